@@ -1,0 +1,1 @@
+"""Endpoint-mark graphs, equivalence classes and the user's knowledge."""

@@ -1,0 +1,115 @@
+"""What the user knows for certain. It is never mixed with a model's opinions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from causalweave.arrays import Bools, Ints
+from causalweave.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Knowledge over numbered variables. In each matrix, [a, b] is about a → b."""
+
+    allowed: Bools
+    required: Bools
+    precedes: Bools  # b is no ancestor of a, by tiers and required edges; transitive
+
+    @classmethod
+    def none(cls, count: int) -> "Constraints":
+        nothing = np.zeros((count, count), np.bool_)
+        return cls(~np.eye(count, dtype=np.bool_), nothing, nothing)
+
+    def without(self, arrows: Bools) -> "Constraints":
+        """These constraints, with the arrows forbidden unless they are required."""
+        return Constraints(self.allowed & ~arrows | self.required, self.required, self.precedes)
+
+    def random_order(self, rng: np.random.Generator) -> Ints:
+        """An order of the variables that respects `precedes`."""
+        order = rng.permutation(len(self.precedes))
+        return order[np.argsort(self.precedes.sum(axis=0)[order], kind="stable")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Knowledge:
+    """Hard constraints on the graph.
+
+    Nothing in a tier causes anything in an earlier tier, directly or through other variables. `forbidden` and
+    `required` hold (cause, effect) pairs and are about direct edges.
+
+    >>> Knowledge(tiers=[["age"], ["bmi", "bp"]], required=[("bmi", "bp")]).required
+    (('bmi', 'bp'),)
+    """
+
+    tiers: Sequence[Sequence[str]] = ()
+    forbidden: Sequence[Sequence[str]] = ()
+    required: Sequence[Sequence[str]] = ()
+
+    def __post_init__(self) -> None:
+        for key in ("tiers", "forbidden", "required"):
+            object.__setattr__(self, key, _name_lists(key, getattr(self, key)))
+        tiered = [name for tier in self.tiers for name in tier]
+        if twice := [name for name in tiered if tiered.count(name) > 1]:
+            raise InputError(f"The knowledge lists {twice[0]!r} in the tiers twice. Keep one.")
+        for a, b in self.required:
+            if (a, b) in self.forbidden:
+                raise InputError(f"The knowledge both requires and forbids {a!r} -> {b!r}. Keep one.")
+        precedence = self._precedence()
+        if not nx.is_directed_acyclic_graph(precedence):
+            cycle = [a for a, _ in nx.find_cycle(precedence)]
+            raise InputError(
+                f"The knowledge's required edges and tiers form a cycle: "
+                f"{' -> '.join(map(repr, [*cycle, cycle[0]]))}. Remove a required edge or change a tier."
+            )
+
+    def __bool__(self) -> bool:
+        return bool(self.tiers or self.forbidden or self.required)
+
+    def to_dict(self) -> dict[str, list[list[str]]]:
+        return {key: [list(names) for names in lists] for key, lists in vars(self).items()}
+
+    def check_names(self, columns: Sequence[str]) -> None:
+        """Refuse a name that is not a column."""
+        for names in (*self.tiers, *self.forbidden, *self.required):
+            for name in names:
+                if name not in columns:
+                    raise InputError(
+                        f"The knowledge names {name!r}, which is not a column. {suggestion(name, columns)}"
+                    )
+
+    def constraints(self, names: Sequence[str]) -> Constraints:
+        """The knowledge about these variables, numbered in this order."""
+        index = {name: position for position, name in enumerate(names)}
+
+        def matrix(pairs: Sequence[Sequence[str]]) -> Bools:
+            marked = np.zeros((len(names), len(names)), np.bool_)
+            for a, b in pairs:
+                if a in index and b in index:
+                    marked[index[a], index[b]] = True
+            return marked
+
+        precedes = matrix(nx.transitive_closure_dag(self._precedence()).edges)
+        allowed = ~(matrix(self.forbidden) | precedes.T | np.eye(len(names), dtype=np.bool_))
+        return Constraints(allowed, matrix(self.required), precedes)
+
+    def _precedence(self) -> Any:
+        graph = nx.DiGraph(list(self.required))
+        for earlier, later in pairwise(tier for tier in self.tiers if tier):
+            graph.add_edges_from(product(earlier, later))
+        return graph
+
+
+def _name_lists(key: str, lists: object) -> tuple[tuple[str, ...], ...]:
+    shape = "lists of column names" if key == "tiers" else "[cause, effect] pairs of column names"
+    if not isinstance(lists, list | tuple | set):
+        raise InputError(f"The knowledge's {key!r} must be a list of {shape}, not {lists!r}.")
+    for names in lists:
+        textual = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+        if not textual or (key != "tiers" and len(names) != 2):
+            raise InputError(f"The knowledge's {key!r} must be a list of {shape}, but it holds {names!r}.")
+    return tuple(tuple(names) for names in lists)

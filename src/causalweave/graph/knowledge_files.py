@@ -1,0 +1,81 @@
+"""Reads knowledge from TOML or from Tetrad's text format."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import permutations, product
+from pathlib import Path
+from typing import Any
+
+from causalweave.errors import InputError, suggestion
+from causalweave.graph.knowledge import Knowledge
+
+_KEYS = ("tiers", "forbidden", "required")
+_SECTIONS = {"addtemporal": "tiers", "forbiddirect": "forbidden", "requiredirect": "required"}
+
+
+def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
+    """Knowledge from a file, a mapping or the thing itself, checked against the table's columns."""
+    if isinstance(source, str | os.PathLike):
+        try:
+            return load_knowledge(_parse(Path(source).expanduser().read_text("utf-8-sig"), columns), columns)
+        except (OSError, UnicodeDecodeError) as error:
+            raise InputError(f"{source} could not be read ({error}). Give a UTF-8 text file.") from None
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+    if isinstance(source, Mapping):
+        for key in source:
+            if key not in _KEYS:
+                raise InputError(f"The knowledge has no setting {key!r}. {suggestion(str(key), _KEYS)}")
+        source = Knowledge(**source)
+    if source is None:
+        return Knowledge()
+    if not isinstance(source, Knowledge):
+        raise InputError(f"knowledge must be a path, a dict or a Knowledge, not {type(source).__name__}.")
+    source.check_names(columns)
+    return source
+
+
+def _parse(text: str, columns: Sequence[str]) -> dict[str, Any]:
+    if any(line.strip().casefold() == "/knowledge" for line in text.splitlines()):
+        return _parse_tetrad(text, columns)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'Not valid TOML: {error}. Write lines such as required = [["cause", "effect"]], '
+            "or start with /knowledge for Tetrad's format."
+        ) from None
+
+
+def _parse_tetrad(text: str, columns: Sequence[str]) -> dict[str, Any]:
+    tiers: dict[int, list[str]] = {}
+    edges: dict[str, list[tuple[str, ...]]] = {"forbidden": [], "required": []}
+    section = None
+    for number, line in enumerate(text.splitlines(), start=1):
+        words = line.split()
+        if not words or words[0].startswith("//") or words[0].casefold() == "/knowledge":
+            continue
+        if words[0].casefold() in _SECTIONS:
+            section = _SECTIONS[words[0].casefold()]
+        elif section == "tiers" and words[0].removesuffix("*").isdecimal():
+            tier = tiers.setdefault(int(words[0].removesuffix("*")), [])
+            tier += [name for word in words[1:] for name in _matches(word, columns)]
+            if words[0].endswith("*"):  # no edges within this tier
+                edges["forbidden"] += permutations(tier, 2)
+        elif section in edges and len(words) == 2:
+            pairs = product(*(_matches(word, columns) for word in words))
+            edges[section] += [(a, b) for a, b in pairs if a != b]
+        else:
+            raise InputError(
+                f"Line {number} ({line.strip()!r}) is not understood. Under addtemporal write a tier's number "
+                "and its columns; under forbiddirect and requiredirect write a cause and an effect."
+            )
+    return {"tiers": [tiers[number] for number in sorted(tiers)], **edges}
+
+
+def _matches(word: str, columns: Sequence[str]) -> list[str]:
+    """The columns that a word names, where * stands for any text."""
+    wild = "*" in word and word not in columns
+    return [column for column in columns if wild and fnmatchcase(column, word)] or [word]

@@ -1,0 +1,37 @@
+"""Runs kernels on all cores.
+
+Kernels release the GIL and run on plain threads. Unlike numba's own parallel loops, that is safe after a
+fork and when several threads call the library at once. No task's result depends on how many threads run.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+"""Compiles a function on first use and keeps the machine code on disk."""
+
+inlined = numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+"""As `kernel`, for the few lines inside a hot loop."""
+
+
+def thread_count() -> int:
+    """The cores available, or NUMBA_NUM_THREADS where that is set."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def thread_map(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """The task's result for each item, in the items' order."""
+    with ThreadPoolExecutor(thread_count()) as pool:
+        yield from pool.map(task, items)
+
+
+def in_slices(task: Callable[[slice], object], count: int) -> None:
+    """Run a task over slices that cover range(count), several per thread to even out the load."""
+    step = max(8, -(-count // (4 * thread_count())))
+    list(thread_map(task, [slice(start, start + step) for start in range(0, count, step)]))

@@ -1,0 +1,90 @@
+"""Deciding what a column is, and converting its cells."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from causalweave.errors import InputError
+from causalweave.table.cells import Cells
+from causalweave.table.table import Column, Variable
+
+MOST_CATEGORIES = 200
+FEW_NUMBERS = 10
+"""Numbers with at most this many distinct values are read as categories."""
+FEW_CODES = 25
+"""The same for whole numbers in a table that holds nothing but such codes and text."""
+_DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T].*)?")
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|index)|unnamed: \d+)|.*[a-z]I[dD]")
+_NUMBER_LIKE = re.compile(r"[^\w]*\d[\d,.' ]*[^\w]*")
+
+
+def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
+    """What the column looks like, if that is something that cannot be a variable."""
+    distinct, filled = len(cells.distinct), cells.counts.sum()
+    if not distinct:
+        return None
+    if series.dtype.kind in "Mm" or all(_DATE.fullmatch(str(value)) for value in cells.distinct):
+        return "dates"
+    if cells.numeric:
+        consecutive = np.ptp(cells.numbers) == distinct - 1 and distinct == filled
+        labelled = _ID_NAME.fullmatch(name) and distinct > filled / 2
+        return "an ID" if cells.whole and distinct > FEW_CODES and (consecutive or labelled) else None
+    if _numbers_with_strays(cells):
+        return None
+    if distinct > MOST_CATEGORIES or distinct > max(FEW_NUMBERS, filled / 2):
+        return f"an ID or free text ({distinct:,} different values)"
+    return None
+
+
+def holds_codes(cells: Cells) -> bool:
+    """Whether the column is text or a few whole numbers."""
+    return not cells.numeric or (cells.whole and len(cells.distinct) <= FEW_CODES)
+
+
+def is_categorical(series: pd.Series, cells: Cells, among_codes: bool) -> bool:
+    """The inferred type of a usable column."""
+    distinct = len(cells.distinct)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return True
+    if not cells.numeric:
+        return not _numbers_with_strays(cells)
+    repeats = cells.counts.sum() >= 3 * distinct
+    return distinct <= 2 or (repeats and distinct <= (FEW_CODES if among_codes else FEW_NUMBERS))
+
+
+def _numbers_with_strays(cells: Cells) -> bool:
+    """Measurements with some cells such as '<5' or '1,200'. They must not pass for categories or text."""
+    if len(cells.distinct) <= FEW_CODES:
+        return False
+    texts = cells.distinct[np.isnan(cells.numbers)]
+    return sum(not _NUMBER_LIKE.fullmatch(text) for text in texts) <= len(cells.distinct) / 5
+
+
+def categorical_column(name: str, description: str, cells: Cells, origin: str) -> Column:
+    """Categories are numbered from the commonest, so their labels have no bearing on a result."""
+    if len(cells.distinct) > MOST_CATEGORIES:
+        raise InputError(
+            f"{origin}, column {name!r}: {len(cells.distinct):,} categories, and the limit is {MOST_CATEGORIES}. "
+            "Merge the rare ones, or give it the type continuous or ignore in the variables file."
+        )
+    labels = [_label(value) for value in cells.distinct]
+    order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
+    codes = np.append(np.argsort(order), -1).astype(np.int16)[cells.codes]
+    categories = tuple(labels[position] for position in order)
+    return Column(Variable(name, "categorical", description, categories, int((codes < 0).sum())), codes)
+
+
+def continuous_column(name: str, description: str, cells: Cells, origin: str) -> Column:
+    if len(bad := np.flatnonzero(~np.isfinite(cells.numbers))):
+        raise InputError(
+            f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {str(cells.distinct[bad[0]])!r} is not a "
+            "plain, finite number. Correct or empty such cells, or give the column the type categorical or "
+            "ignore in the variables file."
+        )
+    values = np.append(cells.numbers, np.nan)[cells.codes]
+    return Column(Variable(name, "continuous", description, (), int((cells.codes < 0).sum())), values)
+
+
+def _label(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
