@@ -1,0 +1,1 @@
+"""Summaries of a table, the scores built on them, and their compiled kernels."""
