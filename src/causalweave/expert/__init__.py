@@ -1,0 +1,1 @@
+"""Questions, and the models, files and simulations that answer them."""

@@ -1,0 +1,53 @@
+"""Where each provider's OpenAI-compatible endpoint is, and what it accepts."""
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from causalweave.errors import InputError
+
+OWN_KEY = "CAUSALWEAVE_API_KEY"
+"""The only key ever sent to an address given as `base_url`."""
+
+
+@dataclass(frozen=True)
+class Provider:
+    base_url: str
+    key_variable: str = OWN_KEY
+    cap_field: str = "max_tokens"
+    """The request's field for the most tokens to generate."""
+    log_probabilities: bool = True
+    """False where asking for them is known to be useless."""
+    extras: dict[str, Any] = field(default_factory=dict)
+    """Further fields for every request."""
+
+
+PROVIDERS = {
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", cap_field="max_completion_tokens"),
+    "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", log_probabilities=False),
+    "gemini": Provider(
+        "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", log_probabilities=False
+    ),
+    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY", extras={"thinking": {"type": "disabled"}}),
+    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "ollama": Provider("http://localhost:11434/v1"),
+    "server": Provider(""),
+}
+
+
+def locate(name: str, base_url: str | None) -> Provider:
+    """A provider's profile, moved to the user's address if there is one. Its key does not move with it."""
+    provider = PROVIDERS[name]
+    if base_url:
+        provider = replace(provider, base_url=base_url, key_variable=OWN_KEY)
+    elif name == "openai":
+        provider = replace(provider, base_url=os.environ.get("OPENAI_BASE_URL") or provider.base_url)
+    try:
+        address = urlsplit(provider.base_url)
+        valid = address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError(f"--model {name}:MODEL needs --base-url, with an address such as http://localhost:8000/v1.")
+    return replace(provider, base_url=provider.base_url.rstrip("/"))

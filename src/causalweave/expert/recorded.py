@@ -1,0 +1,50 @@
+"""Answers read from a table: a model's recorded ones, or a person's."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from causalweave.errors import InputError, suggestion
+from causalweave.expert.questions import VERDICTS, Opinion, PairQuestion, Testimony, pool, reverse
+from causalweave.progress import Progress
+from causalweave.table.descriptions import unknown_names
+from causalweave.table.files import read_records
+
+
+class RecordedExpert:
+    """Rows of `a,b,answer` and optionally `probability`. It abstains on a pair that is not listed."""
+
+    questions_per_pair = 1
+
+    def __init__(self, path: str, columns: Sequence[str]) -> None:
+        self.name = f"table:{path}"
+        self._opinions: dict[tuple[str, str], list[Opinion]] = defaultdict(list)
+        for place, record in read_records(path, ["a", "b", "answer"]):
+            a, b = record["a"], record["b"]
+            if not a or not b or a == b:
+                raise InputError(f"{place}: 'a' and 'b' must name two different columns.")
+            if record["answer"]:
+                opinion = _opinion(place, record)
+                self._opinions[a, b].append(opinion)
+                self._opinions[b, a].append(reverse(opinion))
+        self._notices = unknown_names(path, dict.fromkeys(a for a, _ in self._opinions), columns)
+
+    def preview(self, question: PairQuestion) -> list[str]:
+        return [f"Look up {question.a.name} and {question.b.name}."]
+
+    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
+        answers = [pool(self._opinions.get((question.a.name, question.b.name), ())) for question in questions]
+        return Testimony(answers, way="recorded", notices=self._notices)
+
+
+def _opinion(place: str, record: dict[str, str]) -> Opinion:
+    written = "".join(record["answer"].casefold().split())
+    verdict = next((verdict for verdict in VERDICTS if verdict == written), None)
+    if verdict is None:
+        raise InputError(f"{place}: {record['answer']!r} is not an answer. {suggestion('', VERDICTS)}")
+    try:
+        probability = float((record.get("probability") or "1").replace(",", "."))
+    except ValueError:
+        probability = -1.0
+    if not 0 <= probability <= 1:
+        raise InputError(f"{place}: the probability {record['probability']!r} must be a number from 0 to 1.")
+    return {verdict: probability}
