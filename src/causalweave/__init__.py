@@ -1,0 +1,50 @@
+"""Causal discovery from a table plus a language model's knowledge.
+
+The names in `__all__` are the public interface. They are imported on first use, so the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from causalweave.errors import CausalweaveError, ExpertError, InputError
+    from causalweave.expert.simulated import SimulatedExpert
+    from causalweave.graph.graph import Edge, Graph
+    from causalweave.graph.knowledge import Knowledge
+    from causalweave.methods.discovery import discover
+    from causalweave.methods.result import Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "CausalweaveError",
+    "Edge",
+    "ExpertError",
+    "Graph",
+    "InputError",
+    "Knowledge",
+    "Result",
+    "SimulatedExpert",
+    "discover",
+]
+
+_HOMES = {
+    "CausalweaveError": "errors",
+    "Edge": "graph.graph",
+    "ExpertError": "errors",
+    "Graph": "graph.graph",
+    "InputError": "errors",
+    "Knowledge": "graph.knowledge",
+    "Result": "methods.result",
+    "SimulatedExpert": "expert.simulated",
+    "discover": "methods.discovery",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'causalweave' has no attribute {name!r}")
+    return getattr(import_module(f"causalweave.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Accuracy on networks whose true graph is known."""

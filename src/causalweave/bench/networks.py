@@ -1,0 +1,99 @@
+"""Networks with a known graph, from Marco Scutari's bnlearn repository as pgmpy ships it, and samples of them."""
+
+import gzip
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from causalweave.arrays import Floats, Ints
+from causalweave.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class CategoricalNode:
+    parents: tuple[str, ...]
+    states: tuple[str, ...]
+    probabilities: Floats  # [state, state of each parent...]
+
+    def draw(self, given: list[Ints], rows: int, rng: np.random.Generator) -> Ints:
+        cumulative = np.array([plane[tuple(given)] for plane in self.probabilities.cumsum(axis=0)])
+        return (rng.random(rows) >= cumulative.reshape(len(self.states), -1)[:-1]).sum(axis=0).astype(np.int16)
+
+
+@dataclass(frozen=True)
+class GaussianNode:
+    parents: tuple[str, ...]
+    intercept: float
+    slopes: tuple[float, ...]
+    variance: float
+
+    def draw(self, given: list[Floats], rows: int, rng: np.random.Generator) -> Floats:
+        mean = self.intercept + sum(slope * values for slope, values in zip(self.slopes, given, strict=True))
+        return mean + rng.normal(0, np.sqrt(self.variance), rows)
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    nodes: Mapping[str, CategoricalNode | GaussianNode]
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        return [(parent, name) for name, node in self.nodes.items() for parent in node.parents]
+
+    def sample(self, rows: int, seed: int) -> pd.DataFrame:
+        """Independent rows. The columns are sorted by name, so their order gives nothing away."""
+        rng, graph = np.random.default_rng(seed), nx.DiGraph(self.edges)
+        graph.add_nodes_from(self.nodes)
+        drawn: dict[str, np.ndarray] = {}
+        for name in nx.lexicographical_topological_sort(graph):
+            drawn[name] = self.nodes[name].draw([drawn[parent] for parent in self.nodes[name].parents], rows, rng)
+        return pd.DataFrame(
+            {
+                name: pd.Categorical.from_codes(drawn[name], node.states)
+                if isinstance(node, CategoricalNode)
+                else drawn[name]
+                for name, node in sorted(self.nodes.items())
+            }
+        )
+
+
+@cache
+def load_network(name: str) -> Network:
+    """A network by its name in the repository, such as asia, child, alarm or ecoli70."""
+    pgmpy = find_spec("pgmpy")
+    if pgmpy is None or pgmpy.origin is None:
+        raise InputError("The benchmark networks come with pgmpy. In the project's folder, run: pip install '.[bench]'")
+    folder = Path(pgmpy.origin).parent / "utils" / "example_models"
+    files = {file.name.partition(".")[0]: file for file in sorted(folder.glob("*")) if file.suffix in (".gz", ".json")}
+    if (file := files.get(name.lower())) is None:
+        raise InputError(f"There is no network {name!r}. {suggestion(name, files)}")
+    return Network(name.lower(), _categorical(file) if file.suffix == ".gz" else _gaussian(file))
+
+
+def _categorical(file: Path) -> dict[str, CategoricalNode]:
+    from pgmpy.readwrite import BIFReader
+
+    model = BIFReader(string=gzip.decompress(file.read_bytes()).decode()).get_model()
+    return {
+        table.variable: CategoricalNode(
+            tuple(table.variables[1:]), tuple(table.state_names[table.variable]), table.values
+        )
+        for table in model.get_cpds()
+    }
+
+
+def _gaussian(file: Path) -> dict[str, GaussianNode]:
+    nodes = {}
+    for name, equation in json.loads(file.read_bytes())["cpds"].items():
+        parents, coefficients = tuple(equation["parents"]), equation["coefficients"]
+        slopes = tuple(coefficients[parent][0] for parent in parents)
+        nodes[name] = GaussianNode(parents, coefficients["(Intercept)"][0], slopes, equation["variance"][0])
+    return nodes

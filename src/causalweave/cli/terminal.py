@@ -1,0 +1,61 @@
+"""The terminal's plumbing: consoles that print users' text as text, progress, and errors."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+
+from causalweave.errors import CausalweaveError, InputError
+from causalweave.progress import Progress
+
+
+def console(stderr: bool = False) -> Console:
+    """Brackets and colons in a column's name are not markup. A pipe gets lines that are never wrapped."""
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = 10_000
+    return made
+
+
+def printable(text: object) -> str:
+    """The text with control characters spelt out, so that it cannot drive the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+@contextmanager
+def running() -> Iterator[Progress]:
+    """Show progress on standard error, and turn an error into its message and an exit status."""
+    errors = console(stderr=True)
+    bar = bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=errors,
+        transient=True,
+        redirect_stdout=False,
+        disable=not errors.is_terminal,
+    )
+    task, shown = bar.add_task("Reading", total=None), ""
+    if not errors.is_terminal:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+    def report(stage: str, done: int, total: int | None) -> None:
+        nonlocal task, shown
+        if stage != shown:
+            bar.remove_task(task)
+            task, shown = bar.add_task(printable(stage), total=total), stage
+            if not errors.is_terminal:
+                errors.print(f"{printable(stage)}...")
+        bar.update(task, completed=done, total=total)
+
+    try:
+        with bar:
+            yield report
+    except CausalweaveError as error:
+        errors.print(f"Error: {printable(error)}", style="red")
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

@@ -1,0 +1,223 @@
+"""The one result of every method."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, astuple, dataclass, fields
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from causalweave.errors import InputError
+from causalweave.expert.questions import Verdict
+from causalweave.graph.graph import Edge, Graph
+from causalweave.graph.knowledge import Knowledge
+from causalweave.table.table import Variable
+
+FORMAT = 1
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class PairAnswer:
+    """What the expert said of one pair; `answer` is None where it abstained."""
+
+    a: str
+    b: str
+    answer: Verdict | None = None
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class ExpertReport:
+    """What the expert was asked, and how far it could be trusted."""
+
+    model: str
+    pairs_asked: int
+    calls: int
+    """Requests that the cache did not serve."""
+    reliability: float
+    """The estimated chance that it gives a real edge's direction rightly."""
+    interval: tuple[float, float]
+    """Holds the reliability with probability 0.9."""
+    tested: int
+    """Its arrows on edges that the data orients unaided."""
+    agreed: int
+    """Those of them in which it agreed with the data."""
+    set_aside: bool
+    """Whether its answers were left out of the graph, for being no better than chance."""
+    way: str
+    """How its probabilities were obtained."""
+    answers: tuple[PairAnswer, ...]
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return (
+            f"{self.model} was asked about {self.pairs_asked} pairs. It agreed with the data on {self.agreed} of "
+            f"the {self.tested} directions that both gave. Its reliability is put at {self.reliability:.0%} "
+            f"(90% interval {low:.0%} to {high:.0%}), and its answers were "
+            f"{'set aside' if self.set_aside else 'weighed accordingly'}."
+        )
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A pair on which the expert's answer differs from the data-only graph or from the final one."""
+
+    a: str
+    b: str
+    kind: Literal["direction", "denied", "unsupported"]
+    """The expert gave the other direction, denied an edge, or gave an arrow that no directed path bears out."""
+    expert: str
+    """This and the next two hold "a->b", "b->a", "none", "hidden" or, for no direction, "open"."""
+    data: str
+    final: str
+    overruled: bool
+    """Whether the final best guess goes against the expert."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A graph, how sure each edge is, and who decided it."""
+
+    method: str
+    variables: tuple[Variable, ...]
+    rows: int
+    graph: Graph
+    """The edges that are more likely than not."""
+    dag: tuple[tuple[str, str], ...] | None
+    """One acyclic best guess, as (cause, effect) pairs."""
+    doubtful: tuple[Edge, ...]
+    """Edges left out of the graph that still have some probability."""
+    data_only: Graph
+    """The graph before the expert was heard. It obeys the knowledge too."""
+    expert: ExpertReport | None
+    disagreements: tuple[Disagreement, ...]
+    warnings: tuple[str, ...]
+    set_aside: tuple[str, ...]
+    """Columns that are not variables."""
+    knowledge: Knowledge
+    options: Mapping[str, Any]
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        return self.graph.edges
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.method}: {len(self.variables)} variables, {len(self.edges)} edges>"
+
+    def __str__(self) -> str:
+        width = max((len(str(edge)) for edge in self.edges), default=0)
+        lines = [f"{'edge':<{width}}  probability  direction  source"] if self.edges else ["No edges were found."]
+        for edge in self.edges:
+            probability, direction = ("" if x is None else f"{x:.2f}" for x in (edge.probability, edge.direction))
+            lines.append(f"{edge!s:<{width}}  {probability:>11}  {direction:>9}  {edge.source or ''}".rstrip())
+        lines.append(str(self.expert or DATA_ALONE))
+        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values: what `--json` prints and `result.json` holds."""
+        stored = {
+            "format": FORMAT,
+            "method": self.method,
+            "rows": self.rows,
+            "variables": self.variables,
+            "edges": self.edges,
+            "dag": self.dag,
+            "doubtful": self.doubtful,
+            "data_only": {"edges": self.data_only.edges},
+            "expert": self.expert,
+            "disagreements": self.disagreements,
+            "warnings": self.warnings,
+            "set_aside": self.set_aside,
+            "knowledge": self.knowledge,
+            "options": dict(self.options),
+        }
+        return json.loads(json.dumps(stored, default=asdict))
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Result":
+        """The inverse of `to_dict`. Keys that this release does not know are passed over."""
+        try:
+            if stored["format"] > FORMAT:
+                raise InputError(f"This result has format {stored['format']}. Upgrade causalweave to open it.")
+            variables = _each(Variable, stored["variables"])
+            nodes, expert = tuple(variable.name for variable in variables), stored["expert"]
+            return cls(
+                method=stored["method"],
+                variables=variables,
+                rows=stored["rows"],
+                graph=Graph(nodes, _each(Edge, stored["edges"])),
+                dag=None if stored["dag"] is None else tuple((a, b) for a, b in stored["dag"]),
+                doubtful=_each(Edge, stored["doubtful"]),
+                data_only=Graph(nodes, _each(Edge, stored["data_only"]["edges"])),
+                expert=expert and _one(ExpertReport, expert | {"answers": _each(PairAnswer, expert["answers"])}),
+                disagreements=_each(Disagreement, stored["disagreements"]),
+                warnings=tuple(stored["warnings"]),
+                set_aside=tuple(stored["set_aside"]),
+                knowledge=_one(Knowledge, stored["knowledge"]),
+                options=dict(stored["options"]),
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"This is not a whole causalweave result ({error!r}).") from None
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `result.json` and `edges.csv`. An earlier file is replaced only by a complete one."""
+        target = writable_folder(folder)
+        texts = {
+            "result.json": json.dumps(self.to_dict(), indent=1) + "\n",
+            "edges.csv": _edge_sheet(self.edges),
+        }
+        try:
+            for name, text in texts.items():
+                draft = target / f".{name}.{os.getpid()}"
+                draft.write_text(text, "utf-8", newline="")
+                draft.replace(target / name)
+        except OSError as error:
+            raise InputError(f"The result could not be written to {folder} ({error}).") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Result":
+        """Read a `result.json`, or the folder that holds one."""
+        file = Path(path).expanduser()
+        file = file / "result.json" if file.is_dir() else file
+        try:
+            return cls.from_dict(json.loads(file.read_bytes()))
+        except (OSError, ValueError) as error:
+            raise InputError(f"{file} could not be opened as a result: {error}") from None
+
+
+DATA_ALONE = "No model was asked: this graph comes from the data alone."
+
+
+def writable_folder(folder: str | os.PathLike[str]) -> Path:
+    """The folder, made if need be."""
+    path = Path(folder).expanduser()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be used as a folder ({error.strerror}). Choose another.") from None
+    if not os.access(path, os.W_OK):
+        raise InputError(f"The folder {folder} is not writable. Choose another.")
+    return path
+
+
+def _one(kind: type[T], record: Mapping[str, Any]) -> T:
+    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: tuple(x) if isinstance(x, list) else x for key, x in record.items() if key in known})
+
+
+def _each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
+    return tuple(_one(kind, record) for record in records)
+
+
+def _edge_sheet(edges: tuple[Edge, ...]) -> str:
+    """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
+    sheet = io.StringIO()
+    writer = csv.writer(sheet, lineterminator="\n")
+    writer.writerow(field.name for field in fields(Edge))
+    for edge in edges:
+        names = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in (edge.a, edge.b)]
+        writer.writerow([*names, *astuple(edge)[2:]])
+    return sheet.getvalue()

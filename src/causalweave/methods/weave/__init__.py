@@ -1,0 +1,1 @@
+"""The default method: infer the graph and the expert's error rates together."""

@@ -1,0 +1,61 @@
+"""Where the data differs from the expert, or from the user's knowledge."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from causalweave.graph.graph import Graph
+from causalweave.graph.knowledge import Constraints
+from causalweave.methods.result import Disagreement, PairAnswer
+from causalweave.methods.weave.summary import Stages, compelled
+
+_SURE = 0.9
+_ARROWS = ("a->b", "b->a")
+
+
+def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph) -> list[Disagreement]:
+    """The answers that go against the data-only graph or the final best guess."""
+    dag = nx.DiGraph([(edge.a, edge.b) for edge in final.edges])
+    dag.add_nodes_from(final.nodes)
+    found = []
+    for answer in answers:
+        a, b, said = answer.a, answer.b, answer.answer
+        before, after = _state(data_only, a, b), _state(final, a, b)
+        if said in _ARROWS:
+            cause, effect = (a, b) if said == "a->b" else (b, a)
+            overruled = not dag.has_edge(cause, effect)
+            if dag.has_edge(effect, cause) or (before in _ARROWS and before != said):
+                found.append(Disagreement(a, b, "direction", said, before, after, overruled))
+            elif not nx.has_path(dag, cause, effect) or (before == "none" and not overruled):
+                found.append(Disagreement(a, b, "unsupported", said, before, after, overruled))
+        elif said in ("none", "hidden") and (before, after) != ("none", "none"):
+            found.append(Disagreement(a, b, "denied", said, before, after, after != "none"))
+    return found
+
+
+def _state(graph: Graph, a: str, b: str) -> str:
+    edge = graph.edge(a, b)
+    if edge is None:
+        return "none"
+    return "open" if edge.mark != "-->" else _ARROWS[edge.a != a]
+
+
+def objections(names: list[str], stages: Stages, constraints: Constraints) -> list[str]:
+    """A warning for each constraint that the data, left to itself, would clearly break."""
+    free, held = stages.data, stages.with_knowledge
+    warnings = [
+        f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
+        for a, b in np.argwhere(constraints.required & (free.adjacency < 1 - _SURE))
+    ]
+    against = ~constraints.allowed & compelled(free) & (free.arrow >= _SURE)
+    warnings += [
+        f"The data points to {names[a]!r} -> {names[b]!r}, which the knowledge rules out. The knowledge was followed."
+        for a, b in np.argwhere(against)
+    ]
+    dropped = (free.adjacency >= _SURE) & (held.adjacency == 0) & ~(constraints.allowed & constraints.allowed.T)
+    warnings += [
+        f"The data links {names[a]!r} and {names[b]!r}, which the knowledge keeps apart. The knowledge was followed."
+        for a, b in np.argwhere(np.triu(dropped & ~(against | against.T), 1))
+    ]
+    return warnings

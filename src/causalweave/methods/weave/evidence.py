@@ -1,0 +1,126 @@
+"""Step 1: what the data alone says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats
+from causalweave.errors import listing
+from causalweave.graph.knowledge import Constraints
+from causalweave.progress import Progress
+from causalweave.search.families import FamilyStore
+from causalweave.search.order import Mode, find_modes
+from causalweave.search.posterior import Posterior, sample_posterior
+from causalweave.stats.imputation import fill_at_random, refill
+from causalweave.stats.moments import near_normal
+from causalweave.stats.redundancy import redundant_columns
+from causalweave.stats.score import LocalScore, score_for
+from causalweave.table.table import Column
+
+_FILLING_ROUNDS = 5
+_FEWEST_SHARED_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The table as the search sees it. In each matrix, [a, b] is about the edge a → b."""
+
+    score: LocalScore
+    log_prior: Floats
+    barred: Bools
+    """Edges on which the table can say nothing."""
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A posterior, with what it takes to sample it again under other edge weights."""
+
+    store: FamilyStore
+    modes: list[Mode]
+    posterior: Posterior
+
+
+def edge_log_prior(count: int) -> float:
+    """The log-weight of each edge. Before the data is seen, a variable has a few neighbours at most."""
+    return -float(np.log(max(count / 2, 1.0)))
+
+
+def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> Evidence:
+    """Choose the score, and deal with copies, skew and empty cells."""
+    names = [column.variable.name for column in columns]
+    barred, warnings = _copies(columns, names)
+    columns, ranked = zip(*map(near_normal, columns), strict=True)
+    if any(ranked):
+        skewed = [name for name, was in zip(names, ranked, strict=True) if was]
+        warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(skewed)}.")
+    log_prior = np.full(barred.shape, edge_log_prior(len(columns)))
+    if any(column.variable.missing for column in columns):
+        present = np.array([column.present for column in columns], np.float32)
+        rows, shared = present.shape[1], (present @ present.T).astype(np.float64)
+        # Filled cells echo chance patterns in the seen ones, which overstates an edge by rows / shared.
+        log_prior -= 0.5 * np.log(rows) * (rows / np.maximum(shared, 1) - 1)
+        unseen = shared < _FEWEST_SHARED_ROWS
+        barred |= unseen
+        warnings += _gap_warnings(columns, unseen)
+        columns = _fill(columns, log_prior, barred, rng, progress)
+    return Evidence(score_for(columns), log_prior, barred, tuple(warnings))
+
+
+def fit(evidence: Evidence, constraints: Constraints, rng: np.random.Generator, progress: Progress) -> Fit:
+    """Search for the best graphs, then sample around them."""
+    store = FamilyStore(evidence.score, constraints.without(evidence.barred), evidence.log_prior)
+    modes = find_modes(store, rng, progress=progress)
+    return Fit(store, modes, sample_posterior(store, modes, rng, progress=progress))
+
+
+def _copies(columns: Sequence[Column], names: list[str]) -> tuple[Bools, list[str]]:
+    """A copy may join only its original. Otherwise the two would split every edge's probability."""
+    barred, warnings = np.zeros((len(columns), len(columns)), np.bool_), []
+    for column, terms in sorted(redundant_columns(columns).items()):
+        if len(terms) == 1:
+            barred[column] |= np.arange(len(columns)) != terms[0]
+            warnings.append(
+                f"Column {names[column]!r} is a rescaled or relabelled copy of {names[terms[0]]!r}, "
+                "so it was joined to that column alone."
+            )
+        else:
+            warnings.append(
+                f"Column {names[column]!r} is an exact weighted sum of {listing(names[term] for term in terms)}. "
+                "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
+            )
+    return barred | barred.T, warnings
+
+
+def _gap_warnings(columns: Sequence[Column], unseen: Bools) -> list[str]:
+    variables, rows = [column.variable for column in columns], len(columns[0].values)
+    gapped = [variable for variable in variables if variable.missing]
+    emptiest = max(gapped, key=lambda variable: variable.missing)
+    warnings = [
+        f"All {rows:,} rows were used, with the empty cells of {listing(variable.name for variable in gapped)} "
+        f"filled from the rest of their rows. The emptiest, {emptiest.name!r}, has {rows - emptiest.missing:,} values."
+    ]
+    if pairs := [f"{variables[a].name} and {variables[b].name}" for a, b in np.argwhere(np.triu(unseen, 1))]:
+        warnings.append(
+            f"These columns are never or hardly ever filled in the same row, so it is unknown whether they are "
+            f"linked, and no edge is shown: {listing(pairs)}."
+        )
+    return warnings
+
+
+def _fill(
+    columns: Sequence[Column], log_prior: Floats, barred: Bools, rng: np.random.Generator, progress: Progress
+) -> list[Column]:
+    """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the empty cells from it, repeat."""
+    order = np.lexsort([column.values for column in columns])  # so that the rows' order cannot matter
+    columns = [replace(column, values=column.values[order]) for column in columns]
+    present, filled, modes = [column.present for column in columns], fill_at_random(columns, rng), None
+    constraints = Constraints.none(len(columns)).without(barred)
+    for done in range(_FILLING_ROUNDS):
+        progress("Filling empty cells", done, _FILLING_ROUNDS)
+        store = FamilyStore(score_for(filled), constraints, log_prior)
+        modes = find_modes(store, rng, start=modes)
+        families = store.ranked()
+        filled = refill(filled, present, families.arrows(families.locate(modes[0].family_ids)), rng)
+    return filled

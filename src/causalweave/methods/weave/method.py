@@ -1,0 +1,186 @@
+"""The four steps of weave, in order.
+
+p(graph, rates | data, answers) ∝ p(data | graph) p(graph) p(answers | graph, rates) p(rates)
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalweave.arrays import Bools
+from causalweave.errors import listing
+from causalweave.expert.questions import Expert, PairQuestion
+from causalweave.graph.graph import Edge, Graph
+from causalweave.graph.knowledge import Constraints
+from causalweave.methods.problem import Problem
+from causalweave.methods.result import ExpertReport, PairAnswer, Result
+from causalweave.methods.weave.disputes import disagreements, objections
+from causalweave.methods.weave.evidence import Fit, fit, gather_evidence
+from causalweave.methods.weave.reliability import WEAK_ARROW, ErrorModel, Trust
+from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs
+from causalweave.methods.weave.summary import Stages, describe_edges, oriented_by_data
+from causalweave.progress import Progress
+from causalweave.search.order import find_modes
+from causalweave.search.posterior import Posterior, sample_posterior
+
+_FEWEST_TESTS = 5
+"""With fewer of its arrows checked against the data, an expert's reliability is called untested."""
+_UNSETTLED = 0.12
+"""An edge whose probability has a larger standard error than this is named in a warning."""
+
+
+@dataclass(frozen=True)
+class _Hearing:
+    """What came of asking the expert."""
+
+    posterior: Posterior
+    endorsed: Bools
+    report: ExpertReport | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def weave(problem: Problem, progress: Progress) -> Result:
+    """Run the method."""
+    rng, names = np.random.default_rng(problem.options.seed), problem.names
+    constraints = problem.knowledge.constraints(names)
+    free, known, warnings = _hear_data(problem, constraints, rng, progress)
+    hearing = unheard = _Hearing(known.posterior, np.zeros_like(constraints.allowed))
+    if problem.expert is not None:
+        hearing = _hear_expert(problem, problem.expert, known, rng, progress)
+    stages = Stages(free, known.posterior, hearing.posterior)
+    before, _ = describe_edges(names, Stages(free, known.posterior, known.posterior), constraints, unheard.endorsed)
+    after, doubtful = describe_edges(names, stages, constraints, hearing.endorsed)
+    # A column that never varies takes no part in the search, but an edge required at it still holds.
+    imposed = [
+        Edge(a, b, "-->", 1.0, 1.0, "knowledge")
+        for a, b in sorted(set(map(tuple, problem.knowledge.required)))
+        if not {a, b} <= set(names)
+    ]
+    data_only, graph = (Graph(problem.table.names, (*edges, *imposed)) for edges in (before, after))
+    warnings += [
+        *objections(names, stages, constraints),
+        *hearing.warnings,
+        *_unsettled(names, hearing.posterior),
+    ]
+    return Result(
+        method="weave",
+        variables=tuple(column.variable for column in problem.table.columns),
+        rows=problem.table.rows,
+        graph=graph,
+        dag=tuple((edge.a, edge.b) for edge in graph.edges),
+        doubtful=tuple(doubtful),
+        data_only=data_only,
+        expert=hearing.report,
+        disagreements=tuple(disagreements(hearing.report.answers if hearing.report else (), data_only, graph)),
+        warnings=(*problem.warnings, *warnings),
+        set_aside=problem.table.set_aside,
+        knowledge=problem.knowledge,
+        options=problem.options.to_dict(),
+    )
+
+
+def planned_questions(problem: Problem, expert: Expert, progress: Progress) -> list[PairQuestion]:
+    """What `weave` would ask: its first two steps alone."""
+    rng = np.random.default_rng(problem.options.seed)
+    _, known, _ = _hear_data(problem, problem.knowledge.constraints(problem.names), rng, progress)
+    return [problem.question(a, b) for a, b in _pairs_to_ask(problem, expert, known)]
+
+
+def _hear_data(
+    problem: Problem, constraints: Constraints, rng: np.random.Generator, progress: Progress
+) -> tuple[Posterior, Fit, list[str]]:
+    """Step 1. The run without the knowledge shows what the knowledge decided, and where the data objects."""
+    evidence = gather_evidence(problem.columns, rng, progress)
+    free = fit(evidence, Constraints.none(len(problem.columns)), rng, progress)
+    known = fit(evidence, constraints, rng, progress) if problem.knowledge else free
+    return free.posterior, known, list(evidence.warnings)
+
+
+def _pairs_to_ask(problem: Problem, expert: Expert, known: Fit) -> list[tuple[int, int]]:
+    """Step 2."""
+    budget = problem.options.budget
+    most = PAIRS_PER_VARIABLE * len(problem.columns) if budget is None else budget // expert.questions_per_pair
+    return choose_pairs(known.posterior, known.store.constraints, most)
+
+
+def _hear_expert(
+    problem: Problem, expert: Expert, known: Fit, rng: np.random.Generator, progress: Progress
+) -> _Hearing:
+    """Ask, weigh and report."""
+    pairs, names = _pairs_to_ask(problem, expert, known), problem.names
+    testimony = expert.answer([problem.question(a, b) for a, b in pairs], problem.options.budget, progress)
+    errors = ErrorModel.of(pairs, testimony.answers)
+    posterior, errors, trust = _weigh(errors, known, rng, progress)
+    is_arrow = errors.outcomes <= WEAK_ARROW
+    tails, heads, oriented = errors.tails[is_arrow], errors.heads[is_arrow], oriented_by_data(known.posterior)
+    agreed, opposed = int(oriented[tails, heads].sum()), int(oriented[heads, tails].sum())
+    endorsed = np.zeros_like(oriented)
+    endorsed[tails, heads] = errors.heeded[errors.outcomes[is_arrow]]
+    report = ExpertReport(
+        model=expert.name,
+        pairs_asked=len(pairs),
+        calls=testimony.calls,
+        reliability=round(trust.reliability, 3),
+        interval=(round(trust.interval[0], 3), round(trust.interval[1], 3)),
+        tested=agreed + opposed,
+        agreed=agreed,
+        set_aside=not trust.beats_chance,
+        way=testimony.way,
+        answers=tuple(
+            PairAnswer(names[a], names[b], *((answer.verdict, round(answer.probability, 3)) if answer else ()))
+            for (a, b), answer in zip(pairs, testimony.answers, strict=True)
+        ),
+    )
+    return _Hearing(posterior, endorsed, report, (*testimony.notices, *_cautions(report, errors)))
+
+
+def _weigh(
+    errors: ErrorModel, known: Fit, rng: np.random.Generator, progress: Progress
+) -> tuple[Posterior, ErrorModel, Trust]:
+    """Step 3. Sample graphs and error rates together, then stop heeding what proved no better than chance."""
+
+    def sample(model: ErrorModel) -> Posterior:
+        if not len(model.outcomes):
+            return known.posterior
+        modes = find_modes(known.store, rng, model.mean_log_weights(known.posterior.arrow), known.modes, progress)
+        return sample_posterior(known.store, modes, rng, model.draw_log_weights, progress)
+
+    posterior = sample(errors)
+    trust = errors.trust(map(posterior.families.arrows, posterior.graphs), rng)
+    if not trust.beats_chance:
+        return known.posterior, errors.heeding(np.zeros(2, np.bool_)), trust
+    if (trust.by_strength <= 0.5).any():
+        errors = errors.heeding(trust.by_strength > 0.5)
+        posterior = sample(errors)
+    return posterior, errors, trust
+
+
+def _cautions(report: ExpertReport, errors: ErrorModel) -> list[str]:
+    if not report.pairs_asked:
+        return ["The model was asked nothing: no pair is open, or the budget is too small for one."]
+    if not len(errors.outcomes):
+        return ["The model abstained on every pair, so the graph comes from the data alone."]
+    if report.set_aside:
+        return [
+            f"The model's directions did not prove better than chance (reliability {report.reliability:.2f}), "
+            "so it was set aside and the graph comes from the data alone."
+        ]
+    cautions = [
+        f"The model's {strength} arrows were no better than chance, so their directions were not used."
+        for strength, heeded in zip(("strong", "weak"), errors.heeded, strict=True)
+        if not heeded
+    ]
+    if report.tested < _FEWEST_TESTS:
+        cautions.append(
+            f"The data orients too few of the edges that the model answered on ({report.tested}) to test it well, "
+            "so its reliability rests largely on the starting belief of 0.75."
+        )
+    return cautions
+
+
+def _unsettled(names: list[str], posterior: Posterior) -> list[str]:
+    noisy = posterior.standard_error > _UNSETTLED
+    pairs = [f"{names[a]} and {names[b]}" for a, b in np.argwhere(np.triu(noisy | noisy.T))]
+    return (
+        [f"The sampler's chains disagree on {listing(pairs)}; those figures may change with the seed."] if pairs else []
+    )

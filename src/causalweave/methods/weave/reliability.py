@@ -1,0 +1,104 @@
+"""Step 3: a model of the expert's errors, whose rates are learned together with the graph.
+
+One pair is one observation. Its outcome (an arrow, a denial, or doubt) has one distribution where the pair is
+adjacent and another where it is not. An arrow on an edge is right with a probability of its own; an arrow on a
+non-edge points either way. Strong and weak answers have separate rates.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats, Ints
+from causalweave.expert.questions import Answer
+
+STRONG = 0.8
+"""An answer given at least this probability is strong."""
+STRONG_ARROW, WEAK_ARROW, STRONG_DENIAL, WEAK_DENIAL, DOUBT = range(5)
+OUTCOME_PRIOR = np.array([[0.7, 0.7, 1.0, 0.6, 1.0], [1.6, 1.2, 0.25, 0.35, 0.6]])
+"""Dirichlet counts of the five outcomes for a pair that is [not adjacent, adjacent]."""
+DIRECTION_PRIOR = np.array([0.6, 1.8])
+"""Beta counts of [wrong, right] directions: a weak belief in 0.75."""
+_CREDIBLE = 0.75
+"""An expert less likely than this to beat chance is set aside."""
+_TINY = 1e-6
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The posterior of the expert's accuracy on directions."""
+
+    reliability: float
+    interval: tuple[float, float]
+    beats_chance: bool
+    by_strength: Floats
+    """The accuracy of [strong, weak] arrows."""
+
+
+@dataclass(frozen=True)
+class ErrorModel:
+    """The answered pairs. Each arrow runs from `tails` to `heads`; for other outcomes the order means nothing."""
+
+    tails: Ints
+    heads: Ints
+    outcomes: Ints
+    heeded: Bools
+    """Whether the directions of [strong, weak] arrows count."""
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[int, int]], answers: Sequence[Answer | None]) -> "ErrorModel":
+        observed = [
+            (*(pair[::-1] if answer.verdict == "b->a" else pair), _outcome(answer))
+            for pair, answer in zip(pairs, answers, strict=True)
+            if answer is not None
+        ]
+        tails, heads, outcomes = np.array(observed, np.int64).reshape(-1, 3).T
+        return cls(tails, heads, outcomes, np.ones(2, np.bool_))
+
+    def heeding(self, strengths: Bools) -> "ErrorModel":
+        return replace(self, heeded=strengths)
+
+    def draw_log_weights(self, arrows: Bools, rng: np.random.Generator) -> Floats:
+        """The Gibbs step: draw the rates given a graph, and turn them into edge log-weights."""
+        outcomes, directions = self._counts(arrows)
+        return self._log_weights(rng.gamma(outcomes), rng.gamma(directions), len(arrows))
+
+    def mean_log_weights(self, arrow: Floats) -> Floats:
+        """The EM step: the same at the rates expected under these edge probabilities."""
+        return self._log_weights(*self._counts(arrow), len(arrow))
+
+    def trust(self, graphs: Iterable[Bools], rng: np.random.Generator) -> Trust:
+        """Average the accuracy over graphs from the joint posterior, and over the two strengths by their use."""
+        counts = np.array([self._counts(arrows)[1] for arrows in graphs])
+        use = (counts - DIRECTION_PRIOR).sum(axis=(0, 2))
+        share = use / use.sum() if use.sum() > _TINY else np.array([1.0, 0.0])
+        draws = rng.beta(counts[..., 1], counts[..., 0], (20, *counts.shape[:2])) @ share
+        means = (counts[..., 1] / counts.sum(axis=2)).mean(axis=0)
+        low, high = np.quantile(draws, [0.05, 0.95])
+        return Trust(float(means @ share), (float(low), float(high)), bool((draws > 0.5).mean() >= _CREDIBLE), means)
+
+    def _counts(self, arrow: Floats | Bools) -> tuple[Floats, Floats]:
+        """The priors' counts plus the answers': [adjacent, outcome] and [strength, right]."""
+        along, against = 1.0 * arrow[self.tails, self.heads], 1.0 * arrow[self.heads, self.tails]
+        apart, right, wrong = (np.bincount(self.outcomes, x, 5) for x in (1 - along - against, along, against))
+        return OUTCOME_PRIOR + np.array([apart, right + wrong]), DIRECTION_PRIOR + np.array([wrong, right]).T[:2]
+
+    def _log_weights(self, outcomes: Floats, directions: Floats, count: int) -> Floats:
+        """log P(answer | that edge) - log P(answer | no edge), from rates that need not be normalised."""
+        rates, accuracy = (np.log(x / x.sum(axis=1, keepdims=True) + _TINY) for x in (outcomes, directions))
+        pointing = np.zeros((5, 2))
+        pointing[:2] = (accuracy - np.log(0.5)) * self.heeded[:, None]
+        against, along = ((rates[1] - rates[0])[:, None] + pointing)[self.outcomes].T
+        log_weights = np.zeros((count, count))
+        log_weights[self.tails, self.heads], log_weights[self.heads, self.tails] = along, against
+        return log_weights
+
+
+def _outcome(answer: Answer) -> int:
+    strong = answer.probability >= STRONG
+    if answer.verdict in ("a->b", "b->a"):
+        return STRONG_ARROW if strong else WEAK_ARROW
+    if answer.verdict in ("none", "hidden"):
+        return STRONG_DENIAL if strong else WEAK_DENIAL
+    return DOUBT
