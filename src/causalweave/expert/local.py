@@ -9,7 +9,7 @@ from typing import Any
 from causalweave.errors import ExpertError, InputError
 from causalweave.expert.backend import Deliver, Json
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _BATCH_TOKENS = {"cpu": 512, "cuda": 4096, "mps": 1024}
 """Tokens in one forward pass. Their logits, a vocabulary wide each, are what takes the memory."""
 

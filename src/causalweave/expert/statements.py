@@ -18,6 +18,10 @@ PHRASINGS = (
     "It is known that {effect} is caused by {cause}.",
     "Research shows that {cause} affects {effect}.",
     "Research shows that {effect} depends on {cause}.",
+    "We know that {cause} leads to {effect}.",
+    "We know that {effect} is a result of {cause}.",
+    "Changes in {cause} cause changes in {effect}.",
+    "Changes in {effect} are due to {cause}.",
 )
 """Half name the cause first, so that a liking for one word order cancels."""
 SHARPNESS = 1.0

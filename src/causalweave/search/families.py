@@ -11,7 +11,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
-from causalweave.search.bitsets import pack, unpack
+from causalweave.stats.bitsets import pack, unpack
 from causalweave.stats.score import LocalScore
 
 NEGLIGIBLE = 9.0
@@ -89,10 +89,14 @@ class FamilyStore:
         near = [
             self._smallest,
             also.ravel(),
-            list(self._neighbours),
+            np.array(list(self._neighbours)),
             *(self._extensions[key] for key in keys),
         ]
         return self._rank(np.unique(np.concatenate(near)), self._scores)
+
+    def arrows(self, ids: Ints) -> Bools:
+        """The matrix of the graph made of these families, in which [a, b] means a → b."""
+        return unpack(self._parents[ids], len(ids)).T
 
     def _rank(self, ids: Ints, scores: Floats) -> Families:
         ids = ids[np.lexsort((-scores[ids], self._children[ids]))]

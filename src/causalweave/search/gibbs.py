@@ -11,30 +11,47 @@ import numpy as np
 
 from causalweave.arrays import Floats, Ints
 from causalweave.parallel import inlined, kernel
-from causalweave.search.bitsets import holds, lowest_bit, overlap, toggle
+from causalweave.stats.bitsets import lowest_bit, toggle
 from causalweave.search.families import Families
 
-_WINDOW = 12.0
-"""Families this far (in log units) below the best that fits are not drawn."""
-_APART, _BELOW = 0, 1
-"""The two kinds of family for a variable: clear of its partner's descendants, or with a parent among them."""
+_NEGLIGIBLE = math.exp(-10)
+"""A sum over families stops where no further one can add this share to it."""
 
 
 class Target(NamedTuple):
-    """The distribution to sample."""
+    """The distribution to sample. A family's weight is exp(its score) times its boost."""
 
-    families: Families
-    log_weights: Floats  # [child, parent], added to the families' scores
-    headroom: Floats  # [child] the most that the log-weights can add to a family; negative where all are 0
+    starts: Ints
+    parents: Ints
+    scores: Floats
+    decay: Floats  # [family] exp(the next family's score less this one's), which spares an exp in each sum
+    boosts: Floats  # [family] the product of its edges' weights
+    ceilings: Floats  # [child] its largest boost
     successors: Ints  # [variable, word] those that the constraints place after it
 
+    @classmethod
+    def of(cls, families: Families, successors: Ints) -> "Target":
+        decay = np.exp(np.diff(families.scores, append=0.0).clip(-600, 0))
+        boosts, ceilings = np.ones(len(decay)), np.ones(len(successors))
+        return cls(families.starts, families.parents, families.scores, decay, boosts, ceilings, successors)
 
-class _Draw(NamedTuple):
-    """Per side of the pair and kind of family: the summed weight, and one family drawn by weight."""
+    def weighted(self, log_weights: Floats) -> "Target":
+        """The same, with the log-weight [a, b] on each edge a → b."""
+        boosts = _boosts(self.starts, self.parents, np.exp(log_weights))
+        return self._replace(boosts=boosts, ceilings=np.maximum.reduceat(boosts, self.starts[:-1]))
 
-    log_total: Floats
-    family: Ints
-    direct: Floats  # [side] the share of the _BELOW weight in which the partner itself is a parent
+
+@kernel
+def _boosts(starts: Ints, parents: Ints, weights: Floats) -> Floats:
+    boosts = np.ones(len(parents))
+    for child in range(len(starts) - 1):
+        for family in range(starts[child], starts[child + 1]):
+            for word in range(parents.shape[1]):
+                bits = parents[family, word]
+                while bits:
+                    boosts[family] *= weights[64 * word + lowest_bit(bits), child]
+                    bits &= bits - 1
+    return boosts
 
 
 @inlined
@@ -66,66 +83,46 @@ def _descend(children: Ints, successors: Ints, root: int, reached: Ints, side: i
 
 
 @inlined
-def _added_weight(log_weights: Floats, parents: Ints, family: int, child: int) -> float:
-    total = 0.0
-    for word in range(parents.shape[1]):
-        bits = parents[family, word]
-        while bits:
-            total += log_weights[child, 64 * word + lowest_bit(bits)]
-            bits &= bits - 1
-    return total
+def _fits(parents: Ints, family: np.uint64, reached: Ints, side: int, below: bool) -> bool:
+    """Whether no parent descends from the child, and some (`below`) or none descend from its partner."""
+    own, partners = 0, 0
+    for word in range(np.uint64(parents.shape[1])):
+        own |= parents[family, word] & reached[np.uint64(side), word]
+        partners |= parents[family, word] & reached[np.uint64(1 - side), word]
+    return (own == 0) & ((partners != 0) == below)
 
 
-@kernel
-def _weigh(target: Target, child: int, partner: int, reached: Ints, side: int, draw: _Draw, uniform: float) -> None:
-    """Sum and draw from the child's families of both kinds, best first, until the rest cannot matter."""
-    starts, parents, scores, _ = target.families
-    log_weights, headroom = target.log_weights, target.headroom[child]
-    apart = below = direct = 0.0
-    apart_top = below_top = -np.inf
-    apart_draw = below_draw = uniform
-    apart_family = below_family = -1
-    for family in range(starts[child], starts[child + 1]):
-        score = scores[family]
-        if score + max(headroom, 0.0) < apart_top - _WINDOW:
-            break
-        if overlap(parents, family, reached, side):
-            continue
-        if headroom >= 0.0:
-            score += _added_weight(log_weights, parents, family, child)
-        if not overlap(parents, family, reached, 1 - side):
-            if score > apart_top - _WINDOW:
-                apart, apart_top, share = _accumulate(apart, apart_top, score)
-                apart_family, apart_draw = _reservoir(apart_family, family, share, apart_draw)
-        elif score > below_top - _WINDOW:
-            below, below_top, share = _accumulate(below, below_top, score)
-            below_family, below_draw = _reservoir(below_family, family, share, below_draw)
-            direct += share * (holds(parents, family, partner) - direct)
-    draw.log_total[side, _APART] = apart_top + math.log(apart) if apart else -np.inf
-    draw.log_total[side, _BELOW] = below_top + math.log(below) if below else -np.inf
-    draw.family[side, _APART], draw.family[side, _BELOW], draw.direct[side] = (
-        apart_family,
-        below_family,
-        direct,
-    )
+@inlined
+def _scan(
+    parents: Ints,
+    decay: Floats,
+    boosts: Floats,
+    first: int,
+    end: int,
+    ceiling: float,
+    reached: Ints,
+    side: int,
+    below: bool,
+    partner: int,
+    goal: float,
+) -> tuple[int, int, float, float]:
+    """Sum the weights of the families that fit, until the sum passes `goal` or the rest cannot matter.
 
-
-@kernel
-def _accumulate(total: float, top: float, score: float) -> tuple[float, float, float]:
-    """Add exp(score) to the sum total * exp(top); return the new total and top, and the addend's share."""
-    if score > top:
-        total = total * math.exp(top - score) + 1.0
-        return total, score, 1.0 / total
-    weight = math.exp(score - top)
-    return total + weight, top, weight / (total + weight)
-
-
-@kernel
-def _reservoir(held: int, offered: int, share: float, uniform: float) -> tuple[int, float]:
-    """Take the offer with probability `share`, and rescale the uniform number so that it can serve again."""
-    if uniform < share or held < 0:
-        return offered, uniform / share
-    return held, (uniform - share) / (1.0 - share)
+    Returns the first that fits, where the sum stopped, the sum in units of that first one's exp(score), and the part
+    of it in which the partner is a parent.
+    """
+    while first < end and not _fits(parents, np.uint64(first), reached, side, below):
+        first += 1
+    total, direct, weight = 0.0, 0.0, 1.0
+    word, bit = np.uint64(partner >> 6), 1 << (partner & 63)
+    for family in range(np.uint64(first), np.uint64(end)):
+        term = weight * (boosts[family] * _fits(parents, family, reached, side, below))
+        total += term
+        direct += term * ((parents[family, word] & bit) != 0)
+        weight *= decay[family]
+        if total > goal or weight * ceiling < _NEGLIGIBLE * total:
+            return first, np.int64(family) + 1, total, direct
+    return first, end, total, direct
 
 
 @kernel
@@ -135,15 +132,16 @@ def sweep(target: Target, graph: Ints, pairs: Ints, sweeps: int, arrows: Floats,
     arrows[i] gains the chances of a → b and of b → a at each redraw of pairs[i] = (a, b). Their mean has less
     noise than counting the graphs drawn.
     """
-    count, parents, successors = len(graph), target.families.parents, target.successors
+    count, (starts, parents, scores, decay, boosts, ceilings, successors) = len(graph), target
     if count < 2:
         return
     children = np.zeros((count, parents.shape[1]), np.int64)
     for variable in range(count):
         _toggle_parents(children, parents, graph[variable], variable)
     reached, stack = np.zeros((2, parents.shape[1]), np.int64), np.empty(count, np.int64)
-    total, drawn, direct = np.empty((2, 2)), np.empty((2, 2), np.int64), np.empty(2)
-    draw = _Draw(total, drawn, direct)
+    # Each is indexed by [side of the pair, whether the variable is below its partner].
+    firsts, ends = np.empty((2, 2), np.int64), np.empty((2, 2), np.int64)
+    totals, logs, direct = np.empty((2, 2)), np.empty((2, 2)), np.empty((2, 2))
     for turn in range(sweeps * (len(pairs) + count)):
         index = turn % (len(pairs) + count)
         if index < len(pairs):
@@ -156,18 +154,49 @@ def sweep(target: Target, graph: Ints, pairs: Ints, sweeps: int, arrows: Floats,
         for side, variable in enumerate((a, b)):
             _descend(children, successors, variable, reached, side, stack)
         for side, variable in enumerate((a, b)):
-            _weigh(target, variable, a + b - variable, reached, side, draw, rng.random())
+            # Being apart is always open to it, so no family past the end of that sum can matter when below.
+            end = starts[variable + 1]
+            for below in range(2):
+                first, end, total, part = _scan(
+                    parents,
+                    decay,
+                    boosts,
+                    starts[variable],
+                    end,
+                    ceilings[variable],
+                    reached,
+                    side,
+                    below == 1,
+                    a + b - variable,
+                    np.inf,
+                )
+                firsts[side, below], ends[side, below], totals[side, below] = first, end, total
+                logs[side, below] = scores[first] + math.log(total) if total else -np.inf
+                direct[side, below] = part / total if total else 0.0
         # Each below the other would be a cycle, which leaves three cases.
-        neither = total[0, _APART] + total[1, _APART]
-        a_first, b_first = total[0, _APART] + total[1, _BELOW], total[0, _BELOW] + total[1, _APART]
+        neither, a_first, b_first = logs[0, 0] + logs[1, 0], logs[0, 0] + logs[1, 1], logs[0, 1] + logs[1, 0]
         top = max(neither, a_first, b_first)
         neither, a_first, b_first = math.exp(neither - top), math.exp(a_first - top), math.exp(b_first - top)
         whole = neither + a_first + b_first
         if index < len(pairs):
-            arrows[index, 0] += a_first / whole * direct[1]
-            arrows[index, 1] += b_first / whole * direct[0]
+            arrows[index, 0] += a_first / whole * direct[1, 1]
+            arrows[index, 1] += b_first / whole * direct[0, 1]
         pick = rng.random() * whole
-        graph[a] = drawn[0, _BELOW if a_first <= pick < a_first + b_first else _APART]
-        graph[b] = drawn[1, _BELOW if pick < a_first else _APART]
-        for variable in (a, b):
-            _toggle_parents(children, parents, graph[variable], variable)
+        for side, variable in enumerate((a, b)):
+            below = int(pick < a_first if side else a_first <= pick < a_first + b_first)
+            goal = rng.random() * totals[side, below]
+            _, end, _, _ = _scan(
+                parents,
+                decay,
+                boosts,
+                firsts[side, below],
+                ends[side, below],
+                np.inf,
+                reached,
+                side,
+                below == 1,
+                0,
+                goal,
+            )
+            graph[variable] = end - 1
+            _toggle_parents(children, parents, end - 1, variable)

@@ -14,7 +14,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import inlined, kernel, thread_map
 from causalweave.progress import Progress, silent
-from causalweave.search.bitsets import holds, lowest_bit, overlap, toggle
+from causalweave.stats.bitsets import holds, lowest_bit, overlap, toggle
 from causalweave.search.families import Families, FamilyStore
 
 WALKERS = 4
@@ -52,8 +52,12 @@ def find_modes(
     log_weights: Floats | None = None,
     start: list[Mode] | None = None,
     progress: Progress = silent,
+    thorough: bool = True,
 ) -> list[Mode]:
-    """Each walker's best graph, best first. Climbing and exploring alternate until nothing improves."""
+    """Each walker's best graph, best first. Climbing and exploring alternate until nothing improves.
+
+    Only a thorough search goes on from there to shuffle.
+    """
     constraints = store.constraints
     orders = [mode.order for mode in start] if start else [constraints.random_order(rng) for _ in range(WALKERS)]
     best, stale, shuffles = -np.inf, 0, 0
@@ -71,6 +75,8 @@ def find_modes(
         store.explore(np.concatenate([useful for _, useful in walks]))
         stale = stale + 1 if modes[0].score < best + 0.5 else 0
         best = max(best, modes[0].score)
+        if stale and not thorough:
+            break
         if stale and not shuffles:
             stale, shuffles = 0, _SHUFFLES_PER_VARIABLE * len(orders[0])
         if stale == _PATIENCE:

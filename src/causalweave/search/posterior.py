@@ -11,7 +11,7 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.equivalence import compelled_arrows
 from causalweave.parallel import thread_map
 from causalweave.progress import Progress, silent
-from causalweave.search.bitsets import pack
+from causalweave.stats.bitsets import pack
 from causalweave.search.families import Families, FamilyStore
 from causalweave.search.gibbs import Target, sweep
 from causalweave.search.order import Mode
@@ -27,6 +27,8 @@ _PILOTS, _PILOT_DRAWS = 4, 10
 _REDRAWS = 600
 """Pair redraws between two graphs kept, rounded to whole sweeps and at least _LEAST_SWEEPS."""
 _LEAST_SWEEPS = 3
+_SEEN = 3
+"""A pair is redrawn in every sweep once it is adjacent in this many graphs per pilot run."""
 _FAR_BELOW = 10.0
 """No chain starts from a mode this far (in log units) below the best."""
 
@@ -66,10 +68,10 @@ def sample_posterior(
     visited = np.unique(states)
     families = store.around(visited, states)
     for graph in families.locate(states):
-        seen += 2 * families.arrows(graph)
+        seen += _SEEN * families.arrows(graph)
     successors = pack(store.constraints.precedes)
     for run, draws in enumerate([_PILOT_DRAWS] * _PILOTS + [_DRAWS]):
-        pairs = np.argwhere(np.triu(seen + seen.T) >= 2).copy()
+        pairs = np.argwhere(np.triu(seen + seen.T) >= _SEEN * max(run, 1)).copy()
         advance = partial(_run_chain, families, successors, pairs, draws, reweigh)
         chains = []
         for chain in thread_map(advance, zip(families.locate(states), rng.spawn(CHAINS), strict=True)):
@@ -101,7 +103,7 @@ def _run_chain(
     graph, rng = chain[0].copy(), chain[1]
     count = len(graph)
     sweeps = max(_LEAST_SWEEPS, _REDRAWS // (len(pairs) + count))
-    target = Target(families, np.zeros((count, count)), np.full(count, -1.0), successors)
+    target = Target.of(families, successors)
     graphs, arrow, paired = (
         np.empty((draws, count), np.int64),
         np.zeros((count, count)),
@@ -109,8 +111,7 @@ def _run_chain(
     )
     for draw in range(draws):
         if reweigh is not None:
-            log_weights = np.ascontiguousarray(reweigh(families.arrows(graph), rng).T)
-            target = Target(families, log_weights, log_weights.clip(min=0).sum(axis=1), successors)
+            target = target.weighted(reweigh(families.arrows(graph), rng))
         sweep(target, graph, pairs, sweeps, paired, rng)
         graphs[draw] = graph
         arrow += families.arrows(graph)

@@ -5,6 +5,7 @@ Bayesian form of the degenerate Gaussian score for mixed tables (Andrews, Ramsey
 """
 
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,36 +13,37 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import in_slices, kernel
 from causalweave.stats.moments import Moments
 
-PRIOR_SCALE = 0.5
-"""The Wishart prior's scale matrix is this times the identity."""
+STRENGTHS = (0.001, 0.004, 0.016, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0)
 PRIOR_FREEDOM = 2.0
 """The Wishart prior's degrees of freedom beyond the number of columns."""
 
 
+@dataclass(frozen=True)
 class BGe:
-    """Log marginal likelihood of a child's block given its parents', up to a constant per child."""
+    """See `LocalScore`. The Wishart prior's scale matrix is `strength` times the identity."""
 
-    def __init__(self, moments: Moments) -> None:
-        self._rows, self._offsets = moments.rows, moments.offsets
-        self._scatter = moments.rows * moments.correlation + PRIOR_SCALE * np.eye(moments.offsets[-1])
+    moments: Moments
+    strength: float = 0.5
 
     def extend(self, children: Ints, parents: Bools) -> Floats:
-        """See `LocalScore.extend`."""
-        scores = np.zeros(parents.shape)
+        scores, rows, offsets = np.zeros(parents.shape), self.moments.rows, self.moments.offsets
+        scatter = rows * self.moments.correlation + self.strength * np.eye(offsets[-1])
 
         def fill(part: slice) -> None:
-            _extend(self._scatter, self._offsets, self._rows, children[part], parents[part], scores[part])
+            _extend(scatter, offsets, rows, self.strength, children[part], parents[part], scores[part])
 
         in_slices(fill, len(children))
         return scores
 
+    def variants(self) -> list["BGe"]:
+        """A strong prior would blur relations that leave little noise."""
+        return [replace(self, strength=strength) for strength in STRENGTHS]
+
 
 @kernel
-def _evidence(rows: int, width: int, log_determinant: float, gammas: Floats) -> float:
+def _evidence(rows: int, width: int, log_determinant: float, constants: Floats) -> float:
     """Log marginal likelihood of `width` columns, less the terms that every graph shares."""
-    freedom = PRIOR_FREEDOM + width
-    prior = 0.5 * freedom * width * math.log(PRIOR_SCALE)
-    return gammas[width] + prior - 0.5 * (rows + freedom) * log_determinant
+    return constants[width] - 0.5 * (rows + PRIOR_FREEDOM + width) * log_determinant
 
 
 @kernel
@@ -80,11 +82,14 @@ def _residual_log_determinant(scatter: Floats, first: int, last: int, factor: Fl
 
 
 @kernel
-def _extend(scatter: Floats, offsets: Ints, rows: int, children: Ints, parents: Bools, out: Floats) -> None:
-    gammas, widest = np.zeros(len(scatter) + 1), 0
-    for width in range(1, len(gammas)):
+def _extend(
+    scatter: Floats, offsets: Ints, rows: int, strength: float, children: Ints, parents: Bools, out: Floats
+) -> None:
+    constants, widest = np.zeros(len(scatter) + 1), 0
+    for width in range(1, len(constants)):
         freedom = PRIOR_FREEDOM + width
-        gammas[width] = gammas[width - 1] + math.lgamma((rows + freedom) / 2) - math.lgamma(freedom / 2)
+        constants[width] = constants[width - 1] + math.lgamma((rows + freedom) / 2) - math.lgamma(freedom / 2)
+        constants[width] += 0.5 * (freedom + width - 1) * math.log(strength)
     for variable in range(len(offsets) - 1):
         widest = max(widest, offsets[variable + 1] - offsets[variable])
     block = np.empty((widest, widest))
@@ -103,9 +108,9 @@ def _extend(scatter: Floats, offsets: Ints, rows: int, children: Ints, parents: 
             if sign > 0:
                 log_determinant += _condition(scatter, offsets[child], offsets[child + 1], factor, depth)
                 depth = width
-            out[item, child] += sign * _evidence(rows, depth, log_determinant, gammas)
+            out[item, child] += sign * _evidence(rows, depth, log_determinant, constants)
             for other in range(parents.shape[1]):
                 if other != child and not parents[item, other]:
                     first, last = offsets[other], offsets[other + 1]
                     gain = _residual_log_determinant(scatter, first, last, factor[:depth], block)
-                    out[item, other] += sign * _evidence(rows, depth + last - first, log_determinant + gain, gammas)
+                    out[item, other] += sign * _evidence(rows, depth + last - first, log_determinant + gain, constants)

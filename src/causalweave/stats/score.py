@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+import numpy as np
+
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.stats.bdeu import BDeu
 from causalweave.stats.bge import BGe
 from causalweave.stats.counts import count_rows
+from causalweave.stats.dirichlet import Dirichlet
 from causalweave.stats.moments import summarise
 from causalweave.table.table import Column
 
@@ -21,9 +23,18 @@ class LocalScore(Protocol):
         them, and [i, children[i]] is the score with nothing added. Entries at the parents mean nothing.
         """
 
+    def variants(self) -> Sequence["LocalScore"]:
+        """The same score under each strength of prior that is worth trying."""
+
+
+def best_variant(score: LocalScore, arrows: Bools) -> LocalScore:
+    """The variant under which this graph explains the table best (empirical Bayes)."""
+    children, parents = np.arange(len(arrows)), np.ascontiguousarray(arrows.T)
+    return max(score.variants(), key=lambda variant: np.trace(variant.extend(children, parents)))
+
 
 def score_for(columns: Sequence[Column]) -> LocalScore:
     """The score that suits these complete columns."""
     if all(column.categorical for column in columns):
-        return BDeu(count_rows([column.values for column in columns]), 1.0)
+        return Dirichlet(count_rows([column.values for column in columns]))
     return BGe(summarise(columns))

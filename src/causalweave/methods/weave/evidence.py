@@ -15,7 +15,7 @@ from causalweave.search.posterior import Posterior, sample_posterior
 from causalweave.stats.imputation import fill_at_random, refill
 from causalweave.stats.moments import near_normal
 from causalweave.stats.redundancy import redundant_columns
-from causalweave.stats.score import LocalScore, score_for
+from causalweave.stats.score import LocalScore, best_variant, score_for
 from causalweave.table.table import Column
 
 _FILLING_ROUNDS = 5
@@ -44,7 +44,7 @@ class Fit:
 
 def edge_log_prior(count: int) -> float:
     """The log-weight of each edge. Before the data is seen, a variable has a few neighbours at most."""
-    return -float(np.log(max(count / 2, 1.0)))
+    return -float(np.log(max(count / 3, 1.0)))
 
 
 def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> Evidence:
@@ -65,7 +65,10 @@ def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progres
         barred |= unseen
         warnings += _gap_warnings(columns, unseen)
         columns = _fill(columns, log_prior, barred, rng, progress)
-    return Evidence(score_for(columns), log_prior, barred, tuple(warnings))
+    score = score_for(columns)
+    sketch = FamilyStore(score, Constraints.none(len(columns)).without(barred), log_prior)
+    modes = find_modes(sketch, rng, progress=progress, thorough=False)
+    return Evidence(best_variant(score, sketch.arrows(modes[0].family_ids)), log_prior, barred, tuple(warnings))
 
 
 def fit(evidence: Evidence, constraints: Constraints, rng: np.random.Generator, progress: Progress) -> Fit:
@@ -76,13 +79,18 @@ def fit(evidence: Evidence, constraints: Constraints, rng: np.random.Generator, 
 
 
 def _copies(columns: Sequence[Column], names: list[str]) -> tuple[Bools, list[str]]:
-    """A copy may join only its original. Otherwise the two would split every edge's probability."""
+    """A rescaled copy is the same quantity, so it may join only its original. Equal categories may be two things."""
     barred, warnings = np.zeros((len(columns), len(columns)), np.bool_), []
     for column, terms in sorted(redundant_columns(columns).items()):
-        if len(terms) == 1:
+        if len(terms) == 1 and columns[column].categorical and columns[terms[0]].categorical:
+            warnings.append(
+                f"Column {names[column]!r} matches {names[terms[0]]!r} in every row. Both were kept, and they share "
+                "the probability of their other edges. If they are the same thing, ignore one."
+            )
+        elif len(terms) == 1:
             barred[column] |= np.arange(len(columns)) != terms[0]
             warnings.append(
-                f"Column {names[column]!r} is a rescaled or relabelled copy of {names[terms[0]]!r}, "
+                f"Column {names[column]!r} is a rescaled copy of {names[terms[0]]!r}, "
                 "so it was joined to that column alone."
             )
         else:
@@ -120,7 +128,6 @@ def _fill(
     for done in range(_FILLING_ROUNDS):
         progress("Filling empty cells", done, _FILLING_ROUNDS)
         store = FamilyStore(score_for(filled), constraints, log_prior)
-        modes = find_modes(store, rng, start=modes)
-        families = store.ranked()
-        filled = refill(filled, present, families.arrows(families.locate(modes[0].family_ids)), rng)
+        modes = find_modes(store, rng, start=modes, thorough=False)
+        filled = refill(filled, present, store.arrows(modes[0].family_ids), rng)
     return filled

@@ -1,4 +1,4 @@
-"""Sets of variables as rows of 64-bit words: variable v is bit v % 64 of word v // 64."""
+"""Sets as rows of 64-bit words: member v is bit v % 64 of word v // 64."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ def pack(members: Bools) -> Ints:
 
 
 def unpack(bitsets: Ints, count: int) -> Bools:
-    """The inverse of `pack`, for sets drawn from `count` variables."""
+    """The inverse of `pack`, for sets drawn from `count` members."""
     octets = np.ascontiguousarray(bitsets).view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=count, bitorder="little").view(np.bool_)
 
@@ -31,6 +31,12 @@ def lowest_bit(_typing: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
 
     return word(word), generate
+
+
+@intrinsic
+def bit_count(_typing: Any, word: Any) -> Any:
+    """The number of set bits in a word."""
+    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
 @inlined
