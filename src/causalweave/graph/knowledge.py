@@ -29,9 +29,8 @@ class Constraints:
         """These constraints, with the arrows forbidden unless they are required."""
         return Constraints(self.allowed & ~arrows | self.required, self.required, self.precedes)
 
-    def random_order(self, rng: np.random.Generator) -> Ints:
-        """An order of the variables that respects `precedes`."""
-        order = rng.permutation(len(self.precedes))
+    def respected(self, order: Ints) -> Ints:
+        """The order, rearranged to agree with `precedes`."""
         return order[np.argsort(self.precedes.sum(axis=0)[order], kind="stable")]
 
 

@@ -14,7 +14,7 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.stats.bitsets import pack, unpack
 from causalweave.stats.score import LocalScore
 
-NEGLIGIBLE = 9.0
+NEGLIGIBLE = 7.5
 """A family this far (in log units) below one of its subsets is dropped: the subset fits wherever it does."""
 _GRID = 2.0**-20
 """Scores are rounded to this, so rounding noise cannot reorder families that tie."""
@@ -54,10 +54,10 @@ class FamilyStore:
         self._child_keys, self._parent_keys = np.random.default_rng(0).integers(-(2**63), 2**63, (2, count))
         self._children, self._keys = np.empty(0, np.int64), np.empty(0, np.int64)
         self._parents, self._scores = pack(np.empty((0, count), np.bool_)), np.empty(0)
-        self._extensions: dict[int, Ints] = {}
-        self._neighbours: dict[int, list[int]] = {}
-        self._extend(np.arange(count), constraints.required.T)
-        self._smallest = np.flatnonzero((self._parents == pack(constraints.required.T)[self._children]).all(axis=1))
+        self._margins = np.empty(0)  # each family's score less that of its best known subset
+        self._extensions: dict[int, Ints] = {}  # a key → the ids of that family and of it with one more parent
+        self._neighbours: dict[int, list[int]] = {}  # an explored id → the keys whose extensions are its neighbours
+        self._smallest = self.adopt(constraints.required)
         if count <= _ALL_PAIRS_UP_TO:
             children, added = np.nonzero((constraints.allowed & ~constraints.required).T)
             self._extend(children, constraints.required.T[children] | np.eye(count, dtype=np.bool_)[added])
@@ -73,35 +73,35 @@ class FamilyStore:
         for explored, key in zip(np.concatenate([fresh, fresh[family]]).tolist(), keys.tolist(), strict=True):
             self._neighbours.setdefault(explored, []).append(key)
 
-    def ranked(self, log_weights: Floats | None = None) -> Families:
-        """All the families, with further edge log-weights added to their scores."""
-        scores = self._scores.copy()
+    def adopt(self, arrows: Bools) -> Ints:
+        """Add a graph's families, changed as far as the constraints demand, and return their ids."""
+        parents = (arrows & self.constraints.allowed | self.constraints.required).T
+        keys = self._extend(np.arange(len(parents)), parents).tolist()
+        return np.concatenate([self._extensions[key][self._keys[self._extensions[key]] == key] for key in keys])
+
+    def contenders(self, log_weights: Floats | None = None) -> Families:
+        """The families that can be best under some order, with further edge log-weights added to their scores."""
+        slack = 0.0 if log_weights is None else log_weights.max(axis=0)[self._children]
+        ids = np.flatnonzero(self._margins + slack > 0)
+        scores = self._scores[ids]
         if log_weights is not None:
             for parent in np.flatnonzero(log_weights.any(axis=1)):
-                member = (self._parents[:, parent >> 6] >> (parent & 63)) & 1
-                scores += member * log_weights[parent, self._children]
-        return self._rank(np.arange(len(scores)), scores)
+                member = (self._parents[ids, parent >> 6] >> (parent & 63)) & 1
+                scores += member * log_weights[parent, self._children[ids]]
+        return self._rank(ids, scores)
 
     def around(self, ids: Ints, also: Ints) -> Families:
-        """A far shorter list to scan: the neighbours of `ids`, every explored family, and those in `also`."""
+        """The families to sample from: the neighbours of `ids`, every explored family, and those in `also`."""
         self.explore(ids)
         keys = {key for family in ids.ravel().tolist() for key in self._neighbours[family]}
-        near = [
-            self._smallest,
-            also.ravel(),
-            np.array(list(self._neighbours)),
-            *(self._extensions[key] for key in keys),
-        ]
-        return self._rank(np.unique(np.concatenate(near)), self._scores)
-
-    def arrows(self, ids: Ints) -> Bools:
-        """The matrix of the graph made of these families, in which [a, b] means a → b."""
-        return unpack(self._parents[ids], len(ids)).T
+        near = np.concatenate([np.array(list(self._neighbours)), *(self._extensions[key] for key in keys)])
+        ids = np.unique(np.concatenate([self._smallest, also.ravel(), near[self._margins[near] > -NEGLIGIBLE]]))
+        return self._rank(ids, self._scores[ids])
 
     def _rank(self, ids: Ints, scores: Floats) -> Families:
-        ids = ids[np.lexsort((-scores[ids], self._children[ids]))]
-        starts = np.searchsorted(self._children[ids], np.arange(len(self._log_prior) + 1))
-        return Families(starts, self._parents[ids], scores[ids], ids)
+        order = np.lexsort((-scores, self._children[ids]))
+        starts = np.searchsorted(self._children[ids[order]], np.arange(len(self._log_prior) + 1))
+        return Families(starts, self._parents[ids[order]], scores[order], ids[order])
 
     def _extend(self, children: Ints, parents: Bools) -> Ints:
         """Add these families, and each with one more parent where that is not negligible. Returns their keys."""
@@ -118,13 +118,16 @@ class FamilyStore:
         prior = self._log_prior.T[children]
         prior[own] = 0.0
         scores = self._score.extend(children, parents) + prior + (prior * parents).sum(axis=1, keepdims=True)
-        keep = self.constraints.allowed.T[children] & ~parents & (scores > scores[own][:, None] - NEGLIGIBLE)
-        keep[own] = True
+        scores = np.round(scores / _GRID) * _GRID
+        margins = scores - scores[own][:, None]
+        keep = self.constraints.allowed.T[children] & ~parents & (margins > -NEGLIGIBLE)
+        keep[own], margins[own] = True, np.inf
         base, added = np.nonzero(keep)
         larger = added != children[base]
         bitsets = pack(parents)[base]
         bitsets[np.arange(len(base)), added >> 6] |= larger.astype(np.int64) << (added & 63)
         ids = self._add(keys[base] + larger * self._parent_keys[added], children[base], bitsets, scores[keep])
+        np.minimum.at(self._margins, ids, margins[keep])
         self._extensions.update(zip(keys.tolist(), np.split(ids, keep.sum(axis=1).cumsum()[:-1]), strict=True))
 
     def _add(self, keys: Ints, children: Ints, parents: Ints, scores: Floats) -> Ints:
@@ -137,5 +140,6 @@ class FamilyStore:
         self._keys = np.concatenate([self._keys, keys[new]])
         self._children = np.concatenate([self._children, children[new]])
         self._parents = np.concatenate([self._parents, parents[new]])
-        self._scores = np.concatenate([self._scores, np.round(scores[new] / _GRID) * _GRID])
+        self._scores = np.concatenate([self._scores, scores[new]])
+        self._margins = np.concatenate([self._margins, np.full(len(new), np.inf)])
         return first[same[known:]]

@@ -28,10 +28,10 @@ _TIE = 1e-3
 
 @dataclass(frozen=True)
 class Mode:
-    """A locally best order, its graph as family ids, and the graph's score."""
+    """A locally best order, its graph ([a, b] means a → b), and the graph's score."""
 
     order: Ints
-    family_ids: Ints
+    arrows: Bools
     score: float
 
 
@@ -56,14 +56,19 @@ def find_modes(
 ) -> list[Mode]:
     """Each walker's best graph, best first. Climbing and exploring alternate until nothing improves.
 
-    Only a thorough search goes on from there to shuffle.
+    Only a thorough search explores beyond its own graphs, and shuffles. `start` may come from another score or other constraints.
     """
     constraints = store.constraints
-    orders = [mode.order for mode in start] if start else [constraints.random_order(rng) for _ in range(WALKERS)]
+    for mode in start or ():
+        store.explore(store.adopt(mode.arrows))
+    orders = (
+        [mode.order for mode in start] if start else [rng.permutation(len(constraints.allowed)) for _ in range(WALKERS)]
+    )
+    orders = [constraints.respected(order) for order in orders]
     best, stale, shuffles = -np.inf, 0, 0
     for done in range(_MOST_ROUNDS):
         progress("Searching for the best graph", done, None)
-        families = store.ranked(log_weights)
+        families = store.contenders(log_weights)
         bounds, holders = _index_holders(families.starts, families.parents)
         landscape = _Landscape(
             families.starts, families.parents, families.scores, bounds, holders, constraints.precedes
@@ -72,7 +77,7 @@ def find_modes(
         walks = list(thread_map(walk, zip(orders, rng.spawn(len(orders)), strict=True)))
         modes = sorted((mode for mode, _ in walks), key=lambda mode: -round(mode.score, 2))
         orders = [mode.order for mode in modes]
-        store.explore(np.concatenate([useful for _, useful in walks]))
+        store.explore(np.concatenate([useful if thorough else store.adopt(mode.arrows) for mode, useful in walks]))
         stale = stale + 1 if modes[0].score < best + 0.5 else 0
         best = max(best, modes[0].score)
         if stale and not thorough:
@@ -91,7 +96,7 @@ def _walk(
     order, rng = walker[0].copy(), walker[1]
     graph, useful = np.empty_like(order), np.zeros(len(families.ids), np.bool_)
     _improve(landscape, order, graph, shuffles, useful, rng)
-    return Mode(order, families.ids[graph], float(families.scores[graph].sum())), families.ids[useful]
+    return Mode(order, families.arrows(graph), float(families.scores[graph].sum())), families.ids[useful]
 
 
 @kernel

@@ -24,9 +24,9 @@ _DRAWS = 60
 """Graphs kept from each chain."""
 _PILOTS, _PILOT_DRAWS = 4, 10
 """Short runs that burn the chains in, and grow the families and the pairs to redraw from what they visit."""
-_REDRAWS = 600
+_REDRAWS = 500
 """Pair redraws between two graphs kept, rounded to whole sweeps and at least _LEAST_SWEEPS."""
-_LEAST_SWEEPS = 3
+_LEAST_SWEEPS = 2
 _SEEN = 3
 """A pair is redrawn in every sweep once it is adjacent in this many graphs per pilot run."""
 _FAR_BELOW = 10.0
@@ -61,7 +61,7 @@ def sample_posterior(
     progress: Progress = silent,
 ) -> Posterior:
     """Sample graphs in proportion to their score, times the edge weights where `reweigh` draws them."""
-    starts = [mode.family_ids for mode in modes if mode.score > modes[0].score - _FAR_BELOW]
+    starts = [store.adopt(mode.arrows) for mode in modes if mode.score > modes[0].score - _FAR_BELOW]
     states = np.array([starts[chain % len(starts)] for chain in range(CHAINS)])
     count = states.shape[1]
     seen = np.zeros((count, count), np.int64)

@@ -46,6 +46,8 @@ def count_rows(columns: list[Ints]) -> RowCounts:
         )
     else:
         large_cell = len(first) + 1
+    # Whole vectors of words leave the compiled loop no slow remainder.
+    bitsets = np.pad(bitsets, ((0, 0), (0, -bitsets.shape[1] % 32)))
     slots = _slots(codes, offsets, row_starts[-1])
     return RowCounts(codes, weights, levels, offsets, slots, row_starts, bitsets, large_cell)
 

@@ -30,6 +30,8 @@ class Evidence:
     log_prior: Floats
     barred: Bools
     """Edges on which the table can say nothing."""
+    sketch: list[Mode]
+    """Graphs from a quick search, which chose the prior's strength."""
     warnings: tuple[str, ...]
 
 
@@ -68,13 +70,13 @@ def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progres
     score = score_for(columns)
     sketch = FamilyStore(score, Constraints.none(len(columns)).without(barred), log_prior)
     modes = find_modes(sketch, rng, progress=progress, thorough=False)
-    return Evidence(best_variant(score, sketch.arrows(modes[0].family_ids)), log_prior, barred, tuple(warnings))
+    return Evidence(best_variant(score, modes[0].arrows), log_prior, barred, modes, tuple(warnings))
 
 
 def fit(evidence: Evidence, constraints: Constraints, rng: np.random.Generator, progress: Progress) -> Fit:
     """Search for the best graphs, then sample around them."""
     store = FamilyStore(evidence.score, constraints.without(evidence.barred), evidence.log_prior)
-    modes = find_modes(store, rng, progress=progress)
+    modes = find_modes(store, rng, start=evidence.sketch, progress=progress)
     return Fit(store, modes, sample_posterior(store, modes, rng, progress=progress))
 
 
@@ -129,5 +131,5 @@ def _fill(
         progress("Filling empty cells", done, _FILLING_ROUNDS)
         store = FamilyStore(score_for(filled), constraints, log_prior)
         modes = find_modes(store, rng, start=modes, thorough=False)
-        filled = refill(filled, present, store.arrows(modes[0].family_ids), rng)
+        filled = refill(filled, present, modes[0].arrows, rng)
     return filled
