@@ -11,8 +11,8 @@ import numpy as np
 
 from causalweave.arrays import Floats, Ints
 from causalweave.parallel import inlined, kernel
-from causalweave.stats.bitsets import lowest_bit, toggle
 from causalweave.search.families import Families
+from causalweave.stats.bitsets import lowest_bit, toggle
 
 _NEGLIGIBLE = math.exp(-10)
 """A sum over families stops where no further one can add this share to it."""

@@ -14,8 +14,8 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import inlined, kernel, thread_map
 from causalweave.progress import Progress, silent
-from causalweave.stats.bitsets import holds, lowest_bit, overlap, toggle
 from causalweave.search.families import Families, FamilyStore
+from causalweave.stats.bitsets import holds, lowest_bit, overlap, toggle
 
 WALKERS = 4
 _PATIENCE = 3
@@ -56,7 +56,8 @@ def find_modes(
 ) -> list[Mode]:
     """Each walker's best graph, best first. Climbing and exploring alternate until nothing improves.
 
-    Only a thorough search explores beyond its own graphs, and shuffles. `start` may come from another score or other constraints.
+    Only a thorough search explores beyond its own graphs, and shuffles. `start` may come from another score or
+    other constraints.
     """
     constraints = store.constraints
     for mode in start or ():

@@ -11,10 +11,10 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.equivalence import compelled_arrows
 from causalweave.parallel import thread_map
 from causalweave.progress import Progress, silent
-from causalweave.stats.bitsets import pack
 from causalweave.search.families import Families, FamilyStore
 from causalweave.search.gibbs import Target, sweep
 from causalweave.search.order import Mode
+from causalweave.stats.bitsets import pack
 
 Reweigh: TypeAlias = Callable[[Bools, np.random.Generator], Floats]
 """A Gibbs step outside the graph: given a graph's arrows, draws a log-weight [a, b] for each edge a → b."""

@@ -15,6 +15,8 @@ DOUBTFUL = 0.05
 """Below that it is listed as doubtful, down to this."""
 DIRECTED = 0.8
 """An edge is drawn as an arrow from this `direction` up."""
+_TOSS_UP = 0.05
+"""A `direction` this near 0.5 is within the sampler's noise."""
 _DIGITS = 3
 
 
@@ -32,10 +34,15 @@ def oriented_by_data(posterior: Posterior) -> Bools:
 
 
 def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
-    """A DAG on the likely edges. The surest go in first, each the likelier way unless that closes a cycle."""
-    arrow = posterior.arrow.round(6)
+    """A DAG on the likely edges. The surest go in first, each the likelier way unless that closes a cycle.
+
+    A toss-up runs from the end with more neighbours, so that neither the names nor the noise decide it.
+    """
+    likely = posterior.adjacency.round(_DIGITS) >= SHOWN
+    better_connected = np.sign(np.subtract.outer(likely.sum(axis=0), likely.sum(axis=0)))
+    arrow = (posterior.arrow + _TOSS_UP * posterior.adjacency * better_connected).round(6)
     dag, reaches = constraints.required.copy(), constraints.precedes | np.eye(len(arrow), dtype=np.bool_)
-    candidates = np.argwhere((posterior.adjacency.round(_DIGITS) >= SHOWN) & constraints.allowed)
+    candidates = np.argwhere(likely & constraints.allowed)
     for a, b in candidates[np.argsort(-arrow[tuple(candidates.T)], kind="stable")]:
         if not reaches[b, a]:
             dag[a, b] = True
