@@ -1,0 +1,26 @@
+import pytest
+
+from causalweave import InputError
+from causalweave.bench.networks import load_network
+from causalweave.bench.runner import score_method
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return score_method(load_network("child"), 1000, range(3))
+
+
+def test_nine_in_ten_edges_given_a_probability_of_nine_tenths_are_real(alone):
+    assert (alone.calibration[0].floor, alone.reliability) == (0.9, None)
+    assert alone.calibration[0].observed >= 0.9
+
+
+def test_an_expert_wrong_nine_times_in_ten_costs_next_to_nothing(alone):
+    misled = score_method(load_network("child"), 1000, range(3), model="simulated:0.1")
+    assert misled.f1 >= alone.f1 - 0.02
+    assert misled.reliability < 0.3
+
+
+def test_a_simulated_expert_needs_an_accuracy():
+    with pytest.raises(InputError, match=r"simulated:0\.8"):
+        score_method(load_network("asia"), 100, [0], model="simulated")
