@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ EMPTY = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
 """What an empty cell may hold, in any letter case. "None" is left out: it is often a real category."""
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})*|0")
+_ZERO_PADDED = re.compile(r"0\d+")
 
 
 @dataclass(frozen=True)
@@ -41,19 +43,22 @@ class Cells:
 
 
 def read_cells(series: pd.Series) -> Cells:
-    """Values that differ only by surrounding spaces, or by how a number is written, become one."""
+    """Values that differ only by surrounding spaces, or by how a number or an accent is written, become one."""
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
     if series.dtype.kind in "iuf":
         codes, values = pd.factorize(series)
         return Cells(codes, values, values.to_numpy(np.float64))
     try:
         codes, values = pd.factorize(series)
     except TypeError:  # cells that hold lists or records
-        codes, values = pd.factorize(series.map(str))
-    texts = pd.Index([str(value).strip() for value in values], dtype=object)
+        codes, values = pd.factorize(series.map(str, na_action="ignore"))
+    texts = pd.Index([normalize("NFC", str(value).strip()) for value in values], dtype=object)
     texts = texts.where(~texts.str.casefold().isin(EMPTY))
     numbers = _numbers(texts)
     all_numbers = (np.isnan(numbers) == texts.isna()).all() and not (np.abs(numbers) > 2**53).any()
-    merged, distinct = pd.factorize(pd.Index(numbers) if all_numbers else texts)
+    padded = any(map(_ZERO_PADDED.fullmatch, texts.dropna()))  # codes such as 007 keep their labels
+    merged, distinct = pd.factorize(pd.Index(numbers) if all_numbers and not padded else texts)
     kept = np.empty(len(distinct))
     kept[merged[merged >= 0]] = numbers[merged >= 0]
     return Cells(np.append(merged, -1)[codes], distinct, kept)

@@ -1,14 +1,17 @@
 """What the user says about the columns: a description of each and, optionally, its type."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.table.files import read_records
 
 TYPES = ("categorical", "continuous", "ignore")
+_FIELDS = ("description", "type")
 
 
 @dataclass(frozen=True)
@@ -18,28 +21,44 @@ class Declaration:
     """One of TYPES, or empty to have it inferred."""
 
 
-def read_declarations(source: Any) -> dict[str, Declaration]:
-    """From a file or frame of `name,description,type`, or from a mapping keyed by name."""
+def read_declarations(source: Any, columns: Sequence[str]) -> tuple[dict[str, Declaration], list[str]]:
+    """By column, from a file or frame of `name,description,type` or a mapping keyed by name; and any notices."""
     if source is None:
-        return {}
+        return {}, []
     records = map(_as_record, source.items()) if isinstance(source, Mapping) else read_records(source, ["name"])
+    spelling = {normalize("NFC", column): column for column in columns}  # macOS stores accents apart
     declarations: dict[str, Declaration] = {}
     for place, record in records:
+        _check_fields(place, record)
         name, declared = record["name"], record.get("type", "").casefold()
-        if not record.keys() & {"description", "type"}:
-            raise InputError(f"{place}: there is no 'description' or 'type'. Add a column with that header.")
+        name = name if name in columns else spelling.get(normalize("NFC", name), name)
         if name in declarations:
             raise InputError(f"{place}: {name!r} is described twice. Keep one row.")
         if declared and declared not in TYPES:
             raise InputError(f"{place}: {declared!r} is not a type. {suggestion(declared, TYPES)}")
         declarations[name] = Declaration(" ".join(record.get("description", "").split()), declared)
-    return declarations
+    origin = os.fspath(source) if isinstance(source, str | os.PathLike) else "variables"
+    if not declarations and not isinstance(source, Mapping):
+        return {}, [f"{origin} has no rows below its header, so it changed nothing."]
+    return declarations, unknown_names(origin, declarations, columns)
+
+
+def _check_fields(place: str, record: Mapping[str, str]) -> None:
+    """Other headers are passed over, unless one looks like a misspelling of ours."""
+    for field in _FIELDS:
+        if field not in record and (near := get_close_matches(field, record, n=1, cutoff=0.8)):
+            raise InputError(f"{place}: {near[0]!r} is not a known header. Did you mean {field!r}?")
+    if not record.keys() & _FIELDS:
+        raise InputError(f"{place}: there is no 'description' or 'type'. Add a column with that header.")
+    if not record["name"]:
+        raise InputError(f"{place}: the name is empty. Write a column's name there, or delete the row.")
 
 
 def _as_record(item: tuple[Any, Any]) -> tuple[str, dict[str, str]]:
     name, value = item
     fields = value if isinstance(value, Mapping) else {"description": value}
-    return f"variables[{name!r}]", {key: str(text or "") for key, text in fields.items()} | {"name": str(name)}
+    texts = {str(key): str(text or "") for key, text in fields.items()}
+    return f"variables[{name!r}]", texts | {"name": str(name).strip()}
 
 
 def unknown_names(origin: str, named: Collection[str], columns: Sequence[str]) -> list[str]:

@@ -14,9 +14,15 @@ FEW_NUMBERS = 10
 """Numbers with at most this many distinct values are read as categories."""
 FEW_CODES = 25
 """The same for whole numbers in a table that holds nothing but such codes and text."""
-_DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T].*)?")
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|index)|unnamed: \d+)|.*[a-z]I[dD]")
-_NUMBER_LIKE = re.compile(r"[^\w]*\d[\d,.' ]*[^\w]*")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"""(?ix)( \d{{4}} [-/.] (\d\d?|{_MONTH}) [-/.] \d\d?
+              | \d\d? ([-/.]\d\d?[-/.] | [-/.\ ]{_MONTH}[-/.\ ]) (\d\d)?\d\d
+              | {_MONTH} \.?\ \d\d?,?\ \d{{4}}
+              )([\ T].*)?"""
+)
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|index|unnamed: \d+|__index_level_\d+__)|.*[a-z]I[dD]")
+_NUMBER_LIKE = re.compile(r"[^\w]*\d[\d,.'\s]*[^\w]*")
 
 
 def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
@@ -24,12 +30,14 @@ def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
     distinct, filled = len(cells.distinct), cells.counts.sum()
     if not distinct:
         return None
-    if series.dtype.kind in "Mm" or all(_DATE.fullmatch(str(value)) for value in cells.distinct):
+    if series.dtype.kind == "M" or all(_DATE.fullmatch(str(value)) for value in cells.distinct):
         return "dates"
     if cells.numeric:
-        consecutive = np.ptp(cells.numbers) == distinct - 1 and distinct == filled
-        labelled = _ID_NAME.fullmatch(name) and distinct > filled / 2
-        return "an ID" if cells.whole and distinct > FEW_CODES and (consecutive or labelled) else None
+        many, unique = distinct > FEW_CODES, distinct == filled
+        if not cells.whole or np.isinf(cells.numbers).any():
+            return None
+        consecutive = many and unique and np.ptp(cells.numbers) == distinct - 1
+        return "an ID" if consecutive or (_ID_NAME.fullmatch(name) and (many or unique)) else None
     if _numbers_with_strays(cells):
         return None
     if distinct > MOST_CATEGORIES or distinct > max(FEW_NUMBERS, filled / 2):
@@ -55,7 +63,8 @@ def is_categorical(series: pd.Series, cells: Cells, among_codes: bool) -> bool:
 
 def _numbers_with_strays(cells: Cells) -> bool:
     """Measurements with some cells such as '<5' or '1,200'. They must not pass for categories or text."""
-    if len(cells.distinct) <= FEW_CODES:
+    repeats = cells.counts.sum() >= 3 * len(cells.distinct)
+    if len(cells.distinct) <= (FEW_CODES if repeats else FEW_NUMBERS):
         return False
     texts = cells.distinct[np.isnan(cells.numbers)]
     return sum(not _NUMBER_LIKE.fullmatch(text) for text in texts) <= len(cells.distinct) / 5
@@ -68,7 +77,7 @@ def categorical_column(name: str, description: str, cells: Cells, origin: str) -
             f"{origin}, column {name!r}: {len(cells.distinct):,} categories, and the limit is {MOST_CATEGORIES}. "
             "Merge the rare ones, or give it the type continuous or ignore in the variables file."
         )
-    labels = [_label(value) for value in cells.distinct]
+    labels = [_label(value) for value in cells.distinct.to_numpy()]
     order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
     codes = np.append(np.argsort(order), -1).astype(np.int16)[cells.codes]
     categories = tuple(labels[position] for position in order)
@@ -79,12 +88,12 @@ def continuous_column(name: str, description: str, cells: Cells, origin: str) ->
     if len(bad := np.flatnonzero(~np.isfinite(cells.numbers))):
         raise InputError(
             f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {str(cells.distinct[bad[0]])!r} is not a "
-            "plain, finite number. Correct or empty such cells, or give the column the type categorical or "
-            "ignore in the variables file."
+            "plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data. "
+            "Or give the column the type categorical or ignore in the variables file."
         )
     values = np.append(cells.numbers, np.nan)[cells.codes]
     return Column(Variable(name, "continuous", description, (), int((cells.codes < 0).sum())), values)
 
 
 def _label(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
