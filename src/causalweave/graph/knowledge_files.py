@@ -1,9 +1,9 @@
 """Reads knowledge from TOML or from Tetrad's text format."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from itertools import permutations, product
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,9 @@ def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
     if isinstance(source, str | os.PathLike):
         try:
             return load_knowledge(_parse(Path(source).expanduser().read_text("utf-8-sig"), columns), columns)
-        except (OSError, UnicodeDecodeError) as error:
-            raise InputError(f"{source} could not be read ({error}). Give a UTF-8 text file.") from None
+        except (OSError, RuntimeError, UnicodeDecodeError) as error:
+            reason = getattr(error, "strerror", error)
+            raise InputError(f"{source} could not be read ({reason}). Give the path of a UTF-8 text file.") from None
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
     if isinstance(source, Mapping):
@@ -52,6 +53,7 @@ def _parse(text: str, columns: Sequence[str]) -> dict[str, Any]:
 def _parse_tetrad(text: str, columns: Sequence[str]) -> dict[str, Any]:
     tiers: dict[int, list[str]] = {}
     edges: dict[str, list[tuple[str, ...]]] = {"forbidden": [], "required": []}
+    starred: set[int] = set()  # tiers with no edges within them
     section = None
     for number, line in enumerate(text.splitlines(), start=1):
         words = line.split()
@@ -60,22 +62,24 @@ def _parse_tetrad(text: str, columns: Sequence[str]) -> dict[str, Any]:
         if words[0].casefold() in _SECTIONS:
             section = _SECTIONS[words[0].casefold()]
         elif section == "tiers" and words[0].removesuffix("*").isdecimal():
-            tier = tiers.setdefault(int(words[0].removesuffix("*")), [])
-            tier += [name for word in words[1:] for name in _matches(word, columns)]
-            if words[0].endswith("*"):  # no edges within this tier
-                edges["forbidden"] += permutations(tier, 2)
+            tier = int(words[0].removesuffix("*"))
+            tiers.setdefault(tier, []).extend(name for word in words[1:] for name in _matches(word, columns))
+            if words[0].endswith("*"):
+                starred.add(tier)
         elif section in edges and len(words) == 2:
             pairs = product(*(_matches(word, columns) for word in words))
-            edges[section] += [(a, b) for a, b in pairs if a != b]
+            edges[section] += [(a, b) for a, b in pairs if a != b or "*" not in line]
         else:
             raise InputError(
                 f"Line {number} ({line.strip()!r}) is not understood. Under addtemporal write a tier's number "
-                "and its columns; under forbiddirect and requiredirect write a cause and an effect."
+                "and its columns; under forbiddirect and requiredirect write a cause and an effect. "
+                "Write a space within a name as a full stop."
             )
+    edges["forbidden"] += [pair for tier in sorted(starred) for pair in permutations(tiers[tier], 2)]
     return {"tiers": [tiers[number] for number in sorted(tiers)], **edges}
 
 
 def _matches(word: str, columns: Sequence[str]) -> list[str]:
-    """The columns that a word names, where * stands for any text."""
-    wild = "*" in word and word not in columns
-    return [column for column in columns if wild and fnmatchcase(column, word)] or [word]
+    """The columns that a word names, where * stands for any text and a full stop may stand for a space."""
+    pattern = re.compile(re.escape(word).replace(r"\*", ".*").replace(r"\.", "[. ]"))
+    return [column for column in columns if word not in columns and pattern.fullmatch(column)] or [word]

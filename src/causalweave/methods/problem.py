@@ -1,9 +1,9 @@
 """The user's inputs, checked once and put in the form that every method works on."""
 
+import os
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from causalweave.errors import InputError, listing
 from causalweave.examples import find_example
@@ -45,7 +45,7 @@ def pose(data: Any, options: Options) -> Problem:
         options = replace(options, context=options.context or example.context)
     table = load_table(data, variables)
     knowledge = load_knowledge(options.knowledge, [*table.names, *table.set_aside])
-    for name in np.ravel(knowledge.required).tolist():
+    for name in chain.from_iterable(knowledge.required):
         if name in table.set_aside:
             raise InputError(
                 f"The knowledge requires an edge at {name!r}, a column that was set aside. "
@@ -54,6 +54,8 @@ def pose(data: Any, options: Options) -> Problem:
     expert = open_expert(options, [*table.names, *table.set_aside])
     columns = sorted((column for column in table.columns if column.varies), key=lambda column: column.variable.name)
     warnings = list(table.notices)
+    if isinstance(options.knowledge, str | os.PathLike) and not knowledge:
+        warnings.append(f"{options.knowledge} holds no tiers, forbidden or required edges, so it changed nothing.")
     if constant := sorted(set(table.names) - {column.variable.name for column in columns}):
         warnings.append(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")
     if not columns:
