@@ -1,6 +1,8 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
+import io
 import json
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +15,7 @@ app = typer.Typer(
     help="Causal discovery from a table plus a language model's knowledge.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     # A rich traceback would show local variables, which may hold a key.
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -74,7 +77,7 @@ def discover(
 def bench(
     networks: Annotated[
         list[str],
-        typer.Argument(metavar="NETWORK...", help="Such as asia, child, alarm, insurance or ecoli70."),
+        typer.Argument(metavar="NETWORK", help="Such as asia, child, alarm, insurance or ecoli70."),
     ],
     *,
     rows: Annotated[
@@ -85,7 +88,7 @@ def bench(
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Measure F1, SHD and calibration on samples of networks whose graph is known."""
+    """Measure F1, SHD and calibration on known networks."""
     from dataclasses import asdict
 
     from causalweave.bench.networks import load_network
@@ -110,4 +113,6 @@ def bench(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal's encoding lacks must not lose a result
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="causalweave")

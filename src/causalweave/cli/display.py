@@ -1,12 +1,12 @@
 """Results as a person reads them."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from causalweave.bench.metrics import Band
 from causalweave.bench.runner import Score
@@ -25,7 +25,7 @@ _MOST_DISAGREEMENTS = 15
 
 def show_result(out: Console, result: Result) -> None:
     """The columns' types, the edges, the expert, and any warnings."""
-    out.print(f"{result.rows:,} rows, {len(result.variables)} variables", style="bold")
+    out.print(f"{result.rows:,} rows, {_count(len(result.variables), 'variable')}", style="bold")
     for kind in ("continuous", "categorical"):
         names = [
             f"{variable.name} ({len(variable.categories)})" if variable.categories else variable.name
@@ -33,14 +33,18 @@ def show_result(out: Console, result: Result) -> None:
             if variable.type == kind
         ]
         if names:
-            out.print(printable(f"{kind}: {', '.join(names)}"))
+            _hanging(out, f"{kind}:".ljust(len("categorical:")), ", ".join(names))
     _show_edges(out, result)
     out.print()
-    out.print(printable(result.expert or f"{DATA_ALONE} Add --model to have open arrows judged."))
+    out.print(printable(result.expert or DATA_ALONE))
+    if not result.expert and any(edge.source in (None, "prior") for edge in result.edges):
+        out.print("Add --model to have the open directions judged.")
     if result.expert and not result.expert.set_aside:
         _show_disagreements(out, result.disagreements)
+    if result.warnings:
+        out.print()
     for warning in result.warnings:
-        out.print(f"Warning: {printable(warning)}", style="yellow")
+        _hanging(out, "Warning:", warning, style="yellow")
 
 
 def _show_edges(out: Console, result: Result) -> None:
@@ -57,16 +61,17 @@ def _show_edges(out: Console, result: Result) -> None:
                 edge.source or "",
             )
             table.add_row(*map(printable, cells), style=_COLOURS.get(edge.source or ""))
-        out.print(table)
+        _show_table(out, table)
         out.print()
-        out.print("probability: that the two are directly linked. direction: that it runs from a to b.", style="dim")
+        out.print("probability: the chance that a and b are directly linked.", style="dim")
+        out.print("direction: the chance that the link runs from a to b.", style="dim")
     else:
         out.print("No edge is more likely than not.")
-    sources = Counter(edge.source for edge in result.edges)
+    sources = {edge.source for edge in result.edges}
     for source, meaning in _SOURCES.items():
-        if sources[source]:  # type: ignore[index]
+        if source in sources:
             out.print(f"{source}: {meaning}.", style="dim")
-    if sources[None]:
+    if None in sources:
         out.print("---: the direction is open.", style="dim")
     if result.doubtful:
         likeliest = ", ".join(f"{edge.a} and {edge.b} ({_figure(edge.probability)})" for edge in result.doubtful[:3])
@@ -89,7 +94,7 @@ def _show_disagreements(out: Console, disagreements: Sequence[Disagreement]) -> 
             said, found = (words.get(state, state) for state in (item.expert, item.data))
             cells = f"{item.a}, {item.b}", said, found, "not the model" if item.overruled else "the model"
             table.add_row(*map(printable, cells))
-        out.print(table)
+        _show_table(out, table)
     if rest := len(disagreements) - len(listed):
         out.print(f"Other answers that the data does not bear out: {rest}. --out and --json list them.", style="dim")
 
@@ -100,16 +105,13 @@ def show_plan(out: Console, plan: dict[str, Any]) -> None:
         out.print(printable(f"{number}. {question['a']} and {question['b']}"), style="bold")
         for line in question["text"].split("\n"):
             out.print(f"   {printable(line)}")
-    out.print(
-        printable(
-            f"{len(plan['questions'])} questions about {plan['pairs']} pairs for {plan['model']}. Nothing was sent."
-        )
-    )
+    total = f"{_count(len(plan['questions']), 'question')} about {_count(plan['pairs'], 'pair')}"
+    out.print(printable(f"{total} for {plan['model']}. Nothing was sent."))
 
 
 def show_scores(out: Console, scores: Sequence[Score]) -> None:
     """A benchmark's accuracy, then its calibration."""
-    table = _table("network", ">rows", "expert", ">F1", ">sd", ">SHD", ">reliability", ">pairs", ">seconds")
+    table = _table("network", ">rows", "expert", ">F1", ">sd", ">SHD", ">reliability", ">pairs", ">time")
     for score in scores:
         table.add_row(
             *_case(score),
@@ -118,15 +120,15 @@ def show_scores(out: Console, scores: Sequence[Score]) -> None:
             f"{score.shd:.1f}",
             _figure(score.reliability),
             f"{score.pairs_asked:.0f}",
-            f"{score.seconds:.1f}",
+            f"{score.seconds:.1f}s",
         )
-    out.print(f"{scores[0].method}, means of {scores[0].samples} samples", style="bold")
-    out.print(table)
-    out.print("\nCalibration: mean probability claimed / share found true (number of edges)", style="bold")
+    out.print(f"{scores[0].method}, means of {_count(scores[0].samples, 'sample')}", style="bold")
+    _show_table(out, table)
+    out.print("\nCalibration: mean probability claimed / share found true (edges)", style="bold")
     table = _table("network", ">rows", "expert", "probability", "direction")
     for score in scores:
         table.add_row(*_case(score), _bands(score.calibration), _bands(score.direction_calibration))
-    out.print(table)
+    _show_table(out, table)
 
 
 def _case(score: Score) -> tuple[str, str, str]:
@@ -139,10 +141,28 @@ def _bands(bands: Iterable[Band]) -> str:
 
 def _table(*headers: str) -> Table:
     """A header that starts with > is aligned to the right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for header in headers:
         table.add_column(header.lstrip(">"), justify="right" if header.startswith(">") else "left", overflow="fold")
     return table
+
+
+def _show_table(out: Console, table: Table) -> None:
+    """Close up the gaps between columns before folding any name."""
+    if out.measure(table, options=out.options.update_width(2 * out.width)).maximum > out.width:
+        table.padding = (0, 0, 0, 0)
+    out.print(table)
+
+
+def _hanging(out: Console, label: str, text: str, style: str | None = None) -> None:
+    """A label, then text whose later lines stay clear of it."""
+    lines = Text(printable(text)).wrap(out, max(20, out.width - len(label) - 1))
+    indent = "\n" + " " * (len(label) + 1)
+    out.print(f"{label} {indent.join(line.plain.rstrip() for line in lines)}", style=style)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _figure(value: float | None) -> str:

@@ -1,6 +1,7 @@
 """The terminal's plumbing: consoles that print users' text as text, progress, and errors."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,7 +23,12 @@ def console(stderr: bool = False) -> Console:
 
 def printable(text: object) -> str:
     """The text with control characters spelt out, so that it cannot drive the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+    return "".join(c if _harmless(c) else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def _harmless(character: str) -> bool:
+    """Wide and no-break spaces, and the joiners of Persian and of emoji, are part of ordinary names."""
+    return character.isprintable() or unicodedata.category(character) == "Zs" or character in "\u200c\u200d"
 
 
 @contextmanager
