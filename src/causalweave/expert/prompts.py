@@ -1,6 +1,7 @@
 """The wording of a question for a chat model."""
 
 import json
+import re
 
 from causalweave.expert.questions import PairQuestion, Subject, Verdict
 
@@ -21,6 +22,8 @@ _STATED = (
     "Reply with one JSON object and nothing else. Its keys are the five letters, "
     "and its values are your probabilities for them, which sum to 1."
 )
+_STRUCTURAL = re.compile(r"<(?=[^\s\d=])|[\x85\u2028\u2029]")
+"""Line breaks that JSON leaves alone, and the start of a tag such as <|im_end|>, which a server's tokenizer obeys."""
 
 
 def pair_messages(question: PairQuestion, stated: bool) -> list[dict[str, str]]:
@@ -36,4 +39,4 @@ def _describe(subject: Subject) -> str:
 
 
 def _quote(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    return _STRUCTURAL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))

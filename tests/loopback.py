@@ -1,0 +1,119 @@
+"""A stand-in for an OpenAI-compatible endpoint, on a port of this machine's own choosing."""
+
+import json
+import math
+import re
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass(frozen=True)
+class Request:
+    number: int
+    """From 1, in order of arrival."""
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def prompt(self):
+        return "\n".join(message["content"] for message in self.body["messages"])
+
+    @property
+    def pair(self):
+        """The names of X and Y."""
+        quoted = re.findall(r'^[XY] is the column ("(?:[^"\\]|\\.)*")', self.prompt, re.MULTILINE)
+        return tuple(map(json.loads, quoted))
+
+    @property
+    def wants_logprobs(self):
+        return bool(self.body.get("logprobs"))
+
+
+@dataclass(frozen=True)
+class Response:
+    body: object
+    """Text is sent as it is, and anything else as JSON."""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(text, top=None, finish="stop"):
+    """A chat completion. `top` gives the probabilities of the candidates for its one token."""
+    logprobs = None
+    if top:
+        listed = [{"token": token, "logprob": math.log(probability)} for token, probability in top.items()]
+        logprobs = {"content": [{"token": text, "logprob": math.log(top[text]), "top_logprobs": listed}]}
+    message = {"role": "assistant", "content": text}
+    choice = {"index": 0, "message": message, "logprobs": logprobs, "finish_reason": finish}
+    return {"id": "loopback", "object": "chat.completion", "model": "m", "choices": [choice]}
+
+
+def failure(status, message, headers=None, **details):
+    return Response({"error": {"message": message, **details}}, status, headers or {})
+
+
+def knowing(edges, logprobs="given"):
+    """Replies as a model that knows these edges. Log-probabilities are "given", "ignored" or "refused"."""
+
+    def reply(request):
+        x, y = request.pair
+        letter = "A" if (x, y) in edges else "B" if (y, x) in edges else "C"
+        opinion = {other: 0.9 if other == letter else 0.025 for other in "ABCDE"}
+        if not request.wants_logprobs:
+            return completion(json.dumps(opinion))
+        if logprobs == "refused":
+            return failure(400, "Unsupported parameter: 'logprobs'.", param="logprobs", code="unsupported_parameter")
+        return completion(letter, opinion if logprobs == "given" else None)
+
+    return reply
+
+
+class Server(ThreadingHTTPServer):
+    """Keeps its `requests`, and answers each with `reply(request)`: a Response, a body, or None to hang up."""
+
+    request_queue_size = 64
+
+    def __init__(self, reply):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.reply, self.requests, self.lock = reply, [], threading.Lock()
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        with self.server.lock:
+            request = Request(len(self.server.requests) + 1, self.path, headers, body)
+            self.server.requests.append(request)
+        response = self.server.reply(request)
+        if response is None:
+            return
+        if not isinstance(response, Response):
+            response = Response(response)
+        content = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
+        self.send_response(response.status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(content)}.items():
+            self.send_header(name, str(value))
+        for name, value in response.headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(reply):
+    with Server(reply) as server:
+        thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01})
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+            thread.join()
