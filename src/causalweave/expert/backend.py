@@ -33,9 +33,13 @@ class Interview:
         self._replies: dict[str, Json | None] = {}
         self.calls = 0
 
+    def charge(self, request: Json) -> None:
+        """Count a request against the budget without sending it."""
+        self._replies.setdefault(self._key(request, 0), None)
+
     def ask(self, requests: Sequence[Json], sample: int = 0) -> list[Json | None]:
         """The reply to each request, or None where the budget had run out. Another `sample` is a fresh reply."""
-        keys = [json.dumps([self._backend.identity, request, sample], sort_keys=True) for request in requests]
+        keys = [self._key(request, sample) for request in requests]
         unsent = []
         for key, request in zip(keys, requests, strict=True):
             if key not in self._replies and (self._budget is None or len(self._replies) < self._budget):
@@ -51,6 +55,11 @@ class Interview:
             self._progress("Asking the model", self.calls - calls_before, len(unsent))
 
         if unsent:
+            self._cache.check_writable()
             self._progress("Asking the model", 0, len(unsent))
             self._backend.send([request for _, request in unsent], deliver)
         return [self._replies.get(key) for key in keys]
+
+    def _key(self, request: Json, sample: int) -> str:
+        """Part of the cache's format: written any other way, it would miss every stored reply."""
+        return json.dumps([self._backend.identity, request, sample], sort_keys=True)

@@ -24,7 +24,9 @@ class ReplyCache:
         self.path = Path(folder).expanduser() / "replies.sqlite"
 
     def get(self, key: object) -> Any:
-        """The value put under this key, or None."""
+        """The value put under this key, or None. Looking creates no file."""
+        if not os.path.exists(self.path):  # noqa: PTH110 (Path.exists raises where a folder may not be entered)
+            return None
         with self._open() as database:
             row = database.execute("SELECT reply FROM replies WHERE key = ?", [_digest(key)]).fetchone()
         return None if row is None else json.loads(row[0])
@@ -33,6 +35,11 @@ class ReplyCache:
         """Only a digest of the key is stored, so the file holds no address and no question."""
         with self._open() as database:
             database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", [_digest(key), json.dumps(value)])
+
+    def check_writable(self) -> None:
+        """Fail now, before a reply is paid for that could not be kept."""
+        with self._open() as database:
+            database.execute(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:

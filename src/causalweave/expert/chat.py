@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from causalweave.errors import ExpertError
 from causalweave.expert import replies
 from causalweave.expert.backend import Backend, Interview, Json
 from causalweave.expert.cache import ReplyCache
@@ -37,46 +38,73 @@ class ChatExpert:
         ]
 
     def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
-        if not questions:
-            return Testimony([])
-        way = self._known_way()
+        if not questions or (budget is not None and budget < self.questions_per_pair):
+            return Testimony([None] * len(questions))
         interview = Interview(self._backend, self._cache, budget, progress)
-        if way is None:
-            way = self._probe(interview, questions[0])
-        read = replies.from_text if way == "stated" else replies.from_log_probabilities
-        requests = [self._request(order, way) for question in questions for order in (question, question.reversed())]
-        opinions: list[Opinion | None] = [None] * len(requests)
-        for attempt in range(ATTEMPTS):
-            pending = [position for position, opinion in enumerate(opinions) if opinion is None]
-            received = interview.ask([requests[position] for position in pending], sample=attempt)
-            for position, reply in zip(pending, received, strict=True):
-                opinions[position] = None if reply is None else read(reply)
+        way = self._settle_way(interview, questions[0])
+        spent = int(self._way == "auto" and way == "stated")
+        asked = questions if budget is None else questions[: (budget - spent) // self.questions_per_pair]
+        opinions = self._gather(interview, [order for pair in asked for order in (pair, pair.reversed())], way)
         # One order alone would carry the model's leaning towards the first option.
         answers = [
             pool([forward, reverse(backward)]) if forward and backward else None
             for forward, backward in zip(opinions[::2], opinions[1::2], strict=True)
         ]
         notices = []
+        if unasked := len(questions) - len(asked):
+            notices.append(
+                f"The budget left no room for {unasked} of the {len(questions)} pairs."
+                + (" Trying log-probabilities takes one question; --probabilities stated saves it." if spent else "")
+            )
         if unread := opinions.count(None):
             notices.append(
-                f"{unread} of {len(requests)} questions got no readable reply"
+                f"{unread} of {len(opinions)} questions got no readable reply"
                 f"{'' if budget is None else ' within the budget'}, so their pairs count as abstentions."
+                + (" --probabilities stated may suit this model better." if way == "logprobs" else "")
             )
-        return Testimony(answers, interview.calls, way, notices)
+        return Testimony([*answers, *[None] * unasked], interview.calls, way, notices)
 
     def _known_way(self) -> str | None:
         return self._cache.get(self._way_key) if self._way == "auto" else self._way
 
+    def _settle_way(self, interview: Interview, first: PairQuestion) -> str:
+        """The way for the whole run. Where it is in doubt, the first question is put alone to find out."""
+        if self._way == "logprobs":
+            (reply,) = interview.ask([self._request(first, "logprobs")])
+            if reply and replies.lacks_log_probabilities(reply):
+                raise ExpertError(
+                    f"{self.name} replied without log-probabilities. Use --probabilities stated or auto. "
+                    "If the endpoint has since been set to give them, choose a new folder with --cache."
+                )
+        known = self._known_way()
+        way = known or self._probe(interview, first)
+        if self._way == "auto" and way == "stated":
+            # A remembered probe is charged too, so that a rerun asks exactly what the first run did.
+            interview.charge(self._request(first, "logprobs"))
+        if known is None:
+            # A refusal may have had another cause, such as the model's name. Only a way that works is remembered.
+            interview.ask([self._request(first, way)])
+            self._cache.put(self._way_key, way)
+        return way
+
     def _probe(self, interview: Interview, question: PairQuestion) -> str:
-        """Put the first question with log-probabilities, and remember whether they came."""
         try:
             (reply,) = interview.ask([self._request(question, "logprobs")])
-            way = "logprobs" if reply and replies.from_log_probabilities(reply) else "stated"
         except RequestRefusedError:
             interview.calls += 1
-            way = "stated"
-        self._cache.put(self._way_key, way)
-        return way
+            return "stated"
+        return "logprobs" if reply and replies.from_log_probabilities(reply) else "stated"
+
+    def _gather(self, interview: Interview, questions: Sequence[PairQuestion], way: str) -> list[Opinion | None]:
+        """An opinion on each question, asking again where a reply cannot be read."""
+        read = replies.from_text if way == "stated" else replies.from_log_probabilities
+        opinions: list[Opinion | None] = [None] * len(questions)
+        for attempt in range(ATTEMPTS):
+            pending = [position for position, opinion in enumerate(opinions) if opinion is None]
+            received = interview.ask([self._request(questions[position], way) for position in pending], attempt)
+            for position, reply in zip(pending, received, strict=True):
+                opinions[position] = None if reply is None else read(reply)
+        return opinions
 
     def _request(self, question: PairQuestion, way: str) -> Json:
         stated = way == "stated"

@@ -40,14 +40,16 @@ def locate(name: str, base_url: str | None) -> Provider:
     """A provider's profile, moved to the user's address if there is one. Its key does not move with it."""
     provider = PROVIDERS[name]
     if base_url:
-        provider = replace(provider, base_url=base_url, key_variable=OWN_KEY)
+        provider = replace(provider, base_url=base_url.strip(), key_variable=OWN_KEY)
     elif name == "openai":
-        provider = replace(provider, base_url=os.environ.get("OPENAI_BASE_URL") or provider.base_url)
+        provider = replace(provider, base_url=os.environ.get("OPENAI_BASE_URL", "").strip() or provider.base_url)
     try:
         address = urlsplit(provider.base_url)
         valid = address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
     except ValueError:
         valid = False
-    if not valid:
-        raise InputError(f"--model {name}:MODEL needs --base-url, with an address such as http://localhost:8000/v1.")
-    return replace(provider, base_url=provider.base_url.rstrip("/"))
+    if not valid or " " in provider.base_url or not provider.base_url.isprintable():
+        # The address is not repeated, since it may hold a password.
+        setting = "OPENAI_BASE_URL" if name == "openai" and not base_url else "--base-url"
+        raise InputError(f"--model {name}:NAME needs an address such as http://localhost:8000/v1 in {setting}.")
+    return replace(provider, base_url=provider.base_url.rstrip("/").removesuffix("/chat/completions"))

@@ -1,0 +1,49 @@
+import math
+
+from asking import QUESTIONS, verdicts
+
+from causalweave.expert.cache import ReplyCache
+from causalweave.expert.questions import PairQuestion, Subject
+from causalweave.expert.statements import PHRASINGS, StatementExpert, statements
+from causalweave.progress import silent
+
+
+class Scorer:
+    identity = "scorer"
+
+    def __init__(self, score):
+        self.score = score
+
+    def send(self, requests, deliver):
+        for position, request in enumerate(requests):
+            deliver(position, {"log_likelihoods": [self.score(statement) for statement in request["statements"]]})
+
+
+def hear(score, questions=QUESTIONS, budget=None):
+    return StatementExpert("local", Scorer(score), ReplyCache()).answer(questions, budget, silent)
+
+
+def test_the_likelier_direction_wins_in_either_order_and_equals_are_unsure():
+    true = {phrasing.format(cause="rain", effect="mud") for phrasing in PHRASINGS}
+    testimony = hear(lambda text: -1 if text in true else -3, [QUESTIONS[0], QUESTIONS[0].reversed(), QUESTIONS[1]])
+    assert verdicts(testimony) == ["a->b", "b->a", "unsure"]
+    assert 0.5 < testimony.answers[0].probability < 1
+
+
+def test_a_liking_for_one_word_order_cancels():
+    assert verdicts(hear(lambda text: -(text.index("rain") < text.index("mud")), QUESTIONS[:1])) == ["unsure"]
+
+
+def test_scores_that_are_not_numbers_are_an_abstention():
+    assert verdicts(hear(lambda _: math.nan)) == [None] * 4
+
+
+def test_a_pair_is_one_question_of_the_budget_and_is_scored_once():
+    first, second = hear(len, budget=3), hear(len, budget=3)
+    assert (first.calls, second.calls, second.answers[3]) == (3, 0, None)
+
+
+def test_statements_use_the_description_or_else_the_name_and_take_braces_as_text():
+    written = statements(PairQuestion(Subject("x", "the {effect} of rain."), Subject("mud_depth"), "farms"))
+    assert len(set(written)) == 2 * len(PHRASINGS)
+    assert all("farms" in text and "the {effect} of rain" in text and "mud depth" in text for text in written)
