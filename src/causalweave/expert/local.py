@@ -1,12 +1,13 @@
 """The back end for a causal language model run in this process, through transformers."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from causalweave.errors import ExpertError, InputError
+from causalweave.errors import ExpertError, InputError, listing
 from causalweave.expert.backend import Deliver, Json
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -18,16 +19,18 @@ class LocalModel:
     """Replies to {"statements": [...]} with {"log_likelihoods": [...]}. It is loaded only if something is sent."""
 
     def __init__(self, name: str) -> None:
-        folder = Path(name).expanduser()
-        self._source = name
+        folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+        self._source, self._is_folder = name, folder.is_dir()
         self.identity: object = ["local", name]
-        if folder.is_dir():
+        if self._is_folder:
             # A folder may be trained again, so its cached replies must not outlive its files.
             self._source = str(folder.resolve())
             files = [
                 [file.name, file.stat().st_size, file.stat().st_mtime_ns] for file in folder.iterdir() if file.is_file()
             ]
             self.identity = ["local", self._source, sorted(files)]
+        elif name.startswith((".", "~")) or folder.is_absolute() or folder.exists():
+            raise InputError(f"{name} is not a folder. Give the folder that holds the model's config.json and weights.")
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         tokenizer, model = self._loaded
@@ -43,7 +46,7 @@ class LocalModel:
             for request in requests
         ]
         lengths = [max(map(len, statements)) for statements in encoded]
-        if max(lengths) > getattr(model.config, "max_position_embeddings", max(lengths)):
+        if max(lengths) > (getattr(model.config, "max_position_embeddings", None) or max(lengths)):
             raise InputError(
                 f"A question of {max(lengths)} tokens is too long for {self._source}. Shorten the descriptions."
             )
@@ -52,7 +55,13 @@ class LocalModel:
             width = len(encoded[waiting[0]]) * lengths[waiting[0]]
             size = max(1, _BATCH_TOKENS[model.device.type] // width)
             batch, waiting = waiting[:size], waiting[size:]
-            scores = iter(log_likelihoods(model, [ids for position in batch for ids in encoded[position]]))
+            try:
+                scores = iter(log_likelihoods(model, [ids for position in batch for ids in encoded[position]]))
+            except RuntimeError as error:  # running out of memory is the usual one
+                raise ExpertError(
+                    f"The model {self._source!r} failed on {model.device.type} ({_reason(error)}). "
+                    "Free some memory or choose a smaller model. Scores so far are cached."
+                ) from None
             for position in batch:
                 deliver(position, {"log_likelihoods": [next(scores) for _ in encoded[position]]})
 
@@ -67,16 +76,26 @@ class LocalModel:
         device, dtype = _placement()
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(self._source, trust_remote_code=False)
-            model = transformers.AutoModelForCausalLM.from_pretrained(
-                self._source, dtype=dtype, trust_remote_code=False
+            if not tokenizer.encode("cause", add_special_tokens=False):
+                raise ValueError("it has no tokenizer")
+            if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:
+                raise ValueError("it has no token to start a text with")
+            model, loading = transformers.AutoModelForCausalLM.from_pretrained(
+                self._source, dtype=dtype, trust_remote_code=False, output_loading_info=True
             )
+            if loading["missing_keys"]:
+                # transformers would fill them with random numbers.
+                raise ValueError(f"it lacks the weights {listing(sorted(loading['missing_keys']), most=2)}")
             return tokenizer, model.to(device).eval()
         except Exception as error:  # the hub, the file formats and torch each raise their own kinds
-            reason = " ".join(str(error).split())[:300]
-            raise ExpertError(
-                f"The model {self._source!r} could not be loaded ({reason}). "
+            raise (InputError if self._is_folder else ExpertError)(
+                f"The model {self._source!r} could not be loaded ({_reason(error)}). "
                 "Give a causal language model's name on Hugging Face, or its folder."
             ) from None
+
+
+def _reason(error: Exception) -> str:
+    return " ".join(str(error).split())[:300].rstrip(".")
 
 
 def _placement() -> tuple[str, Any]:
@@ -87,7 +106,9 @@ def _placement() -> tuple[str, Any]:
         return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
     if torch.backends.mps.is_available():
         return "mps", torch.float32
-    native = any(has for feature, has in torch.cpu.get_capabilities().items() if "bf16" in feature)
+    # An older torch cannot list the processor's features; float32 is right on any of them.
+    features: Any = getattr(torch.cpu, "get_capabilities", dict)()
+    native = any(has for feature, has in features.items() if "bf16" in feature)
     return "cpu", torch.bfloat16 if native else torch.float32
 
 
