@@ -59,3 +59,8 @@ def test_an_example_brings_descriptions_and_a_context_that_the_user_may_replace(
     own = pose("example:asia", Options(context="mine", variables={"smoke": "puffs"}))
     assert own.options.context == "mine"
     assert {column.variable.description for column in own.columns} == {"puffs", ""}
+
+
+def test_the_diabetes_example_brings_its_order_in_time_unless_other_knowledge_is_given():
+    assert pose("example:diabetes", Options()).knowledge.tiers[-1] == ("progression",)
+    assert not pose("example:diabetes", Options(knowledge={})).knowledge

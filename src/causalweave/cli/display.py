@@ -39,8 +39,7 @@ def show_result(out: Console, result: Result) -> None:
     out.print(printable(result.expert or DATA_ALONE))
     if not result.expert and any(edge.source in (None, "prior") for edge in result.edges):
         out.print("Add --model to have the open directions judged.")
-    if result.expert and not result.expert.set_aside:
-        _show_disagreements(out, result.disagreements)
+    _show_disagreements(out, result.disagreements)
     if result.warnings:
         out.print()
     for warning in result.warnings:
@@ -79,8 +78,12 @@ def _show_edges(out: Console, result: Result) -> None:
 
 
 def _show_disagreements(out: Console, disagreements: Sequence[Disagreement]) -> None:
-    """Models put arrows on many pairs that are not linked, so those are only counted."""
-    listed = [item for item in disagreements if item.kind != "unsupported" or not item.overruled][:_MOST_DISAGREEMENTS]
+    """Arrows on pairs that are not linked, which models give freely, and on edges left open are only counted."""
+    listed = [
+        item
+        for item in disagreements
+        if not (item.kind == "unsupported" and item.overruled) and (item.data, item.final) != ("open", "open")
+    ][:_MOST_DISAGREEMENTS]
     if listed:
         out.print()
         table = _table("disagreement", "the model", "data alone", "followed")
@@ -166,4 +169,5 @@ def _count(number: int, noun: str) -> str:
 
 
 def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}"
+    """Rounded down, so that 0.797 does not pass for the 0.8 that makes an arrow."""
+    return "" if value is None else f"{int(value * 100 + 1e-9) / 100:.2f}"

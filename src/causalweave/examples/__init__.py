@@ -14,6 +14,7 @@ class Example:
     data: Path
     variables: Path
     context: str
+    knowledge: Path | None
 
 
 def find_example(data: object) -> Example | None:
@@ -23,4 +24,5 @@ def find_example(data: object) -> Example | None:
     name, folder = data.removeprefix(_PREFIX), Path(__file__).parent
     if name not in _CONTEXTS:
         raise InputError(f"There is no example {name!r}. {suggestion(name, _CONTEXTS)}")
-    return Example(folder / f"{name}.csv", folder / f"{name}.variables.csv", _CONTEXTS[name])
+    knowledge = next(folder.glob(f"{name}.knowledge.toml"), None)
+    return Example(folder / f"{name}.csv", folder / f"{name}.variables.csv", _CONTEXTS[name], knowledge)

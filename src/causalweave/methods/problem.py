@@ -39,12 +39,13 @@ class Problem:
 
 def pose(data: Any, options: Options) -> Problem:
     """Read and check everything, before any long work starts."""
-    variables = options.variables
+    variables, constraints = options.variables, options.knowledge
     if example := find_example(data):
         data, variables = example.data, example.variables if variables is None else variables
+        constraints = example.knowledge if constraints is None else constraints
         options = replace(options, context=options.context or example.context)
     table = load_table(data, variables)
-    knowledge = load_knowledge(options.knowledge, [*table.names, *table.set_aside])
+    knowledge = load_knowledge(constraints, [*table.names, *table.set_aside])
     for name in chain.from_iterable(knowledge.required):
         if name in table.set_aside:
             raise InputError(

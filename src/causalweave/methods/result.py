@@ -53,9 +53,12 @@ class ExpertReport:
 
     def __str__(self) -> str:
         low, high = self.interval
+        abstained = sum(pair.answer is None for pair in self.answers)
+        silence = f" and abstained on {abstained}" if abstained else ""
         return (
-            f"{self.model} was asked about {self.pairs_asked} pairs. It agreed with the data on {self.agreed} of "
-            f"the {self.tested} directions that both gave. Its reliability is put at {self.reliability:.0%} "
+            f"{self.model} was asked about {self.pairs_asked} pairs{silence}. "
+            f"It agreed with the data on {self.agreed} of the {self.tested} directions that both gave. "
+            f"Its reliability is put at {self.reliability:.0%} "
             f"(90% interval {low:.0%} to {high:.0%}), and its answers were "
             f"{'set aside' if self.set_aside else 'weighed accordingly'}."
         )

@@ -121,7 +121,7 @@ def _scan(
         direct += term * ((parents[family, word] & bit) != 0)
         weight *= decay[family]
         if total > goal or weight * ceiling < _NEGLIGIBLE * total:
-            return first, np.int64(family) + 1, total, direct
+            return first, int(np.int64(family)) + 1, total, direct
     return first, end, total, direct
 
 

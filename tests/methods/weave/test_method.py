@@ -147,3 +147,8 @@ def test_any_knowledge_holds_whatever_the_data_and_the_expert_say(seed):
         assert not set(dag.edges) & set(forbidden)
         assert not any(nx.has_path(dag, late, early) for late in (order[3], order[5]) for early in order[:2])
     assert set(result.dag) == {(edge.a, edge.b) for edge in result.edges}
+
+
+def test_a_graph_that_links_most_pairs_comes_with_a_warning():
+    frame = linear_table([("hidden", name) for name in "abcdefg"], 5000).drop(columns="hidden")
+    assert any("Most pairs" in warning for warning in discover(frame).warnings)

@@ -27,6 +27,8 @@ _FEWEST_TESTS = 5
 """With fewer of its arrows checked against the data, an expert's reliability is called untested."""
 _UNSETTLED = 0.12
 """An edge whose probability has a larger standard error than this is named in a warning."""
+_CROWDED = 5
+"""A graph with more neighbours per variable than this, and over half of all possible edges, gets a warning."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ def weave(problem: Problem, progress: Progress) -> Result:
         *objections(names, stages, constraints),
         *hearing.warnings,
         *_unsettled(names, hearing.posterior),
+        *_crowded(graph),
     ]
     return Result(
         method="weave",
@@ -160,16 +163,18 @@ def _cautions(report: ExpertReport, errors: ErrorModel) -> list[str]:
         return ["The model was asked nothing: no pair is open, or the budget is too small for one."]
     if not len(errors.outcomes):
         return ["The model abstained on every pair, so the graph comes from the data alone."]
-    if report.set_aside:
-        return [
-            f"The model's directions did not prove better than chance (reliability {report.reliability:.2f}), "
-            "so it was set aside and the graph comes from the data alone."
-        ]
     cautions = [
         f"The model's {strength} arrows were no better than chance, so their directions were not used."
         for strength, heeded in zip(("strong", "weak"), errors.heeded, strict=True)
         if not heeded
     ]
+    if report.set_aside:
+        cautions = [
+            f"The model's directions did not prove better than chance (reliability {report.reliability:.2f}), "
+            "so it was set aside and the graph comes from the data alone. If its side of the disagreements looks "
+            "right to you, hidden causes or curved relations may be misleading the data: give what you know, such as "
+            "the order in time, with --knowledge."
+        ]
     if report.tested < _FEWEST_TESTS:
         cautions.append(
             f"The data orients too few of the edges that the model answered on ({report.tested}) to test it well, "
@@ -178,9 +183,21 @@ def _cautions(report: ExpertReport, errors: ErrorModel) -> list[str]:
     return cautions
 
 
+def _crowded(graph: Graph) -> list[str]:
+    count, edges = len(graph.nodes), len(graph.edges)
+    if 2 * edges <= max(_CROWDED * count, count * (count - 1) / 2):
+        return []
+    return [
+        "Most pairs of columns are linked. That is typical of pooled groups, hidden causes or curved relations, "
+        "under which the probabilities are too high."
+    ]
+
+
 def _unsettled(names: list[str], posterior: Posterior) -> list[str]:
     noisy = posterior.standard_error > _UNSETTLED
     pairs = [f"{names[a]} and {names[b]}" for a, b in np.argwhere(np.triu(noisy | noisy.T))]
     return (
-        [f"The sampler's chains disagree on {listing(pairs)}; those figures may change with the seed."] if pairs else []
+        [f"The sampler's chains disagree on {listing(pairs, most=4)}; those figures may change with the seed."]
+        if pairs
+        else []
     )
