@@ -100,7 +100,7 @@ def named_edges(arrows):
 
 
 def columns_of(frame):
-    return [near_normal(column)[0] for column in load_table(frame).columns]
+    return near_normal(load_table(frame).columns)[0]
 
 
 def _pairs(edges):

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from causalweave.errors import InputError, suggestion
@@ -28,7 +28,8 @@ class Options:
     )
     context: str | None = _option(None, "TEXT", "One line on what the rows are.")
     knowledge: Any = _option(None, "FILE", "Tiers, forbidden and required edges, in TOML or Tetrad's format.")
-    method: str = _option("weave", "NAME", "The method.", choices=("weave",))
+    method: str = _option("weave", "NAME", "The method: weave, pc or fci.", choices=("weave", "pc", "fci"))
+    hidden: bool = _option(False, "", "Let weave allow for hidden common causes. The graph is then a PAG.")
     budget: int | None = _option(
         None,
         "QUESTIONS",
@@ -36,6 +37,26 @@ class Options:
         least=0,
     )
     seed: int = _option(0, "N", "The same seed gives the same graph.", least=0)
+    test: str = _option(
+        "auto",
+        "NAME",
+        "The test of independence for pc, fci and --hidden: g2, chi2, fisher-z, rank, mixed, or auto (by type).",
+        choices=("auto", "g2", "chi2", "fisher-z", "rank", "mixed"),
+    )
+    alpha: float = _option(0.05, "P", "The tests' significance level.")
+    colliders: str = _option(
+        "majority",
+        "RULE",
+        "How pc and fci decide colliders: majority, sepset or max-p.",
+        choices=("majority", "sepset", "max-p"),
+    )
+    depth: int | None = _option(
+        None,
+        "N",
+        "The most variables that a test conditions on. Without it, no limit, but 4 in the possible-d-sep stage.",
+        least=0,
+    )
+    max_tests: int = _option(10_000, "N", "The most tests of one pair for each size of conditioning set.", least=1)
     base_url: str | None = _option(None, "URL", "The address of an OpenAI-compatible endpoint.", stored=False)
     probabilities: str = _option(
         "auto",
@@ -60,8 +81,24 @@ class Options:
                 if not isinstance(value, Integral) or value < limits["least"]:
                     raise InputError(f"{option.name} must be a whole number from {limits['least']} up, not {value!r}.")
                 object.__setattr__(self, option.name, int(value))
+        if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
+            raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {self.alpha!r}.")
+        if self.hidden not in (True, False):
+            raise InputError(f"hidden must be True or False, not {self.hidden!r}.")
+        object.__setattr__(self, "alpha", float(self.alpha))
+        object.__setattr__(self, "hidden", bool(self.hidden))
+        if self.hidden and self.method == "pc":
+            raise InputError("pc assumes no hidden causes. Use --method fci, or weave with --hidden.")
         if self.base_url and self.model is None:
             raise InputError("--base-url needs a model. Add --model server:NAME.")
+
+    def unused(self) -> list[str]:
+        """The flags that were set and that the method does not read."""
+        if self.method != "weave":
+            idle = ["model", "budget"]
+        else:
+            idle = ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
+        return [f"--{name.replace('_', '-')}" for name in idle if getattr(self, name) != getattr(Options, name)]
 
     def to_dict(self) -> dict[str, Any]:
         """The options that shape a result. What was not given as a path or a plain value is None."""
@@ -72,4 +109,4 @@ class Options:
 def _plain(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return value if isinstance(value, str | int) else None
+    return value if isinstance(value, str | int | float) else None

@@ -5,9 +5,11 @@ import pytest
 from rich.console import Console
 
 from causalweave import Edge, Graph, Knowledge, Result
-from causalweave.bench.metrics import Band
+from causalweave.bench.calibration import Band
+from causalweave.bench.metrics import compare
 from causalweave.bench.runner import Score
 from causalweave.cli import display
+from causalweave.cli.scores import show_scores
 from causalweave.cli.terminal import printable
 from causalweave.methods.result import Disagreement, ExpertReport
 from causalweave.table.table import Variable
@@ -73,8 +75,9 @@ def test_disputed_directions_are_listed_and_unsupported_arrows_only_counted():
 
 def test_a_benchmark_row_fits_one_line():
     bands = [Band(floor=0.9, claimed=0.95, observed=0.9, count=120)]
-    score = Score("insurance", 10_000, "weave", "simulated:0.8", 5, 0.8, 0.05, 12.0, 0.82, 81, 12.3, bands, bands)
-    shown = words(at_80_columns(display.show_scores, [score]))
+    case, measures = ("insurance", 10_000, "weave", "simulated:0.8", 5), compare(GRAPH, GRAPH)
+    score = Score(*case, 0.8, 0.05, 12.0, measures, (120, 340), 0.82, 81, 12.3, bands, bands)
+    shown = words(at_80_columns(show_scores, [score]))
     assert "insurance 10,000 simulated:0.8 0.800 0.050 12.0 0.82 81 12.3s" in shown
     assert "insurance 10,000 simulated:0.8 0.95 / 0.90 (120) 0.95 / 0.90 (120)" in shown
 

@@ -15,7 +15,7 @@ def test_continuous_columns_are_summarised_by_their_correlations():
 def test_only_a_skewed_column_is_replaced_by_normal_scores_in_the_same_order():
     values = np.random.default_rng(0).normal(size=500)
     table = load_table(pd.DataFrame({"normal": values, "skewed": np.exp(2 * values)}))
-    (_, normal_ranked), (scores, skewed_ranked) = map(near_normal, table.columns)
-    assert (normal_ranked, skewed_ranked) == (False, True)
+    (_, scores), ranked = near_normal(table.columns)
+    assert ranked == ["skewed"]
     assert abs(skew(scores.values)) < 0.01
     np.testing.assert_array_equal(np.argsort(scores.values), np.argsort(values))

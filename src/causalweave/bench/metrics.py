@@ -1,61 +1,59 @@
 """How close a graph is to the true one."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from collections.abc import Iterable, Sequence, Set
+from typing import NamedTuple
 
-from causalweave.graph.graph import Edge
+import numpy as np
+
+from causalweave.graph.graph import Graph
+from causalweave.graph.marks import CIRCLE, NONE, marks_of
 
 Arrows = Iterable[Sequence[str]]
-BAND_FLOORS = (0.9, 0.7, 0.5, 0.3, 0.0)
 
 
-def f1(found: Arrows, true: Arrows) -> float:
+class Overlap(NamedTuple):
+    """Where nothing is claimed, precision is 1; where nothing is true, recall is."""
+
+    precision: float
+    recall: float
+    f1: float
+
+
+def _overlap(found: Set[object], true: Set[object]) -> Overlap:
+    both, claimed, real = len(found & true), len(found), len(true)
+    return Overlap(
+        both / claimed if claimed else 1.0,
+        both / real if real else 1.0,
+        2 * both / (claimed + real) if claimed + real else 1.0,
+    )
+
+
+def arrow_overlap(found: Arrows, true: Arrows) -> Overlap:
     """Over directed edges: a reversed edge is both a false one and a missed one."""
-    ours, theirs = set(map(tuple, found)), set(map(tuple, true))
-    return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
+    return _overlap(set(map(tuple, found)), set(map(tuple, true)))
 
 
-def shd(found: Arrows, true: Arrows) -> int:
-    """Structural Hamming distance between DAGs: the pairs that are added, missing or reversed."""
-    return len({frozenset(edge) for edge in set(map(tuple, found)) ^ set(map(tuple, true))})
+def adjacency_overlap(found: Graph, true: Graph) -> Overlap:
+    return _overlap(*({frozenset((edge.a, edge.b)) for edge in graph.edges} for graph in (found, true)))
 
 
-@dataclass(frozen=True)
-class Band:
-    """The claims whose probability is from `floor` up to the next band."""
-
-    floor: float
-    count: int
-    claimed: float
-    """Their mean probability."""
-    observed: float
-    """The share of them that are true."""
+def arrows(graph: Graph) -> set[tuple[str, str]]:
+    """Its `-->` edges."""
+    return {(edge.a, edge.b) for edge in graph.edges if edge.mark == "-->"}
 
 
-def adjacency_claims(edges: Iterable[Edge], true: Arrows) -> list[tuple[float, bool]]:
-    """Each edge's probability, and whether the pair is truly adjacent."""
-    real = set(map(frozenset, true))
-    return [(edge.probability, frozenset((edge.a, edge.b)) in real) for edge in edges if edge.probability is not None]
-
-
-def direction_claims(edges: Iterable[Edge], true: Arrows) -> list[tuple[float, bool]]:
-    """For each edge that is real, its direction's probability, and whether it runs that way."""
-    real = set(map(tuple, true))
-    return [
-        (edge.direction, (edge.a, edge.b) in real)
-        for edge in edges
-        if edge.direction is not None and {(edge.a, edge.b), (edge.b, edge.a)} & real
-    ]
-
-
-def calibration(claims: Iterable[tuple[float, bool]]) -> list[Band]:
-    """The bands that hold any claim, surest first."""
-    banded: dict[float, list[tuple[float, bool]]] = {floor: [] for floor in BAND_FLOORS}
-    for claim in claims:
-        banded[next(floor for floor in BAND_FLOORS if claim[0] >= floor)].append(claim)
-    return [
-        Band(floor, len(held), fmean(claimed for claimed, _ in held), fmean(true for _, true in held))
-        for floor, held in banded.items()
-        if held
-    ]
+def compare(found: Graph, true: Graph) -> dict[str, float]:
+    """Every measure that needs only the two graphs. docs/benchmarks.md defines them."""
+    ours, theirs = (marks_of(graph, list(true.nodes)) for graph in (found, true))
+    differs, shared = ours != theirs, (ours != NONE) & (theirs != NONE)
+    directed = arrow_overlap(arrows(found), arrows(true))
+    return {
+        **{f"adjacency_{name}": value for name, value in adjacency_overlap(found, true)._asdict().items()},
+        **{f"arrow_{name}": value for name, value in directed._asdict().items()},
+        "shd": int(np.triu(differs | differs.T).sum()),
+        "pag_shd": int(differs.sum()) / 2,
+        "nhd": len(arrows(found) ^ arrows(true)) / ours.size,
+        "ratio": 1 - directed.f1,
+        "marks_right": int((shared & ~differs).sum()),
+        "marks_wrong": int((differs & (ours != NONE) & (ours != CIRCLE)).sum()),
+    }

@@ -97,3 +97,14 @@ def _gaussian(file: Path) -> dict[str, GaussianNode]:
         slopes = tuple(coefficients[parent][0] for parent in parents)
         nodes[name] = GaussianNode(parents, coefficients["(Intercept)"][0], slopes, equation["variance"][0])
     return nodes
+
+
+def random_network(variables: int, degree: float, seed: int) -> Network:
+    """A linear-Gaussian Erdős-Rényi network: slopes of 0.25 to 1 of either sign, and noise variances of 0.5 to 2."""
+    rng = np.random.default_rng(seed)
+    names, nodes = [f"x{number:04}" for number in rng.permutation(variables)], {}
+    for position, name in enumerate(names):
+        parents = tuple(names[parent] for parent in np.flatnonzero(rng.random(position) < degree / (variables - 1)))
+        slopes = rng.uniform(0.25, 1, len(parents)) * rng.choice([-1, 1], len(parents))
+        nodes[name] = GaussianNode(parents, 0.0, tuple(slopes), rng.uniform(0.5, 2))
+    return Network(f"random-{variables}", nodes)

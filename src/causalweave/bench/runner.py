@@ -7,9 +7,13 @@ from statistics import fmean, pstdev
 from typing import Any
 
 from causalweave.bench import metrics
+from causalweave.bench.calibration import Band, adjacency_claims, calibration, direction_claims
+from causalweave.bench.hiding import choose_hidden, true_graph
 from causalweave.bench.networks import Network
+from causalweave.bench.sid import sid_bounds
 from causalweave.errors import InputError
 from causalweave.expert.simulated import SimulatedExpert
+from causalweave.graph.graph import Edge, Graph
 from causalweave.methods.discovery import discover
 from causalweave.methods.result import Result
 from causalweave.progress import Progress, silent
@@ -25,56 +29,79 @@ class Score:
     expert: str | None
     samples: int
     f1: float
+    """This and the next two are of `dag`, or of the graph where it is a PAG."""
     f1_sd: float
     shd: float
+    graph: dict[str, float]
+    """The measures of the graph as it is shown, open marks and all."""
+    sid: tuple[float, float] | None
     reliability: float | None
     pairs_asked: float
     seconds: float
-    calibration: list[metrics.Band]
-    direction_calibration: list[metrics.Band]
+    calibration: list[Band]
+    direction_calibration: list[Band]
 
 
 def score_method(
-    network: Network, rows: int, seeds: Sequence[int], progress: Progress = silent, **options: Any
+    network: Network, rows: int, seeds: Sequence[int], progress: Progress = silent, hide: int = 0, **options: Any
 ) -> Score:
-    """One sample per seed. `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY`."""
+    """One sample per seed, each without `hide` common causes.
+
+    `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY`.
+    """
     if rows < 1 or not seeds:
         raise InputError("A benchmark needs at least one row and one seed.")
-    spec, true = options.pop("model", None), network.edges
-    results: list[Result] = []
-    seconds = 0.0
+    spec, seconds = options.pop("model", None), 0.0
+    runs: list[tuple[Result, Graph]] = []
     for done, seed in enumerate(seeds):
         progress(f"{network.name}, {rows:,} rows, {spec or 'data alone'}", done, len(seeds))
-        sample, start = network.sample(rows, seed), time.perf_counter()
-        results.append(discover(sample, model=_model(spec, network, seed), seed=seed, **options))
+        hidden = choose_hidden(network, hide, seed)
+        true, sample = true_graph(network, hidden), network.sample(rows, seed).drop(columns=hidden)
+        start = time.perf_counter()
+        runs.append((discover(sample, model=expert_for(spec, true, seed), seed=seed, **options), true))
         seconds += time.perf_counter() - start
-    scores = [metrics.f1(result.dag or (), true) for result in results]
-    experts = [result.expert for result in results if result.expert]
-    shown = [edge for result in results for edge in result.edges]
-    doubtful = [edge for result in results for edge in result.doubtful]
+    guesses = [metrics.compare(_best_guess(result), true) for result, true in runs]
+    shown = [metrics.compare(result.graph, true) for result, true in runs]
+    bounds = [] if hide else [sid_bounds(result.graph, true) for result, true in runs if result.dag is not None]
+    low, high = ([pair[end] for pair in bounds if pair] for end in range(2))
+    experts = [result.expert for result, _ in runs if result.expert]
     return Score(
         network=network.name,
         rows=rows,
-        method=results[0].method,
+        method=runs[0][0].method,
         expert=spec,
         samples=len(seeds),
-        f1=fmean(scores),
-        f1_sd=pstdev(scores),
-        shd=fmean(metrics.shd(result.dag or (), true) for result in results),
+        f1=fmean(guess["arrow_f1"] for guess in guesses),
+        f1_sd=pstdev(guess["arrow_f1"] for guess in guesses),
+        shd=fmean(guess["shd"] for guess in guesses),
+        graph={name: fmean(measures[name] for measures in shown) for name in shown[0]},
+        sid=(fmean(low), fmean(high)) if len(low) == len(seeds) else None,
         reliability=fmean(expert.reliability for expert in experts) if experts else None,
         pairs_asked=sum(expert.pairs_asked for expert in experts) / len(seeds),
         seconds=seconds / len(seeds),
-        calibration=metrics.calibration(metrics.adjacency_claims(shown + doubtful, true)),
-        direction_calibration=metrics.calibration(metrics.direction_claims(shown, true)),
+        calibration=calibration(
+            claim
+            for result, true in runs
+            for claim in adjacency_claims(result.edges + result.doubtful, [(edge.a, edge.b) for edge in true.edges])
+        ),
+        direction_calibration=calibration(
+            claim for result, true in runs for claim in direction_claims(result.edges, metrics.arrows(true))
+        ),
     )
 
 
-def _model(spec: str | None, network: Network, seed: int) -> str | SimulatedExpert | None:
+def expert_for(spec: str | None, true: Graph, seed: int) -> str | SimulatedExpert | None:
+    """`simulated:ACCURACY[:FALSE_ARROWS]` becomes an expert on the true graph, and any other model stays as it is."""
     if spec is None or spec.partition(":")[0] != "simulated":
         return spec
     try:
         accuracy, *false_arrows = map(float, spec.partition(":")[2].split(":", 1))
     except ValueError:
         raise InputError(f"{spec!r} needs an accuracy from 0 to 1, as in simulated:0.8.") from None
-    share = {"false_arrows": false_arrows[0]} if false_arrows else {}
-    return SimulatedExpert(network.edges, accuracy=accuracy, seed=seed, **share)
+    share: dict[str, Any] = {"false_arrows": false_arrows[0]} if false_arrows else {}
+    confounded = [(edge.a, edge.b) for edge in true.edges if edge.mark == "<->"]
+    return SimulatedExpert(metrics.arrows(true), accuracy=accuracy, confounded=confounded, seed=seed, **share)
+
+
+def _best_guess(result: Result) -> Graph:
+    return result.graph if result.dag is None else Graph(result.graph.nodes, tuple(Edge(a, b) for a, b in result.dag))

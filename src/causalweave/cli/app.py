@@ -70,6 +70,21 @@ def discover(
 
 
 @app.command()
+def explain(
+    result: Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, or the folder that holds one.")],
+    a: Annotated[str, typer.Argument(metavar="A", help="A column.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Another column.")],
+) -> None:
+    """Say why two columns have an edge, or have none."""
+    from causalweave.cli.terminal import console, printable, running
+    from causalweave.methods.result import Result
+
+    with running():
+        answer = Result.load(result).explain(a, b)
+    console().print(printable(answer))
+
+
+@app.command()
 @with_options(
     model="The expert, as for discover, or simulated:ACCURACY. Data alone is always run beside it.",
     seed="The first sample's seed.",
@@ -85,6 +100,7 @@ def bench(
         typer.Option(metavar="N", min=5, help="Rows per sample; may be repeated. Default: 1000."),
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="The number of samples.")] = 5,
+    hide: Annotated[int, typer.Option(metavar="N", min=0, help="Drop this many common causes from each sample.")] = 0,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
@@ -93,7 +109,7 @@ def bench(
 
     from causalweave.bench.networks import load_network
     from causalweave.bench.runner import score_method
-    from causalweave.cli import display
+    from causalweave.cli.scores import show_scores
     from causalweave.cli.terminal import console, running
 
     with running() as progress:
@@ -101,7 +117,7 @@ def bench(
         del options["seed"]
         runs = [options, options | {"model": None, "base_url": None}] if options["model"] else [options]
         scores = [
-            score_method(network, size, range(first, first + seeds), progress, **run)
+            score_method(network, size, range(first, first + seeds), progress, hide, **run)
             for network in [load_network(name) for name in networks]
             for size in rows or [1000]
             for run in runs
@@ -109,7 +125,7 @@ def bench(
     if as_json:
         typer.echo(json.dumps({"format": 1, "scores": [asdict(score) for score in scores]}, indent=1))
     else:
-        display.show_scores(console(), scores)
+        show_scores(console(), scores)
 
 
 def main() -> None:

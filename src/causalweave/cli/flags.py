@@ -21,6 +21,7 @@ def with_options(**other_help: str) -> Callable[[Command], Command]:
         shared = []
         for option in fields(Options):
             kind: Any = int | None if "least" in option.metadata else str | None
+            kind = option.type if option.type in (bool, float) else kind
             flag = typer.Option(
                 f"--{option.name.replace('_', '-')}",
                 metavar=option.metadata["placeholder"],

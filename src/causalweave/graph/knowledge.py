@@ -25,6 +25,13 @@ class Constraints:
         nothing = np.zeros((count, count), np.bool_)
         return cls(~np.eye(count, dtype=np.bool_), nothing, nothing)
 
+    def __bool__(self) -> bool:
+        """Whether they rule anything out."""
+        return bool(self.allowed.sum() < self.allowed.size - len(self.allowed))
+
+    def lifted(self) -> "Constraints":
+        return Constraints.none(len(self.allowed))
+
     def without(self, arrows: Bools) -> "Constraints":
         """These constraints, with the arrows forbidden unless they are required."""
         return Constraints(self.allowed & ~arrows | self.required, self.required, self.precedes)

@@ -7,6 +7,7 @@ from typing import Any
 from causalweave.errors import InputError
 from causalweave.expert.questions import Expert
 from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.by_tests import discover_by_tests
 from causalweave.methods.problem import pose
 from causalweave.methods.result import Result
 from causalweave.methods.weave.method import planned_questions, weave
@@ -22,8 +23,14 @@ def discover(
     context: str | None = Options.context,
     knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = Options.knowledge,
     method: str = Options.method,
+    hidden: bool = Options.hidden,
     budget: int | None = Options.budget,
     seed: int = Options.seed,
+    test: str = Options.test,
+    alpha: float = Options.alpha,
+    colliders: str = Options.colliders,
+    depth: int | None = Options.depth,
+    max_tests: int = Options.max_tests,
     base_url: str | None = Options.base_url,
     probabilities: str = Options.probabilities,
     concurrency: int = Options.concurrency,
@@ -47,21 +54,27 @@ def discover(
         context=context,
         knowledge=knowledge,
         method=method,
+        hidden=hidden,
         budget=budget,
         seed=seed,
+        test=test,
+        alpha=alpha,
+        colliders=colliders,
+        depth=depth,
+        max_tests=max_tests,
         base_url=base_url,
         probabilities=probabilities,
         concurrency=concurrency,
         cache=cache,
     )
-    return weave(pose(data, options), progress)
+    return (weave if method == "weave" else discover_by_tests)(pose(data, options), progress)
 
 
 def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
     problem = pose(data, options)
     if problem.expert is None:
-        raise InputError("A dry run shows the questions for a model. Name one with --model.")
+        raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
     pairs = planned_questions(problem, problem.expert, progress)
     questions = [
         {"a": pair.a.name, "b": pair.b.name, "text": text} for pair in pairs for text in problem.expert.preview(pair)

@@ -1,6 +1,7 @@
 """The user's inputs, checked once and put in the form that every method works on."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -9,8 +10,10 @@ from causalweave.errors import InputError, listing
 from causalweave.examples import find_example
 from causalweave.expert.questions import Expert, PairQuestion, Subject
 from causalweave.expert.spec import open_expert
+from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
+from causalweave.methods.result import Result
 from causalweave.options import Options
 from causalweave.table.load import load_table
 from causalweave.table.table import Column, Table
@@ -36,6 +39,32 @@ class Problem:
         )
         return PairQuestion(first, second, self.options.context or "")
 
+    @property
+    def imposed(self) -> list[tuple[str, str]]:
+        """A column that never varies takes no part in a search, but an edge required at it still holds."""
+        searched = set(self.names)
+        return sorted({(a, b) for a, b in self.knowledge.required if not {a, b} <= searched})
+
+    def graph(self, edges: Iterable[Edge]) -> Graph:
+        """A search's edges over all of the table's variables."""
+        sure = 1.0 if self.options.method == "weave" else None
+        return Graph(self.table.names, (*edges, *(Edge(a, b, "-->", sure, sure, "knowledge") for a, b in self.imposed)))
+
+    def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:
+        """`found` holds the further fields that the method has."""
+        return Result(
+            method=self.options.method,
+            variables=tuple(column.variable for column in self.table.columns),
+            rows=self.table.rows,
+            graph=graph,
+            warnings=(*self.warnings, *warnings),
+            set_aside=self.table.set_aside,
+            knowledge=self.knowledge,
+            options=self.options.to_dict(),
+            data_only=found.pop("data_only", graph),
+            **found,
+        )
+
 
 def pose(data: Any, options: Options) -> Problem:
     """Read and check everything, before any long work starts."""
@@ -52,9 +81,11 @@ def pose(data: Any, options: Options) -> Problem:
                 f"The knowledge requires an edge at {name!r}, a column that was set aside. "
                 "Give it a type in the variables file, or remove that edge."
             )
-    expert = open_expert(options, [*table.names, *table.set_aside])
+    expert = None if "--model" in options.unused() else open_expert(options, [*table.names, *table.set_aside])
     columns = sorted((column for column in table.columns if column.varies), key=lambda column: column.variable.name)
     warnings = list(table.notices)
+    if unused := options.unused():
+        warnings.append(f"This run of {options.method} has no use for {', '.join(unused)}, so that changed nothing.")
     if isinstance(options.knowledge, str | os.PathLike) and not knowledge:
         warnings.append(f"{options.knowledge} holds no tiers, forbidden or required edges, so it changed nothing.")
     if constant := sorted(set(table.names) - {column.variable.name for column in columns}):
@@ -62,6 +93,6 @@ def pose(data: Any, options: Options) -> Problem:
     if not columns:
         raise InputError("No column of the table varies, so there is nothing to learn from. Check the file.")
     bare = [column.variable.name for column in columns if not column.variable.description]
-    if bare and isinstance(options.model, str) and not options.model.startswith("table:"):
+    if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
     return Problem(options, table, tuple(columns), knowledge, expert, tuple(warnings))

@@ -5,17 +5,19 @@ import io
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from causalweave.errors import InputError
 from causalweave.expert.questions import Verdict
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.separations import PairTest, Separations
 from causalweave.table.table import Variable
 
 FORMAT = 1
+Kind: TypeAlias = Literal["direction", "denied", "unsupported"]
 T = TypeVar("T")
 
 
@@ -70,7 +72,7 @@ class Disagreement:
 
     a: str
     b: str
-    kind: Literal["direction", "denied", "unsupported"]
+    kind: Kind
     """The expert gave the other direction, denied an edge, or gave an arrow that no directed path bears out."""
     expert: str
     """This and the next two hold "a->b", "b->a", "none", "hidden" or, for no direction, "open"."""
@@ -89,14 +91,16 @@ class Result:
     rows: int
     graph: Graph
     """The edges that are more likely than not."""
-    dag: tuple[tuple[str, str], ...] | None
-    """One acyclic best guess, as (cause, effect) pairs."""
-    doubtful: tuple[Edge, ...]
+    dag: tuple[tuple[str, str], ...] | None = None
+    """One acyclic best guess, as (cause, effect) pairs. None for a PAG."""
+    doubtful: tuple[Edge, ...] = ()
     """Edges left out of the graph that still have some probability."""
     data_only: Graph
     """The graph before the expert was heard. It obeys the knowledge too."""
-    expert: ExpertReport | None
-    disagreements: tuple[Disagreement, ...]
+    expert: ExpertReport | None = None
+    disagreements: tuple[Disagreement, ...] = ()
+    tests: Separations | None = None
+    """What the tests of independence found, where the method ran any."""
     warnings: tuple[str, ...]
     set_aside: tuple[str, ...]
     """Columns that are not variables."""
@@ -106,6 +110,30 @@ class Result:
     @property
     def edges(self) -> tuple[Edge, ...]:
         return self.graph.edges
+
+    def explain(self, a: str, b: str) -> str:
+        """Why two variables are joined by an edge, or are not."""
+        if a == b:
+            raise InputError(f"Name two different variables, not {a!r} twice.")
+        edge, pair = self.graph.edge(a, b), {a, b}
+        lines = [f"There is no edge between {a} and {b}." if edge is None else f"The graph has {edge}."]
+        if edge and edge.source:
+            lines.append(f"Source of its marks: {edge.source}.")
+        weighed = edge or next((other for other in self.doubtful if {other.a, other.b} == pair), None)
+        if weighed and weighed.probability is not None:
+            lines.append(f"The probability of a direct link is {weighed.probability:.2f}.")
+        rules = self.knowledge.constraints([a, b])
+        if rules.required.any() or not rules.allowed.any():
+            lines.append(f"The knowledge {'requires' if rules.required.any() else 'forbids'} this edge.")
+        if test := self.tests and self.tests.pairs.get((min(pair), max(pair))):
+            lines.append(str(test))
+        elif not weighed and rules.allowed.any():
+            lines.append("The table gives no sign of a direct link; the warnings say if a column could give none.")
+        for said in self.expert.answers if self.expert else ():
+            if {said.a, said.b} == pair:
+                words = {"a->b": f"{said.a} -> {said.b}", "b->a": f"{said.b} -> {said.a}", None: "nothing"}
+                lines.append(f"The model answered: {words.get(said.answer, said.answer)}.")
+        return " ".join(lines)
 
     def __repr__(self) -> str:
         return f"<Result of {self.method}: {len(self.variables)} variables, {len(self.edges)} edges>"
@@ -137,7 +165,9 @@ class Result:
             "knowledge": self.knowledge,
             "options": dict(self.options),
         }
-        return json.loads(json.dumps(stored, default=asdict))
+        if self.tests:
+            stored["tests"] = vars(self.tests) | {"pairs": list(self.tests.pairs.values())}
+        return json.loads(json.dumps(stored, default=vars))
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Result":
@@ -157,6 +187,7 @@ class Result:
                 data_only=Graph(nodes, _each(Edge, stored["data_only"]["edges"])),
                 expert=expert and _one(ExpertReport, expert | {"answers": _each(PairAnswer, expert["answers"])}),
                 disagreements=_each(Disagreement, stored["disagreements"]),
+                tests=_separations(stored["tests"]) if stored.get("tests") else None,
                 warnings=tuple(stored["warnings"]),
                 set_aside=tuple(stored["set_aside"]),
                 knowledge=_one(Knowledge, stored["knowledge"]),
@@ -213,6 +244,11 @@ def _one(kind: type[T], record: Mapping[str, Any]) -> T:
 
 def _each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
     return tuple(_one(kind, record) for record in records)
+
+
+def _separations(stored: Mapping[str, Any]) -> Separations:
+    lists = {key: [tuple(names) for names in stored[key]] for key in ("limits_hit", "conflicts", "ambiguous")}
+    return _one(Separations, {**stored, **lists, "pairs": {(t.a, t.b): t for t in _each(PairTest, stored["pairs"])}})
 
 
 def _edge_sheet(edges: tuple[Edge, ...]) -> str:

@@ -77,7 +77,7 @@ def _slots(codes: Ints, offsets: Ints, count: int) -> Ints:
 
 
 @kernel
-def _renumber(keys: Ints, span: int) -> int:
+def renumber(keys: Ints, span: int) -> int:
     """Number the keys that occur from 0, in place, and return how many there are."""
     numbers, used = np.zeros(span, np.int32), 0
     for row in range(len(keys)):
@@ -103,7 +103,7 @@ def group_rows(counts: RowCounts, given: Bools, last: int) -> tuple[Ints, Ints]:
             _refine(keys, counts.codes[column], counts.levels[column])
             span *= counts.levels[column]
             if span > len(keys):
-                span = _renumber(keys, span)
+                span = renumber(keys, span)
     _refine(keys, counts.codes[last], counts.levels[last])
     ends = np.zeros(span * counts.levels[last] + 1, np.uint32)
     for key in keys:

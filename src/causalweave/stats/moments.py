@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,25 +27,36 @@ class Moments:
 
 def standardised(values: Floats) -> Floats:
     """Mean 0 and variance 1, whatever the units. NaN stays NaN."""
-    centred = values / np.nanmax(np.abs(values))
-    centred -= np.nanmean(centred)
-    return centred / np.nanstd(centred)
+    present = ~np.isnan(values)
+    seen = slice(None) if present.all() else present
+    centred = values / np.abs(values[seen]).max()
+    centred -= centred[seen].mean()
+    return centred / np.sqrt(np.square(centred[seen]).mean())
 
 
-def near_normal(column: Column) -> tuple[Column, bool]:
-    """A continuous column standardised, on normal scores if it is far from normal, and whether it was."""
-    if column.categorical:
-        return column, False
-    values, present = standardised(column.values), column.present
-    seen = values[present]
-    squares = seen * seen
-    ranked = abs(np.mean(squares * seen)) > SKEWED or np.mean(squares * squares) - 3 > HEAVY_TAILED
-    if ranked:
-        from scipy.special import ndtri
+def normal_scores(values: Floats) -> Floats:
+    """The normal quantile of each value's mid-rank, standardised. NaN stays NaN."""
+    from scipy.special import ndtri
 
-        _, position, ties = np.unique(column.values[present], return_inverse=True, return_counts=True)
-        values[present] = standardised(ndtri((ties.cumsum() - ties / 2) / len(seen))[position])
-    return replace(column, values=values), bool(ranked)
+    scores, present = values.copy(), ~np.isnan(values)
+    _, position, ties = np.unique(values[present], return_inverse=True, return_counts=True)
+    scores[present] = ndtri((ties.cumsum() - ties / 2) / len(position))[position]
+    return standardised(scores)
+
+
+def near_normal(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
+    """The columns with the continuous ones standardised, and the names of those that took normal scores instead."""
+    scaled, skewed = list(columns), []
+    for index, column in enumerate(columns):
+        if not column.categorical:
+            values = standardised(column.values)
+            seen = values[column.present] if column.variable.missing else values
+            squares = seen * seen
+            if abs(np.mean(squares * seen)) > SKEWED or np.mean(squares * squares) - 3 > HEAVY_TAILED:
+                values = normal_scores(column.values)
+                skewed.append(column.variable.name)
+            scaled[index] = replace(column, values=values)
+    return scaled, skewed
 
 
 def embed(columns: Sequence[Column], rows: slice | Bools = slice(None)) -> Floats:
@@ -71,8 +83,9 @@ def summarise(columns: Sequence[Column]) -> Moments:
         sums += chunk.sum(axis=1)
         products += chunk @ chunk.T
     covariance = products / rows - np.outer(sums / rows, sums / rows)
-    for first, width in zip(offsets, widths, strict=False):
-        block = slice(first, first + width)
+    spread = np.sqrt(covariance.diagonal())
+    covariance /= np.outer(spread, spread)
+    for block in (slice(first, last) for first, last in pairwise(offsets) if last - first > 1):
         whitener = np.linalg.inv(np.linalg.cholesky(covariance[block, block]))
         covariance[block] = whitener @ covariance[block]
         covariance[:, block] = covariance[:, block] @ whitener.T

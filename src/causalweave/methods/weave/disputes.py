@@ -7,11 +7,12 @@ import numpy as np
 
 from causalweave.graph.graph import Graph
 from causalweave.graph.knowledge import Constraints
-from causalweave.methods.result import Disagreement, PairAnswer
+from causalweave.methods.result import Disagreement, Kind, PairAnswer
 from causalweave.methods.weave.summary import Stages, compelled
 
 _SURE = 0.9
 _ARROWS = ("a->b", "b->a")
+_ENDS = {"a->b": ("tail", "arrow"), "b->a": ("arrow", "tail"), "hidden": ("arrow", "arrow"), "none": (None, None)}
 
 
 def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph) -> list[Disagreement]:
@@ -34,11 +35,30 @@ def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph)
     return found
 
 
+def pag_disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph) -> list[Disagreement]:
+    """The answers that a mark or a missing edge contradicts, in the data-only PAG or the final one."""
+    found = []
+    for answer in answers:
+        a, b, said = answer.a, answer.b, answer.answer
+        if said in _ENDS and any(against := [_contradicts(graph, a, b, said) for graph in (data_only, final)]):
+            linked = data_only.edge(a, b) and final.edge(a, b)
+            kind: Kind = "denied" if said == "none" else "direction" if linked else "unsupported"
+            found.append(Disagreement(a, b, kind, said, _state(data_only, a, b), _state(final, a, b), against[1]))
+    return found
+
+
+def _contradicts(graph: Graph, a: str, b: str, said: str) -> bool:
+    ends = graph.endpoint(b, at=a), graph.endpoint(a, at=b)
+    if None in ends or said == "none":
+        return ends != _ENDS[said]
+    return any(end not in (wanted, "circle") for end, wanted in zip(ends, _ENDS[said], strict=True))
+
+
 def _state(graph: Graph, a: str, b: str) -> str:
     edge = graph.edge(a, b)
     if edge is None:
         return "none"
-    return "open" if edge.mark != "-->" else _ARROWS[edge.a != a]
+    return {"-->": _ARROWS[edge.a != a], "<->": "hidden"}.get(edge.mark, "open")
 
 
 def objections(names: list[str], stages: Stages, constraints: Constraints) -> list[str]:

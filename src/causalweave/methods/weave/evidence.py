@@ -8,13 +8,13 @@ import numpy as np
 from causalweave.arrays import Bools, Floats
 from causalweave.errors import listing
 from causalweave.graph.knowledge import Constraints
+from causalweave.methods.copies import bar_copies
 from causalweave.progress import Progress
 from causalweave.search.families import FamilyStore
 from causalweave.search.order import Mode, find_modes
 from causalweave.search.posterior import Posterior, sample_posterior
 from causalweave.stats.imputation import fill_at_random, refill
 from causalweave.stats.moments import near_normal
-from causalweave.stats.redundancy import redundant_columns
 from causalweave.stats.score import LocalScore, best_variant, score_for
 from causalweave.table.table import Column
 
@@ -51,11 +51,9 @@ def edge_log_prior(count: int) -> float:
 
 def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> Evidence:
     """Choose the score, and deal with copies, skew and empty cells."""
-    names = [column.variable.name for column in columns]
-    barred, warnings = _copies(columns, names)
-    columns, ranked = zip(*map(near_normal, columns), strict=True)
-    if any(ranked):
-        skewed = [name for name, was in zip(names, ranked, strict=True) if was]
+    barred, warnings = bar_copies(columns)
+    columns, skewed = near_normal(columns)
+    if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(skewed)}.")
     log_prior = np.full(barred.shape, edge_log_prior(len(columns)))
     if any(column.variable.missing for column in columns):
@@ -73,34 +71,19 @@ def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progres
     return Evidence(best_variant(score, modes[0].arrows), log_prior, barred, modes, tuple(warnings))
 
 
+def best_graphs(
+    evidence: Evidence, constraints: Constraints | None, rng: np.random.Generator, progress: Progress
+) -> tuple[FamilyStore, list[Mode]]:
+    """The order search."""
+    constraints = constraints or Constraints.none(len(evidence.barred))
+    store = FamilyStore(evidence.score, constraints.without(evidence.barred), evidence.log_prior)
+    return store, find_modes(store, rng, start=evidence.sketch, progress=progress)
+
+
 def fit(evidence: Evidence, constraints: Constraints, rng: np.random.Generator, progress: Progress) -> Fit:
     """Search for the best graphs, then sample around them."""
-    store = FamilyStore(evidence.score, constraints.without(evidence.barred), evidence.log_prior)
-    modes = find_modes(store, rng, start=evidence.sketch, progress=progress)
+    store, modes = best_graphs(evidence, constraints, rng, progress)
     return Fit(store, modes, sample_posterior(store, modes, rng, progress=progress))
-
-
-def _copies(columns: Sequence[Column], names: list[str]) -> tuple[Bools, list[str]]:
-    """A rescaled copy is the same quantity, so it may join only its original. Equal categories may be two things."""
-    barred, warnings = np.zeros((len(columns), len(columns)), np.bool_), []
-    for column, terms in sorted(redundant_columns(columns).items()):
-        if len(terms) == 1 and columns[column].categorical and columns[terms[0]].categorical:
-            warnings.append(
-                f"Column {names[column]!r} matches {names[terms[0]]!r} in every row. Both were kept, and they share "
-                "the probability of their other edges. If they are the same thing, ignore one."
-            )
-        elif len(terms) == 1:
-            barred[column] |= np.arange(len(columns)) != terms[0]
-            warnings.append(
-                f"Column {names[column]!r} is a rescaled copy of {names[terms[0]]!r}, "
-                "so it was joined to that column alone."
-            )
-        else:
-            warnings.append(
-                f"Column {names[column]!r} is an exact weighted sum of {listing(names[term] for term in terms)}. "
-                "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
-            )
-    return barred | barred.T, warnings
 
 
 def _gap_warnings(columns: Sequence[Column], unseen: Bools) -> list[str]:

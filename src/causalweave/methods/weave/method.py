@@ -7,16 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.expert.questions import Expert, PairQuestion
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Constraints
+from causalweave.methods.findings import cautions, open_tester
 from causalweave.methods.problem import Problem
 from causalweave.methods.result import ExpertReport, PairAnswer, Result
-from causalweave.methods.weave.disputes import disagreements, objections
+from causalweave.methods.weave.disputes import disagreements, objections, pag_disagreements
 from causalweave.methods.weave.evidence import Fit, fit, gather_evidence
-from causalweave.methods.weave.reliability import WEAK_ARROW, ErrorModel, Trust
+from causalweave.methods.weave.hidden import Claims, describe_pag
+from causalweave.methods.weave.reliability import STRONG, WEAK_ARROW, ErrorModel, Trust
 from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs
 from causalweave.methods.weave.summary import Stages, describe_edges, oriented_by_data
 from causalweave.progress import Progress
@@ -36,7 +37,7 @@ class _Hearing:
     """What came of asking the expert."""
 
     posterior: Posterior
-    endorsed: Bools
+    claims: Claims
     report: ExpertReport | None = None
     warnings: tuple[str, ...] = ()
 
@@ -45,40 +46,31 @@ def weave(problem: Problem, progress: Progress) -> Result:
     """Run the method."""
     rng, names = np.random.default_rng(problem.options.seed), problem.names
     constraints = problem.knowledge.constraints(names)
+    tester = open_tester(problem, progress)[0] if problem.options.hidden else None
     free, known, warnings = _hear_data(problem, constraints, rng, progress)
-    hearing = unheard = _Hearing(known.posterior, np.zeros_like(constraints.allowed))
+    hearing = unheard = _Hearing(known.posterior, Claims(np.zeros_like(constraints.allowed)))
     if problem.expert is not None:
         hearing = _hear_expert(problem, problem.expert, known, rng, progress)
-    stages = Stages(free, known.posterior, hearing.posterior)
-    before, _ = describe_edges(names, Stages(free, known.posterior, known.posterior), constraints, unheard.endorsed)
-    after, doubtful = describe_edges(names, stages, constraints, hearing.endorsed)
-    # A column that never varies takes no part in the search, but an edge required at it still holds.
-    imposed = [
-        Edge(a, b, "-->", 1.0, 1.0, "knowledge")
-        for a, b in sorted(set(map(tuple, problem.knowledge.required)))
-        if not {a, b} <= set(names)
-    ]
-    data_only, graph = (Graph(problem.table.names, (*edges, *imposed)) for edges in (before, after))
-    warnings += [
-        *objections(names, stages, constraints),
-        *hearing.warnings,
-        *_unsettled(names, hearing.posterior),
-        *_crowded(graph),
-    ]
-    return Result(
-        method="weave",
-        variables=tuple(column.variable for column in problem.table.columns),
-        rows=problem.table.rows,
-        graph=graph,
-        dag=tuple((edge.a, edge.b) for edge in graph.edges),
+    stages, answers = Stages(free, known.posterior, hearing.posterior), hearing.report.answers if hearing.report else ()
+    after, doubtful = describe_edges(names, stages, constraints, hearing.claims.arrows)
+    warnings += [*objections(names, stages, constraints), *hearing.warnings, *_unsettled(names, hearing.posterior)]
+    if tester is None:
+        alone = Stages(free, known.posterior, known.posterior)
+        before, tests = describe_edges(names, alone, constraints, unheard.claims.arrows)[0], None
+    else:
+        before, after, tests = describe_pag(names, stages, known.store.constraints, hearing.claims, tester, constraints)
+        doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
+        warnings += cautions(tests, tester)
+    data_only, graph = problem.graph(before), problem.graph(after)
+    return problem.result(
+        graph,
+        [*warnings, *_crowded(graph)],
+        dag=None if tester else tuple((edge.a, edge.b) for edge in graph.edges),
         doubtful=tuple(doubtful),
         data_only=data_only,
         expert=hearing.report,
-        disagreements=tuple(disagreements(hearing.report.answers if hearing.report else (), data_only, graph)),
-        warnings=(*problem.warnings, *warnings),
-        set_aside=problem.table.set_aside,
-        knowledge=problem.knowledge,
-        options=problem.options.to_dict(),
+        disagreements=tuple((pag_disagreements if tester else disagreements)(answers, data_only, graph)),
+        tests=tests,
     )
 
 
@@ -112,13 +104,24 @@ def _hear_expert(
     """Ask, weigh and report."""
     pairs, names = _pairs_to_ask(problem, expert, known), problem.names
     testimony = expert.answer([problem.question(a, b) for a, b in pairs], problem.options.budget, progress)
-    errors = ErrorModel.of(pairs, testimony.answers)
+    # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
+    hidden = {
+        pair: answer.probability < STRONG
+        for pair, answer in zip(pairs, testimony.answers, strict=True)
+        if problem.options.hidden and answer and answer.verdict == "hidden"
+    }
+    errors = ErrorModel.of(
+        pairs, [None if pair in hidden else x for pair, x in zip(pairs, testimony.answers, strict=True)]
+    )
     posterior, errors, trust = _weigh(errors, known, rng, progress)
     is_arrow = errors.outcomes <= WEAK_ARROW
     tails, heads, oriented = errors.tails[is_arrow], errors.heads[is_arrow], oriented_by_data(known.posterior)
     agreed, opposed = int(oriented[tails, heads].sum()), int(oriented[heads, tails].sum())
     endorsed = np.zeros_like(oriented)
     endorsed[tails, heads] = errors.heeded[errors.outcomes[is_arrow]]
+    accuracy = trust.by_strength * errors.heeded
+    confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]
+    claims = Claims(endorsed, confounded, weighs_hidden=testimony.way != "statements")
     report = ExpertReport(
         model=expert.name,
         pairs_asked=len(pairs),
@@ -134,7 +137,7 @@ def _hear_expert(
             for (a, b), answer in zip(pairs, testimony.answers, strict=True)
         ),
     )
-    return _Hearing(posterior, endorsed, report, (*testimony.notices, *_cautions(report, errors)))
+    return _Hearing(posterior, claims, report, (*testimony.notices, *_cautions(report, errors)))
 
 
 def _weigh(
@@ -161,26 +164,26 @@ def _weigh(
 def _cautions(report: ExpertReport, errors: ErrorModel) -> list[str]:
     if not report.pairs_asked:
         return ["The model was asked nothing: no pair is open, or the budget is too small for one."]
-    if not len(errors.outcomes):
+    if not any(pair.answer for pair in report.answers):
         return ["The model abstained on every pair, so the graph comes from the data alone."]
-    cautions = [
+    found = [
         f"The model's {strength} arrows were no better than chance, so their directions were not used."
         for strength, heeded in zip(("strong", "weak"), errors.heeded, strict=True)
         if not heeded
     ]
     if report.set_aside:
-        cautions = [
+        found = [
             f"The model's directions did not prove better than chance (reliability {report.reliability:.2f}), "
             "so it was set aside and the graph comes from the data alone. If its side of the disagreements looks "
             "right to you, hidden causes or curved relations may be misleading the data: give what you know, such as "
             "the order in time, with --knowledge."
         ]
     if report.tested < _FEWEST_TESTS:
-        cautions.append(
+        found.append(
             f"The data orients too few of the edges that the model answered on ({report.tested}) to test it well, "
             "so its reliability rests largely on the starting belief of 0.75."
         )
-    return cautions
+    return found
 
 
 def _crowded(graph: Graph) -> list[str]:

@@ -17,11 +17,11 @@ DIRECTED = 0.8
 """An edge is drawn as an arrow from this `direction` up."""
 _TOSS_UP = 0.05
 """A `direction` this near 0.5 is within the sampler's noise."""
-_DIGITS = 3
+DIGITS = 3
 
 
 def directed(posterior: Posterior) -> Bools:
-    return posterior.direction.round(_DIGITS) >= DIRECTED
+    return posterior.direction.round(DIGITS) >= DIRECTED
 
 
 def compelled(posterior: Posterior) -> Bools:
@@ -38,7 +38,7 @@ def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
 
     A toss-up runs from the end with more neighbours, so that neither the names nor the noise decide it.
     """
-    likely = posterior.adjacency.round(_DIGITS) >= SHOWN
+    likely = posterior.adjacency.round(DIGITS) >= SHOWN
     better_connected = np.sign(np.subtract.outer(likely.sum(axis=0), likely.sum(axis=0)))
     arrow = (posterior.arrow + _TOSS_UP * posterior.adjacency * better_connected).round(6)
     dag, reaches = constraints.required.copy(), constraints.precedes | np.eye(len(arrow), dtype=np.bool_)
@@ -65,7 +65,7 @@ def describe_edges(
     """The graph's edges, each written the way that the best guess runs, and the doubtful ones; surest first."""
     final = stages.with_expert
     dag, arrows = best_guess(final, constraints), directed(final)
-    adjacency, direction = final.adjacency.round(_DIGITS), final.direction.round(_DIGITS)
+    adjacency, direction = final.adjacency.round(DIGITS), final.direction.round(DIGITS)
     source = _source_of_each_arrow(stages, constraints, endorsed)
 
     def edges(pairs: Bools) -> list[Edge]:

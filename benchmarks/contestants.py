@@ -1,0 +1,86 @@
+"""Each library's whole call for each task, on the same frame with the same test and significance level.
+
+A call returns a matrix whose [a, b] is the mark at b's end: 0 for no edge, 1 a tail, 2 an arrowhead, 3 a circle.
+A frame holds either whole numbers, which are categories, or floats.
+"""
+
+import numpy as np
+
+ALPHA = 0.05
+RESTARTS = 20
+
+
+def _categorical(frame):
+    return frame.dtypes.iloc[0].kind == "i"
+
+
+def _from_arrows(arrows):
+    """An undirected edge is an arrow each way."""
+    return np.where(arrows & ~arrows.T, 2, arrows | arrows.T)
+
+
+def causalweave(task, frame, **options):
+    from causalweave import discover
+    from causalweave.graph.marks import marks_of
+
+    if task == "order":
+        return _order_search(frame)
+    if task != "score":
+        options |= {"method": task, "alpha": ALPHA}
+    return marks_of(discover(frame, **options).graph, list(frame))
+
+
+def causalweave_sepset(task, frame):
+    """With the peers' rule for colliders, which needs no further tests."""
+    return causalweave(task, frame, colliders="sepset")
+
+
+def _order_search(frame):
+    """From the frame to the best graph's class: weave without its sampling."""
+    from causalweave.graph.equivalence import compelled_arrows
+    from causalweave.methods.weave.evidence import best_graphs, gather_evidence
+    from causalweave.progress import silent
+    from causalweave.table.load import load_table
+
+    rng = np.random.default_rng(0)
+    arrows = best_graphs(gather_evidence(load_table(frame).columns, rng, silent), None, rng, silent)[1][0].arrows
+    return _from_arrows(arrows | (arrows & ~compelled_arrows(arrows)).T)
+
+
+def andrey(task, frame):
+    import andrey
+
+    if task == "score":
+        found = andrey.boss(frame, score_func="local_score_BDeu", seed=0)
+    else:
+        found = getattr(andrey, task)(frame, alpha=ALPHA, indep_test="gsq" if _categorical(frame) else "fisherz")
+    return found.structure.to_numpy().T
+
+
+def causal_learn(task, frame):
+    from causallearn.search.ConstraintBased.FCI import fci
+    from causallearn.search.ConstraintBased.PC import pc
+
+    test = "gsq" if _categorical(frame) else "fisherz"
+    if task == "pc":
+        graph = pc(frame.to_numpy(), ALPHA, test, show_progress=False).G
+    else:
+        graph = fci(frame.to_numpy(), test, ALPHA, show_progress=False)[0]
+    return np.array([1, 0, 2, 3])[graph.graph.T + 1]
+
+
+def pgmpy(task, frame):
+    import networkx as nx
+    from pgmpy.causal_discovery import PC
+
+    test = "g_sq" if _categorical(frame) else "fisher_z"
+    search = PC("stable", test, significance_level=ALPHA, max_cond_vars=frame.shape[1], show_progress=False)
+    graph = nx.DiGraph(list(search.fit(frame).causal_graph_.edges))
+    graph.add_nodes_from(frame)
+    return _from_arrows(nx.to_numpy_array(graph, list(frame)) > 0)
+
+
+def flopsearch(task, frame):
+    import flopsearch
+
+    return _from_arrows(flopsearch.flop(((frame - frame.mean()) / frame.std()).to_numpy(), 2.0, restarts=RESTARTS) > 0)

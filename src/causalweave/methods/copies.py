@@ -1,0 +1,37 @@
+"""What every method does about columns that are arithmetic on others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from causalweave.arrays import Bools
+from causalweave.errors import listing
+from causalweave.stats.redundancy import redundant_columns
+from causalweave.table.table import Column
+
+
+def bar_copies(columns: Sequence[Column]) -> tuple[Bools, list[str]]:
+    """The pairs that may not be joined, and warnings.
+
+    A rescaled copy is the same quantity, so it may join only its original. Equal categories may be two things.
+    """
+    names = [column.variable.name for column in columns]
+    barred, warnings = np.zeros((len(columns), len(columns)), np.bool_), []
+    for column, terms in sorted(redundant_columns(columns).items()):
+        if len(terms) == 1 and columns[column].categorical and columns[terms[0]].categorical:
+            warnings.append(
+                f"Column {names[column]!r} matches {names[terms[0]]!r} in every row. Both were kept, and the data "
+                "cannot tell whose their other edges are. If they are the same thing, ignore one."
+            )
+        elif len(terms) == 1:
+            barred[column] |= np.arange(len(columns)) != terms[0]
+            warnings.append(
+                f"Column {names[column]!r} is a rescaled copy of {names[terms[0]]!r}, "
+                "so it was joined to that column alone."
+            )
+        else:
+            warnings.append(
+                f"Column {names[column]!r} is an exact weighted sum of {listing(names[term] for term in terms)}. "
+                "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
+            )
+    return barred | barred.T, warnings

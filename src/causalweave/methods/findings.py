@@ -1,0 +1,86 @@
+"""From the user's options to a test, and from what a search by tests found to edges, a record and warnings."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from causalweave.arrays import Bools, Ints
+from causalweave.errors import listing
+from causalweave.graph.graph import Edge, Source
+from causalweave.graph.knowledge import Constraints
+from causalweave.graph.marks import ARROW, directed, written
+from causalweave.methods.problem import Problem
+from causalweave.methods.separations import PairTests, Separations
+from causalweave.progress import Progress
+from causalweave.search.conditioning import Tester
+from causalweave.search.fci import DISTANT_DEPTH
+from causalweave.search.pc import Findings
+from causalweave.stats.independence import choose_test
+
+
+def open_tester(problem: Problem, progress: Progress) -> tuple[Tester, list[str]]:
+    """The test that the options ask for, and the columns that it ranks for being skewed."""
+    options = problem.options
+    test, name, skewed = choose_test(problem.columns, options.test)
+    return Tester(test, options.alpha, options.depth, options.max_tests, progress, name), skewed
+
+
+def found_edges(names: list[str], found: Findings, constraints: Constraints, pag: bool) -> Iterator[Edge]:
+    """Each edge, with what oriented it."""
+    marks = found.orientation.marks
+    same = (marks == found.unaided) & (marks == found.unaided).T & constraints.allowed.T
+    for a, b, mark in written(marks):
+        source: Source = "data" if same[a, b] else "knowledge"
+        yield Edge(names[a], names[b], mark, source=None if mark == ("o-o" if pag else "---") else source)
+
+
+def record(names: list[str], found: Findings, tester: Tester, listed: Bools) -> Separations:
+    """`listed` marks the pairs whose tests to keep."""
+    skeleton = found.skeleton
+
+    def named(rows: Ints) -> tuple[tuple[str, ...], ...]:
+        return tuple(tuple(names[variable] for variable in row) for row in rows.tolist())
+
+    return Separations(
+        test=tester.name,
+        alpha=tester.alpha,
+        count=skeleton.tests,
+        limits_hit=tuple(skeleton.limits),
+        conflicts=named(np.argwhere(np.triu(found.orientation.conflicts))),
+        ambiguous=named(found.triples.ambiguous),
+        pairs=PairTests(names, listed, skeleton.separated, skeleton.log_p, skeleton.given),
+    )
+
+
+def cautions(separations: Separations, tester: Tester) -> Iterator[str]:
+    """The limits that were hit, and the edges on which the tests conflict."""
+    for limit, setting, flag in (
+        ("depth", f"sets of {DISTANT_DEPTH if tester.depth is None else tester.depth}", "--depth"),
+        ("tests", f"{tester.most_tests:,} tests of a pair for each size of set", "--max-tests"),
+    ):
+        if phases := [phase for hit, phase in separations.limits_hit if hit == limit]:
+            yield (
+                f"The search stopped at its limit of {setting} ({', '.join(phases)} stage), so the graph may hold "
+                f"edges or marks that further tests would change. {flag} raises the limit."
+            )
+    if separations.conflicts:
+        pairs = (f"{a} and {b}" for a, b in separations.conflicts)
+        yield f"The tests contradict each other on these edges, which were left open: {listing(pairs, most=6)}."
+
+
+def objections(names: list[str], found: Findings, constraints: Constraints) -> Iterator[str]:
+    """A warning for each constraint that the tests, left to themselves, would break."""
+    unsupported = constraints.required & found.skeleton.separated
+    for a, b in np.argwhere(unsupported):
+        yield f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
+    against = directed(found.unaided) & ~constraints.allowed | (found.unaided == ARROW) & constraints.required.T
+    for a, b in np.argwhere(against & ~unsupported.T):
+        yield (
+            f"The data points to {names[a]!r} -> {names[b]!r}, which the knowledge rules out. "
+            "The knowledge was followed."
+        )
+    for a, b in found.dropped:
+        yield (
+            f"The data links {names[a]!r} and {names[b]!r}, which the knowledge keeps apart. "
+            "The knowledge was followed."
+        )

@@ -1,0 +1,72 @@
+"""Step 4 when hidden causes are allowed: from the best DAG to a PAG, whose circles the expert may settle."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalweave.arrays import Bools, Ints
+from causalweave.graph.graph import Edge
+from causalweave.graph.knowledge import Constraints
+from causalweave.graph.marks import ARROW, TAIL, written
+from causalweave.graph.settling import Opinion, settle
+from causalweave.methods.findings import found_edges, record
+from causalweave.methods.separations import Separations
+from causalweave.methods.weave.summary import DIGITS, SHOWN, Stages, best_guess
+from causalweave.search.conditioning import Tester
+from causalweave.search.guided import guided_pag
+from causalweave.search.posterior import Posterior
+
+SETTLED = 0.7
+"""An answer settles a circle from this chance of being right up."""
+
+
+@dataclass(frozen=True)
+class Claims:
+    """The expert's answers that are heeded. In `arrows`, [a, b] means a → b."""
+
+    arrows: Bools
+    hidden: Sequence[tuple[int, int, float]] = ()
+    """Pairs said to share a hidden cause, each with the accuracy of answers as strong."""
+    weighs_hidden: bool = True
+    """An expert that only compares the two directions cannot vouch for a tail."""
+
+
+def describe_pag(
+    names: list[str], stages: Stages, searched: Constraints, claims: Claims, tester: Tester, constraints: Constraints
+) -> tuple[list[Edge], list[Edge], Separations]:
+    """The edges before the expert is heard, the edges after, and the tests. `searched` also bars what rows cannot tell.
+
+    An edge keeps its probability among DAGs. It has no `direction`, which would assume that no cause is hidden.
+    """
+    ruled_out = ~(searched.allowed | searched.allowed.T)
+    unknown = ruled_out & (constraints.allowed | constraints.allowed.T | (stages.data.adjacency >= SHOWN))
+    found, tested = guided_pag(best_guess(stages.with_knowledge, constraints), unknown, tester, constraints)
+    sources = {(edge.a, edge.b, edge.mark): edge.source for edge in found_edges(names, found, constraints, pag=True)}
+
+    def edges(marks: Ints, posterior: Posterior) -> list[Edge]:
+        adjacency, listed = posterior.adjacency.round(DIGITS), []
+        for a, b, mark in written(marks):
+            source = None if mark == "o-o" else sources.get((names[a], names[b], mark), "expert")
+            listed.append(Edge(names[a], names[b], mark, float(adjacency[a, b]), None, source))
+        return sorted(listed, key=lambda edge: -round(edge.probability or 0, 2))
+
+    before, final = edges(found.orientation.marks, stages.with_knowledge), stages.with_expert
+    if final is not stages.with_knowledge:
+        found, tested = guided_pag(best_guess(final, constraints), unknown, tester, constraints)
+    weighed = sorted(_opinions(found.skeleton.adjacent, final, claims), key=lambda item: -round(item[0], 2))
+    opinions = [opinion for chance, opinion in weighed if chance >= SETTLED]
+    marks = settle(
+        found.orientation.marks, found.triples, found.skeleton.separating_set, constraints.precedes, opinions
+    )
+    return before, edges(marks, final), record(names, found, tester, tested)
+
+
+def _opinions(adjacent: Bools, posterior: Posterior, claims: Claims) -> Iterator[tuple[float, Opinion]]:
+    """Each with its chance of being right. For an arrow that weighs the data and all the other answers too."""
+    direction = posterior.direction
+    for a, b in np.argwhere(claims.arrows & adjacent).tolist():
+        yield direction[a, b], [(a, b, ARROW), (b, a, TAIL)] if claims.weighs_hidden else [(a, b, ARROW)]
+    for a, b, accuracy in claims.hidden:
+        if adjacent[a, b]:
+            yield accuracy, [(a, b, ARROW), (b, a, ARROW)]

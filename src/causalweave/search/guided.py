@@ -1,0 +1,37 @@
+"""A PAG from a well-scoring DAG, as in BOSS-FCI (Ramsey, Andrews and Spirtes, 2025).
+
+A DAG that fits data with hidden causes has every true edge, and some more. Each extra one stands in for a path through
+a collider, and so lies in a triangle. Only those edges are tested: the score judges the others better.
+"""
+
+import numpy as np
+
+from causalweave.arrays import Bools
+from causalweave.graph.knowledge import Constraints
+from causalweave.graph.separation import reachable
+from causalweave.search.colliders import by_separating_set
+from causalweave.search.conditioning import Tester
+from causalweave.search.fci import orient, thin_by_possible_d_sep
+from causalweave.search.pc import Findings
+from causalweave.search.skeleton import Skeleton, complete_skeleton, separate
+
+
+def guided_pag(dag: Bools, unknown: Bools, tester: Tester, constraints: Constraints) -> tuple[Findings, Bools]:
+    """The PAG, and the pairs that were tested. `unknown` pairs lack an edge for some reason other than the data."""
+    skeleton = complete_skeleton(tester, constraints)
+    _adopt(skeleton, dag, unknown)
+    linked = skeleton.adjacent.astype(np.float32)
+    tested = skeleton.adjacent & (linked @ linked > 0)
+    separate(skeleton, tester, constraints, np.argwhere(np.triu(tested)).copy())
+    thin_by_possible_d_sep(skeleton, tester, constraints, np.argwhere(np.triu(tested & ~skeleton.separated)).copy())
+    return orient(skeleton, by_separating_set(skeleton), constraints, np.empty((0, 2), np.int64), False), tested
+
+
+def _adopt(skeleton: Skeleton, dag: Bools, unknown: Bools) -> None:
+    """Take the DAG's edges. A pair that it leaves apart is separated by the parents of the later one."""
+    skeleton.adjacent = dag | dag.T
+    skeleton.separated = ~(skeleton.adjacent | unknown | np.eye(len(dag), dtype=np.bool_))
+    parents = np.sort(np.where(dag.T, np.arange(len(dag), dtype=np.int16), -1), axis=1)[:, ::-1]
+    parents = parents[:, : dag.sum(axis=0).max()]
+    later = np.where(reachable(dag)[:, :, None], parents[None], parents[:, None])
+    skeleton.given = np.where(skeleton.separated[:, :, None], later, -1)

@@ -1,0 +1,41 @@
+"""PC-stable (Spirtes, Glymour and Scheines, 2000; Colombo and Maathuis, 2014)."""
+
+from dataclasses import dataclass
+
+from causalweave.arrays import Bools, Ints
+from causalweave.graph.knowledge import Constraints
+from causalweave.graph.marks import Orientation
+from causalweave.graph.meek import orient_pattern
+from causalweave.graph.triples import Triples
+from causalweave.search.colliders import decide_triples
+from causalweave.search.conditioning import Tester
+from causalweave.search.skeleton import Referee, Skeleton, drop_forbidden, find_skeleton
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a search by tests found."""
+
+    skeleton: Skeleton
+    triples: Triples
+    orientation: Orientation
+    unaided: Ints
+    """The marks that the same skeleton gets without the knowledge."""
+    dropped: Ints
+    """The pairs that no test separated and the knowledge keeps apart."""
+
+
+def pc(
+    tester: Tester,
+    constraints: Constraints,
+    colliders: str = "majority",
+    barred: Bools | None = None,
+    referee: Referee | None = None,
+) -> Findings:
+    """The equivalence class of DAGs, narrowed by the knowledge."""
+    skeleton = find_skeleton(tester, constraints, barred, referee)
+    dropped = drop_forbidden(skeleton, constraints)
+    triples = decide_triples(skeleton, tester, constraints, colliders)
+    oriented = orient_pattern(skeleton.adjacent, triples, constraints)
+    unaided = orient_pattern(skeleton.adjacent, triples, constraints.lifted()) if constraints else oriented
+    return Findings(skeleton, triples, oriented, unaided.marks, dropped)

@@ -1,0 +1,82 @@
+"""What PC and FCI need from a table: a test of conditional independence, chosen to suit the columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats, Ints
+from causalweave.errors import InputError, listing
+from causalweave.graph.separation import d_separated
+from causalweave.stats.contingency import Categories, ContingencyTest
+from causalweave.stats.moments import near_normal, normal_scores, standardised
+from causalweave.stats.partial import PartialCorrelationTest
+from causalweave.table.table import Column
+
+
+class IndependenceTest(Protocol):
+    """Each test uses the rows in which all of its own variables are filled."""
+
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
+        """For each row (x, y, given...), the log p-value of x ⫫ y | given, or `UNDECIDABLE`.
+
+        After a log p-value above `enough`, the rows that follow with the same x and y may be `SKIPPED`.
+        """
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """d-separation in a known DAG ([a, b] means a → b) as a test. Queries number the `observed` variables."""
+
+    arrows: Bools
+    observed: Sequence[int]
+    selected: Sequence[int] = ()
+    """Variables by which the rows were chosen, and so are always given."""
+
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
+        always = np.tile(np.array(self.selected, np.int64), (len(queries), 1))
+        return np.where(d_separated(self.arrows, np.hstack([np.array(self.observed)[queries], always])), 0.0, -1e9)
+
+
+@dataclass(frozen=True)
+class MixedTest:
+    """G² where all of a query's variables are categorical, since it sees interactions too."""
+
+    linear: PartialCorrelationTest
+    counted: ContingencyTest
+    position: Ints  # [variable] its place among the categorical ones, or -1
+
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
+        log_p, renumbered = np.empty(len(queries)), self.position.astype(queries.dtype)[queries]
+        countable = (renumbered >= 0).all(axis=1)
+        log_p[countable] = self.counted.log_p(renumbered[countable], enough)
+        log_p[~countable] = self.linear.log_p(queries[~countable], enough)
+        return log_p
+
+
+def choose_test(columns: Sequence[Column], name: str) -> tuple[IndependenceTest, str, list[str]]:
+    """The named test, or for "auto" the one that suits; its name; and the columns that it ranked for being skewed."""
+    categorical = np.array([column.categorical for column in columns])
+    if name in ("g2", "chi2") or (name in ("auto", "mixed") and categorical.all()):
+        _refuse(name, "continuous", [column for column in columns if not column.categorical])
+        return ContingencyTest(Categories.of(columns), name == "chi2"), "chi2" if name == "chi2" else "g2", []
+    if name in ("fisher-z", "rank"):
+        _refuse(name, "categorical", [column for column in columns if len(column.variable.categories) > 2])
+        scale = normal_scores if name == "rank" else standardised
+        scaled = [column if column.categorical else replace(column, values=scale(column.values)) for column in columns]
+        return PartialCorrelationTest.of(scaled), name, []
+    scaled, skewed = near_normal(columns)
+    linear = PartialCorrelationTest.of(scaled)
+    if not categorical.any():
+        return linear, "fisher-z", skewed
+    counted = ContingencyTest(Categories.of([column for column in columns if column.categorical]))
+    return MixedTest(linear, counted, np.where(categorical, categorical.cumsum() - 1, -1)), "mixed", skewed
+
+
+def _refuse(name: str, kind: str, columns: Sequence[Column]) -> None:
+    if columns:
+        raise InputError(
+            f"The {name} test cannot take the {kind} columns {listing(column.variable.name for column in columns)}. "
+            "Leave --test at auto, or change their type in the variables file."
+        )
