@@ -1,11 +1,15 @@
 """PC-stable (Spirtes, Glymour and Scheines, 2000; Colombo and Maathuis, 2014)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import Orientation
 from causalweave.graph.meek import orient_pattern
+from causalweave.graph.separation import reachable
 from causalweave.graph.triples import Triples
 from causalweave.search.colliders import decide_triples
 from causalweave.search.conditioning import Tester
@@ -34,8 +38,18 @@ def pc(
 ) -> Findings:
     """The equivalence class of DAGs, narrowed by the knowledge."""
     skeleton = find_skeleton(tester, constraints, barred, referee)
-    dropped = drop_forbidden(skeleton, constraints)
+    dropped = np.vstack([drop_forbidden(skeleton, constraints), *_break_forced_cycles(skeleton, constraints)])
     triples = decide_triples(skeleton, tester, constraints, colliders)
     oriented = orient_pattern(skeleton.adjacent, triples, constraints)
     unaided = orient_pattern(skeleton.adjacent, triples, constraints.lifted()) if constraints else oriented
     return Findings(skeleton, triples, oriented, unaided.marks, dropped)
+
+
+def _break_forced_cycles(skeleton: Skeleton, constraints: Constraints) -> Iterator[Ints]:
+    """An edge forbidden one way must run the other. Where that closes a cycle, drop the weakest and yield its pair."""
+    forced = skeleton.adjacent & ~constraints.allowed.T & ~constraints.precedes
+    while forced.any() and (cyclic := forced & reachable(forced | constraints.precedes).T).any():
+        pairs = np.argwhere(np.triu(cyclic | cyclic.T))
+        a, b = weakest = pairs[np.argmax(skeleton.log_p[pairs[:, 0], pairs[:, 1]])]
+        skeleton.adjacent[a, b] = skeleton.adjacent[b, a] = forced[a, b] = forced[b, a] = False
+        yield weakest
