@@ -46,7 +46,7 @@ def test_a_question_carries_the_descriptions_and_the_context():
 
 
 def test_only_a_model_that_reads_descriptions_is_said_to_lack_them(monkeypatch):
-    monkeypatch.setattr("causalweave.methods.problem.open_expert", lambda *_: None)
+    monkeypatch.setattr("causalweave.methods.problem.open_expert", lambda *_: object())
     (warning,) = pose(FRAME, Options(model="local", variables={"z": "last"})).warnings
     assert "only the names of 'a', 'm'" in warning
     assert pose(FRAME, Options(model="table:answers.csv")).warnings == ()

@@ -1,11 +1,16 @@
 """Finds columns that are arithmetic on other columns."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from causalweave.arrays import Bools, Floats, Ints
+from causalweave.parallel import kernel
+from causalweave.stats.bitsets import pack
 from causalweave.stats.moments import standardised
 from causalweave.table.table import Column
 
@@ -13,6 +18,7 @@ _EXACT = 1e-9
 """The share of a column's variance that may be left unexplained by an exact relation, for rounding."""
 _SPARE_ROWS = 20
 """With fewer rows than this beyond the number of columns, an exact fit may be chance."""
+_SAMPLE = 1024
 
 
 def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
@@ -23,38 +29,68 @@ def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
 
 
 def _relabelled_copies(columns: Sequence[Column]) -> dict[int, list[int]]:
-    originals: dict[bytes, int] = {}
-    copies = {}
+    """Only columns that agree on a sample of the rows are compared in full."""
+    alike, copies = defaultdict(list), {}
     for index, column in enumerate(columns):
         if column.categorical:
-            pattern = np.where(column.present, pd.factorize(column.values)[0], -1).astype(np.int16)
-            original = originals.setdefault(blake2b(pattern.tobytes()).digest(), index)
-            if original != index:
+            alike[_pattern(column.values[:: 1 + len(column.values) // _SAMPLE])].append(index)
+    for group in alike.values():
+        originals: dict[bytes, int] = {}
+        for index in group if len(group) > 1 else ():
+            if (original := originals.setdefault(_pattern(columns[index].values), index)) != index:
                 copies[index] = [original]
     return copies
 
 
+def _pattern(codes: Ints) -> bytes:
+    """Equal for columns that differ only in their labels."""
+    return np.where(codes >= 0, pd.factorize(codes)[0], -1).astype(np.int16).tobytes()
+
+
 def _linear_relations(columns: Sequence[Column]) -> dict[int, list[int]]:
     """Among the continuous and two-valued columns, on the rows that have them all."""
-    numeric = [index for index, column in enumerate(columns) if len(column.variable.categories) <= 2]
-    if len(numeric) < 2:
+    numeric = {index: column for index, column in enumerate(columns) if len(column.variable.categories) <= 2}
+    values = {index: column.values for index, column in numeric.items()}
+    if gapped := [column.present for column in numeric.values() if column.variable.missing]:
+        complete = np.logical_and.reduce(gapped)
+        values = {index: cells[complete] for index, cells in values.items()}
+    values = {i: cells for i, cells in values.items() if len(cells) >= len(numeric) + _SPARE_ROWS and np.ptp(cells) > 0}
+    if len(values) < 2:
         return {}
-    complete = np.logical_and.reduce([columns[index].present for index in numeric])
-    if complete.sum() < len(numeric) + _SPARE_ROWS:
-        return {}
-    numeric = [index for index in numeric if np.ptp(columns[index].values[complete]) > 0]
-    values = np.empty((len(numeric), complete.sum()))
-    for row, index in zip(values, numeric, strict=True):
-        row[:] = standardised(columns[index].values[complete].astype(np.float64))
-    correlation = values @ values.T / values.shape[1]
-    # Gram-Schmidt: each row of `basis` is a unit-variance combination of the columns seen so far.
-    basis, relations = np.zeros_like(correlation), {}
-    for position, index in enumerate(numeric):
-        loadings = basis @ correlation[position]
-        weights, residual = loadings @ basis, 1.0 - loadings @ loadings
-        if residual < _EXACT:
-            relations[index] = [numeric[term] for term in np.flatnonzero(np.abs(weights) > 1e-4)]
-        else:
-            weights[position] = -1.0
-            basis[position] = -weights / np.sqrt(residual)
-    return relations
+    indices = np.array(list(values))
+    exact, weights = _gram_schmidt(_correlation(list(values.values())))
+    return {int(indices[at]): indices[:at][np.abs(weights[at, :at]) > 1e-4].tolist() for at in np.flatnonzero(exact)}
+
+
+def _correlation(columns: Sequence[NDArray[Any]]) -> Floats:
+    rows = len(columns[0])
+    if any(column.dtype.kind == "f" for column in columns):
+        scaled = np.empty((len(columns), rows))
+        for row, column in zip(scaled, columns, strict=True):
+            row[:] = standardised(np.asarray(column, np.float64))
+        return scaled @ scaled.T / rows
+    bitsets = np.array([pack(column > 0) for column in columns]).view(np.uint64)
+    both = np.array([np.bitwise_count(bitsets & own).sum(axis=1) for own in bitsets]) / rows
+    covariance = both - np.outer(both.diagonal(), both.diagonal())
+    return covariance / np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
+
+
+@kernel
+def _gram_schmidt(correlation: Floats) -> tuple[Bools, Floats]:
+    """Which columns the earlier ones determine, and for those [column, earlier one] its weight in their sum."""
+    count = len(correlation)
+    factor, exact, weights = correlation.copy(), np.zeros(count, np.bool_), np.zeros((count, count))
+    for at in range(count):
+        row = factor[at, at:]
+        for earlier in range(at):
+            other, loading = factor[earlier, at:], factor[earlier, at]
+            for column in range(len(row)):
+                row[column] -= loading * other[column]
+        exact[at] = row[0] < _EXACT
+        row *= 0.0 if exact[at] else 1 / np.sqrt(row[0])
+        for term in range(at - 1 if exact[at] else -1, -1, -1):
+            left = factor[term, at]
+            for later in range(term + 1, at):
+                left -= factor[term, later] * weights[at, later]
+            weights[at, term] = 0.0 if exact[term] else left / factor[term, term]
+    return exact, weights

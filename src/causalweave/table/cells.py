@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
 
@@ -15,6 +17,7 @@ EMPTY = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})*|0")
 _ZERO_PADDED = re.compile(r"0\d+")
+_FEW_CODES = 12
 
 
 @dataclass(frozen=True)
@@ -22,18 +25,24 @@ class Cells:
     """A column as its distinct values and, for each row, a position among them (-1 for empty)."""
 
     codes: Ints
-    distinct: pd.Index
+    distinct: NDArray[Any]
     numbers: Floats  # each distinct value as a number; NaN where it is not one
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.distinct))
+        if len(self.distinct) <= _FEW_CODES:
+            return np.array([np.count_nonzero(self.codes == code) for code in range(len(self.distinct))], np.int64)
+        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
     @property
+    def missing(self) -> int:
+        return len(self.codes) - int(self.counts.sum())
+
+    @cached_property
     def numeric(self) -> bool:
         return not np.isnan(self.numbers).any()
 
-    @property
+    @cached_property
     def whole(self) -> bool:
         return bool((self.numbers == np.round(self.numbers)).all())
 
@@ -47,26 +56,41 @@ def read_cells(series: pd.Series) -> Cells:
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     if series.dtype.kind in "iuf":
-        codes, values = pd.factorize(series)
-        return Cells(codes, values, values.to_numpy(np.float64))
+        codes, values = _factorize_numbers(series)
+        return Cells(codes, values, values.astype(np.float64))
     try:
         codes, values = pd.factorize(series)
     except TypeError:  # cells that hold lists or records
         codes, values = pd.factorize(series.map(str, na_action="ignore"))
-    texts = pd.Index([normalize("NFC", str(value).strip()) for value in values], dtype=object)
-    texts = texts.where(~texts.str.casefold().isin(EMPTY))
+    texts = np.array([normalize("NFC", str(value).strip()) for value in values], object)
+    filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
+    texts = texts[filled]
     numbers = _numbers(texts)
-    all_numbers = (np.isnan(numbers) == texts.isna()).all() and not (np.abs(numbers) > 2**53).any()
-    padded = any(map(_ZERO_PADDED.fullmatch, texts.dropna()))  # codes such as 007 keep their labels
-    merged, distinct = pd.factorize(pd.Index(numbers) if all_numbers and not padded else texts)
-    kept = np.empty(len(distinct))
-    kept[merged[merged >= 0]] = numbers[merged >= 0]
-    return Cells(np.append(merged, -1)[codes], distinct, kept)
+    padded = any(map(_ZERO_PADDED.fullmatch, texts))  # codes such as 007 keep their labels
+    merged, distinct = pd.factorize(numbers if (np.abs(numbers) <= 2**53).all() and not padded else texts)
+    kept, positions = np.empty(len(distinct)), np.full(len(values) + 1, -1)
+    kept[merged], positions[:-1][filled] = numbers, merged
+    return Cells(positions.take(codes), distinct, kept)
 
 
-def _numbers(texts: pd.Index) -> Floats:
-    written = texts.dropna()
+def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
+    """Hashing every cell is most of a fast run's time. Codes from 0 or 1 up, and unrepeated numbers, can do without."""
+    if isinstance(series.dtype, np.dtype):
+        values = np.ascontiguousarray(series.to_numpy())
+        if values.dtype.kind == "f":
+            ordered = np.sort(values)
+            if (ordered[1:] > ordered[:-1]).all():
+                return np.arange(len(values)), values
+        elif (low := int(values.min())) >= 0 and (high := int(values.max())) <= _FEW_CODES:
+            codes = values.astype(np.int8) - low
+            if all((codes == code).any() for code in range(1, high - low)):
+                return codes, np.arange(low, high + 1)
+    codes, distinct = pd.factorize(series)
+    return codes, distinct.to_numpy()
+
+
+def _numbers(texts: NDArray[Any]) -> Floats:
     # 1,5 can only be a decimal comma. 1,500 could be either, so on its own it stays text.
-    if all(map(_DECIMAL_COMMA.fullmatch, written)) and not all(map(_THOUSANDS_COMMA.fullmatch, written)):
-        texts = texts.str.replace(",", ".")
+    if all(map(_DECIMAL_COMMA.fullmatch, texts)) and not all(map(_THOUSANDS_COMMA.fullmatch, texts)):
+        texts = np.array([text.replace(",", ".") for text in texts], object)
     return np.asarray(pd.to_numeric(texts, errors="coerce"), np.float64)

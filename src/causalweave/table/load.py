@@ -25,9 +25,10 @@ def load_table(data: Any, variables: Any = None) -> Table:
     declarations, notices = read_declarations(variables, names)
     notices += slips.header_notices(list(frame.columns))
     declared = {name: declarations.get(name, Declaration()) for name in names}
-    cells = {name: read_cells(frame[name]) for name in names if declared[name].type != "ignore"}
+    series = dict(frame.items())
+    cells = {name: read_cells(series[name]) for name in names if declared[name].type != "ignore"}
     for name in list(cells):
-        if not declared[name].type and (looks := types.unusable(name, frame[name], cells[name])):
+        if not declared[name].type and (looks := types.unusable(name, series[name], cells[name])):
             del cells[name]
             remedy = "turn it into a number" if looks == "dates" else "give it a type in the variables file"
             notices.append(f"Column {name!r} looks like {looks}, so it was set aside. To use it, {remedy}.")
@@ -38,7 +39,7 @@ def load_table(data: Any, variables: Any = None) -> Table:
     columns = []
     for name, column in cells.items():
         categorical = declared[name].type == "categorical" or (
-            not declared[name].type and types.is_categorical(frame[name], column, among_codes)
+            not declared[name].type and types.is_categorical(series[name], column, among_codes)
         )
         convert = types.categorical_column if categorical else types.continuous_column
         columns.append(convert(name, declared[name].description, column, origin))
@@ -60,6 +61,8 @@ def _check_size(origin: str, rows: int, columns: int) -> None:
 
 
 def _without_blank_rows(columns: list[Column]) -> list[Column]:
+    if not all(column.variable.missing for column in columns):
+        return columns
     filled = np.logical_or.reduce([column.present for column in columns])
     blank = int((~filled).sum())
     return [

@@ -40,7 +40,7 @@ class Column:
 
     @property
     def varies(self) -> bool:
-        values = self.values[self.present]
+        values = self.values[self.present] if self.variable.missing else self.values
         return bool(len(values) and values.min() < values.max())
 
 

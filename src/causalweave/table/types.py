@@ -77,11 +77,11 @@ def categorical_column(name: str, description: str, cells: Cells, origin: str) -
             f"{origin}, column {name!r}: {len(cells.distinct):,} categories, and the limit is {MOST_CATEGORIES}. "
             "Merge the rare ones, or give it the type continuous or ignore in the variables file."
         )
-    labels = [_label(value) for value in cells.distinct.to_numpy()]
+    labels = [_label(value) for value in cells.distinct]
     order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
-    codes = np.append(np.argsort(order), -1).astype(np.int16)[cells.codes]
+    codes = np.append(np.argsort(order), -1).astype(np.int16).take(cells.codes)
     categories = tuple(labels[position] for position in order)
-    return Column(Variable(name, "categorical", description, categories, int((codes < 0).sum())), codes)
+    return Column(Variable(name, "categorical", description, categories, cells.missing), codes)
 
 
 def continuous_column(name: str, description: str, cells: Cells, origin: str) -> Column:
@@ -91,8 +91,8 @@ def continuous_column(name: str, description: str, cells: Cells, origin: str) ->
             "plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data. "
             "Or give the column the type categorical or ignore in the variables file."
         )
-    values = np.append(cells.numbers, np.nan)[cells.codes]
-    return Column(Variable(name, "continuous", description, (), int((cells.codes < 0).sum())), values)
+    values = np.append(cells.numbers, np.nan).take(cells.codes)
+    return Column(Variable(name, "continuous", description, (), cells.missing), values)
 
 
 def _label(value: object) -> str:

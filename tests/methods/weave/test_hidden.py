@@ -32,7 +32,8 @@ def test_a_good_expert_settles_the_circles_with_arrows_and_hidden_causes(frame):
     assert result.data_only == discover(frame, hidden=True).graph
 
 
-def test_an_expert_that_the_data_shows_up_settles_nothing(frame):
-    result = discover(frame, hidden=True, model=SimulatedExpert(SEEN.split(), accuracy=0, confounded=["mn"]))
+def test_an_expert_that_the_data_shows_up_settles_nothing():
+    edges = "ac bc cd de ef fg gh hi kl"
+    result = discover(linear_table(edges, 3000), hidden=True, model=SimulatedExpert(edges.split(), accuracy=0))
     assert result.expert.set_aside
     assert result.graph == result.data_only
