@@ -4,8 +4,10 @@ Kernels release the GIL and run on plain threads. Unlike numba's own parallel lo
 fork and when several threads call the library at once. No task's result depends on how many threads run.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numba
@@ -26,9 +28,14 @@ def thread_count() -> int:
 
 
 def thread_map(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """The task's result for each item, in the items' order."""
-    with ThreadPoolExecutor(thread_count()) as pool:
-        yield from pool.map(task, items)
+    """The task's result for each item, in the items' order. A task must not call this itself."""
+    return _pool(os.getpid(), thread_count()).map(task, items)
+
+
+@cache
+def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
+    """Kept, because new threads take milliseconds to spread over the cores. A forked process needs its own."""
+    return ThreadPoolExecutor(threads, "causalweave")
 
 
 def in_slices(task: Callable[[slice], object], count: int) -> None:

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,16 @@ def test_counted_p_values_equal_scipys_on_the_rows_that_each_test_can_use(name, 
     frame = with_gaps(categorical_table(EDGES, 6000, noise=0.8, levels=levels), gaps)
     for query in QUERIES:
         assert np.exp(log_p(frame, name, query)[0]) == pytest.approx(by_scipy(frame, query, statistic), rel=1e-8)
+
+
+@pytest.mark.parametrize("levels", [2, 3])
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_queries_that_share_one_table_get_the_p_values_that_they_get_alone(levels, size):
+    frame = categorical_table(EDGES, 3000, noise=0.8, levels=levels, alone="ghi")
+    frame = frame.assign(a=frame.a.mask(frame.index < 99), i=frame.i.mask(frame.index > 2800), e=frame.e + frame.g)
+    queries = [pair + "".join(given) for pair in ("af", "fa") for given in combinations("bcdehi", size)]
+    queries += np.random.default_rng(0).permutation(queries[:15]).tolist()
+    assert log_p(frame, "g2", *queries) == pytest.approx([log_p(frame, "g2", one)[0] for one in queries], rel=1e-9)
 
 
 @pytest.mark.parametrize("gaps", [0, 0.1])

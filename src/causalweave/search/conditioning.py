@@ -63,7 +63,7 @@ class Tester:
         unfinished = np.ones(len(pairs), np.bool_)
 
         def work(waiting: Ints) -> None:
-            start, stop = 0, min(_FIRST_WAVE, self.most_tests)
+            start, stop = 0, min(_FIRST_WAVE * (1 if enough else _GROWTH), self.most_tests)
             while len(waiting) and start < stop:
                 step = max(1, _BATCH // (stop - start))
                 for batch in (waiting[first : first + step] for first in range(0, len(waiting), step)):

@@ -9,7 +9,8 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError, listing
 from causalweave.graph.separation import d_separated
-from causalweave.stats.contingency import Categories, ContingencyTest
+from causalweave.stats.contingency import ContingencyTest
+from causalweave.stats.crosstabs import Categories
 from causalweave.stats.moments import near_normal, normal_scores, standardised
 from causalweave.stats.partial import PartialCorrelationTest
 from causalweave.table.table import Column
