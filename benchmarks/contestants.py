@@ -7,7 +7,7 @@ A frame holds either whole numbers, which are categories, or floats.
 import numpy as np
 
 ALPHA = 0.05
-RESTARTS = 20
+RESTARTS = {"climb": 0, "order": 20}
 
 
 def _categorical(frame):
@@ -23,8 +23,8 @@ def causalweave(task, frame, **options):
     from causalweave import discover
     from causalweave.graph.marks import marks_of
 
-    if task == "order":
-        return _order_search(frame)
+    if task in RESTARTS:
+        return _order_search(frame, thorough=task == "order")
     if task != "score":
         options |= {"method": task, "alpha": ALPHA}
     return marks_of(discover(frame, **options).graph, list(frame))
@@ -35,15 +35,16 @@ def causalweave_sepset(task, frame):
     return causalweave(task, frame, colliders="sepset")
 
 
-def _order_search(frame):
-    """From the frame to the best graph's class: weave without its sampling."""
+def _order_search(frame, thorough):
+    """From the frame to the best graph's class: weave without its sampling, or only its first, quick search."""
     from causalweave.graph.equivalence import compelled_arrows
     from causalweave.methods.weave.evidence import best_graphs, gather_evidence
     from causalweave.progress import silent
     from causalweave.table.load import load_table
 
     rng = np.random.default_rng(0)
-    arrows = best_graphs(gather_evidence(load_table(frame).columns, rng, silent), None, rng, silent)[1][0].arrows
+    evidence = gather_evidence(load_table(frame).columns, rng, silent)
+    arrows = (best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.sketch)[0].arrows
     return _from_arrows(arrows | (arrows & ~compelled_arrows(arrows)).T)
 
 
@@ -83,4 +84,5 @@ def pgmpy(task, frame):
 def flopsearch(task, frame):
     import flopsearch
 
-    return _from_arrows(flopsearch.flop(((frame - frame.mean()) / frame.std()).to_numpy(), 2.0, restarts=RESTARTS) > 0)
+    scaled = ((frame - frame.mean()) / frame.std()).to_numpy()
+    return _from_arrows(flopsearch.flop(scaled, 2.0, restarts=RESTARTS[task]) > 0)

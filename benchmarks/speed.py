@@ -1,6 +1,6 @@
 """Time, peak memory and accuracy beside the peers. Needs Linux, and: pip install ".[peers]"
 
-    python benchmarks/speed.py [pc fci order score] [--limit SECONDS] [--only NAME ...]
+    python benchmarks/speed.py [pc fci climb order score] [--limit SECONDS] [--only NAME ...]
 
 Each contestant has a process of its own, in which it warms up on a corner of the table first. The time is the median
 of up to five whole calls, and the memory is that process's peak. F1 is over the edges of the true equivalence class,
@@ -25,6 +25,7 @@ OURS = ["causalweave", "causalweave_sepset"]
 TASKS = {
     "pc": ([*TABLES, ("random-1000", 5_000)], [*OURS, "andrey", "causal_learn", "pgmpy"]),
     "fci": (TABLES, [*OURS, "andrey", "causal_learn"]),
+    "climb": ([("random-200", 1_000), ("random-200", 5_000)], ["causalweave", "flopsearch"]),
     "order": ([("random-200", 1_000), ("random-200", 5_000)], ["causalweave", "flopsearch"]),
     "score": ([("alarm", 10_000), ("win95pts", 10_000), ("alarm", 200_000)], ["causalweave", "andrey"]),
 }

@@ -38,8 +38,9 @@ def r2(now: Round) -> Bools:
 def r3(now: Round) -> Bools:
     """a → d ← c, and b is no collider between a and c: b → d."""
     proposed = np.zeros_like(now.open)
-    for b in np.unique(now.passes[now.open[now.passes[:, 0], now.passes[:, 1]], 1]):
-        a, _, c = now.passes[now.passes[:, 1] == b].T
+    ends, middles = now.passes[:, ::2], now.passes[:, 1]
+    for b in np.unique(middles[now.open[ends, middles[:, None]].all(axis=1)]):
+        a, c = ends[middles == b].T
         proposed[b] = (now.arrows[a] & now.arrows[c]).any(axis=0)
     return proposed
 

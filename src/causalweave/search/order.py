@@ -20,6 +20,8 @@ from causalweave.stats.bitsets import holds, lowest_bit, overlap, toggle
 WALKERS = 4
 _PATIENCE = 3
 """Rounds of shuffling without a better graph after which the search stops."""
+_CONVINCING = 300
+"""So it does after this many shuffles without one, if all the walkers have reached the same score."""
 _MOST_ROUNDS = 60
 _SHUFFLES_PER_VARIABLE = 2
 _LARGEST_SHUFFLE = 12
@@ -78,15 +80,15 @@ def find_modes(
         walks = list(thread_map(walk, zip(orders, rng.spawn(len(orders)), strict=True)))
         modes = sorted((mode for mode, _ in walks), key=lambda mode: -round(mode.score, 2))
         orders = [mode.order for mode in modes]
-        store.explore(np.concatenate([useful if thorough else store.adopt(mode.arrows) for mode, useful in walks]))
         stale = stale + 1 if modes[0].score < best + 0.5 else 0
         best = max(best, modes[0].score)
         if stale and not thorough:
             break
         if stale and not shuffles:
             stale, shuffles = 0, _SHUFFLES_PER_VARIABLE * len(orders[0])
-        if stale == _PATIENCE:
+        if stale == _PATIENCE or (stale * shuffles >= _CONVINCING and modes[-1].score > best - 0.5):
             break
+        store.explore(np.concatenate([useful if thorough else store.adopt(mode.arrows) for mode, useful in walks]))
     return modes
 
 

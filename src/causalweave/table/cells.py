@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -32,6 +32,8 @@ class Cells:
     def counts(self) -> Ints:
         if len(self.distinct) <= _FEW_CODES:
             return np.array([np.count_nonzero(self.codes == code) for code in range(len(self.distinct))], np.int64)
+        if len(self.distinct) == len(self.codes):
+            return np.broadcast_to(1, len(self.codes))
         return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
     @property
@@ -57,7 +59,7 @@ def read_cells(series: pd.Series) -> Cells:
         series = series.dt.total_seconds()
     if series.dtype.kind in "iuf":
         codes, values = _factorize_numbers(series)
-        return Cells(codes, values, values.astype(np.float64))
+        return Cells(codes, values, values.astype(np.float64, copy=False))
     try:
         codes, values = pd.factorize(series)
     except TypeError:  # cells that hold lists or records
@@ -80,13 +82,18 @@ def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
         if values.dtype.kind == "f":
             ordered = np.sort(values)
             if (ordered[1:] > ordered[:-1]).all():
-                return np.arange(len(values)), values
+                return _in_order(len(values)), values
         elif (low := int(values.min())) >= 0 and (high := int(values.max())) <= _FEW_CODES:
             codes = values.astype(np.int8) - low
             if all((codes == code).any() for code in range(1, high - low)):
                 return codes, np.arange(low, high + 1)
     codes, distinct = pd.factorize(series)
     return codes, distinct.to_numpy()
+
+
+@lru_cache(1)
+def _in_order(rows: int) -> Ints:
+    return np.arange(rows)
 
 
 def _numbers(texts: NDArray[Any]) -> Floats:

@@ -57,6 +57,8 @@ def column_notices(column: Column, cells: Cells) -> Iterator[str]:
 
 def _points_mark_thousands(cells: Cells) -> bool:
     """870, 950, 1.020, 1.234: every fraction has three places at most, and is far below the whole numbers."""
+    if cells.numbers.max(initial=0) < 100:
+        return False
     whole = cells.numbers == np.round(cells.numbers)
     hundreds, fractions = cells.numbers[whole & (cells.numbers >= 100)], cells.numbers[~whole]
     if min(len(hundreds), len(fractions)) < 3 or hundreds.max() >= 1000:

@@ -79,7 +79,7 @@ def categorical_column(name: str, description: str, cells: Cells, origin: str) -
         )
     labels = [_label(value) for value in cells.distinct]
     order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
-    codes = np.append(np.argsort(order), -1).astype(np.int16).take(cells.codes)
+    codes = np.append(np.argsort(order), -1).astype(np.int16)[cells.codes]
     categories = tuple(labels[position] for position in order)
     return Column(Variable(name, "categorical", description, categories, cells.missing), codes)
 
