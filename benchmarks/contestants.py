@@ -10,6 +10,10 @@ ALPHA = 0.05
 RESTARTS = {"climb": 0, "order": 20}
 
 
+def as_codes(frame):
+    return frame.apply(lambda column: column if column.dtype == float else column.cat.codes.astype(int))
+
+
 def _categorical(frame):
     return frame.dtypes.iloc[0].kind == "i"
 

@@ -39,8 +39,7 @@ def sample(name, rows):
     from causalweave.graph.marks import directed, marks_of
 
     network = random_network(int(name[7:]), 4, seed=0) if name.startswith("random-") else load_network(name)
-    frame = network.sample(rows, seed=0)
-    frame = frame.apply(lambda column: column if column.dtype == float else column.cat.codes.astype(int))
+    frame = contestants.as_codes(network.sample(rows, seed=0))
     arrows, varies = directed(marks_of(true_graph(network), list(frame))), (frame.nunique() > 1).to_numpy()
     return frame.loc[:, varies], np.where(compelled_arrows(arrows), 2, arrows | arrows.T)[np.ix_(varies, varies)]
 

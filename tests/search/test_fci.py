@@ -72,7 +72,7 @@ def test_a_depth_too_small_for_the_separating_set_leaves_the_edge():
 
 def test_possible_d_sep_walks_over_steps_so_a_dead_end_can_be_passed_from_another_side():
     graph = drawn("ao->c bo->c ao-od co-od", 4)
-    pools = Pools.of_neighbours(graph > 0, np.tile(np.arange(4), (4, 1)), np.zeros((4, 4), bool))
+    pools = Pools.of_neighbours(graph > 0, np.zeros((4, 4)), np.zeros((4, 4), bool))
     steps = possible_d_sep_steps(pools, graph > 0, graph == ARROW)
     assert 3 in pools.targets[steps[1]]
     assert 1 in pools.targets[steps[3]]

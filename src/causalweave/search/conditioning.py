@@ -35,10 +35,12 @@ class Pools(NamedTuple):
     usable: Bools  # [pair, variable] those that such sets may hold
 
     @classmethod
-    def of_neighbours(cls, adjacent: Bools, by_strength: Ints, precedes: Bools) -> "Pools":
-        """`by_strength[a]` lists all variables, from the one most strongly tied to a."""
-        sources, ranks = np.nonzero(np.take_along_axis(adjacent, by_strength, axis=1))
-        starts, targets = np.searchsorted(sources, np.arange(len(adjacent) + 1)), by_strength[sources, ranks]
+    def of_neighbours(cls, adjacent: Bools, log_p: Floats, precedes: Bools) -> "Pools":
+        """`log_p[a, b]` is that of the test given nothing."""
+        sources, targets = np.divmod(np.flatnonzero(adjacent), len(adjacent))
+        # Rounded, so that noise in the last digits cannot reorder ties.
+        targets = targets[np.lexsort((log_p[sources, targets].astype(np.float32), sources))]
+        starts = np.searchsorted(sources, np.arange(len(adjacent) + 1))
         places = np.full(adjacent.shape, _APART, np.int16)
         places[sources, targets] = np.arange(len(targets)) - starts[sources]
         nothing = np.empty((0, 0), np.bool_)
@@ -75,7 +77,9 @@ class Tester:
                 start, stop = stop, min(stop * _GROWTH, stop + _BATCH, self.most_tests)
 
         shares = min(len(pairs), max(2 * thread_count(), min(len(pairs) // 128, 50)))
-        for done, _ in enumerate(thread_map(work, [np.arange(share, len(pairs), shares) for share in range(shares)])):
+        # Dealt out in short stretches: pairs that lie together read the same memory, and cost about the same.
+        dealt = np.arange(len(pairs)) // (1 + len(pairs) // 1000) % max(shares, 1)
+        for done, _ in enumerate(thread_map(work, [np.flatnonzero(dealt == share) for share in range(shares)])):
             self.progress(f"{stage}, given {size}", done + 1, shares)
         return unfinished
 

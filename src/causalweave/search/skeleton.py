@@ -14,6 +14,9 @@ from causalweave.parallel import kernel
 from causalweave.search.conditioning import Pools, Tester, have_sets
 from causalweave.stats.tails import SKIPPED, UNDECIDABLE
 
+_SET_ROOM = 5
+"""The room for conditioning sets grows by this many members at a time, because growing it is slow."""
+
 
 @dataclass(frozen=True)
 class Borderline:
@@ -52,8 +55,6 @@ class Skeleton:
     """[a, b, member] that test's conditioning set, padded with -1."""
     marginal: Floats
     """The log p-value with nothing given."""
-    by_strength: Ints
-    """[a] all variables, from the one most strongly tied to a."""
     tests: int = 0
     limits: list[tuple[str, str]] = field(default_factory=list)
     """Each ("depth" or "tests", phase) that left a set untried."""
@@ -63,7 +64,7 @@ class Skeleton:
         return tuple(member for member in members if member >= 0) if self.separated[a, b] else None
 
     def pools(self, constraints: Constraints) -> Pools:
-        return Pools.of_neighbours(self.adjacent, self.by_strength, constraints.precedes)
+        return Pools.of_neighbours(self.adjacent, self.marginal, constraints.precedes)
 
     def open_pairs(self) -> Ints:
         """The edges that no test has separated."""
@@ -77,18 +78,16 @@ class Skeleton:
 def complete_skeleton(tester: Tester, constraints: Constraints) -> Skeleton:
     """A complete skeleton, with each pair's test given nothing."""
     variables, required = len(constraints.allowed), constraints.required | constraints.required.T
-    adjacent, order = ~np.eye(variables, dtype=np.bool_), np.tile(np.arange(variables), (variables, 1))
+    adjacent = ~np.eye(variables, dtype=np.bool_)
     marginal, pairs = np.full(adjacent.shape, UNDECIDABLE), np.argwhere(np.triu(adjacent)).copy()
 
     def visit(queries: Ints, _: Ints, log_p: Floats) -> None:
         marginal[queries[:, 0], queries[:, 1]] = marginal[queries[:, 1], queries[:, 0]] = log_p
 
     alone = np.zeros_like(adjacent)
-    tester.try_sets("Testing pairs", Pools.of_neighbours(alone, order, alone), pairs, 0, 0.0, visit)
-    # Rounded, so that noise in the last digits cannot reorder ties.
-    by_strength = np.argsort(marginal.astype(np.float32), axis=1, kind="stable")
+    tester.try_sets("Testing pairs", Pools.of_neighbours(alone, marginal, alone), pairs, 0, 0.0, visit)
     given = np.empty((variables, variables, 0), np.int16)
-    return Skeleton(adjacent, alone, required, marginal.copy(), given, marginal, by_strength, len(pairs))
+    return Skeleton(adjacent, alone, required, marginal.copy(), given, marginal, len(pairs))
 
 
 def find_skeleton(
@@ -198,7 +197,7 @@ def _file(skeleton: Skeleton, pairs: Ints, log_p: Floats, given: Ints) -> None:
     if not len(pairs):
         return
     if (lacking := given.shape[1] - skeleton.given.shape[2]) > 0:
-        padding = np.full((*skeleton.adjacent.shape, lacking), -1, np.int16)
+        padding = np.full((*skeleton.adjacent.shape, max(lacking, _SET_ROOM)), -1, np.int16)
         skeleton.given = np.concatenate([skeleton.given, padding], axis=2)
     a, b = pairs.T
     skeleton.log_p[a, b], skeleton.given[a, b] = log_p, -1

@@ -13,7 +13,7 @@ SKEWED = 1.0
 """A column whose skewness is beyond this is replaced by its normal scores."""
 HEAVY_TAILED = 7.0
 """And so is one whose excess kurtosis is beyond this."""
-_CHUNK_CELLS = 2**23
+_CHUNK_CELLS = 2**20
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ def standardised(values: Floats) -> Floats:
     seen = slice(None) if present.all() else present
     centred = values / np.abs(values[seen]).max()
     centred -= centred[seen].mean()
-    return centred / np.sqrt(np.square(centred[seen]).mean())
+    centred /= np.sqrt(np.square(centred[seen]).mean())
+    return centred
 
 
 def normal_scores(values: Floats) -> Floats:

@@ -90,12 +90,12 @@ def _eliminate(matrix: Floats, first: int, last: int, size: int) -> tuple[int, f
 
 
 @inlined
-def _fisher_z(matrix: Floats, x: int, spare: int) -> float:
+def _fisher_z(variance_x: float, variance_y: float, covariance: float, spare: int) -> float:
     """`spare` is the rows less the rank of what is given."""
-    if min(matrix[x, x], matrix[x + 1, x + 1]) <= _EXACT or spare <= 3:
+    if min(variance_x, variance_y) <= _EXACT or spare <= 3:
         return UNDECIDABLE
-    correlation = min(abs(matrix[x + 1, x]) / math.sqrt(matrix[x, x] * matrix[x + 1, x + 1]), 1 - _EXACT)
-    return log_chi_square_tail((spare - 3) * math.atanh(correlation) ** 2, 1)
+    correlation = min(abs(covariance) / math.sqrt(variance_x * variance_y), 1 - _EXACT)
+    return log_chi_square_tail((spare - 3) * math.log((1 + correlation) / (1 - correlation)) ** 2 / 4, 1)
 
 
 @kernel
@@ -130,12 +130,16 @@ def _run(test: PartialCorrelationTest, widest: int, queries: Ints, enough: float
             rows = _shared_covariance(values, present, queries[item], members[:size], matrix)
         else:
             for i in range(size):
-                for j in range(i + 1):
+                matrix[i, i] = 1.0
+                for j in range(i):
                     matrix[i, j] = correlation[np.uint64(members[i]), np.uint64(members[j])]
         y_at = size - (offsets[y + 1] - offsets[y])
         x_at = y_at - (offsets[x + 1] - offsets[x])
         spare = rows - _eliminate(matrix, 0, x_at, size)[0]
-        out[item] = _fisher_z(matrix, x_at, spare) if size - x_at == 2 else _wilks(matrix, x_at, y_at, size, spare)
+        if size - x_at == 2:
+            out[item] = _fisher_z(matrix[x_at, x_at], matrix[y_at, y_at], matrix[y_at, x_at], spare)
+        else:
+            out[item] = _wilks(matrix, x_at, y_at, size, spare)
         if enough < out[item] <= 0:
             separated = x, y
     return out
