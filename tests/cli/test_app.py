@@ -41,6 +41,15 @@ def test_discover_shows_types_edges_and_that_no_model_was_asked():
     assert "data alone" in done.stdout
 
 
+def test_fci_explains_its_marks_and_explain_reads_the_saved_tests():
+    done = run("discover", "data.csv", "--method", "fci", "--alpha", "0.01", "--out", "found")
+    assert "rain o-> wet" in " ".join(done.stdout.split())
+    assert "o->: b does not cause a" in done.stdout
+    assert "independent given nothing" in " ".join(run("explain", "found", "rain", "hose").stdout.split())
+    misspelt = run("explain", "found", "rain", "hoze")
+    assert (misspelt.exit_code, "'hose'" in misspelt.stderr) == (2, True)
+
+
 def test_json_is_all_of_standard_output_and_equals_the_saved_and_the_python_result():
     printed = json.loads(run("discover", "data.csv", "--json", "--seed", "3", "--out", "new/folder").stdout)
     assert printed == json.loads(Path("new/folder/result.json").read_text())

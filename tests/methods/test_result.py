@@ -45,6 +45,13 @@ def test_a_result_in_format_1_opens_whole():
     assert all([opened.edges, opened.doubtful, opened.disagreements, opened.expert.answers, opened.knowledge])
 
 
+def test_a_pag_in_format_1_opens_with_its_tests():
+    sample = SAMPLE.with_name("result-1-fci.json")
+    stored, opened = json.loads(sample.read_bytes()), Result.load(sample)
+    assert {key: opened.to_dict()[key] for key in stored} == stored
+    assert all([opened.tests.pairs, opened.tests.limits_hit, opened.tests.conflicts, opened.tests.ambiguous])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [('{"format": 99}', "Upgrade"), ('{"format": 1}', "not a whole"), ("[]", "not a whole"), ("{", "could not be")],

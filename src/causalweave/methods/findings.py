@@ -65,7 +65,7 @@ def cautions(separations: Separations, tester: Tester) -> Iterator[str]:
             )
     if separations.conflicts:
         pairs = (f"{a} and {b}" for a, b in separations.conflicts)
-        yield f"The tests contradict each other on these edges, which were left open: {listing(pairs, most=6)}."
+        yield f"The tests contradict each other on these edges, so one mark or both were left open: {listing(pairs, most=6)}."
 
 
 def objections(names: list[str], found: Findings, constraints: Constraints) -> Iterator[str]:

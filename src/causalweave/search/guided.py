@@ -4,9 +4,11 @@ A DAG that fits data with hidden causes has every true edge, and some more. Each
 a collider, and so lies in a triangle. Only those edges are tested: the score judges the others better.
 """
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from causalweave.arrays import Bools
+from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.separation import reachable
 from causalweave.search.colliders import by_separating_set
@@ -14,14 +16,35 @@ from causalweave.search.conditioning import Tester
 from causalweave.search.fci import orient, thin_by_possible_d_sep
 from causalweave.search.pc import Findings
 from causalweave.search.skeleton import Skeleton, complete_skeleton, separate
+from causalweave.stats.independence import IndependenceTest
+
+
+@dataclass(frozen=True)
+class _BeyondTheScore:
+    """A test that calls an edge's ends dependent, unasked, given all of its head's other parents.
+
+    The score has weighed that very question, and a set that parts a stand-in leaves out the parent that is a collider.
+    """
+
+    test: IndependenceTest
+    dag: Bools
+
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
+        heads = np.where(self.dag[queries[:, 0], queries[:, 1]], queries[:, 1], queries[:, 0])
+        asked = self.dag[queries, heads[:, None]].sum(axis=1) < self.dag.sum(axis=0)[heads]
+        log_p = np.full(len(queries), -np.inf)
+        log_p[asked] = self.test.log_p(queries[asked], enough)
+        return log_p
 
 
 def guided_pag(dag: Bools, unknown: Bools, tester: Tester, constraints: Constraints) -> tuple[Findings, Bools]:
     """The PAG, and the pairs that were tested. `unknown` pairs lack an edge for some reason other than the data."""
     skeleton = complete_skeleton(tester, constraints)
     _adopt(skeleton, dag, unknown)
+    tester = replace(tester, test=_BeyondTheScore(tester.test, dag))
     linked = skeleton.adjacent.astype(np.float32)
-    tested = skeleton.adjacent & (linked @ linked > 0)
+    beside = dag & (dag.sum(axis=0) > 1)
+    tested = (beside | beside.T) & (linked @ linked > 0)
     separate(skeleton, tester, constraints, np.argwhere(np.triu(tested)).copy())
     thin_by_possible_d_sep(skeleton, tester, constraints, np.argwhere(np.triu(tested & ~skeleton.separated)).copy())
     return orient(skeleton, by_separating_set(skeleton), constraints, np.empty((0, 2), np.int64), False), tested
