@@ -24,3 +24,12 @@ def test_an_expert_wrong_nine_times_in_ten_costs_next_to_nothing(alone):
 def test_a_simulated_expert_needs_an_accuracy():
     with pytest.raises(InputError, match=r"simulated:0\.8"):
         score_method(load_network("asia"), 100, [0], model="simulated")
+
+
+def test_with_causes_hidden_a_good_expert_gets_more_marks_right_and_there_is_no_sid():
+    alone, helped = (
+        score_method(load_network("asia"), 3000, [0, 1], hide=1, hidden=True, model=model)
+        for model in (None, "simulated:1")
+    )
+    assert helped.graph["marks_right"] > alone.graph["marks_right"]
+    assert alone.sid is None

@@ -64,8 +64,8 @@ def cautions(separations: Separations, tester: Tester) -> Iterator[str]:
                 f"edges or marks that further tests would change. {flag} raises the limit."
             )
     if separations.conflicts:
-        pairs = (f"{a} and {b}" for a, b in separations.conflicts)
-        yield f"The tests contradict each other on these edges, so one mark or both were left open: {listing(pairs, most=6)}."
+        pairs = listing((f"{a} and {b}" for a, b in separations.conflicts), most=6)
+        yield f"The tests contradict each other on these edges, so one mark or both were left open: {pairs}."
 
 
 def objections(names: list[str], found: Findings, constraints: Constraints) -> Iterator[str]:
