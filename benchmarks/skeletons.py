@@ -21,7 +21,7 @@ from causalweave.table.load import load_table
 
 
 def differences(frame):
-    names, result = list(frame), discover(frame, method="pc", alpha=contestants.ALPHA)
+    names, result = list(frame), discover(frame, method="pc", test="g2", alpha=contestants.ALPHA)
     theirs = pc(frame.to_numpy(), contestants.ALPHA, "gsq", show_progress=False)
     test = choose_test(load_table(frame).columns, "g2")[0]
     for x, y in np.argwhere(np.triu(np.ones_like(theirs.G.graph), 1)).tolist():

@@ -10,7 +10,7 @@ from causalweave.search.fci import fci
 def settled(arrows, observed, opinions, **knowledge):
     constraints = knowing(observed, **knowledge)
     found = fci(oracle(arrows, observed), constraints)
-    return settle(found.orientation.marks, found.triples, found.skeleton.separating_set, constraints.precedes, opinions)
+    return settle(found.orientation, found.triples, found.skeleton.separating_set, constraints.precedes, opinions)
 
 
 def arrow(a, b):

@@ -14,7 +14,7 @@ def shown(result):
     return sorted(map(str, result.edges))
 
 
-@pytest.mark.parametrize(("table", "test"), [(linear_table, "fisher-z"), (categorical_table, "g2")])
+@pytest.mark.parametrize(("table", "test"), [(linear_table, "fisher-z"), (categorical_table, "g2+chi2")])
 def test_pc_and_fci_find_a_collider_and_what_follows(table, test):
     frame = table("ac bc cd", 2000)
     found, pag = (discover(frame, method=method, alpha=0.01) for method in ("pc", "fci"))
@@ -46,7 +46,7 @@ def test_the_order_of_rows_and_columns_and_the_threads_change_nothing(monkeypatc
 
 
 @pytest.mark.parametrize("method", ["pc", "fci"])
-@pytest.mark.parametrize("colliders", ["majority", "max-p"])
+@pytest.mark.parametrize("colliders", ["majority", "max-p", "sepset"])
 def test_the_names_of_the_columns_change_nothing(method, colliders):
     for seed in range(5):
         frame = linear_table(NOISY, 200, seed)
@@ -104,6 +104,21 @@ def test_copies_sums_and_constants_do_not_stop_the_run():
     result = discover(frame, method="pc")
     assert (result.graph.neighbours("e"), result.graph.neighbours("g")) == (("a",), ())
     assert all(any(f"'{name}'" in warning for warning in result.warnings) for name in "efg")
+
+
+def test_a_copy_that_was_rounded_leaves_its_original_the_edges_and_a_close_effect_is_no_copy():
+    frame = linear_table("ab bd", 2000, alone="z")
+    result = discover(frame.assign(c=(2.20462 * frame.b).round(1)), method="pc", alpha=0.001)
+    assert (result.graph.neighbours("b"), result.graph.neighbours("c")) == (("a", "d", "c"), ("b",))
+    assert "'c' is a rescaled copy of 'b'" in result.warnings[0]
+    assert not any("copy" in text for text in discover(frame.eval("z = b + z / 100"), method="pc").warnings)
+
+
+def test_a_nearly_empty_column_parts_no_pair_and_each_test_reports_its_rows():
+    frame = linear_table("ab", 2000, alone="m").eval("m = b + 0.3 * m")
+    result = discover(frame.assign(m=frame.m.where(frame.index < 12)), method="pc")
+    assert result.graph.edge("a", "b")
+    assert [test.rows for test in result.tests.pairs.values()] == [2000, 12, 12]
 
 
 def test_a_model_given_to_pc_is_not_asked_and_the_result_says_so():

@@ -118,6 +118,17 @@ def test_true_nulls_are_rejected_at_close_to_alpha(name):
     assert (p_values < 0.5).mean() == pytest.approx(0.5, abs=0.04)
 
 
+@pytest.mark.parametrize(
+    ("levels", "given", "rows"), [(10, 0, 200), (20, 0, 1000), (3, 3, 500), (2, 6, 500), (5, 2, 1000)]
+)
+def test_auto_keeps_to_alpha_on_sparse_tables_where_plain_g2_does_not(levels, given, rows):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(levels, size=(rows, 50))).add_prefix("v").astype(str)
+    queries = np.array([[x, y, *range(given)] for x, y in combinations(range(given, 50), 2)], np.int16)
+    auto, plain = (choose_test(load_table(frame).columns, name)[0].log_p(queries) for name in ("auto", "g2"))
+    assert (auto < np.log(0.05)).mean() == pytest.approx(0.05, abs=0.025)
+    assert (plain < np.log(0.05)).mean() > 0.2
+
+
 def test_seven_given_columns_of_twenty_levels_are_undecidable_and_take_no_memory_to_speak_of():
     frame = categorical_table("ab", 3000, levels=20, alone="cdefghi")
     assert log_p(frame, "g2", "abcdefghi") == UNDECIDABLE

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.graph.ancestral import impossible_tails
-from causalweave.graph.marks import ARROW, CIRCLE, TAIL
+from causalweave.graph.marks import ARROW, CIRCLE, TAIL, Orientation
 from causalweave.graph.triples import Triples
 from causalweave.graph.zhang import Draft, SeparatingSet, discriminated
 
@@ -16,18 +16,22 @@ Opinion = Sequence[tuple[int, int, int]]
 
 
 def settle(
-    marks: Ints, triples: Triples, separating_set: SeparatingSet, precedes: Bools, opinions: Iterable[Opinion]
+    pag: Orientation, triples: Triples, separating_set: SeparatingSet, precedes: Bools, opinions: Iterable[Opinion]
 ) -> Ints:
     """Take each opinion in turn, with all that follows from it, unless that leaves no valid ancestral graph.
 
-    The proof that one remains is an example. Where noisy tests allow none at all, an opinion must add no fault.
+    The proof that one remains is an example. Where noisy tests allow none at all, an opinion must add no fault,
+    and the edges on which the tests conflict stay as they are.
     """
-    draft = Draft(marks, triples, separating_set)
+    draft = Draft(pag.marks, triples, separating_set)
+    draft.circles = {end for end in draft.circles if not pag.conflicts[end]}
     faults = _faults(_example(draft), triples, precedes)
     for opinion in opinions:
         wanted = [(a, b, mark) for a, b, mark in opinion if draft.at[a][b] != mark]
         if wanted and all((a, b) in draft.circles for a, b, _ in wanted):
             trial = _follow(draft, wanted)
+            if impossible_tails(trial.marks, precedes).any():
+                continue
             if (found := _faults(_example(trial), triples, precedes)) <= faults:
                 draft, faults = trial, found
     return draft.marks

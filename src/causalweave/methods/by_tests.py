@@ -29,7 +29,7 @@ def discover_by_tests(problem: Problem, progress: Progress) -> Result:
     if not pag:
         arrows = extend_to_dag(found.skeleton.adjacent, directed(found.orientation.marks), constraints.precedes)
         dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
-    separations = record(names, found, tester, ~barred)
+    separations = record(problem, found, tester, ~barred)
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")
     warnings += [
@@ -44,13 +44,14 @@ def _gaps(problem: Problem, unknown: Bools) -> Iterator[str]:
     if gapped := [column.variable for column in problem.columns if column.variable.missing]:
         emptiest = max(gapped, key=lambda variable: variable.missing)
         yield (
-            f"Each test used the rows in which its own columns are filled, since "
-            f"{listing(variable.name for variable in gapped)} have empty cells. The emptiest, {emptiest.name!r}, "
+            f"Each test used the rows in which its own columns are filled, since there are empty cells in "
+            f"{listing(variable.name for variable in gapped)}. The emptiest, {emptiest.name!r}, "
             f"has {problem.table.rows - emptiest.missing:,} values in {problem.table.rows:,} rows."
         )
     names = problem.names
     if pairs := [f"{names[a]} and {names[b]}" for a, b in np.argwhere(np.triu(unknown, 1)).tolist()]:
         yield (
-            "These columns share too few rows for a test, so it is unknown whether they are linked, "
-            f"and no edge is shown: {listing(pairs)}."
+            "These columns cannot be tested, so it is unknown whether they are linked, and no edge is shown: "
+            f"{listing(pairs)}. Either they are seldom filled together, or one never varies where both are, "
+            "or they have too many categories for the rows, in which case merge some."
         )

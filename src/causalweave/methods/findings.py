@@ -16,6 +16,7 @@ from causalweave.search.conditioning import Tester
 from causalweave.search.fci import DISTANT_DEPTH
 from causalweave.search.pc import Findings
 from causalweave.stats.independence import choose_test
+from causalweave.stats.overlap import Overlap
 
 
 def open_tester(problem: Problem, progress: Progress) -> tuple[Tester, list[str]]:
@@ -28,15 +29,15 @@ def open_tester(problem: Problem, progress: Progress) -> tuple[Tester, list[str]
 def found_edges(names: list[str], found: Findings, constraints: Constraints, pag: bool) -> Iterator[Edge]:
     """Each edge, with what oriented it."""
     marks = found.orientation.marks
-    same = (marks == found.unaided) & (marks == found.unaided).T & constraints.allowed.T
+    known = (marks != found.unaided) | ((marks == ARROW) & ~constraints.allowed.T)
     for a, b, mark in written(marks):
-        source: Source = "data" if same[a, b] else "knowledge"
+        source: Source = "knowledge" if known[a, b] or known[b, a] else "data"
         yield Edge(names[a], names[b], mark, source=None if mark == ("o-o" if pag else "---") else source)
 
 
-def record(names: list[str], found: Findings, tester: Tester, listed: Bools) -> Separations:
+def record(problem: Problem, found: Findings, tester: Tester, listed: Bools) -> Separations:
     """`listed` marks the pairs whose tests to keep."""
-    skeleton = found.skeleton
+    names, skeleton = problem.names, found.skeleton
 
     def named(rows: Ints) -> tuple[tuple[str, ...], ...]:
         return tuple(tuple(names[variable] for variable in row) for row in rows.tolist())
@@ -48,19 +49,19 @@ def record(names: list[str], found: Findings, tester: Tester, listed: Bools) -> 
         limits_hit=tuple(skeleton.limits),
         conflicts=named(np.argwhere(np.triu(found.orientation.conflicts))),
         ambiguous=named(found.triples.ambiguous),
-        pairs=PairTests(names, listed, skeleton.separated, skeleton.log_p, skeleton.given),
+        pairs=PairTests(names, listed, skeleton.separated, skeleton.log_p, skeleton.given, Overlap.of(problem.columns)),
     )
 
 
 def cautions(separations: Separations, tester: Tester) -> Iterator[str]:
     """The limits that were hit, and the edges on which the tests conflict."""
     for limit, setting, flag in (
-        ("depth", f"sets of {DISTANT_DEPTH if tester.depth is None else tester.depth}", "--depth"),
+        ("depth", f"{DISTANT_DEPTH if tester.depth is None else tester.depth} given variables", "--depth"),
         ("tests", f"{tester.most_tests:,} tests of a pair for each size of set", "--max-tests"),
     ):
         if phases := [phase for hit, phase in separations.limits_hit if hit == limit]:
             yield (
-                f"The search stopped at its limit of {setting} ({', '.join(phases)} stage), so the graph may hold "
+                f"The search stopped at its limit of {setting} (in: {', '.join(phases)}), so the graph may hold "
                 f"edges or marks that further tests would change. {flag} raises the limit."
             )
     if separations.conflicts:
@@ -69,18 +70,12 @@ def cautions(separations: Separations, tester: Tester) -> Iterator[str]:
 
 
 def objections(names: list[str], found: Findings, constraints: Constraints) -> Iterator[str]:
-    """A warning for each constraint that the tests, left to themselves, would break."""
+    """Warnings on the constraints that the tests, left to themselves, would break."""
     unsupported = constraints.required & found.skeleton.separated
     for a, b in np.argwhere(unsupported):
         yield f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
     against = directed(found.unaided) & ~constraints.allowed | (found.unaided == ARROW) & constraints.required.T
-    for a, b in np.argwhere(against & ~unsupported.T):
-        yield (
-            f"The data points to {names[a]!r} -> {names[b]!r}, which the knowledge rules out. "
-            "The knowledge was followed."
-        )
-    for a, b in found.dropped:
-        yield (
-            f"The data links {names[a]!r} and {names[b]!r}, which the knowledge keeps apart. "
-            "The knowledge was followed."
-        )
+    if arrows := [f"{names[a]} -> {names[b]}" for a, b in np.argwhere(against & ~unsupported.T)]:
+        yield f"The knowledge was followed, though the data points to {listing(arrows, most=20)}."
+    if pairs := [f"{names[a]} and {names[b]}" for a, b in found.dropped]:
+        yield f"The knowledge was followed, though the data links {listing(pairs, most=20)}."

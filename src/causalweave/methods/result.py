@@ -128,7 +128,9 @@ class Result:
         if test := self.tests and self.tests.pairs.get((min(pair), max(pair))):
             lines.append(str(test))
         elif not weighed and rules.allowed.any():
-            lines.append("The table gives no sign of a direct link; the warnings say if a column could give none.")
+            lines.append(
+                "The search found no direct link, or could not judge the pair: a warning then names the columns."
+            )
         for said in self.expert.answers if self.expert else ():
             if {said.a, said.b} == pair:
                 words = {"a->b": f"{said.a} -> {said.b}", "b->a": f"{said.b} -> {said.a}", None: "nothing"}

@@ -9,6 +9,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import listing
+from causalweave.stats.overlap import Overlap
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,13 @@ class PairTest:
     outcome: Literal["independent", "dependent", "undecidable"]
     given: tuple[str, ...]
     p_value: float | None
+    rows: int
+    """Those in which both, and all that is given, are filled."""
 
     def __str__(self) -> str:
         if self.p_value is None:
-            return "The rows cannot tell whether they are linked."
-        test = f"given {listing(self.given) or 'nothing'} (p = {self.p_value:.3g})"
+            return f"The {self.rows:,} rows that hold both cannot tell whether they are linked."
+        test = f"given {listing(self.given) or 'nothing'} (p = {self.p_value:.3g}, {self.rows:,} rows)"
         if self.outcome == "independent":
             return f"They test as independent {test}."
         return f"No test found them independent. The nearest was {test}."
@@ -50,10 +53,13 @@ class Separations:
 class PairTests(Mapping[tuple[str, str], PairTest]):
     """A search's arrays, read as `PairTest`s on demand: a wide table has a million pairs."""
 
-    def __init__(self, names: Sequence[str], listed: Bools, separated: Bools, log_p: Floats, given: Ints) -> None:
+    def __init__(
+        self, names: Sequence[str], listed: Bools, separated: Bools, log_p: Floats, given: Ints, overlap: Overlap
+    ) -> None:
         """The names are sorted, and the arrays are read at [a, b] with a < b."""
         self._names, self._index = names, {name: at for at, name in enumerate(names)}
         self._listed, self._separated, self._log_p, self._given = np.triu(listed, 1), separated, log_p, given
+        self._overlap = overlap
 
     def __len__(self) -> int:
         return int(self._listed.sum())
@@ -65,8 +71,10 @@ class PairTests(Mapping[tuple[str, str], PairTest]):
         at = self._index[pair[0]], self._index[pair[1]]
         if not self._listed[at]:
             raise KeyError(pair)
+        members = sorted(member for member in self._given[at].tolist() if member >= 0)
+        rows = int(self._overlap.shared(np.array([[*at, *members]]))[0])
         if self._log_p[at] > 0:
-            return PairTest(*pair, "undecidable", (), None)
-        given = tuple(self._names[member] for member in sorted(self._given[at].tolist()) if member >= 0)
+            return PairTest(*pair, "undecidable", (), None, rows)
+        given = tuple(self._names[member] for member in members)
         p_value = float(f"{math.exp(self._log_p[at]):.6g}")
-        return PairTest(*pair, "independent" if self._separated[at] else "dependent", given, p_value)
+        return PairTest(*pair, "independent" if self._separated[at] else "dependent", given, p_value, rows)

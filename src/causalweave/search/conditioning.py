@@ -30,6 +30,7 @@ class Pools(NamedTuple):
     starts: Ints  # [variable + 1] its first step
     targets: Ints  # [step] where it leads
     places: Ints  # [a, b] the place of b among a's neighbours
+    seniority: Floats  # [variable] the end with less proposes first, so that the data decides and not the names
     precedes: Bools  # a variable that both ends precede is an ancestor of neither, so it is never needed
     walkable: Bools  # [variable, step] steps by which its sets may reach past its neighbours; empty for none
     usable: Bools  # [pair, variable] those that such sets may hold
@@ -43,8 +44,9 @@ class Pools(NamedTuple):
         starts = np.searchsorted(sources, np.arange(len(adjacent) + 1))
         places = np.full(adjacent.shape, _APART, np.int16)
         places[sources, targets] = np.arange(len(targets)) - starts[sources]
+        seniority = log_p.sum(axis=1).astype(np.float32)
         nothing = np.empty((0, 0), np.bool_)
-        return cls(starts, targets, places, precedes, nothing, nothing)
+        return cls(starts, targets, places, seniority, precedes, nothing, nothing)
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def _propose(
     The two ends' sets are numbered in turn. A set is drawn from a frontier that starts as the end's neighbours and,
     on a walk, gains what lies one walkable step beyond each member. So each connected set comes up once.
     """
-    starts, targets, places, precedes, walkable, usable = pools
+    starts, targets, places, seniority, precedes, walkable, usable = pools
     queries = np.empty((len(batch) * (stop - start) + 1, size + 2), np.int16)
     owners, filled, walking = np.empty(len(queries), np.int64), 0, len(walkable) > 0
     frontier, offered = np.empty(len(places), np.int64), np.zeros(len(places), np.bool_)
@@ -117,7 +119,8 @@ def _propose(
     for pair in batch:
         more[pair] = False
         for side in range(2):
-            x, y = pairs[pair, side], pairs[pair, 1 - side]
+            end = side ^ (seniority[pairs[pair, 1]] < seniority[pairs[pair, 0]])
+            x, y = pairs[pair, end], pairs[pair, 1 - end]
             number, level, length, joined = side, 0, 0, x
             while level >= 0:
                 if level == size:

@@ -5,6 +5,7 @@ The degrees of freedom count only the categories that occur in each stratum.
 
 import math
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from causalweave.parallel import inlined, kernel
 from causalweave.stats.crosstabs import SMALL_TABLE, Categories, count_by_bits, count_by_rows, gather, sum_down
 from causalweave.stats.tails import SKIPPED, UNDECIDABLE, log_chi_square_tail
 
+Statistic: TypeAlias = Literal["g2", "chi2", "g2+chi2"]
 _ROWS_PER_FREEDOM = 2
 """With fewer rows than this for each degree of freedom, or for each stratum, a test is undecidable."""
 _CELLS_PER_ROW = 16
 """So is one whose occupied strata hold more cells than this for each row, which also bounds the memory."""
+_SPARSE = 0.5
+"""A table is sparse where freedom^1.5 passes this share of the rows: G²'s bias is then a quarter of its spread."""
 _N_LOG_N = np.arange(2**14) * np.log(np.maximum(np.arange(2**14), 1))
 
 
@@ -25,11 +29,14 @@ class ContingencyTest:
     """See `IndependenceTest`."""
 
     categories: Categories
-    pearson: bool = False
-    """χ² in place of G²."""
+    statistic: Statistic
+    """The last is G², except on sparse tables, where that rejects far too often.
+
+    There it is χ² with each stratum of n rows scaled by (n - 1) / n, whose mean is exactly its degrees of freedom.
+    """
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
-        return _run(self.categories, _N_LOG_N, self.pearson, queries, enough)
+        return _run(self.categories, _N_LOG_N, self.statistic == "chi2", self.statistic == "g2+chi2", queries, enough)
 
 
 @inlined
@@ -39,7 +46,7 @@ def _n_log_n(known: Floats, count: int) -> float:
 
 @inlined
 def _g2_of_two_by_two(table: Ints, start: int, strata: int, known: Floats) -> tuple[float, int, int, int]:
-    """As `_statistic`, for the commonest shape."""
+    """As `_g2`, for the commonest shape."""
     half, freedom, rows, occupied = 0.0, 0, 0, 0
     for at in range(np.uint64(start), np.uint64(start + 4 * strata), np.uint64(4)):
         a, b, c, d = table[at], table[at + np.uint64(1)], table[at + np.uint64(2)], table[at + np.uint64(3)]
@@ -53,53 +60,61 @@ def _g2_of_two_by_two(table: Ints, start: int, strata: int, known: Floats) -> tu
 
 
 @inlined
-def _statistic(
-    table: Ints, start: int, strata: int, height: int, width: int, known: Floats, pearson: bool, sums: Ints
-) -> tuple[float, int, int, int]:
-    """The statistic, its degrees of freedom, the rows and the occupied strata of the table that starts there."""
-    statistic, freedom, rows, occupied, across = 0.0, 0, 0, 0, np.uint64(width)
+def _g2(table: Ints, start: int, strata: int, height: int, width: int, known: Floats) -> tuple[float, int, int, int]:
+    """G², the degrees of freedom, the rows and the occupied strata of the table that starts there."""
+    half, freedom, rows, occupied, across = 0.0, 0, 0, 0, np.uint64(width)
     for stratum in range(start, start + strata * height * width, height * width):
-        size, seen_x, seen_y, half = 0, 0, 0, 0.0
-        for cell in range(np.uint64(stratum), np.uint64(stratum + height * width)):
+        size, seen_x, seen_y, first = 0, 0, 0, np.uint64(stratum)
+        for cell in range(first, np.uint64(stratum + height * width)):
             size += table[cell]
         rows, occupied = rows + size, occupied + (size > 0)
         if size < 2:
             continue
+        own = _n_log_n(known, size)
         for j in range(across):
             total = 0
             for i in range(np.uint64(height)):
-                total += table[np.uint64(stratum) + i * across + j]
-            sums[j], seen_y, half = total, seen_y + (total > 0), half - _n_log_n(known, total)
+                total += table[first + i * across + j]
+                own += _n_log_n(known, table[first + i * across + j])
+            seen_y, own = seen_y + (total > 0), own - _n_log_n(known, total)
         for i in range(np.uint64(height)):
-            line, total = np.uint64(stratum) + i * across, 0
+            total = 0
             for j in range(across):
-                total += table[line + j]
-                half += _n_log_n(known, table[line + j])
-            seen_x, half = seen_x + (total > 0), half - _n_log_n(known, total)
-            if pearson:
-                for j in range(across):
-                    expected = total / size * sums[j]
-                    statistic += (table[line + j] - expected) ** 2 / expected if expected else 0.0
-        statistic += 0.0 if pearson else 2 * (half + _n_log_n(known, size))
-        freedom += (seen_x - 1) * (seen_y - 1)
-    return statistic, freedom, rows, occupied
-
-
-@inlined
-def _log_p(statistic: float, freedom: int, rows: int, occupied: int) -> float:
-    if freedom == 0 or rows < _ROWS_PER_FREEDOM * max(freedom, occupied):
-        return UNDECIDABLE
-    return log_chi_square_tail(statistic if statistic > 1e-14 * rows else 0.0, freedom)  # less is rounding
+                total += table[first + i * across + j]
+            seen_x, own = seen_x + (total > 0), own - _n_log_n(known, total)
+        half, freedom = half + own, freedom + (seen_x - 1) * (seen_y - 1)
+    return 2 * half, freedom, rows, occupied
 
 
 @kernel
-def _run(categories: Categories, known: Floats, pearson: bool, queries: Ints, enough: float) -> Floats:
+def _chi2(table: Ints, start: int, strata: int, height: int, width: int, fewer: int, shares: Floats) -> float:
+    """Σ (n - fewer) (Σ count² / (row total · column total) - 1) over the strata, where n is a stratum's rows."""
+    statistic, across = 0.0, np.uint64(width)
+    for stratum in range(start, start + strata * height * width, height * width):
+        size, ratio, first = 0, 0.0, np.uint64(stratum)
+        for j in range(across):
+            total = 0
+            for i in range(np.uint64(height)):
+                total += table[first + i * across + j]
+            shares[j], size = 1 / max(total, 1), size + total
+        for i in range(np.uint64(height if size else 0)):
+            total, squares = 0, 0.0
+            for j in range(across):
+                count = table[first + i * across + j]
+                total, squares = total + count, squares + shares[j] * count * count
+            ratio += squares / max(total, 1)
+        statistic += max(size - fewer, 0) * (ratio - 1)
+    return statistic
+
+
+@kernel
+def _run(categories: Categories, known: Floats, pearson: bool, guarded: bool, queries: Ints, enough: float) -> Floats:
     codes, _, gapped, levels, offsets, bitsets = categories
     out, separated, rows = np.full(len(queries), SKIPPED), (np.int64(-1), np.int64(-1)), codes.shape[1]
     keys, table = np.empty(rows, np.uint32), np.empty(max(_CELLS_PER_ROW * rows, SMALL_TABLE) + 1, np.int32)
     longest = queries.shape[1] + 32  # a pool's table has under 2³² cells
     pool, path, trail = np.empty(longest, np.int64), np.empty(longest, np.int64), np.empty((3, longest), np.int64)
-    masks, sums, room = np.empty((longest, bitsets.shape[1]), np.int64), np.empty(256, np.int64), len(table) // 2
+    masks, shares, room = np.empty((longest, bitsets.shape[1]), np.int64), np.empty(256), len(table) // 2
     masks[0], run_end, pooled = -1, 0, 0
     for item in range(len(queries)):
         x, y = np.int64(queries[item, 0]), np.int64(queries[item, 1])
@@ -120,11 +135,17 @@ def _run(categories: Categories, known: Floats, pearson: bool, queries: Ints, en
             trail[0, 2], trail[1, 2], trail[2, 2] = 0, strata * levels[x] * levels[y], -1
         if pooled:
             start, strata = sum_down(levels, pool, pooled, queries, item, trail, table)
-        if levels[x] == levels[y] == 2 and not pearson:
+        if levels[x] == levels[y] == 2:
             found = _g2_of_two_by_two(table, start, strata, known)
         else:
-            found = _statistic(table, start, strata, levels[x], levels[y], known, pearson, sums)
-        out[item] = _log_p(found[0], found[1], found[2], found[3])
+            found = _g2(table, start, strata, levels[x], levels[y], known)
+        statistic, freedom, used, occupied = found
+        if freedom == 0 or used < _ROWS_PER_FREEDOM * max(freedom, occupied):
+            out[item] = UNDECIDABLE
+            continue
+        if pearson or (guarded and freedom * math.sqrt(freedom) > _SPARSE * used):
+            statistic = _chi2(table, start, strata, levels[x], levels[y], int(guarded), shares)
+        out[item] = log_chi_square_tail(statistic if statistic > 1e-14 * used else 0.0, freedom)  # less is rounding
         if enough < out[item] <= 0:
             separated = x, y
     return out

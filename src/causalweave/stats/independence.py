@@ -9,11 +9,15 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError, listing
 from causalweave.graph.separation import d_separated
-from causalweave.stats.contingency import ContingencyTest
+from causalweave.stats.contingency import ContingencyTest, Statistic
 from causalweave.stats.crosstabs import Categories
 from causalweave.stats.moments import near_normal, normal_scores, standardised
+from causalweave.stats.overlap import Overlap
 from causalweave.stats.partial import PartialCorrelationTest
+from causalweave.stats.tails import UNDECIDABLE
 from causalweave.table.table import Column
+
+_LEAST_SHARE = 0.1
 
 
 class IndependenceTest(Protocol):
@@ -42,7 +46,7 @@ class Oracle:
 
 @dataclass(frozen=True)
 class MixedTest:
-    """G² where all of a query's variables are categorical, since it sees interactions too."""
+    """Counts where all of a query's variables are categorical, since they show interactions too."""
 
     linear: PartialCorrelationTest
     counted: ContingencyTest
@@ -56,12 +60,32 @@ class MixedTest:
         return log_p
 
 
+@dataclass(frozen=True)
+class _OnEnoughRows:
+    """Undecidable where what is given takes most of a pair's rows, or one nearly empty column would part any pair."""
+
+    test: IndependenceTest
+    overlap: Overlap
+
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
+        log_p = np.full(len(queries), UNDECIDABLE)
+        ample = self.overlap.shared(queries) >= _LEAST_SHARE * self.overlap.shared(queries[:, :2])
+        log_p[ample] = self.test.log_p(queries[ample], enough)
+        return log_p
+
+
 def choose_test(columns: Sequence[Column], name: str) -> tuple[IndependenceTest, str, list[str]]:
     """The named test, or for "auto" the one that suits; its name; and the columns that it ranked for being skewed."""
+    (test, name, skewed), overlap = _by_types(columns, name), Overlap.of(columns)
+    return _OnEnoughRows(test, overlap) if len(overlap.filled) else test, name, skewed
+
+
+def _by_types(columns: Sequence[Column], name: str) -> tuple[IndependenceTest, str, list[str]]:
     categorical = np.array([column.categorical for column in columns])
     if name in ("g2", "chi2") or (name in ("auto", "mixed") and categorical.all()):
         _refuse(name, "continuous", [column for column in columns if not column.categorical])
-        return ContingencyTest(Categories.of(columns), name == "chi2"), "chi2" if name == "chi2" else "g2", []
+        statistic: Statistic = "g2" if name == "g2" else "chi2" if name == "chi2" else "g2+chi2"
+        return ContingencyTest(Categories.of(columns), statistic), statistic, []
     if name in ("fisher-z", "rank"):
         _refuse(name, "categorical", [column for column in columns if len(column.variable.categories) > 2])
         scale = normal_scores if name == "rank" else standardised
@@ -71,7 +95,7 @@ def choose_test(columns: Sequence[Column], name: str) -> tuple[IndependenceTest,
     linear = PartialCorrelationTest.of(scaled)
     if not categorical.any():
         return linear, "fisher-z", skewed
-    counted = ContingencyTest(Categories.of([column for column in columns if column.categorical]))
+    counted = ContingencyTest(Categories.of([column for column in columns if column.categorical]), "g2+chi2")
     return MixedTest(linear, counted, np.where(categorical, categorical.cumsum() - 1, -1)), "mixed", skewed
 
 

@@ -19,6 +19,8 @@ _EXACT = 1e-9
 _SPARE_ROWS = 20
 """With fewer rows than this beyond the number of columns, an exact fit may be chance."""
 _SAMPLE = 1024
+_NEARLY = 0.999
+"""Columns with a higher correlation than this may be copies that were rounded."""
 
 
 def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
@@ -58,8 +60,21 @@ def _linear_relations(columns: Sequence[Column]) -> dict[int, list[int]]:
     if len(values) < 2:
         return {}
     indices = np.array(list(values))
-    exact, weights = _gram_schmidt(_correlation(list(values.values())))
-    return {int(indices[at]): indices[:at][np.abs(weights[at, :at]) > 1e-4].tolist() for at in np.flatnonzero(exact)}
+    correlation = _correlation(list(values.values()))
+    exact, weights = _gram_schmidt(correlation)
+    found = {int(indices[at]): indices[:at][np.abs(weights[at, :at]) > 1e-4].tolist() for at in np.flatnonzero(exact)}
+    for a, b in indices[np.argwhere(np.triu(np.abs(correlation) > _NEARLY, 1))].tolist():
+        continuous = not (columns[a].categorical or columns[b].categorical)
+        if continuous and a not in found and b not in found and _differ_by_rounding(values[a], values[b]):
+            found[b] = [a]
+    return found
+
+
+def _differ_by_rounding(first: Floats, second: Floats) -> bool:
+    """As kilograms and pounds to one decimal do: by no more than the steps between their own values."""
+    first, second = standardised(first), standardised(second)
+    steps = sum(np.diff(np.unique(values)).min() for values in (first, second))
+    return bool(np.ptp(second - np.mean(first * second) * first) <= 1.5 * steps)
 
 
 def _correlation(columns: Sequence[NDArray[Any]]) -> Floats:

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
-from truth import linear_table
+from ancestral_truth import is_ancestral
+from truth import linear_table, named_edges, random_dag
 
 from causalweave import SimulatedExpert, discover
+from causalweave.graph.marks import marks_of
 
 SEEN = "ab dc be ef fg gi ij kl"
 
@@ -30,6 +33,18 @@ def test_a_good_expert_settles_the_circles_with_arrows_and_hidden_causes(frame):
     expected = {"b <-> c": "data", "a --> b": "expert", "k --> l": "expert", "m <-> n": "expert"}
     assert expected.items() <= sources(result).items()
     assert result.data_only == discover(frame, hidden=True).graph
+
+
+def test_the_graph_stays_ancestral_where_noisy_tests_conflict_and_an_expert_speaks():
+    conflicted = 0
+    for seed in range(12):
+        edges = named_edges(random_dag(12, 24, np.random.default_rng(seed)))
+        frame = linear_table(edges, 300, seed).iloc[:, 3:]
+        result = discover(frame, hidden=True, model=SimulatedExpert(edges, accuracy=0.9))
+        assert is_ancestral(marks_of(result.graph, list(frame)))
+        assert all("o" in result.graph.edge(a, b).mark for a, b in result.tests.conflicts)
+        conflicted += bool(result.tests.conflicts)
+    assert conflicted >= 2
 
 
 def test_an_expert_that_the_data_shows_up_settles_nothing():

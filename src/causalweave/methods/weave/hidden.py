@@ -11,6 +11,7 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import ARROW, TAIL, written
 from causalweave.graph.settling import Opinion, settle
 from causalweave.methods.findings import found_edges, record
+from causalweave.methods.problem import Problem
 from causalweave.methods.separations import Separations
 from causalweave.methods.weave.summary import DIGITS, SHOWN, Stages, best_guess
 from causalweave.search.conditioning import Tester
@@ -33,13 +34,13 @@ class Claims:
 
 
 def describe_pag(
-    names: list[str], stages: Stages, searched: Constraints, claims: Claims, tester: Tester, constraints: Constraints
+    problem: Problem, stages: Stages, searched: Constraints, claims: Claims, tester: Tester, constraints: Constraints
 ) -> tuple[list[Edge], list[Edge], Separations]:
     """The edges before the expert is heard, the edges after, and the tests. `searched` also bars what rows cannot tell.
 
     An edge keeps its probability among DAGs. It has no `direction`, which would assume that no cause is hidden.
     """
-    ruled_out = ~(searched.allowed | searched.allowed.T)
+    names, ruled_out = problem.names, ~(searched.allowed | searched.allowed.T)
     unknown = ruled_out & (constraints.allowed | constraints.allowed.T | (stages.data.adjacency >= SHOWN))
     found, tested = guided_pag(best_guess(stages.with_knowledge, constraints), unknown, tester, constraints)
     sources = {(edge.a, edge.b, edge.mark): edge.source for edge in found_edges(names, found, constraints, pag=True)}
@@ -56,10 +57,8 @@ def describe_pag(
         found, tested = guided_pag(best_guess(final, constraints), unknown, tester, constraints)
     weighed = sorted(_opinions(found.skeleton.adjacent, final, claims), key=lambda item: -round(item[0], 2))
     opinions = [opinion for chance, opinion in weighed if chance >= SETTLED]
-    marks = settle(
-        found.orientation.marks, found.triples, found.skeleton.separating_set, constraints.precedes, opinions
-    )
-    return before, edges(marks, final), record(names, found, tester, tested)
+    marks = settle(found.orientation, found.triples, found.skeleton.separating_set, constraints.precedes, opinions)
+    return before, edges(marks, final), record(problem, found, tester, tested)
 
 
 def _opinions(adjacent: Bools, posterior: Posterior, claims: Claims) -> Iterator[tuple[float, Opinion]]:

@@ -58,7 +58,9 @@ def weave(problem: Problem, progress: Progress) -> Result:
         alone = Stages(free, known.posterior, known.posterior)
         before, tests = describe_edges(names, alone, constraints, unheard.claims.arrows)[0], None
     else:
-        before, after, tests = describe_pag(names, stages, known.store.constraints, hearing.claims, tester, constraints)
+        before, after, tests = describe_pag(
+            problem, stages, known.store.constraints, hearing.claims, tester, constraints
+        )
         doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
         warnings += cautions(tests, tester)
     data_only, graph = problem.graph(before), problem.graph(after)
