@@ -1,5 +1,6 @@
 import io
 import json
+import signal
 import subprocess
 import sys
 from dataclasses import fields
@@ -164,3 +165,10 @@ def test_a_terminal_that_lacks_a_names_letters_still_gets_the_result(frame, monk
     with pytest.raises(SystemExit, match="0"):
         main()
     assert rb"\u96e8" in terminal.buffer.getvalue()
+
+
+def test_an_interrupt_says_what_it_waits_for_and_leaves_the_usual_handler(monkeypatch):
+    usual = signal.getsignal(signal.SIGINT)
+    monkeypatch.setattr("causalweave.methods.discovery.discover", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    done = run("discover", "data.csv")
+    assert (done.exit_code, "Ctrl-C again" in done.stderr, signal.getsignal(signal.SIGINT)) == (130, True, usual)

@@ -125,7 +125,7 @@ def test_auto_keeps_to_alpha_on_sparse_tables_where_plain_g2_does_not(levels, gi
     frame = pd.DataFrame(np.random.default_rng(0).integers(levels, size=(rows, 50))).add_prefix("v").astype(str)
     queries = np.array([[x, y, *range(given)] for x, y in combinations(range(given, 50), 2)], np.int16)
     auto, plain = (choose_test(load_table(frame).columns, name)[0].log_p(queries) for name in ("auto", "g2"))
-    assert (auto < np.log(0.05)).mean() == pytest.approx(0.05, abs=0.025)
+    assert 0.015 < (auto < np.log(0.05)).mean() < 0.07
     assert (plain < np.log(0.05)).mean() > 0.2
 
 

@@ -2,6 +2,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -200,3 +201,16 @@ def test_category_codes_do_not_depend_on_the_order_of_rows(cells, order):
     column, shuffled = column_of(cells), column_of([cells[row] for row in order])
     assert labels(column) == cells
     assert shuffled.values.tolist() == column.values[order].tolist()
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        pd.Series(pa.array([1.5, np.nan, None, 2.5, 1.5, 4.0]), dtype=pd.ArrowDtype(pa.float64())),
+        pd.Series(np.array([1.5, np.nan, np.nan, 2.5, 1.5, 4.0], ">f8")),
+    ],
+    ids=["NaN beside null", "big-endian"],
+)
+def test_floats_of_other_layouts_are_read_as_plain_ones(series):
+    column = load_table(pd.DataFrame({"x": series, "y": range(6)})).columns[0]
+    np.testing.assert_array_equal(column.values, [1.5, np.nan, np.nan, 2.5, 1.5, 4.0])

@@ -70,7 +70,9 @@ def load_network(name: str) -> Network:
     """A network by its name in the repository, such as asia, child, alarm or ecoli70."""
     pgmpy = find_spec("pgmpy")
     if pgmpy is None or pgmpy.origin is None:
-        raise InputError("The benchmark networks come with pgmpy. In the project's folder, run: pip install '.[bench]'")
+        raise InputError(
+            "The benchmark networks come with pgmpy. Add the bench extra; in a clone: pip install '.[bench]'"
+        )
     folder = Path(pgmpy.origin).parent / "utils" / "example_models"
     files = {file.name.partition(".")[0]: file for file in sorted(folder.glob("*")) if file.suffix in (".gz", ".json")}
     if (file := files.get(name.lower())) is None:

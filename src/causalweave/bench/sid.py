@@ -26,7 +26,7 @@ def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
     try:
         import gadjid
     except ImportError:
-        raise InputError("SID needs gadjid. In the project's folder, run: pip install '.[bench]'") from None
+        raise InputError("SID needs gadjid. Add the bench extra; in a clone: pip install '.[bench]'") from None
     marks, truth = (marks_of(graph, list(true.nodes)) for graph in (found, true))
     arrows, undirected = directed(marks), (marks == TAIL) & (marks.T == TAIL)
     if (marks == CIRCLE).any() or ((marks == ARROW) & ~arrows).any() or reachable(arrows).diagonal().any():

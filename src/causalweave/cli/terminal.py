@@ -1,6 +1,7 @@
 """The terminal's plumbing: consoles that print users' text as text, progress, and errors."""
 
 import os
+import signal
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,9 +60,18 @@ def running() -> Iterator[Progress]:
                 errors.print(f"{printable(stage)}...")
         bar.update(task, completed=done, total=total)
 
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        bar.stop()
+        errors.print("Stopping once any replies on their way are cached. Press Ctrl-C again to quit at once.")
+        raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGINT, interrupt)
     try:
         with bar:
             yield report
     except CausalweaveError as error:
         errors.print(f"Error: {printable(error)}", style="red")
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    finally:
+        signal.signal(signal.SIGINT, usual)

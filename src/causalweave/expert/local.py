@@ -69,7 +69,7 @@ class LocalModel:
     def _loaded(self) -> tuple[Any, Any]:
         if not (find_spec("torch") and find_spec("transformers")):
             raise InputError(
-                "--model local needs torch and transformers. In the project's folder, run: pip install '.[local]'"
+                "--model local needs torch and transformers. Add the local extra; in a clone: pip install '.[local]'"
             )
         import transformers
 

@@ -22,8 +22,8 @@ def discover_by_tests(problem: Problem, progress: Progress) -> Result:
     """Run the one that the options name."""
     names, pag = problem.names, problem.options.method == "fci"
     constraints = problem.knowledge.constraints(names)
-    tester, skewed = open_tester(problem, progress)
-    barred, warnings = bar_copies(problem.columns)
+    barred, warnings, testable = bar_copies(problem.columns)
+    tester, skewed = open_tester(testable, problem.options, progress)
     found = (fci if pag else pc)(tester, constraints, problem.options.colliders, barred)
     graph, dag = problem.graph(found_edges(names, found, constraints, pag)), None
     if not pag:

@@ -1,6 +1,8 @@
 """What every method does about columns that are arithmetic on others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +12,18 @@ from causalweave.stats.redundancy import redundant_columns
 from causalweave.table.table import Column
 
 
-def bar_copies(columns: Sequence[Column]) -> tuple[Bools, list[str]]:
-    """The pairs that may not be joined, and warnings.
+class Copies(NamedTuple):
+    barred: Bools
+    """The pairs that may not be joined."""
+    warnings: list[str]
+    testable: list[Column]
+    """Each copy is replaced by its original. Given a rounded one, a test would part the original from everything."""
 
-    A rescaled copy is the same quantity, so it may join only its original. Equal categories may be two things.
-    """
+
+def bar_copies(columns: Sequence[Column]) -> Copies:
+    """A rescaled copy is the same quantity, so it may join only its original. Equal categories may be two things."""
     names = [column.variable.name for column in columns]
-    barred, warnings = np.zeros((len(columns), len(columns)), np.bool_), []
+    barred, warnings, testable = np.zeros((len(columns), len(columns)), np.bool_), [], list(columns)
     for column, terms in sorted(redundant_columns(columns).items()):
         if len(terms) == 1 and columns[column].categorical and columns[terms[0]].categorical:
             warnings.append(
@@ -25,6 +32,8 @@ def bar_copies(columns: Sequence[Column]) -> tuple[Bools, list[str]]:
             )
         elif len(terms) == 1:
             barred[column] |= np.arange(len(columns)) != terms[0]
+            original = columns[terms[0]]
+            testable[column] = Column(replace(original.variable, name=names[column]), original.values)
             warnings.append(
                 f"Column {names[column]!r} is a rescaled copy of {names[terms[0]]!r}, "
                 "so it was joined to that column alone."
@@ -34,4 +43,4 @@ def bar_copies(columns: Sequence[Column]) -> tuple[Bools, list[str]]:
                 f"Column {names[column]!r} is an exact weighted sum of {listing(names[term] for term in terms)}. "
                 "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
             )
-    return barred | barred.T, warnings
+    return Copies(barred | barred.T, warnings, testable)

@@ -1,6 +1,6 @@
 """From the user's options to a test, and from what a search by tests found to edges, a record and warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,18 +11,19 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import ARROW, directed, written
 from causalweave.methods.problem import Problem
 from causalweave.methods.separations import PairTests, Separations
+from causalweave.options import Options
 from causalweave.progress import Progress
 from causalweave.search.conditioning import Tester
 from causalweave.search.fci import DISTANT_DEPTH
 from causalweave.search.pc import Findings
 from causalweave.stats.independence import choose_test
 from causalweave.stats.overlap import Overlap
+from causalweave.table.table import Column
 
 
-def open_tester(problem: Problem, progress: Progress) -> tuple[Tester, list[str]]:
+def open_tester(columns: Sequence[Column], options: Options, progress: Progress) -> tuple[Tester, list[str]]:
     """The test that the options ask for, and the columns that it ranks for being skewed."""
-    options = problem.options
-    test, name, skewed = choose_test(problem.columns, options.test)
+    test, name, skewed = choose_test(columns, options.test)
     return Tester(test, options.alpha, options.depth, options.max_tests, progress, name), skewed
 
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import kernel
 from causalweave.stats.bitsets import pack
-from causalweave.stats.moments import standardised
+from causalweave.stats.moments import normal_scores, standardised
 from causalweave.table.table import Column
 
 _EXACT = 1e-9
-"""The share of a column's variance that may be left unexplained by an exact relation, for rounding."""
+"""The share of a column's variance that may be left unexplained by an exact relation, in floating point."""
 _SPARE_ROWS = 20
 """With fewer rows than this beyond the number of columns, an exact fit may be chance."""
 _SAMPLE = 1024
@@ -24,7 +24,7 @@ _NEARLY = 0.999
 
 
 def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
-    """For each column that earlier ones determine, those columns: one for a copy, several for a sum."""
+    """For each column that others determine, those columns: one for a copy, several for a sum."""
     if len(columns[0].values) < _SPARE_ROWS:
         return {}
     return _linear_relations(columns) | _relabelled_copies(columns)
@@ -50,31 +50,64 @@ def _pattern(codes: Ints) -> bytes:
 
 
 def _linear_relations(columns: Sequence[Column]) -> dict[int, list[int]]:
-    """Among the continuous and two-valued columns, on the rows that have them all."""
-    numeric = {index: column for index, column in enumerate(columns) if len(column.variable.categories) <= 2}
-    values = {index: column.values for index, column in numeric.items()}
-    if gapped := [column.present for column in numeric.values() if column.variable.missing]:
+    """Among the continuous and two-valued columns. Each is confirmed on all the rows that hold its own columns."""
+    numeric = [index for index, column in enumerate(columns) if len(column.variable.categories) <= 2]
+    if len(numeric) < 2:
+        return {}
+    whole = [index for index in numeric if not columns[index].variable.missing]
+    sums, correlation = _sums(columns, numeric)
+    if whole != numeric:
+        sums = {at: terms for at, terms in sums.items() if at in _sums(columns, [*terms, at])[0]}
+        sums |= _sums(columns, whole)[0]
+    if whole != numeric or len(correlation) < len(numeric):
+        correlation = _pairwise_correlation([columns[index] for index in numeric])
+    copies: dict[int, list[int]] = {}
+    close = np.array(numeric)[np.argwhere(np.triu(np.abs(correlation) > _NEARLY, 1))].tolist()
+    fullest_first = [sorted((columns[index].variable.missing, index) for index in pair) for pair in close]
+    for (_, original), (_, copy) in sorted(fullest_first):
+        if not {original, copy} & copies.keys() and _is_copy(columns[original], columns[copy]):
+            copies[copy] = [original]
+    return sums | copies
+
+
+def _sums(columns: Sequence[Column], chosen: list[int]) -> tuple[dict[int, list[int]], Floats]:
+    """Those that several earlier ones add up to, on the rows that hold them all, and the varying ones' correlation."""
+    values = {index: columns[index].values for index in chosen}
+    if gapped := [columns[index].present for index in chosen if columns[index].variable.missing]:
         complete = np.logical_and.reduce(gapped)
         values = {index: cells[complete] for index, cells in values.items()}
-    values = {i: cells for i, cells in values.items() if len(cells) >= len(numeric) + _SPARE_ROWS and np.ptp(cells) > 0}
-    if len(values) < 2:
-        return {}
-    indices = np.array(list(values))
-    correlation = _correlation(list(values.values()))
+    values = {i: cells for i, cells in values.items() if len(cells) >= len(chosen) + _SPARE_ROWS and np.ptp(cells) > 0}
+    if not values:
+        return {}, np.empty((0, 0))
+    indices, correlation = np.array(list(values)), _correlation(list(values.values()))
     exact, weights = _gram_schmidt(correlation)
-    found = {int(indices[at]): indices[:at][np.abs(weights[at, :at]) > 1e-4].tolist() for at in np.flatnonzero(exact)}
-    for a, b in indices[np.argwhere(np.triu(np.abs(correlation) > _NEARLY, 1))].tolist():
-        continuous = not (columns[a].categorical or columns[b].categorical)
-        if continuous and a not in found and b not in found and _differ_by_rounding(values[a], values[b]):
-            found[b] = [a]
-    return found
+    found = {int(indices[at]): indices[np.abs(weights[at]) > 1e-4].tolist() for at in np.flatnonzero(exact)}
+    return {at: terms for at, terms in found.items() if len(terms) > 1}, correlation
 
 
-def _differ_by_rounding(first: Floats, second: Floats) -> bool:
-    """As kilograms and pounds to one decimal do: by no more than the steps between their own values."""
-    first, second = standardised(first), standardised(second)
-    steps = sum(np.diff(np.unique(values)).min() for values in (first, second))
-    return bool(np.ptp(second - np.mean(first * second) * first) <= 1.5 * steps)
+def _is_copy(first: Column, second: Column) -> bool:
+    """Whether they differ by no more than rounding, as kilograms and pounds to one decimal do."""
+    shared = first.present & second.present
+    if (first.categorical and second.categorical) or shared.sum() < _SPARE_ROWS:
+        return False
+    x, y = (column.values[shared].astype(np.float64) for column in (first, second))
+    # The ranks must agree too: one wild row that they share makes any two columns correlate.
+    if not (np.ptp(x) and np.ptp(y)) or abs(np.mean(normal_scores(x) * normal_scores(y))) < 0.9:
+        return False
+    x, y = standardised(x), standardised(y)
+    steps = np.diff(np.unique(x)).min() + np.diff(np.unique(y)).min()
+    left = y - np.mean(x * y) * x
+    return bool(np.mean(left**2) < _EXACT or np.ptp(left) <= 1.5 * steps)
+
+
+def _pairwise_correlation(columns: Sequence[Column]) -> Floats:
+    """Each pair's, on the rows that hold both; 0 where one of them does not vary there."""
+    present = np.array([column.present for column in columns], np.float64)
+    values = np.nan_to_num([standardised(np.where(column.present, column.values, np.nan)) for column in columns])
+    shared = np.maximum(present @ present.T, 1)
+    means = values @ present.T / shared
+    variances = np.maximum(values**2 @ present.T / shared - means**2, _EXACT)
+    return (values @ values.T / shared - means * means.T) / np.sqrt(variances * variances.T)
 
 
 def _correlation(columns: Sequence[NDArray[Any]]) -> Floats:

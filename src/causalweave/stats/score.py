@@ -1,6 +1,7 @@
 """What the search needs from a table: a score for each family."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -25,6 +26,19 @@ class LocalScore(Protocol):
 
     def variants(self) -> Sequence["LocalScore"]:
         """The same score under each strength of prior that is worth trying."""
+
+
+@dataclass(frozen=True)
+class MeanScore:
+    """The mean over several tables, which are one table with its empty cells filled in different ways."""
+
+    scores: Sequence[LocalScore]
+
+    def extend(self, children: Ints, parents: Bools) -> Floats:
+        return np.mean([score.extend(children, parents) for score in self.scores], axis=0)
+
+    def variants(self) -> list["MeanScore"]:
+        return [MeanScore(alike) for alike in zip(*(score.variants() for score in self.scores), strict=True)]
 
 
 def best_variant(score: LocalScore, arrows: Bools) -> LocalScore:

@@ -62,7 +62,7 @@ def read_cells(series: pd.Series) -> Cells:
         return Cells(codes, values, values.astype(np.float64, copy=False))
     try:
         codes, values = pd.factorize(series)
-    except TypeError:  # cells that hold lists or records
+    except (TypeError, NotImplementedError):  # cells that hold lists or records
         codes, values = pd.factorize(series.map(str, na_action="ignore"))
     texts = np.array([normalize("NFC", str(value).strip()) for value in values], object)
     filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
@@ -77,8 +77,11 @@ def read_cells(series: pd.Series) -> Cells:
 
 def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
     """Hashing every cell is most of a fast run's time. Codes from 0 or 1 up, and unrepeated numbers, can do without."""
+    if series.dtype.kind == "f" and not isinstance(series.dtype, np.dtype):  # these can hold NaN beside their own NA
+        series = pd.Series(series.to_numpy(np.float64, na_value=np.nan))
+    values: Any = series
     if isinstance(series.dtype, np.dtype):
-        values = np.ascontiguousarray(series.to_numpy())
+        values = np.ascontiguousarray(series.to_numpy(), series.dtype.newbyteorder("="))
         if values.dtype.kind == "f":
             ordered = np.sort(values)
             if (ordered[1:] > ordered[:-1]).all():
@@ -87,8 +90,8 @@ def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
             codes = values.astype(np.int8) - low
             if all((codes == code).any() for code in range(1, high - low)):
                 return codes, np.arange(low, high + 1)
-    codes, distinct = pd.factorize(series)
-    return codes, distinct.to_numpy()
+    codes, distinct = pd.factorize(values)
+    return codes, np.asarray(distinct)
 
 
 @lru_cache(1)

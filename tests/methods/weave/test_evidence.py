@@ -25,6 +25,22 @@ def test_a_rescaled_copy_joins_its_original_alone():
     assert warned(result, "'d'", "'b'", "copy")
 
 
+def test_a_copy_is_found_whatever_the_other_columns_lack_and_the_fuller_of_the_two_is_the_original():
+    frame = linear_table("bc", 500, alone="yz")
+    frame = frame.assign(a=(1.8 * frame.b + 32).mask(frame.index < 50), y=frame.y[:250], z=frame.z[250:])
+    result = discover(frame.assign(s=frame.c + linear_table("", 500, 3, alone="n").n).eval("t = c + s"))
+    assert warned(result, "'a' is a rescaled copy of 'b'")
+    assert warned(result, "'t' is an exact weighted sum of 'c', 's'")
+
+
+def test_columns_that_agree_only_where_a_third_is_filled_or_in_one_wild_row_are_no_copies():
+    frame = linear_table("ab bc", 500, alone="z")
+    partly = frame.assign(b=frame.b.mask(frame.index < 250, frame.a), z=frame.z[:250])
+    frame.loc[0, ["a", "z"]] = 999_999
+    assert not warned(discover(partly), "copy")
+    assert not warned(discover(frame), "copy")
+
+
 def test_a_sum_of_columns_is_named_and_the_run_goes_on():
     frame = linear_table("xy", 500, alone="ab")
     result = discover(frame.assign(c=frame.a + frame.b))

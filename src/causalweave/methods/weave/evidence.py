@@ -15,10 +15,10 @@ from causalweave.search.order import Mode, find_modes
 from causalweave.search.posterior import Posterior, sample_posterior
 from causalweave.stats.imputation import fill_at_random, refill
 from causalweave.stats.moments import near_normal
-from causalweave.stats.score import LocalScore, best_variant, score_for
+from causalweave.stats.score import LocalScore, MeanScore, best_variant, score_for
 from causalweave.table.table import Column
 
-_FILLING_ROUNDS = 5
+_FILLING_ROUNDS, _FILLS_KEPT = 9, 6
 _FEWEST_SHARED_ROWS = 5
 
 
@@ -51,7 +51,7 @@ def edge_log_prior(count: int) -> float:
 
 def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> Evidence:
     """Choose the score, and deal with copies, skew and empty cells."""
-    barred, warnings = bar_copies(columns)
+    barred, warnings, _ = bar_copies(columns)
     columns, skewed = near_normal(columns)
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(skewed)}.")
@@ -64,8 +64,9 @@ def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progres
         unseen = shared < _FEWEST_SHARED_ROWS
         barred |= unseen
         warnings += _gap_warnings(columns, unseen)
-        columns = _fill(columns, log_prior, barred, rng, progress)
-    score = score_for(columns)
+        score: LocalScore = MeanScore(_fill(columns, log_prior, barred, rng, progress))
+    else:
+        score = score_for(columns)
     sketch = FamilyStore(score, Constraints.none(len(columns)).without(barred), log_prior)
     modes = find_modes(sketch, rng, progress=progress, thorough=False)
     return Evidence(best_variant(score, modes[0].arrows), log_prior, barred, modes, tuple(warnings))
@@ -92,7 +93,8 @@ def _gap_warnings(columns: Sequence[Column], unseen: Bools) -> list[str]:
     emptiest = max(gapped, key=lambda variable: variable.missing)
     warnings = [
         f"All {rows:,} rows were used, with the empty cells of {listing(variable.name for variable in gapped)} "
-        f"filled from the rest of their rows. The emptiest, {emptiest.name!r}, has {rows - emptiest.missing:,} values."
+        f"filled from the rest of their rows. The emptiest, {emptiest.name!r}, has {rows - emptiest.missing:,} values. "
+        "The filled cells are random, so middling probabilities may change with the seed."
     ]
     if pairs := [f"{variables[a].name} and {variables[b].name}" for a, b in np.argwhere(np.triu(unseen, 1))]:
         warnings.append(
@@ -104,15 +106,20 @@ def _gap_warnings(columns: Sequence[Column], unseen: Bools) -> list[str]:
 
 def _fill(
     columns: Sequence[Column], log_prior: Floats, barred: Bools, rng: np.random.Generator, progress: Progress
-) -> list[Column]:
-    """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the empty cells from it, repeat."""
+) -> list[LocalScore]:
+    """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the empty cells from it, repeat.
+
+    Returns the scores of the last few filled tables, since any one of them has chance patterns of its own.
+    """
     order = np.lexsort([column.values for column in columns])  # so that the rows' order cannot matter
     columns = [replace(column, values=column.values[order]) for column in columns]
     present, filled, modes = [column.present for column in columns], fill_at_random(columns, rng), None
     constraints = Constraints.none(len(columns)).without(barred)
+    scores = [score_for(filled)]
     for done in range(_FILLING_ROUNDS):
         progress("Filling empty cells", done, _FILLING_ROUNDS)
-        store = FamilyStore(score_for(filled), constraints, log_prior)
+        store = FamilyStore(scores[-1], constraints, log_prior)
         modes = find_modes(store, rng, start=modes, thorough=False)
         filled = refill(filled, present, modes[0].arrows, rng)
-    return filled
+        scores.append(score_for(filled))
+    return scores[-_FILLS_KEPT:]

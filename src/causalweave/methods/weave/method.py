@@ -11,6 +11,7 @@ from causalweave.errors import listing
 from causalweave.expert.questions import Expert, PairQuestion
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Constraints
+from causalweave.methods.copies import bar_copies
 from causalweave.methods.findings import cautions, open_tester
 from causalweave.methods.problem import Problem
 from causalweave.methods.result import ExpertReport, PairAnswer, Result
@@ -46,7 +47,9 @@ def weave(problem: Problem, progress: Progress) -> Result:
     """Run the method."""
     rng, names = np.random.default_rng(problem.options.seed), problem.names
     constraints = problem.knowledge.constraints(names)
-    tester = open_tester(problem, progress)[0] if problem.options.hidden else None
+    tester = None
+    if problem.options.hidden:
+        tester, _ = open_tester(bar_copies(problem.columns).testable, problem.options, progress)
     free, known, warnings = _hear_data(problem, constraints, rng, progress)
     hearing = unheard = _Hearing(known.posterior, Claims(np.zeros_like(constraints.allowed)))
     if problem.expert is not None:
