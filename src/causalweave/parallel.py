@@ -28,8 +28,25 @@ def thread_count() -> int:
 
 
 def thread_map(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """The task's result for each item, in the items' order. A task must not call this itself."""
-    return _pool(os.getpid(), thread_count()).map(task, items)
+    """The task's result for each item, in the items' order.
+
+    The calling thread works too, on whatever has not been started. If it slept, short tasks would crowd on one core.
+    """
+    if thread_count() == 1:
+        yield from map(task, items)
+        return
+    pool = _pool(os.getpid(), thread_count() - 1)
+    jobs = [(pool.submit(task, item), item) for item in items]
+    untaken, taken = iter(jobs), {}
+    try:
+        for future, _ in jobs:
+            while not future.done() and (job := next(untaken, None)):
+                if job[0].cancel():
+                    taken[job[0]] = task(job[1])
+            yield taken.pop(future) if future in taken else future.result()
+    finally:
+        for future, _ in jobs:
+            future.cancel()
 
 
 @cache

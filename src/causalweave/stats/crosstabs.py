@@ -15,7 +15,7 @@ from causalweave.stats.bitsets import bit_count
 from causalweave.stats.counts import renumber
 from causalweave.table.table import Column
 
-SMALL_TABLE = 250
+SMALL_TABLE = 300
 """Up to this many cells, bitsets are faster than a pass over the rows."""
 
 
@@ -53,18 +53,25 @@ def count_by_bits(
 ) -> int:
     """Fill `out` for query[:size], and return the strata. masks[i] holds the rows that match path[:i]."""
     x, y, depth, words = query[0], query[1], size - 2, np.uint64(bitsets.shape[1])
-    level, filled = 0, 0
+    height, width, level, filled = levels[x], levels[y], 0, 0
     path[0] = 0
     while level >= 0:
         here = np.uint64(level)
         if level == depth:
-            for first in range(np.uint64(offsets[x]), np.uint64(offsets[x] + levels[x])):
-                for second in range(np.uint64(offsets[y]), np.uint64(offsets[y] + levels[y])):
-                    shared = 0
+            # Four cells to a pass, which loads each word once for all. An odd last category is counted twice.
+            for i in range(0, height, 2):
+                for j in range(0, width, 2):
+                    down, right = min(i + 1, height - 1), min(j + 1, width - 1)
+                    x0, x1 = np.uint64(offsets[x] + i), np.uint64(offsets[x] + down)
+                    y0, y1 = np.uint64(offsets[y] + j), np.uint64(offsets[y] + right)
+                    a, b, c, d = 0, 0, 0, 0
                     for word in range(words):
-                        shared += bit_count(masks[here, word] & bitsets[first, word] & bitsets[second, word])
-                    out[filled] = shared
-                    filled += 1
+                        upper, lower = masks[here, word] & bitsets[x0, word], masks[here, word] & bitsets[x1, word]
+                        a, b = a + bit_count(upper & bitsets[y0, word]), b + bit_count(upper & bitsets[y1, word])
+                        c, d = c + bit_count(lower & bitsets[y0, word]), d + bit_count(lower & bitsets[y1, word])
+                    out[filled + i * width + j], out[filled + i * width + right] = a, b
+                    out[filled + down * width + j], out[filled + down * width + right] = c, d
+            filled += height * width
             level -= 1
         elif path[level] == levels[query[2 + level]]:
             level -= 1
@@ -75,7 +82,7 @@ def count_by_bits(
                 masks[below, word] = masks[here, word] & bitsets[slot, word]
             level += 1
             path[level] = 0
-    return filled // (levels[x] * levels[y])
+    return filled // (height * width)
 
 
 @inlined

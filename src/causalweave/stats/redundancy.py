@@ -52,9 +52,9 @@ def _pattern(codes: Ints) -> bytes:
 def _linear_relations(columns: Sequence[Column]) -> dict[int, list[int]]:
     """Among the continuous and two-valued columns. Each is confirmed on all the rows that hold its own columns."""
     numeric = [index for index, column in enumerate(columns) if len(column.variable.categories) <= 2]
-    if len(numeric) < 2:
-        return {}
     whole = [index for index in numeric if not columns[index].variable.missing]
+    if len(numeric) < 2 or (whole == numeric and _plainly_unrelated([columns[index].values for index in whole])):
+        return {}
     sums, correlation = _sums(columns, numeric)
     if whole != numeric:
         sums = {at: terms for at, terms in sums.items() if at in _sums(columns, [*terms, at])[0]}
@@ -68,6 +68,15 @@ def _linear_relations(columns: Sequence[Column]) -> dict[int, list[int]]:
         if not {original, copy} & copies.keys() and _is_copy(columns[original], columns[copy]):
             copies[copy] = [original]
     return sums | copies
+
+
+def _plainly_unrelated(columns: Sequence[NDArray[Any]]) -> bool:
+    """Whether a sample of the rows already rules every relation out, which is the usual case."""
+    step = len(columns[0]) // (len(columns) + _SAMPLE // 2)
+    if step < 2 or not all(map(np.ptp, sample := [column[::step] for column in columns])):
+        return False
+    correlation = _correlation(sample)
+    return not (_gram_schmidt(correlation)[0].any() or np.triu(np.abs(correlation) > 0.99, 1).any())
 
 
 def _sums(columns: Sequence[Column], chosen: list[int]) -> tuple[dict[int, list[int]], Floats]:

@@ -18,6 +18,8 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})*|0")
 _ZERO_PADDED = re.compile(r"0\d+")
 _FEW_CODES = 12
+_UNREPEATED = 256
+"""Fractions that do not repeat in this many rows are measurements, and are not searched for repeats further on."""
 
 
 @dataclass(frozen=True)
@@ -76,15 +78,15 @@ def read_cells(series: pd.Series) -> Cells:
 
 
 def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
-    """Hashing every cell is most of a fast run's time. Codes from 0 or 1 up, and unrepeated numbers, can do without."""
+    """Hashing every cell is most of a fast run's time. Codes from 0 or 1 up, and measurements, can do without."""
     if series.dtype.kind == "f" and not isinstance(series.dtype, np.dtype):  # these can hold NaN beside their own NA
         series = pd.Series(series.to_numpy(np.float64, na_value=np.nan))
     values: Any = series
     if isinstance(series.dtype, np.dtype):
         values = np.ascontiguousarray(series.to_numpy(), series.dtype.newbyteorder("="))
         if values.dtype.kind == "f":
-            ordered = np.sort(values)
-            if (ordered[1:] > ordered[:-1]).all():
+            head = np.sort(values[:_UNREPEATED])
+            if (head[1:] > head[:-1]).all() and (head != head.round()).any() and not np.isnan(values).any():
                 return _in_order(len(values)), values
         elif (low := int(values.min())) >= 0 and (high := int(values.max())) <= _FEW_CODES:
             codes = values.astype(np.int8) - low

@@ -74,7 +74,7 @@ def categorical_column(name: str, description: str, cells: Cells, origin: str) -
     """Categories are numbered from the commonest, so their labels have no bearing on a result."""
     if len(cells.distinct) > MOST_CATEGORIES:
         raise InputError(
-            f"{origin}, column {name!r}: {len(cells.distinct):,} categories, and the limit is {MOST_CATEGORIES}. "
+            f"{origin}, column {name!r}: {len(set(cells.distinct)):,} categories, and the limit is {MOST_CATEGORIES}. "
             "Merge the rare ones, or give it the type continuous or ignore in the variables file."
         )
     labels = [_label(value) for value in cells.distinct]
