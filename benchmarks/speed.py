@@ -3,7 +3,7 @@
     python benchmarks/speed.py [pc fci climb order score] [--limit SECONDS] [--only NAME ...]
 
 Each contestant has a process of its own, in which it warms up on a corner of the table first. The time is the median
-of up to five whole calls, and the memory is that process's peak. F1 is over the edges of the true equivalence class,
+of as many whole calls as start within four seconds (25 at most), and the memory is that process's peak. F1 is over the edges of the true equivalence class,
 marks and all; for FCI it is over adjacencies.
 """
 
@@ -50,7 +50,7 @@ def measure(contestant, task, frame, pipe):
     call, times = getattr(contestants, contestant), []
     call(task, frame.iloc[:5000, :12])
     pipe.send("warm")
-    while len(times) < 5 and sum(times) < 4:
+    while len(times) < 25 and sum(times) < 4:
         start = time.perf_counter()
         marks = call(task, frame)
         times.append(time.perf_counter() - start)

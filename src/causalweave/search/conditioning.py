@@ -15,7 +15,7 @@ from causalweave.parallel import inlined, kernel, thread_count, thread_map
 from causalweave.progress import Progress, silent
 from causalweave.stats.independence import IndependenceTest
 
-_FIRST_WAVE, _GROWTH = 4, 16
+_FIRST_WAVE, _GROWTH = 8, 16
 _BATCH = 2**19
 """The most queries that one thread holds at a time."""
 _APART = np.iinfo(np.int16).max

@@ -31,11 +31,12 @@ def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
 
 
 def _relabelled_copies(columns: Sequence[Column]) -> dict[int, list[int]]:
-    """Only columns that agree on a sample of the rows are compared in full."""
+    """Only columns that change at the same places in a sample of the rows are compared in full."""
     alike, copies = defaultdict(list), {}
     for index, column in enumerate(columns):
         if column.categorical:
-            alike[_pattern(column.values[:: 1 + len(column.values) // _SAMPLE])].append(index)
+            sample = column.values[:: 1 + len(column.values) // _SAMPLE]
+            alike[(sample[1:] == sample[:-1]).tobytes()].append(index)
     for group in alike.values():
         originals: dict[bytes, int] = {}
         for index in group if len(group) > 1 else ():

@@ -50,6 +50,10 @@ class Cells:
     def whole(self) -> bool:
         return bool((self.numbers == np.round(self.numbers)).all())
 
+    def by_row(self) -> Floats:
+        """Each row's number, NaN for empty. It may be a view of the user's frame."""
+        return self.numbers if self.codes is _in_order(len(self.codes)) else np.append(self.numbers, np.nan)[self.codes]
+
     def first_row(self, position: int) -> int:
         """The first row, counted from 1 below the header, that holds this distinct value."""
         return int(np.argmax(self.codes == position)) + 1

@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from causalweave.arrays import Ints
 from causalweave.errors import InputError
+from causalweave.parallel import kernel
 from causalweave.table.cells import Cells
 from causalweave.table.table import Column, Variable
 
@@ -79,9 +81,18 @@ def categorical_column(name: str, description: str, cells: Cells, origin: str) -
         )
     labels = [_label(value) for value in cells.distinct]
     order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
-    codes = np.append(np.argsort(order), -1).astype(np.int16)[cells.codes]
+    codes = _renumbered(cells.codes, np.array([*map(order.index, range(len(order))), -1], np.int16))
     categories = tuple(labels[position] for position in order)
     return Column(Variable(name, "categorical", description, categories, cells.missing), codes)
+
+
+@kernel
+def _renumbered(codes: Ints, numbers: Ints) -> Ints:
+    """numbers[codes], without numpy's widening of small codes."""
+    out = np.empty(len(codes), np.int16)
+    for row in range(len(codes)):
+        out[row] = numbers[codes[row]]
+    return out
 
 
 def continuous_column(name: str, description: str, cells: Cells, origin: str) -> Column:
@@ -91,8 +102,7 @@ def continuous_column(name: str, description: str, cells: Cells, origin: str) ->
             "plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data. "
             "Or give the column the type categorical or ignore in the variables file."
         )
-    values = np.append(cells.numbers, np.nan).take(cells.codes)
-    return Column(Variable(name, "continuous", description, (), cells.missing), values)
+    return Column(Variable(name, "continuous", description, (), cells.missing), cells.by_row())
 
 
 def _label(value: object) -> str:
