@@ -3,8 +3,8 @@
     python benchmarks/speed.py [pc fci climb order score] [--limit SECONDS] [--only NAME ...]
 
 Each contestant has a process of its own, in which it warms up on a corner of the table first. The time is the median
-of as many whole calls as start within four seconds (25 at most), and the memory is that process's peak. F1 is over the edges of the true equivalence class,
-marks and all; for FCI it is over adjacencies.
+of as many whole calls as start within four seconds (25 at most), and the memory is that process's peak. F1 is over the
+edges of the true equivalence class, marks and all; for FCI it is over adjacencies.
 """
 
 import argparse
