@@ -11,8 +11,8 @@ from causalweave.methods.result import DATA_ALONE, Disagreement, Result
 
 _SOURCES = {
     "data": "every graph that fits equally well agrees",
-    "expert": "the model's answers settled it",
-    "knowledge": "your constraints settled it",
+    "expert": "the model's answers, on this pair or on others, settled it",
+    "knowledge": "your constraints, on this pair or on others, settled it",
     "prior": "most graphs that fit equally well agree",
 }
 _FIGURES = {
