@@ -1,7 +1,11 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
+from loopback import serving
+
+from causalweave.expert import failures
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -13,3 +17,15 @@ def _no_key_and_a_cache_of_its_own(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.endswith("_API_KEY") or name.startswith("OPENAI_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def serve(monkeypatch, tmp_path):
+    """Starts a loopback endpoint that lasts for the test. Pauses between repeats are next to nothing."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    # The server speaks plain HTTP, and each new client would otherwise parse every trusted certificate.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0.0001)
+    with ExitStack() as stack:
+        yield lambda reply: stack.enter_context(serving(reply))

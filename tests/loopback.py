@@ -24,8 +24,18 @@ class Request:
     @property
     def pair(self):
         """The names of X and Y."""
-        quoted = re.findall(r'^[XY] is the column ("(?:[^"\\]|\\.)*")', self.prompt, re.MULTILINE)
+        quoted = re.findall(r'^[XY] is the column ("(?:[^"\\]|\\.)*")', self.question, re.MULTILINE)
         return tuple(map(json.loads, quoted))
+
+    @property
+    def question(self):
+        """The last message, which follows any worked examples."""
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def options(self):
+        """The question's options, by their labels."""
+        return dict(re.findall(r"^([A-L0-5])\. (.*)", self.question, re.MULTILINE))
 
     @property
     def wants_logprobs(self):
@@ -67,6 +77,19 @@ def knowing(edges, logprobs="given"):
         if logprobs == "refused":
             return failure(400, "Unsupported parameter: 'logprobs'.", param="logprobs", code="unsupported_parameter")
         return completion(letter, opinion if logprobs == "given" else None)
+
+    return reply
+
+
+def choosing(wanted, confidence=0.9):
+    """Replies with the option whose text starts with `wanted(request)`, under whichever label it stands."""
+
+    def reply(request):
+        options = request.options
+        (label,) = (label for label, text in options.items() if f"{label}. {text}".find(wanted(request)) in (0, 3))
+        opinion = {other: confidence if other == label else (1 - confidence) / (len(options) - 1) for other in options}
+        body = completion(label, opinion) if request.wants_logprobs else completion(json.dumps(opinion))
+        return body | {"usage": {"prompt_tokens": 100, "completion_tokens": 10}}
 
     return reply
 

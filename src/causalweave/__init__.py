@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from causalweave.errors import CausalweaveError, ExpertError, InputError
     from causalweave.expert.simulated import SimulatedExpert
+    from causalweave.expert.tuning.training import Tuning, finetune
     from causalweave.graph.graph import Edge, Graph
     from causalweave.graph.knowledge import Knowledge
     from causalweave.methods.discovery import discover
     from causalweave.methods.result import Result
+    from causalweave.review.sheet import write_review_sheet
+    from causalweave.review.verdicts import Review, read_review
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,8 +26,13 @@ __all__ = [
     "InputError",
     "Knowledge",
     "Result",
+    "Review",
     "SimulatedExpert",
+    "Tuning",
     "discover",
+    "finetune",
+    "read_review",
+    "write_review_sheet",
 ]
 
 _HOMES = {
@@ -37,6 +45,11 @@ _HOMES = {
     "Result": "methods.result",
     "SimulatedExpert": "expert.simulated",
     "discover": "methods.discovery",
+    "Review": "review.verdicts",
+    "Tuning": "expert.tuning.training",
+    "finetune": "expert.tuning.training",
+    "read_review": "review.verdicts",
+    "write_review_sheet": "review.sheet",
 }
 
 

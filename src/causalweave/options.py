@@ -1,15 +1,21 @@
 """The options of a run, declared once for the Python API, the command line and the stored result."""
 
 import os
+import re
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
 from causalweave.errors import InputError, suggestion
 
+STEPS = ("screening", "skeleton", "orientation", "cycles", "rounds", "gate")
+"""LLM-CD's, in the paper's order."""
+_LLM_CD = ("skip", "relevance", "sigma", "rounds", "omega", "repeats", "shots", "verb", "temperature", "top_p")
+_VERB = re.compile(r"[^\W\d_]+( [^\W\d_]+){0,3}")
+
 
 def _option(default: Any, placeholder: str, text: str, *, stored: bool = True, **limits: Any) -> Any:
-    """A field with its help. `limits` may hold `choices`, or `least` for a whole number."""
+    """A field with its help. `limits` may hold `choices`, `least` and `most` for a whole number, or `span`."""
     return field(default=default, metadata={"placeholder": placeholder, "help": text, "stored": stored, **limits})
 
 
@@ -28,26 +34,38 @@ class Options:
     )
     context: str | None = _option(None, "TEXT", "One line on what the rows are.")
     knowledge: Any = _option(None, "FILE", "Tiers, forbidden and required edges, in TOML or Tetrad's format.")
-    method: str = _option("weave", "NAME", "The method: weave, pc or fci.", choices=("weave", "pc", "fci"))
+    method: str = _option(
+        "weave", "NAME", "The method: weave, llm-cd, pc or fci.", choices=("weave", "llm-cd", "pc", "fci")
+    )
+    target: str | None = _option(
+        None, "COLUMN", "An outcome to predict from its parents, scored on rows held out from the whole run."
+    )
+    holdout: float = _option(0.2, "SHARE", "The share of rows that --target holds out.", span=(0, 0.9))
+    class_weights: str = _option(
+        "auto",
+        "RULE",
+        "For --target: balanced, none, or auto to balance when an outcome is rare.",
+        choices=("auto", "balanced", "none"),
+    )
     hidden: bool = _option(False, "", "Let weave allow for hidden common causes. The graph is then a PAG.")
     budget: int | None = _option(
         None,
         "QUESTIONS",
-        "A hard cap on questions; an endpoint gets two per pair. Without it, 3 pairs per variable at most.",
+        "A hard cap on questions, repeats included. Without it, weave asks about 3 pairs per variable at most.",
         least=0,
     )
     seed: int = _option(0, "N", "The same seed gives the same graph.", least=0)
     test: str = _option(
         "auto",
         "NAME",
-        "The test of independence for pc, fci and --hidden: g2, chi2, fisher-z, rank, mixed, or auto (by type).",
+        "The test for pc, fci, llm-cd and --hidden: g2, chi2, fisher-z, rank, mixed, or auto (by type).",
         choices=("auto", "g2", "chi2", "fisher-z", "rank", "mixed"),
     )
     alpha: float = _option(0.05, "P", "The tests' significance level.")
     colliders: str = _option(
         "majority",
         "RULE",
-        "How pc and fci decide colliders: majority, sepset or max-p.",
+        "How pc, fci and llm-cd decide colliders: majority, sepset or max-p.",
         choices=("majority", "sepset", "max-p"),
     )
     depth: int | None = _option(
@@ -57,6 +75,16 @@ class Options:
         least=0,
     )
     max_tests: int = _option(10_000, "N", "The most tests of one pair for each size of conditioning set.", least=1)
+    skip: Any = _option(None, "STEPS", f"llm-cd: steps to switch off, with commas between: {', '.join(STEPS)}.")
+    relevance: int = _option(3, "N", "llm-cd: screening keeps scores from this up, out of 5.", least=0, most=5)
+    sigma: float = _option(0.01, "P", "llm-cd: the model decides tests whose p is this near alpha.", span=(0, 1))
+    rounds: int = _option(3, "N", "llm-cd: the most rounds of discovery.", least=1)
+    omega: float = _option(0.49, "U", "llm-cd: the gate rejects answers more uncertain than this.", span=(0, 1))
+    repeats: int = _option(3, "N", "llm-cd: an endpoint's replies to each question.", least=1)
+    shots: int = _option(0, "N", "llm-cd: worked examples before each question, up to 2.", least=0, most=2)
+    verb: str = _option("causes", "WORDS", "llm-cd: the causal verb in the questions, such as 'leads to'.")
+    temperature: float = _option(0.1, "T", "llm-cd: an endpoint's temperature, if it takes one.", span=(0, 2))
+    top_p: float = _option(0.7, "P", "llm-cd: an endpoint's top-p, if it takes one.", span=(0, 1))
     base_url: str | None = _option(None, "URL", "The address of an OpenAI-compatible endpoint.", stored=False)
     probabilities: str = _option(
         "auto",
@@ -73,37 +101,95 @@ class Options:
     )
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            value, limits = getattr(self, option.name), option.metadata
-            if "choices" in limits and value not in limits["choices"]:
-                raise InputError(f"There is no {option.name} {value!r}. {suggestion(str(value), limits['choices'])}")
-            if "least" in limits and value is not option.default:
-                if not isinstance(value, Integral) or value < limits["least"]:
-                    raise InputError(f"{option.name} must be a whole number from {limits['least']} up, not {value!r}.")
-                object.__setattr__(self, option.name, int(value))
+        _check_limits(self)
         if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
             raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {self.alpha!r}.")
         if self.hidden not in (True, False):
             raise InputError(f"hidden must be True or False, not {self.hidden!r}.")
         object.__setattr__(self, "alpha", float(self.alpha))
         object.__setattr__(self, "hidden", bool(self.hidden))
-        if self.hidden and self.method == "pc":
-            raise InputError("pc assumes no hidden causes. Use --method fci, or weave with --hidden.")
+        object.__setattr__(self, "skip", _steps(self.skip))
+        if self.target is not None:
+            object.__setattr__(self, "target", str(self.target).strip())
+        if self.hidden and self.method in ("pc", "llm-cd"):
+            raise InputError(f"{self.method} assumes no hidden causes. Use --method fci, or weave with --hidden.")
+        if self.method == "llm-cd" and self.target is None:
+            raise InputError("llm-cd looks for the causes of one outcome. Name its column with --target.")
+        if not isinstance(self.verb, str) or not _VERB.fullmatch(self.verb):
+            raise InputError(f"verb must be one to four words, such as 'leads to', not {self.verb!r}.")
         if self.base_url and self.model is None:
             raise InputError("--base-url needs a model. Add --model server:NAME.")
 
+    def runs(self, step: str) -> bool:
+        """Whether one of LLM-CD's steps is switched on."""
+        return step not in (self.skip or "").split(",")
+
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        if self.method != "weave":
-            idle = ["model", "budget"]
-        else:
-            idle = ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
+        idle = [] if self.method == "llm-cd" else list(_LLM_CD)
+        if self.method in ("pc", "fci"):
+            idle += ["model", "budget"]
+        elif self.method == "weave":
+            idle += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
+        if self.target is None:
+            idle += ["holdout", "class_weights"]
         return [f"--{name.replace('_', '-')}" for name in idle if getattr(self, name) != getattr(Options, name)]
 
     def to_dict(self) -> dict[str, Any]:
         """The options that shape a result. What was not given as a path or a plain value is None."""
         values = {option.name: getattr(self, option.name) for option in fields(self) if option.metadata["stored"]}
         return {name: _plain(value) for name, value in values.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuningOptions:
+    """Those of `finetune`. Checked on creation."""
+
+    model: str = _option("local", "SPEC", "The model to start from: local or local:NAME_OR_FOLDER.")
+    pairs: Any = _option(None, "FILE", "Your own labelled pairs, as a,b,answer. Without it, generated questions.")
+    variables: Any = _option(None, "FILE", "With --pairs: a CSV of name,description.")
+    context: str | None = _option(None, "TEXT", "With --pairs: one line on the field that they come from.")
+    questions: int = _option(2000, "N", "How many questions to generate for training.", least=2)
+    epochs: int = _option(3, "N", "Passes over the training questions.", least=1)
+    batch_size: int = _option(8, "N", "Questions in one step.", least=1)
+    learning_rate: float = _option(5e-4, "RATE", "AdamW's highest learning rate.", span=(1e-9, 1))
+    rank: int = _option(16, "N", "The rank of the LoRA adapter.", least=1, most=1024)
+    seed: int = _option(0, "N", "The same seed gives the same questions, split and training.", least=0, most=2**63)
+
+    def __post_init__(self) -> None:
+        _check_limits(self)
+        if self.pairs is None and (self.variables is not None or self.context):
+            raise InputError("--variables and --context describe your own pairs. Add --pairs, or leave them out.")
+        if self.pairs is not None and self.questions != TuningOptions.questions:
+            raise InputError("With --pairs no questions are generated. Leave out --questions.")
+
+
+def _check_limits(options: Options | TuningOptions) -> None:
+    """Numbers become plain ints and floats."""
+    for option in fields(options):
+        name, value, limits = option.name, getattr(options, option.name), option.metadata
+        if "choices" in limits and value not in limits["choices"]:
+            raise InputError(f"There is no {name} {value!r}. {suggestion(str(value), limits['choices'])}")
+        if "least" in limits and value is not option.default:
+            if not isinstance(value, Integral) or not limits["least"] <= int(value) <= limits.get("most", value):
+                upper = f"to {limits['most']}" if "most" in limits else "up"
+                raise InputError(f"{name} must be a whole number from {limits['least']} {upper}, not {value!r}.")
+            object.__setattr__(options, name, int(value))
+        if "span" in limits:
+            low, high = limits["span"]
+            if not isinstance(value, Real) or not low <= float(value) <= high:
+                raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
+            object.__setattr__(options, name, float(value))
+
+
+def _steps(skip: object) -> str | None:
+    """Text or a list of steps, as text in the paper's order."""
+    parts = skip if isinstance(skip, list | tuple | set | frozenset) else [] if skip is None else [skip]
+    named = [word for part in parts for word in str(part).casefold().replace(",", " ").split()]
+    for word in named:
+        if word not in STEPS:
+            raise InputError(f"There is no step {word!r} to skip. {suggestion(word, STEPS)}")
+    return ",".join(step for step in STEPS if step in named) or None
 
 
 def _plain(value: object) -> object:

@@ -11,7 +11,7 @@ from causalweave.bench.runner import Score
 from causalweave.cli import display
 from causalweave.cli.scores import show_scores
 from causalweave.cli.terminal import printable
-from causalweave.methods.result import Disagreement, ExpertReport
+from causalweave.methods.hearing import Disagreement, ExpertReport
 from causalweave.table.table import Variable
 
 NAMES = ("total sulfur dioxide", "free sulfur dioxide", "pH")

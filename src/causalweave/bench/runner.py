@@ -1,12 +1,13 @@
 """Runs a method on samples of a network, with and without an expert, and scores it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, pstdev
 from typing import Any
 
 from causalweave.bench import metrics
+from causalweave.bench.baselines import run_baseline
 from causalweave.bench.calibration import Band, adjacency_claims, calibration, direction_claims
 from causalweave.bench.hiding import choose_hidden, true_graph
 from causalweave.bench.networks import Network
@@ -40,26 +41,42 @@ class Score:
     seconds: float
     calibration: list[Band]
     direction_calibration: list[Band]
+    variant: str = ""
+    """The ablation or the swept value, if any."""
+    arrows: float = 0.0
+    """The `-->` edges shown."""
+    prediction: dict[str, float | None] | None = None
+    """The target's scores on held-out rows. One that any sample lacks is None."""
 
 
 def score_method(
-    network: Network, rows: int, seeds: Sequence[int], progress: Progress = silent, hide: int = 0, **options: Any
+    network: Network,
+    rows: int,
+    seeds: Sequence[int],
+    progress: Progress = silent,
+    hide: int = 0,
+    *,
+    baseline: str | None = None,
+    variant: str = "",
+    **options: Any,
 ) -> Score:
     """One sample per seed, each without `hide` common causes.
 
-    `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY`.
+    `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY`. A `baseline` runs in place
+    of their method.
     """
     if rows < 1 or not seeds:
         raise InputError("A benchmark needs at least one row and one seed.")
-    spec, seconds = options.pop("model", None), 0.0
+    spec, seconds, pairs = options.pop("model", None), 0.0, 0
     runs: list[tuple[Result, Graph]] = []
     for done, seed in enumerate(seeds):
-        progress(f"{network.name}, {rows:,} rows, {spec or 'data alone'}", done, len(seeds))
+        progress(f"{network.name}, {rows:,} rows, {baseline or variant or spec or 'data alone'}", done, len(seeds))
         hidden = choose_hidden(network, hide, seed)
         true, sample = true_graph(network, hidden), network.sample(rows, seed).drop(columns=hidden)
         start = time.perf_counter()
-        runs.append((discover(sample, model=expert_for(spec, true, seed), seed=seed, **options), true))
-        seconds += time.perf_counter() - start
+        result, asked = _run(sample, baseline, model=expert_for(spec, true, seed), seed=seed, **options)
+        seconds, pairs = seconds + time.perf_counter() - start, pairs + asked
+        runs.append((result, true))
     guesses = [metrics.compare(_best_guess(result), true) for result, true in runs]
     shown = [metrics.compare(result.graph, true) for result, true in runs]
     bounds = [] if hide else [sid_bounds(result.graph, true) for result, true in runs if result.dag is not None]
@@ -77,7 +94,7 @@ def score_method(
         graph={name: fmean(measures[name] for measures in shown) for name in shown[0]},
         sid=(fmean(low), fmean(high)) if len(low) == len(seeds) else None,
         reliability=fmean(expert.reliability for expert in experts) if experts else None,
-        pairs_asked=sum(expert.pairs_asked for expert in experts) / len(seeds),
+        pairs_asked=pairs / len(seeds),
         seconds=seconds / len(seeds),
         calibration=calibration(
             claim
@@ -87,7 +104,24 @@ def score_method(
         direction_calibration=calibration(
             claim for result, true in runs for claim in direction_claims(result.edges, metrics.arrows(true))
         ),
+        variant=variant,
+        arrows=fmean(len(metrics.arrows(result.graph)) for result, _ in runs),
+        prediction=_mean_scores([result.prediction.scores for result, _ in runs if result.prediction]),
     )
+
+
+def _run(sample: Any, baseline: str | None, **options: Any) -> tuple[Result, int]:
+    if baseline:
+        return run_baseline(baseline, sample, **options)
+    result = discover(sample, **options)
+    return result, result.expert.pairs_asked if result.expert else 0
+
+
+def _mean_scores(samples: Sequence[Mapping[str, Any]]) -> dict[str, float | None] | None:
+    if not samples or not all(samples):
+        return None
+    by_name = {name: [scores[name] for scores in samples] for name in samples[0]}
+    return {name: None if None in values else fmean(values) for name, values in by_name.items()}
 
 
 def expert_for(spec: str | None, true: Graph, seed: int) -> str | SimulatedExpert | None:

@@ -8,7 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from causalweave import __version__
-from causalweave.cli.flags import with_options
+from causalweave.cli.bench import bench
+from causalweave.cli.finetune import finetune
+from causalweave.cli.flags import AsJson, ResultPath, with_options
+from causalweave.cli.review import review
 from causalweave.options import Options
 
 app = typer.Typer(
@@ -20,7 +23,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -31,7 +33,7 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Show the vers
 
 
 @app.command()
-@with_options()
+@with_options(Options)
 def discover(
     data: Annotated[
         str,
@@ -49,7 +51,7 @@ def discover(
     from causalweave.cli import display
     from causalweave.cli.terminal import console, printable, running
     from causalweave.methods import discovery
-    from causalweave.methods.result import writable_folder
+    from causalweave.output import writable_folder
 
     if dry_run:
         with running() as progress:
@@ -65,13 +67,14 @@ def discover(
         return typer.echo(json.dumps(result.to_dict(), indent=1))
     display.show_result(console(), result)
     if out is not None:
-        console().print(printable(f"Wrote result.json and edges.csv to {out}."))
+        files = "result.json, edges.csv and decisions.csv" if result.record else "result.json and edges.csv"
+        console().print(printable(f"Wrote {files} to {out}."))
     return None
 
 
 @app.command()
 def explain(
-    result: Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, or the folder that holds one.")],
+    result: ResultPath,
     a: Annotated[str, typer.Argument(metavar="A", help="A column.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another column.")],
 ) -> None:
@@ -85,47 +88,23 @@ def explain(
 
 
 @app.command()
-@with_options(
-    model="The expert, as for discover, or simulated:ACCURACY. Data alone is always run beside it.",
-    seed="The first sample's seed.",
-)
-def bench(
-    networks: Annotated[
-        list[str],
-        typer.Argument(metavar="NETWORK", help="Such as asia, child, alarm, insurance or ecoli70."),
-    ],
-    *,
-    rows: Annotated[
-        list[int] | None,
-        typer.Option(metavar="N", min=5, help="Rows per sample; may be repeated. Default: 1000."),
-    ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", min=1, help="The number of samples.")] = 5,
-    hide: Annotated[int, typer.Option(metavar="N", min=0, help="Drop this many common causes from each sample.")] = 0,
-    as_json: AsJson = False,
-    **options: Any,
+def predict(
+    result: ResultPath,
+    data: Annotated[str, typer.Argument(metavar="DATA", help="New rows, with a column for each of the parents.")],
 ) -> None:
-    """Measure F1, SHD and calibration on known networks."""
-    from dataclasses import asdict
+    """Predict a result's target for new rows, as CSV."""
+    from causalweave.cli.terminal import running
+    from causalweave.methods.result import Result
+    from causalweave.output import frame_as_csv
 
-    from causalweave.bench.networks import load_network
-    from causalweave.bench.runner import score_method
-    from causalweave.cli.scores import show_scores
-    from causalweave.cli.terminal import console, running
+    with running():
+        predicted = Result.load(result).predict(data)
+    typer.echo(frame_as_csv(predicted), nl=False)
 
-    with running() as progress:
-        first = Options(**options).seed
-        del options["seed"]
-        runs = [options, options | {"model": None, "base_url": None}] if options["model"] else [options]
-        scores = [
-            score_method(network, size, range(first, first + seeds), progress, hide, **run)
-            for network in [load_network(name) for name in networks]
-            for size in rows or [1000]
-            for run in runs
-        ]
-    if as_json:
-        typer.echo(json.dumps({"format": 1, "scores": [asdict(score) for score in scores]}, indent=1))
-    else:
-        show_scores(console(), scores)
+
+app.command()(finetune)
+app.add_typer(review, name="review")
+app.command()(bench)
 
 
 def main() -> None:

@@ -6,8 +6,10 @@ from typing import Any
 from rich.console import Console
 
 from causalweave.cli.layout import counted, figure, hanging, new_table, show_table
+from causalweave.cli.record import show_record
 from causalweave.cli.terminal import printable
-from causalweave.methods.result import DATA_ALONE, Disagreement, Result
+from causalweave.methods.hearing import Disagreement
+from causalweave.methods.result import Result
 
 _SOURCES = {
     "data": "every graph that fits equally well agrees",
@@ -32,7 +34,9 @@ _MOST_DISAGREEMENTS = 15
 
 def show_result(out: Console, result: Result) -> None:
     """The columns' types, the edges, the expert, and any warnings."""
-    out.print(f"{result.rows:,} rows, {counted(len(result.variables), 'variable')}", style="bold")
+    held_out = result.prediction.test_rows if result.prediction else 0
+    rows = f"{result.rows:,} rows" + (f" and {held_out:,} held out" if held_out else "")
+    out.print(f"{rows}, {counted(len(result.variables), 'variable')}", style="bold")
     for kind in ("continuous", "categorical"):
         names = [
             f"{variable.name} ({len(variable.categories)})" if variable.categories else variable.name
@@ -45,10 +49,15 @@ def show_result(out: Console, result: Result) -> None:
     out.print()
     if tests := result.tests:
         out.print(f"{counted(tests.count, 'test')} of independence ({tests.test}, alpha {tests.alpha:g}).")
-    out.print(printable(result.expert or DATA_ALONE))
+    out.print(printable(result.about_expert()))
     if result.method == "weave" and not result.expert and any(edge.source in (None, "prior") for edge in result.edges):
         out.print("Add --model to have the open directions judged.")
-    _show_disagreements(out, result.disagreements)
+    if result.record:
+        show_record(out, result.record)
+    else:
+        _show_disagreements(out, result.disagreements)
+    if result.prediction:
+        out.print(f"\n{printable(result.prediction)}")
     if result.warnings:
         out.print()
     for warning in result.warnings:
@@ -59,10 +68,13 @@ def _show_edges(out: Console, result: Result) -> None:
     out.print()
     if result.edges:
         figures = [name for name in _FIGURES if any(getattr(edge, name) is not None for edge in result.edges)]
-        table = new_table("a", "", "b", *(f">{name}" for name in figures), "source")
+        rounds = [">round"] if any((edge.round or 1) > 1 for edge in result.edges) else []
+        table = new_table("a", "", "b", *(f">{name}" for name in figures), "source", *rounds)
         for edge in result.edges:
             cells = edge.a, edge.mark, edge.b, *(figure(getattr(edge, name)) for name in figures), edge.source or ""
-            table.add_row(*map(printable, cells), style=_COLOURS.get(edge.source or ""))
+            table.add_row(
+                *map(printable, cells), *(str(edge.round) for _ in rounds), style=_COLOURS.get(edge.source or "")
+            )
         show_table(out, table)
         out.print()
         for name in figures:
@@ -114,4 +126,4 @@ def show_plan(out: Console, plan: dict[str, Any]) -> None:
         for line in question["text"].split("\n"):
             out.print(f"   {printable(line)}")
     total = f"{counted(len(plan['questions']), 'question')} about {counted(plan['pairs'], 'pair')}"
-    out.print(printable(f"{total} for {plan['model']}. Nothing was sent."))
+    out.print(printable(f"{total} for {plan['model']}. Nothing was sent. {plan.get('note', '')}".rstrip()))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 
+from causalweave.bench.baselines import BASELINES
 from causalweave.bench.calibration import Band
 from causalweave.bench.metrics import Overlap
 from causalweave.bench.runner import Score
@@ -27,6 +28,7 @@ def show_scores(out: Console, scores: Sequence[Score]) -> None:
     out.print(f"{scores[0].method}, means of {counted(scores[0].samples, 'sample')}", style="bold")
     show_table(out, table)
     _show_graph_measures(out, scores)
+    _show_predictions(out, scores)
     if not any(score.calibration for score in scores):
         return
     out.print("\nCalibration: mean probability claimed / share found true (edges)", style="bold")
@@ -53,8 +55,22 @@ def _show_graph_measures(out: Console, scores: Sequence[Score]) -> None:
     show_table(out, table)
 
 
+def _show_predictions(out: Console, scores: Sequence[Score]) -> None:
+    if not scores[0].prediction:
+        return
+    names = list(dict.fromkeys(name for score in scores for name in score.prediction or ()))
+    out.print("\nPredicting the target from its parents, on held-out rows", style="bold")
+    table = new_table("network", ">rows", "expert", *(f">{name}" for name in names))
+    for score in scores:
+        values = [(score.prediction or {}).get(name) for name in names]
+        table.add_row(*_case(score), *("" if value is None else f"{value:.3f}" for value in values))
+    show_table(out, table)
+
+
 def _case(score: Score) -> tuple[str, str, str]:
-    return score.network, f"{score.rows:,}", printable(score.expert or "none")
+    """An ablation, a swept value or a baseline stands under the expert that it shares."""
+    variant = score.method if score.method in BASELINES else score.variant
+    return score.network, f"{score.rows:,}", printable(f"  {variant}" if variant else score.expert or "none")
 
 
 def _bands(bands: Iterable[Band]) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from rich.console import Console
 
 from causalweave.errors import CausalweaveError, InputError
 from causalweave.progress import Progress
+
+_LOG_SECONDS = 30
+"""Where there is no terminal for a bar, a long stage writes a line this often."""
 
 
 def console(stderr: bool = False) -> Console:
@@ -33,7 +37,7 @@ def _harmless(character: str) -> bool:
 
 
 @contextmanager
-def running() -> Iterator[Progress]:
+def running(stopping: str = "Stopping once any replies on their way are cached.") -> Iterator[Progress]:
     """Show progress on standard error, and turn an error into its message and an exit status."""
     errors = console(stderr=True)
     bar = bars.Progress(
@@ -47,23 +51,27 @@ def running() -> Iterator[Progress]:
         redirect_stdout=False,
         disable=not errors.is_terminal,
     )
-    task, shown = bar.add_task("Reading", total=None), ""
+    task, shown, started = bar.add_task("Reading", total=None), "", 0.0
     if not errors.is_terminal:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
     def report(stage: str, done: int, total: int | None) -> None:
-        nonlocal task, shown
+        nonlocal task, shown, started
         if stage != shown:
             bar.remove_task(task)
             task, shown = bar.add_task(printable(stage), total=total), stage
+            started = time.monotonic()
             if not errors.is_terminal:
                 errors.print(f"{printable(stage)}...")
+        elif total and not errors.is_terminal and time.monotonic() - started > _LOG_SECONDS:
+            started = time.monotonic()
+            errors.print(f"{printable(stage)}: {done:,} of {total:,}")
         bar.update(task, completed=done, total=total)
 
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         bar.stop()
-        errors.print("Stopping once any replies on their way are cached. Press Ctrl-C again to quit at once.")
+        errors.print(f"{stopping} Press Ctrl-C again to quit at once.")
         raise KeyboardInterrupt
 
     usual = signal.signal(signal.SIGINT, interrupt)

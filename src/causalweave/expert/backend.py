@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
 from causalweave.expert.cache import ReplyCache
+from causalweave.expert.usage import Usage
 from causalweave.progress import Progress
 
 Json: TypeAlias = dict[str, Any]
@@ -21,6 +23,9 @@ class Backend(Protocol):
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """Deliver each reply, with its request's position, the moment it arrives."""
 
+    def usage(self, reply: Json) -> Usage:
+        """What one call took."""
+
 
 class Interview:
     """One run's dealings with a back end.
@@ -31,15 +36,33 @@ class Interview:
     def __init__(self, backend: Backend, cache: ReplyCache, budget: int | None, progress: Progress) -> None:
         self._backend, self._cache, self._budget, self._progress = backend, cache, budget, progress
         self._replies: dict[str, Json | None] = {}
+        self._unmetered: list[Json] = []
+        self._metered = Usage()
         self.calls = 0
+
+    @property
+    def usage(self) -> Usage:
+        """Of the requests that were sent. A refused one is a call that takes nothing."""
+        self._metered = sum(map(self._backend.usage, self._unmetered), self._metered)
+        self._unmetered.clear()
+        return replace(self._metered, calls=self.calls)
+
+    def affordable(self, groups: Sequence[Sequence[Json]], samples: Sequence[int]) -> int:
+        """How many of these groups, from the first, the budget covers whole. Each has one request per sample."""
+        keys = set(self._replies)
+        for count, group in enumerate(groups):
+            keys.update(map(self._key, group, samples))
+            if self._budget is not None and len(keys) > self._budget:
+                return count
+        return len(groups)
 
     def charge(self, request: Json) -> None:
         """Count a request against the budget without sending it."""
         self._replies.setdefault(self._key(request, 0), None)
 
-    def ask(self, requests: Sequence[Json], sample: int = 0) -> list[Json | None]:
+    def ask(self, requests: Sequence[Json], sample: int | Sequence[int] = 0) -> list[Json | None]:
         """The reply to each request, or None where the budget had run out. Another `sample` is a fresh reply."""
-        keys = [self._key(request, sample) for request in requests]
+        keys = list(map(self._key, requests, [sample] * len(requests) if isinstance(sample, int) else sample))
         unsent = []
         for key, request in zip(keys, requests, strict=True):
             if key not in self._replies and (self._budget is None or len(self._replies) < self._budget):
@@ -51,6 +74,7 @@ class Interview:
         def deliver(position: int, reply: Json) -> None:
             self._cache.put(unsent[position][0], reply)
             self._replies[unsent[position][0]] = reply
+            self._unmetered.append(reply)
             self.calls += 1
             self._progress("Asking the model", self.calls - calls_before, len(unsent))
 

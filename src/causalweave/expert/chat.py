@@ -2,21 +2,16 @@
 
 from collections.abc import Sequence
 
-from causalweave.errors import ExpertError
 from causalweave.expert import replies
 from causalweave.expert.backend import Backend, Interview, Json
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.endpoint import RequestRefusedError
+from causalweave.expert.endpoint import RequestRefusedError, no_log_probabilities
+from causalweave.expert.judging.by_replies import ReplyJudge
+from causalweave.expert.judging.choices import Judge, Manner
 from causalweave.expert.prompts import pair_messages
 from causalweave.expert.providers import Provider
 from causalweave.expert.questions import Opinion, PairQuestion, Testimony, pool, reverse
 from causalweave.progress import Progress
-
-ATTEMPTS = 2
-"""Times a question is put before an unreadable reply becomes an abstention."""
-_LETTER_TOKENS = 16
-_STATED_TOKENS = 4096
-"""Generous, because a model's thinking counts against it."""
 
 
 class ChatExpert:
@@ -65,6 +60,9 @@ class ChatExpert:
             )
         return Testimony([*answers, *[None] * unasked], interview.calls, way, notices)
 
+    def judge(self, manner: Manner, progress: Progress) -> Judge:
+        return ReplyJudge(self.name, self._backend, self._provider, self._cache, self._way, manner, progress)
+
     def _known_way(self) -> str | None:
         return self._cache.get(self._way_key) if self._way == "auto" else self._way
 
@@ -73,10 +71,7 @@ class ChatExpert:
         if self._way == "logprobs":
             (reply,) = interview.ask([self._request(first, "logprobs")])
             if reply and replies.lacks_log_probabilities(reply):
-                raise ExpertError(
-                    f"{self.name} replied without log-probabilities. Use --probabilities stated or auto. "
-                    "If the endpoint has since been set to give them, choose a new folder with --cache."
-                )
+                raise no_log_probabilities(self.name)
         known = self._known_way()
         way = known or self._probe(interview, first)
         if self._way == "auto" and way == "stated":
@@ -100,7 +95,7 @@ class ChatExpert:
         """An opinion on each question, asking again where a reply cannot be read."""
         read = replies.from_text if way == "stated" else replies.from_log_probabilities
         opinions: list[Opinion | None] = [None] * len(questions)
-        for attempt in range(ATTEMPTS):
+        for attempt in range(replies.ATTEMPTS):
             pending = [position for position, opinion in enumerate(opinions) if opinion is None]
             received = interview.ask([self._request(questions[position], way) for position in pending], attempt)
             for position, reply in zip(pending, received, strict=True):
@@ -108,10 +103,4 @@ class ChatExpert:
         return opinions
 
     def _request(self, question: PairQuestion, way: str) -> Json:
-        stated = way == "stated"
-        return {
-            "messages": pair_messages(question, stated),
-            self._provider.cap_field: _STATED_TOKENS if stated else _LETTER_TOKENS,
-            **({} if stated else {"logprobs": True, "top_logprobs": 5}),
-            **self._provider.extras,
-        }
+        return self._provider.request(pair_messages(question, way == "stated"), way)

@@ -12,6 +12,7 @@ from causalweave.errors import ExpertError, InputError
 from causalweave.expert.backend import Deliver, Json
 from causalweave.expert.failures import Failure
 from causalweave.expert.providers import OWN_KEY, Provider
+from causalweave.expert.usage import Usage, completion_usage
 
 RETRIES = 5
 """Times a request is repeated after a temporary failure."""
@@ -26,6 +27,13 @@ class RequestRefusedError(ExpertError):
     """The endpoint does not accept the request as it was written."""
 
 
+def no_log_probabilities(model: str) -> ExpertError:
+    return ExpertError(
+        f"{model} replied without log-probabilities. Use --probabilities stated or auto. "
+        "If the endpoint has since been set to give them, choose a new folder with --cache."
+    )
+
+
 class Endpoint:
     """Sends chat requests, several at a time."""
 
@@ -35,6 +43,9 @@ class Endpoint:
         self._address = urlsplit(provider.base_url)
         self._host = self._address.netloc.rpartition("@")[2]
         self._key = os.environ.get(provider.key_variable, "").strip()
+
+    def usage(self, reply: Json) -> Usage:
+        return completion_usage(reply, self._model, self._provider.price_list)
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """After a failure or an interrupt nothing more is sent, and replies on their way are still delivered."""

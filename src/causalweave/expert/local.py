@@ -9,6 +9,8 @@ from typing import Any
 
 from causalweave.errors import ExpertError, InputError, listing
 from causalweave.expert.backend import Deliver, Json
+from causalweave.expert.evidential import answer_logits, evidence, padded, read_manifest
+from causalweave.expert.usage import Usage
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _BATCH_TOKENS = {"cpu": 512, "cuda": 4096, "mps": 1024}
@@ -16,72 +18,95 @@ _BATCH_TOKENS = {"cpu": 512, "cuda": 4096, "mps": 1024}
 
 
 class LocalModel:
-    """Replies to {"statements": [...]} with {"log_likelihoods": [...]}. It is loaded only if something is sent."""
+    """It is loaded only if something is sent.
+
+    It replies to {"statements": [...]} with each one's "log_likelihoods" and, if it is fine-tuned, to
+    {"prompts": [...]} with each one's "evidence" for yes and for no.
+    """
 
     def __init__(self, name: str) -> None:
         folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-        self._source, self._is_folder = name, folder.is_dir()
+        self.source, self._is_folder = name, folder.is_dir()
         self.identity: object = ["local", name]
+        self.manifest = read_manifest(folder) if self._is_folder else None
+        """Of a fine-tuned model."""
+        if self.manifest and not self.manifest["report"]:
+            raise InputError(f"The fine-tuning in {name} has not finished. Run the same command again to resume it.")
         if self._is_folder:
             # A folder may be trained again, so its cached replies must not outlive its files.
-            self._source = str(folder.resolve())
+            self.source = str(folder.resolve())
             files = [
                 [file.name, file.stat().st_size, file.stat().st_mtime_ns] for file in folder.iterdir() if file.is_file()
             ]
-            self.identity = ["local", self._source, sorted(files)]
+            self.identity = ["local", self.source, sorted(files)]
         elif name.startswith((".", "~")) or folder.is_absolute() or folder.exists():
             raise InputError(f"{name} is not a folder. Give the folder that holds the model's config.json and weights.")
 
+    def usage(self, reply: Json) -> Usage:
+        return Usage(1, reply["tokens"])
+
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
-        tokenizer, model = self._loaded
-        # Every token is scored, the first included. Text such as "<|im_end|>" in a description stays text.
-        start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
-        encoded = [
-            [
-                [start, *ids]
-                for ids in tokenizer(request["statements"], add_special_tokens=False, split_special_tokens=True)[
-                    "input_ids"
-                ]
-            ]
-            for request in requests
-        ]
-        lengths = [max(map(len, statements)) for statements in encoded]
-        if max(lengths) > (getattr(model.config, "max_position_embeddings", None) or max(lengths)):
-            raise InputError(
-                f"A question of {max(lengths)} tokens is too long for {self._source}. Shorten the descriptions."
-            )
+        """The requests are all of one kind."""
+        asked, given = ("prompts", "evidence") if "prompts" in requests[0] else ("statements", "log_likelihoods")
+        encoded, device = [self.encode(request[asked]) for request in requests], self.loaded[1].device.type
+        lengths = [max(map(len, texts)) for texts in encoded]
         waiting = sorted(range(len(requests)), key=lambda position: -lengths[position])
         while waiting:
             width = len(encoded[waiting[0]]) * lengths[waiting[0]]
-            size = max(1, _BATCH_TOKENS[model.device.type] // width)
+            size = max(1, _BATCH_TOKENS[device] // width)
             batch, waiting = waiting[:size], waiting[size:]
             try:
-                scores = iter(log_likelihoods(model, [ids for position in batch for ids in encoded[position]]))
+                scores = iter(self._score(asked, [ids for position in batch for ids in encoded[position]]))
             except RuntimeError as error:  # running out of memory is the usual one
                 raise ExpertError(
-                    f"The model {self._source!r} failed on {model.device.type} ({_reason(error)}). "
+                    f"The model {self.source!r} failed on {device} ({reason(error)}). "
                     "Free some memory or choose a smaller model. Scores so far are cached."
                 ) from None
             for position in batch:
-                deliver(position, {"log_likelihoods": [next(scores) for _ in encoded[position]]})
+                texts = encoded[position]
+                deliver(position, {given: [next(scores) for _ in texts], "tokens": sum(map(len, texts))})
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        """After a start token, so that the first is scored too. Text such as "<|im_end|>" stays text."""
+        tokenizer, model = self.loaded
+        start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        plain = tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
+        longest = 1 + max(map(len, plain))
+        if longest > (getattr(model.config, "max_position_embeddings", None) or longest):
+            raise InputError(f"A question of {longest} tokens is too long for {self.source}. Shorten the descriptions.")
+        return [[start, *ids] for ids in plain]
+
+    def _score(self, asked: str, sequences: list[list[int]]) -> list[Any]:
+        import torch
+
+        tokenizer, model = self.loaded
+        if asked == "statements" or self.manifest is None:
+            return log_likelihoods(model, sequences)
+        with torch.inference_mode():
+            return evidence(answer_logits(tokenizer, model, sequences), self.manifest["offsets"]).tolist()
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise InputError(
-                "--model local needs torch and transformers. Add the local extra; in a clone: pip install '.[local]'"
-            )
+    def loaded(self) -> tuple[Any, Any]:
+        """The tokenizer and the model."""
+        require_extra("torch", "transformers", *["peft"] * bool(self.manifest))
         import transformers
 
         device, dtype = _placement()
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self._source, trust_remote_code=False)
+            if self.manifest:
+                import peft
+
+                tokenizer, model = LocalModel(self.manifest["base"]).loaded
+                # The adapter goes into the model's own layers. It is not merged: bfloat16 would round much of it away.
+                peft.PeftModel.from_pretrained(model, self.source)
+                return tokenizer, model.eval()
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self.source, trust_remote_code=False)
             if not tokenizer.encode("cause", add_special_tokens=False):
                 raise ValueError("it has no tokenizer")
             if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:
                 raise ValueError("it has no token to start a text with")
             model, loading = transformers.AutoModelForCausalLM.from_pretrained(
-                self._source, dtype=dtype, trust_remote_code=False, output_loading_info=True
+                self.source, dtype=dtype, trust_remote_code=False, output_loading_info=True
             )
             if loading["missing_keys"]:
                 # transformers would fill them with random numbers.
@@ -89,12 +114,19 @@ class LocalModel:
             return tokenizer, model.to(device).eval()
         except Exception as error:  # the hub, the file formats and torch each raise their own kinds
             raise (InputError if self._is_folder else ExpertError)(
-                f"The model {self._source!r} could not be loaded ({_reason(error)}). "
+                f"The model {self.source!r} could not be loaded ({reason(error)}). "
                 "Give a causal language model's name on Hugging Face, or its folder."
             ) from None
 
 
-def _reason(error: Exception) -> str:
+def require_extra(*packages: str) -> None:
+    if not all(map(find_spec, packages)):
+        raise InputError(
+            f"A local model needs {', '.join(packages)}. Add the local extra; in a clone: pip install '.[local]'"
+        )
+
+
+def reason(error: Exception) -> str:
     return " ".join(str(error).split())[:300].rstrip(".")
 
 
@@ -116,9 +148,7 @@ def log_likelihoods(model: Any, sequences: list[list[int]]) -> list[float]:
     """The log-probability of each sequence of tokens given its first, in one padded batch."""
     import torch
 
-    pad = torch.nn.utils.rnn.pad_sequence
-    tokens = pad([torch.tensor(ids) for ids in sequences], batch_first=True).to(model.device)
-    real = pad([torch.ones(len(ids), dtype=torch.long) for ids in sequences], batch_first=True).to(model.device)
+    tokens, real = padded(sequences, model.device)
     with torch.inference_mode():
         logits = model(input_ids=tokens[:, :-1], attention_mask=real[:, :-1], use_cache=False).logits.float()
         scores = logits.gather(2, tokens[:, 1:, None]).squeeze(2) - logits.logsumexp(dim=2)

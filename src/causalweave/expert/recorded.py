@@ -17,15 +17,7 @@ class RecordedExpert:
 
     def __init__(self, path: str, columns: Sequence[str]) -> None:
         self.name = f"table:{path}"
-        self._opinions: dict[tuple[str, str], list[Opinion]] = defaultdict(list)
-        for place, record in read_records(path, ["a", "b", "answer"]):
-            a, b = record["a"], record["b"]
-            if not a or not b or a == b:
-                raise InputError(f"{place}: 'a' and 'b' must name two different columns.")
-            if record["answer"]:
-                opinion = _opinion(place, record)
-                self._opinions[a, b].append(opinion)
-                self._opinions[b, a].append(reverse(opinion))
+        self._opinions = read_opinions(path)
         self._notices = unknown_names(path, dict.fromkeys(a for a, _ in self._opinions), columns)
 
     def preview(self, question: PairQuestion) -> list[str]:
@@ -34,6 +26,20 @@ class RecordedExpert:
     def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
         answers = [pool(self._opinions.get((question.a.name, question.b.name), ())) for question in questions]
         return Testimony(answers, way="recorded", notices=self._notices)
+
+
+def read_opinions(path: str) -> dict[tuple[str, str], list[Opinion]]:
+    """The rows on each pair, under both of its orders."""
+    opinions: dict[tuple[str, str], list[Opinion]] = defaultdict(list)
+    for place, record in read_records(path, ["a", "b", "answer"]):
+        a, b = record["a"], record["b"]
+        if not a or not b or a == b:
+            raise InputError(f"{place}: 'a' and 'b' must name two different columns.")
+        if record["answer"]:
+            opinion = _opinion(place, record)
+            opinions[a, b].append(opinion)
+            opinions[b, a].append(reverse(opinion))
+    return opinions
 
 
 def _opinion(place: str, record: dict[str, str]) -> Opinion:

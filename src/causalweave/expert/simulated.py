@@ -3,7 +3,12 @@
 import random
 from collections.abc import Iterable, Sequence
 
+import networkx as nx
+
 from causalweave.errors import InputError
+from causalweave.expert.judging.by_pairs import PairJudge
+from causalweave.expert.judging.choices import Cycle, Judge, Judgement, Manner, Relevance
+from causalweave.expert.judging.uncertainty import stated
 from causalweave.expert.questions import Answer, PairQuestion, Testimony
 from causalweave.progress import Progress
 
@@ -14,6 +19,8 @@ class SimulatedExpert:
     It puts a random arrow on the share `false_arrows` of the other pairs, and says `none` to the rest. An answer
     depends only on the seed and the pair. With accuracy 0.5 and false_arrows 1 it is a pure coin flip.
     Of a pair in `confounded` it says `hidden` with chance `accuracy`, and otherwise gives a random arrow.
+    It scores a variable's relevance as 6 less its distance from the target, and breaks a cycle at an edge that is
+    not true, each with chance `accuracy`; otherwise it answers at random.
     """
 
     questions_per_pair = 1
@@ -31,6 +38,7 @@ class SimulatedExpert:
             raise InputError("A simulated expert's accuracy and share of false arrows must be from 0 to 1.")
         self.name = f"simulated:{accuracy:g}"
         self._edges = {(cause, effect) for cause, effect in edges}
+        self._skeleton = nx.Graph(list(self._edges))
         self._confounded = set(map(frozenset, confounded))
         self._accuracy, self._false_arrows, self._seed = accuracy, false_arrows, seed
 
@@ -39,6 +47,25 @@ class SimulatedExpert:
 
     def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
         return Testimony([self._one(question.a.name, question.b.name) for question in questions], way="simulated")
+
+    def judge(self, manner: Manner, progress: Progress) -> Judge:
+        return PairJudge(self, manner, progress, self._beyond_pairs)
+
+    def _beyond_pairs(self, question: Relevance | Cycle) -> Judgement | None:
+        rng = random.Random(repr((self._seed, str(question))))
+        if rng.random() >= self._accuracy:
+            return stated(rng.randrange(len(question.options)), 1.0)
+        if isinstance(question, Relevance):
+            steps = self._distances(question.b.name).get(question.a.name)
+            return stated(0 if steps is None else 6 - steps, 1.0)
+        for position, move in enumerate(question.moves):
+            a, b = move.a.name, move.b.name
+            if (a, b) not in self._edges and ((b, a) in self._edges) == (move.action == "reverse"):
+                return stated(position, 1.0)
+        return None
+
+    def _distances(self, target: str) -> dict[str, int]:
+        return nx.single_source_shortest_path_length(self._skeleton, target, 5) if target in self._skeleton else {}
 
     def _one(self, a: str, b: str) -> Answer:
         rng = random.Random(repr((self._seed, sorted((a, b)))))

@@ -6,12 +6,22 @@ from causalweave.errors import InputError, suggestion
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.chat import ChatExpert
 from causalweave.expert.endpoint import Endpoint
+from causalweave.expert.judging.by_pairs import PairJudge
+from causalweave.expert.judging.choices import Judge, Judging, Manner
 from causalweave.expert.local import DEFAULT_MODEL, LocalModel
 from causalweave.expert.providers import PROVIDERS, locate
 from causalweave.expert.questions import Expert
 from causalweave.expert.recorded import RecordedExpert
 from causalweave.expert.statements import StatementExpert
 from causalweave.options import Options
+from causalweave.progress import Progress
+
+
+def open_judge(expert: Expert, options: Options, progress: Progress) -> Judge:
+    """The expert, ready for LLM-CD's questions."""
+    settings = {name: getattr(options, name) for name in ("verb", "shots", "repeats", "temperature", "top_p", "budget")}
+    manner = Manner(options.context or "", **settings)
+    return expert.judge(manner, progress) if isinstance(expert, Judging) else PairJudge(expert, manner, progress)
 
 
 def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
@@ -30,7 +40,8 @@ def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
     if options.base_url and kind not in PROVIDERS:
         raise InputError(f"--base-url does not apply to --model {kind}. Use it with --model server:NAME.")
     if kind == "local":
-        return StatementExpert(spec, LocalModel(name or DEFAULT_MODEL), ReplyCache(options.cache))
+        local = LocalModel(name or DEFAULT_MODEL)
+        return StatementExpert(spec, local, ReplyCache(options.cache), tuned=local.manifest is not None)
     if not name:
         raise InputError(f"--model {kind} needs a name: write {kind}:{'FILE' if kind == 'table' else 'NAME'}.")
     if kind == "table":

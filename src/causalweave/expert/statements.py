@@ -10,20 +10,12 @@ from statistics import fmean
 
 from causalweave.expert.backend import Backend, Interview, Json
 from causalweave.expert.cache import ReplyCache
+from causalweave.expert.judging.by_logits import EvidenceJudge, LikelihoodJudge
+from causalweave.expert.judging.choices import Judge, Manner
+from causalweave.expert.judging.claims import Claim, as_statements
 from causalweave.expert.questions import Answer, PairQuestion, Testimony, pool
 from causalweave.progress import Progress
 
-PHRASINGS = (
-    "It is known that {cause} causes {effect}.",
-    "It is known that {effect} is caused by {cause}.",
-    "Research shows that {cause} affects {effect}.",
-    "Research shows that {effect} depends on {cause}.",
-    "We know that {cause} leads to {effect}.",
-    "We know that {effect} is a result of {cause}.",
-    "Changes in {cause} cause changes in {effect}.",
-    "Changes in {effect} are due to {cause}.",
-)
-"""Half name the cause first, so that a liking for one word order cancels."""
 SHARPNESS = 1.0
 """Turns the mean difference in log-likelihood into log-odds."""
 
@@ -33,9 +25,13 @@ class StatementExpert:
 
     questions_per_pair = 1
 
-    def __init__(self, name: str, backend: Backend, cache: ReplyCache) -> None:
+    def __init__(self, name: str, backend: Backend, cache: ReplyCache, tuned: bool = False) -> None:
         self.name = name
-        self._backend, self._cache = backend, cache
+        self._backend, self._cache, self._tuned = backend, cache, tuned
+
+    def judge(self, manner: Manner, progress: Progress) -> Judge:
+        interview = Interview(self._backend, self._cache, manner.budget, progress)
+        return (EvidenceJudge if self._tuned else LikelihoodJudge)(interview, manner)
 
     def preview(self, question: PairQuestion) -> list[str]:
         return ["\n".join(["Score the likelihood of:", *statements(question)])]
@@ -48,9 +44,11 @@ class StatementExpert:
 
 def statements(question: PairQuestion) -> list[str]:
     """Each phrasing of a → b, followed by the same of b → a."""
-    a, b = (subject.description.rstrip(".") or subject.name.replace("_", " ") for subject in (question.a, question.b))
-    topic = f"Topic: {question.context.rstrip('.')}. " if question.context else ""
-    return [topic + phrasing.format(cause=x, effect=y) for phrasing in PHRASINGS for x, y in ((a, b), (b, a))]
+    forward, backward = (
+        as_statements(Claim("causes", pair.a, pair.b), Manner(question.context))
+        for pair in (question, question.reversed())
+    )
+    return [statement for both in zip(forward, backward, strict=True) for statement in both]
 
 
 def _read(reply: Json) -> Answer | None:

@@ -26,6 +26,8 @@ class Edge:
     """That the edge is a → b, given that they are adjacent."""
     source: Source | None = None
     """What oriented it."""
+    round: int | None = None
+    """The round of LLM-CD that found it."""
 
     def __str__(self) -> str:
         return f"{self.a} {self.mark} {self.b}"

@@ -1,4 +1,4 @@
-"""Reads knowledge from TOML or from Tetrad's text format."""
+"""Knowledge as files: TOML, and for reading also Tetrad's text format."""
 
 import os
 import re
@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from itertools import permutations, product
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.knowledge import Knowledge
@@ -36,6 +38,10 @@ def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
         raise InputError(f"knowledge must be a path, a dict or a Knowledge, not {type(source).__name__}.")
     source.check_names(columns)
     return source
+
+
+def as_toml(knowledge: Knowledge) -> str:
+    return tomli_w.dumps({key: lists for key, lists in knowledge.to_dict().items() if lists})
 
 
 def _parse(text: str, columns: Sequence[str]) -> dict[str, Any]:

@@ -1,34 +1,68 @@
 """The methods `pc` and `fci`: the data and the user's knowledge, with no model."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.graph.extension import extend_to_dag
+from causalweave.graph.graph import Edge
 from causalweave.graph.marks import directed
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.findings import cautions, found_edges, objections, open_tester, record
 from causalweave.methods.problem import Problem
 from causalweave.methods.result import Result
+from causalweave.methods.separations import Separations
 from causalweave.progress import Progress
+from causalweave.search.conditioning import Tester
 from causalweave.search.fci import fci
-from causalweave.search.pc import pc
+from causalweave.search.pc import Findings, pc
+from causalweave.search.skeleton import Referee
 from causalweave.stats.tails import UNDECIDABLE
+
+
+@dataclass(frozen=True)
+class Search:
+    """What PC or FCI found among the columns that take part."""
+
+    names: list[str]
+    rows: int
+    tester: Tester
+    found: Findings
+    edges: list[Edge]
+    tests: Separations
+    warnings: list[str]
+
+    def weakness(self, a: str, b: str) -> float:
+        """The log p-value of the test that came nearest to parting the pair."""
+        return float(self.found.skeleton.log_p[tuple(sorted(map(self.names.index, (a, b))))])
+
+    def dependent(self, a: str, b: str, given: Iterable[str]) -> bool:
+        """By one more test. What is given but does not vary in these rows is held fixed already."""
+        query = [self.names.index(name) for name in (a, b, *given) if name in self.names]
+        return bool(self.tester.test.log_p(np.array([query], np.int16))[0] <= math.log(self.tester.alpha))
 
 
 def discover_by_tests(problem: Problem, progress: Progress) -> Result:
     """Run the one that the options name."""
-    names, pag = problem.names, problem.options.method == "fci"
+    search, names, dag = search_by_tests(problem, progress), problem.names, None
+    if problem.options.method != "fci":
+        adjacent, marks = search.found.skeleton.adjacent, search.found.orientation.marks
+        arrows = extend_to_dag(adjacent, directed(marks), problem.knowledge.constraints(names).precedes)
+        dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
+    return problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests)
+
+
+def search_by_tests(problem: Problem, progress: Progress, referee: Referee | None = None) -> Search:
+    """FCI if the options name it, and otherwise PC, whose borderline tests a referee may decide."""
+    names, pag, rule = problem.names, problem.options.method == "fci", problem.options.colliders
     constraints = problem.knowledge.constraints(names)
     barred, warnings, testable = bar_copies(problem.columns)
     tester, skewed = open_tester(testable, problem.options, progress)
-    found = (fci if pag else pc)(tester, constraints, problem.options.colliders, barred)
-    graph, dag = problem.graph(found_edges(names, found, constraints, pag)), None
-    if not pag:
-        arrows = extend_to_dag(found.skeleton.adjacent, directed(found.orientation.marks), constraints.precedes)
-        dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
+    found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)
     separations = record(problem, found, tester, ~barred)
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")
@@ -37,7 +71,8 @@ def discover_by_tests(problem: Problem, progress: Progress) -> Result:
         *objections(names, found, constraints),
         *cautions(separations, tester),
     ]
-    return problem.result(graph, warnings, dag=dag, tests=separations)
+    edges = list(found_edges(names, found, constraints, pag))
+    return Search(names, problem.table.rows, tester, found, edges, separations, warnings)
 
 
 def _gaps(problem: Problem, unknown: Bools) -> Iterator[str]:

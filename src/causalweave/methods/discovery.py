@@ -1,18 +1,29 @@
 """The entry points: one table in, a graph out."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 from causalweave.errors import InputError
 from causalweave.expert.questions import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.by_tests import discover_by_tests
-from causalweave.methods.problem import pose
+from causalweave.methods.llm_cd.method import llm_cd
+from causalweave.methods.llm_cd.rehearsal import rehearse
+from causalweave.methods.problem import Problem, pose
 from causalweave.methods.result import Result
+from causalweave.methods.targeting import with_prediction
 from causalweave.methods.weave.method import planned_questions, weave
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
+
+_METHODS: dict[str, Callable[[Problem, Progress], Result]] = {
+    "weave": weave,
+    "llm-cd": llm_cd,
+    "pc": discover_by_tests,
+    "fci": discover_by_tests,
+}
 
 
 def discover(
@@ -23,6 +34,9 @@ def discover(
     context: str | None = Options.context,
     knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = Options.knowledge,
     method: str = Options.method,
+    target: str | None = Options.target,
+    holdout: float = Options.holdout,
+    class_weights: str = Options.class_weights,
     hidden: bool = Options.hidden,
     budget: int | None = Options.budget,
     seed: int = Options.seed,
@@ -31,6 +45,16 @@ def discover(
     colliders: str = Options.colliders,
     depth: int | None = Options.depth,
     max_tests: int = Options.max_tests,
+    skip: str | Sequence[str] | None = Options.skip,
+    relevance: int = Options.relevance,
+    sigma: float = Options.sigma,
+    rounds: int = Options.rounds,
+    omega: float = Options.omega,
+    repeats: int = Options.repeats,
+    shots: int = Options.shots,
+    verb: str = Options.verb,
+    temperature: float = Options.temperature,
+    top_p: float = Options.top_p,
     base_url: str | None = Options.base_url,
     probabilities: str = Options.probabilities,
     concurrency: int = Options.concurrency,
@@ -48,35 +72,19 @@ def discover(
     >>> print(edge, edge.source)
     smoke --> bronc knowledge
     """
-    options = Options(
-        model=model,
-        variables=variables,
-        context=context,
-        knowledge=knowledge,
-        method=method,
-        hidden=hidden,
-        budget=budget,
-        seed=seed,
-        test=test,
-        alpha=alpha,
-        colliders=colliders,
-        depth=depth,
-        max_tests=max_tests,
-        base_url=base_url,
-        probabilities=probabilities,
-        concurrency=concurrency,
-        cache=cache,
-    )
-    return (weave if method == "weave" else discover_by_tests)(pose(data, options), progress)
+    given = locals()
+    problem = pose(data, Options(**{option.name: given[option.name] for option in fields(Options)}))
+    return with_prediction(problem, _METHODS[method](problem, progress))
 
 
 def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
     problem = pose(data, options)
-    if problem.expert is None:
+    if (expert := problem.expert) is None:
         raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
-    pairs = planned_questions(problem, problem.expert, progress)
-    questions = [
-        {"a": pair.a.name, "b": pair.b.name, "text": text} for pair in pairs for text in problem.expert.preview(pair)
-    ]
-    return {"format": 1, "model": problem.expert.name, "pairs": len(pairs), "questions": questions}
+    plan = {"format": 1, "model": expert.name}
+    if options.method == "llm-cd":
+        return plan | rehearse(problem, expert, progress)
+    pairs = planned_questions(problem, expert, progress)
+    questions = [{"a": pair.a.name, "b": pair.b.name, "text": text} for pair in pairs for text in expert.preview(pair)]
+    return plan | {"pairs": len(pairs), "questions": questions}

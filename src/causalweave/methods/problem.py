@@ -1,12 +1,13 @@
 """The user's inputs, checked once and put in the form that every method works on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
-from causalweave.errors import InputError, listing
+from causalweave.arrays import Bools
+from causalweave.errors import InputError, listing, suggestion
 from causalweave.examples import find_example
 from causalweave.expert.questions import Expert, PairQuestion, Subject
 from causalweave.expert.spec import open_expert
@@ -15,7 +16,8 @@ from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
 from causalweave.methods.result import Result
 from causalweave.options import Options
-from causalweave.table.load import load_table
+from causalweave.table.load import FEWEST_ROWS, load_table
+from causalweave.table.rows import hold_out, take
 from causalweave.table.table import Column, Table
 
 
@@ -28,16 +30,28 @@ class Problem:
     knowledge: Knowledge
     expert: Expert | None
     warnings: tuple[str, ...]
+    held_out: Table | None = None
+    """The rows kept for scoring a predictor of the target. They are in neither `table` nor `columns`."""
 
     @property
     def names(self) -> list[str]:
         return [column.variable.name for column in self.columns]
 
+    def subject(self, name: str) -> Subject:
+        return Subject(name, self.table.column(name).variable.description)
+
     def question(self, a: int, b: int) -> PairQuestion:
-        first, second = (
-            Subject(column.variable.name, column.variable.description) for column in (self.columns[a], self.columns[b])
-        )
+        first, second = (self.subject(self.columns[at].variable.name) for at in (a, b))
         return PairQuestion(first, second, self.options.context or "")
+
+    def without(self, names: Collection[str]) -> "Problem":
+        """The same, with these variables taking no part."""
+        return replace(self, columns=tuple(column for column in self.columns if column.variable.name not in names))
+
+    def on_rows(self, rows: Bools) -> "Problem":
+        """The columns that take part, on these rows alone."""
+        columns = tuple(take(column, rows) for column in self.columns)
+        return replace(self, table=replace(self.table, columns=columns), columns=tuple(c for c in columns if c.varies))
 
     @property
     def imposed(self) -> list[tuple[str, str]]:
@@ -48,7 +62,9 @@ class Problem:
     def graph(self, edges: Iterable[Edge]) -> Graph:
         """A search's edges over all of the table's variables."""
         sure = 1.0 if self.options.method == "weave" else None
-        return Graph(self.table.names, (*edges, *(Edge(a, b, "-->", sure, sure, "knowledge") for a, b in self.imposed)))
+        first = 1 if self.options.method == "llm-cd" else None
+        imposed = (Edge(a, b, "-->", sure, sure, "knowledge", first) for a, b in self.imposed)
+        return Graph(self.table.names, (*edges, *imposed))
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:
         """`found` holds the further fields that the method has."""
@@ -82,6 +98,7 @@ def pose(data: Any, options: Options) -> Problem:
                 "Give it a type in the variables file, or remove that edge."
             )
     expert = None if "--model" in options.unused() else open_expert(options, [*table.names, *table.set_aside])
+    table, held_out = (table, None) if options.target is None else _split(table, options.target, options)
     columns = sorted((column for column in table.columns if column.varies), key=lambda column: column.variable.name)
     warnings = list(table.notices)
     if unused := options.unused():
@@ -95,4 +112,21 @@ def pose(data: Any, options: Options) -> Problem:
     bare = [column.variable.name for column in columns if not column.variable.description]
     if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
-    return Problem(options, table, tuple(columns), knowledge, expert, tuple(warnings))
+    return Problem(options, table, tuple(columns), knowledge, expert, tuple(warnings), held_out)
+
+
+def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:
+    """The training rows and the held-out ones."""
+    if target in table.set_aside:
+        raise InputError(f"The target {target!r} was set aside. Give it a type in the variables file.")
+    if target not in table.names:
+        raise InputError(f"The target {target!r} is not a column. {suggestion(target, table.names)}")
+    held = hold_out(table.columns, table.column(target), options.holdout, options.seed)
+    training, test = (
+        replace(table, columns=tuple(take(column, rows) for column in table.columns)) for rows in (~held, held)
+    )
+    if training.rows < FEWEST_ROWS:
+        raise InputError(f"Only {training.rows} rows are left once {test.rows} are held out. Lower --holdout.")
+    if not training.column(target).varies:
+        raise InputError(f"The target {target!r} never varies in the training rows, so there is nothing to predict.")
+    return training, test

@@ -1,85 +1,26 @@
 """The one result of every method."""
 
-import csv
-import io
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any
 
+import pandas as pd
+
+from causalweave.effects.prediction import Prediction
 from causalweave.errors import InputError
-from causalweave.expert.questions import Verdict
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods.separations import PairTest, Separations
+from causalweave.methods import storage
+from causalweave.methods.hearing import Disagreement, ExpertReport
+from causalweave.methods.record import Record
+from causalweave.methods.separations import Separations
+from causalweave.output import writable_folder, write_text
+from causalweave.table.matching import read_as
 from causalweave.table.table import Variable
-
-FORMAT = 1
-Kind: TypeAlias = Literal["direction", "denied", "unsupported"]
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class PairAnswer:
-    """What the expert said of one pair; `answer` is None where it abstained."""
-
-    a: str
-    b: str
-    answer: Verdict | None = None
-    probability: float | None = None
-
-
-@dataclass(frozen=True)
-class ExpertReport:
-    """What the expert was asked, and how far it could be trusted."""
-
-    model: str
-    pairs_asked: int
-    calls: int
-    """Requests that the cache did not serve."""
-    reliability: float
-    """The estimated chance that it gives a real edge's direction rightly."""
-    interval: tuple[float, float]
-    """Holds the reliability with probability 0.9."""
-    tested: int
-    """Its arrows on edges that the data orients unaided."""
-    agreed: int
-    """Those of them in which it agreed with the data."""
-    set_aside: bool
-    """Whether its answers were left out of the graph, for being no better than chance."""
-    way: str
-    """How its probabilities were obtained."""
-    answers: tuple[PairAnswer, ...]
-
-    def __str__(self) -> str:
-        low, high = self.interval
-        abstained = sum(pair.answer is None for pair in self.answers)
-        silence = f" and abstained on {abstained}" if abstained else ""
-        return (
-            f"{self.model} was asked about {self.pairs_asked} pairs{silence}. "
-            f"It agreed with the data on {self.agreed} of the {self.tested} directions that both gave. "
-            f"Its reliability is put at {self.reliability:.0%} "
-            f"(90% interval {low:.0%} to {high:.0%}), and its answers were "
-            f"{'set aside' if self.set_aside else 'weighed accordingly'}."
-        )
-
-
-@dataclass(frozen=True)
-class Disagreement:
-    """A pair on which the expert's answer differs from the data-only graph or from the final one."""
-
-    a: str
-    b: str
-    kind: Kind
-    """The expert gave the other direction, denied an edge, or gave an arrow that no directed path bears out."""
-    expert: str
-    """This and the next two hold "a->b", "b->a", "none", "hidden" or, for no direction, "open"."""
-    data: str
-    final: str
-    overruled: bool
-    """Whether the final best guess goes against the expert."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +30,7 @@ class Result:
     method: str
     variables: tuple[Variable, ...]
     rows: int
+    """Those that the graph was found on. Held-out rows are not among them."""
     graph: Graph
     """The edges that are more likely than not."""
     dag: tuple[tuple[str, str], ...] | None = None
@@ -101,6 +43,10 @@ class Result:
     disagreements: tuple[Disagreement, ...] = ()
     tests: Separations | None = None
     """What the tests of independence found, where the method ran any."""
+    prediction: Prediction | None = None
+    """Of the target, where the run had one."""
+    record: Record | None = None
+    """LLM-CD's rounds, questions and costs."""
     warnings: tuple[str, ...]
     set_aside: tuple[str, ...]
     """Columns that are not variables."""
@@ -111,6 +57,37 @@ class Result:
     def edges(self) -> tuple[Edge, ...]:
         return self.graph.edges
 
+    def predict(self, data: Any) -> pd.DataFrame:
+        """The target's `prediction` for each row of a path or frame that has its parents' columns.
+
+        A categorical target also gets a column P(label) for each class. An empty cell, or a category that the training
+        rows lacked, counts as its column's average.
+        """
+        if self.prediction is None:
+            raise InputError("This result has no predictor. Run discover with --target COLUMN.")
+        parents = [variable for variable in self.variables if variable.name in self.prediction.parents]
+        predicted = self.prediction.predict(*read_as(data, parents))
+        return predicted.set_axis(data.index) if isinstance(data, pd.DataFrame) else predicted
+
+    def about_expert(self) -> str:
+        """A few sentences on the model's part in the graph."""
+        if self.expert is None:
+            return "No model was asked: this graph comes from the data alone."
+        if self.record is None:
+            return str(self.expert)
+        # A question that comes up again in a later round is not asked again.
+        reasons = Counter({said.question: said.reason for said in self.record.decisions}.values())
+        outcomes = {None: "accepted", "uncertain": "too uncertain", "knowledge": "against the knowledge"}
+        counts = [
+            f"{reasons[reason]:,} {outcomes.get(reason, 'unanswered')}"
+            for reason in (*outcomes, "abstained")
+            if reasons[reason]
+        ]
+        return (
+            f"Questions to {self.expert.model}: {', '.join(counts) or 'none'}. "
+            f"It agreed with the data on {self.expert.agreed} of the {self.expert.tested} directions that both gave."
+        )
+
     def explain(self, a: str, b: str) -> str:
         """Why two variables are joined by an edge, or are not."""
         if a == b:
@@ -119,19 +96,26 @@ class Result:
         lines = [f"There is no edge between {a} and {b}." if edge is None else f"The graph has {edge}."]
         if edge and edge.source:
             lines.append(f"Source of its marks: {edge.source}.")
+        if edge and (edge.round or 1) > 1:
+            lines.append(f"It was found in round {edge.round}, among the rows that the predictor missed.")
         weighed = edge or next((other for other in self.doubtful if {other.a, other.b} == pair), None)
         if weighed and weighed.probability is not None:
             lines.append(f"The probability of a direct link is {weighed.probability:.2f}.")
         rules = self.knowledge.constraints([a, b])
         if rules.required.any() or not rules.allowed.any():
             lines.append(f"The knowledge {'requires' if rules.required.any() else 'forbids'} this edge.")
-        if test := self.tests and self.tests.pairs.get((min(pair), max(pair))):
+        if dropped := sorted(pair.intersection(self.record.dropped if self.record else ())):
+            lines.append(f"Screening dropped {' and '.join(dropped)}, so the pair was not tested.")
+        elif test := self.tests and self.tests.pairs.get((min(pair), max(pair))):
             lines.append(str(test))
         elif not weighed and rules.allowed.any():
             lines.append(
                 "The search found no direct link, or could not judge the pair: a warning then names the columns."
             )
-        for said in self.expert.answers if self.expert else ():
+        for decision in self.record.decisions if self.record else ():
+            if pair <= set(decision.about) and (decision.step != "screening" or dropped):
+                lines.append(str(decision))
+        for said in self.expert.answers if self.expert and not self.record else ():
             if {said.a, said.b} == pair:
                 words = {"a->b": f"{said.a} -> {said.b}", "b->a": f"{said.b} -> {said.a}", None: "nothing"}
                 lines.append(f"The model answered: {words.get(said.answer, said.answer)}.")
@@ -146,72 +130,26 @@ class Result:
         for edge in self.edges:
             probability, direction = ("" if x is None else f"{x:.2f}" for x in (edge.probability, edge.direction))
             lines.append(f"{edge!s:<{width}}  {probability:>11}  {direction:>9}  {edge.source or ''}".rstrip())
-        lines.append(str(self.expert or DATA_ALONE))
+        lines += [self.about_expert(), *([str(self.prediction)] if self.prediction else [])]
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what `--json` prints and `result.json` holds."""
-        stored = {
-            "format": FORMAT,
-            "method": self.method,
-            "rows": self.rows,
-            "variables": self.variables,
-            "edges": self.edges,
-            "dag": self.dag,
-            "doubtful": self.doubtful,
-            "data_only": {"edges": self.data_only.edges},
-            "expert": self.expert,
-            "disagreements": self.disagreements,
-            "warnings": self.warnings,
-            "set_aside": self.set_aside,
-            "knowledge": self.knowledge,
-            "options": dict(self.options),
-        }
-        if self.tests:
-            stored["tests"] = vars(self.tests) | {"pairs": list(self.tests.pairs.values())}
-        return json.loads(json.dumps(stored, default=vars))
+        return storage.to_json(vars(self))
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Result":
         """The inverse of `to_dict`. Keys that this release does not know are passed over."""
         try:
-            if stored["format"] > FORMAT:
-                raise InputError(f"This result has format {stored['format']}. Upgrade causalweave to open it.")
-            variables = _each(Variable, stored["variables"])
-            nodes, expert = tuple(variable.name for variable in variables), stored["expert"]
-            return cls(
-                method=stored["method"],
-                variables=variables,
-                rows=stored["rows"],
-                graph=Graph(nodes, _each(Edge, stored["edges"])),
-                dag=None if stored["dag"] is None else tuple((a, b) for a, b in stored["dag"]),
-                doubtful=_each(Edge, stored["doubtful"]),
-                data_only=Graph(nodes, _each(Edge, stored["data_only"]["edges"])),
-                expert=expert and _one(ExpertReport, expert | {"answers": _each(PairAnswer, expert["answers"])}),
-                disagreements=_each(Disagreement, stored["disagreements"]),
-                tests=_separations(stored["tests"]) if stored.get("tests") else None,
-                warnings=tuple(stored["warnings"]),
-                set_aside=tuple(stored["set_aside"]),
-                knowledge=_one(Knowledge, stored["knowledge"]),
-                options=dict(stored["options"]),
-            )
+            return cls(**storage.from_json(stored))
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"This is not a whole causalweave result ({error!r}).") from None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `result.json` and `edges.csv`. An earlier file is replaced only by a complete one."""
-        target = writable_folder(folder)
-        texts = {
-            "result.json": json.dumps(self.to_dict(), indent=1) + "\n",
-            "edges.csv": _edge_sheet(self.edges),
-        }
-        try:
-            for name, text in texts.items():
-                draft = target / f".{name}.{os.getpid()}"
-                draft.write_text(text, "utf-8", newline="")
-                draft.replace(target / name)
-        except OSError as error:
-            raise InputError(f"The result could not be written to {folder} ({error}).") from None
+        """Write `result.json`, `edges.csv` and LLM-CD's `decisions.csv`. A file is replaced only by a complete one."""
+        target, stored = writable_folder(folder), self.to_dict()
+        for name, text in {"result.json": json.dumps(stored, indent=1) + "\n", **storage.sheets(stored)}.items():
+            write_text(target / name, text)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":
@@ -222,43 +160,3 @@ class Result:
             return cls.from_dict(json.loads(file.read_bytes()))
         except (OSError, ValueError) as error:
             raise InputError(f"{file} could not be opened as a result: {error}") from None
-
-
-DATA_ALONE = "No model was asked: this graph comes from the data alone."
-
-
-def writable_folder(folder: str | os.PathLike[str]) -> Path:
-    """The folder, made if need be."""
-    path = Path(folder).expanduser()
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be used as a folder ({error.strerror}). Choose another.") from None
-    if not os.access(path, os.W_OK):
-        raise InputError(f"The folder {folder} is not writable. Choose another.")
-    return path
-
-
-def _one(kind: type[T], record: Mapping[str, Any]) -> T:
-    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{key: tuple(x) if isinstance(x, list) else x for key, x in record.items() if key in known})
-
-
-def _each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
-    return tuple(_one(kind, record) for record in records)
-
-
-def _separations(stored: Mapping[str, Any]) -> Separations:
-    lists = {key: [tuple(names) for names in stored[key]] for key in ("limits_hit", "conflicts", "ambiguous")}
-    return _one(Separations, {**stored, **lists, "pairs": {(t.a, t.b): t for t in _each(PairTest, stored["pairs"])}})
-
-
-def _edge_sheet(edges: tuple[Edge, ...]) -> str:
-    """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
-    sheet = io.StringIO()
-    writer = csv.writer(sheet, lineterminator="\n")
-    writer.writerow(field.name for field in fields(Edge))
-    for edge in edges:
-        names = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in (edge.a, edge.b)]
-        writer.writerow([*names, *astuple(edge)[2:]])
-    return sheet.getvalue()

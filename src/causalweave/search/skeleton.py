@@ -110,7 +110,8 @@ def separate(
 ) -> None:
     """Try to separate these pairs by nothing, and then by their neighbours."""
     log_p = skeleton.marginal[pairs[:, 0], pairs[:, 1]]
-    pairs = pairs[_settle(skeleton, tester, pairs, log_p, _borderline(pairs, log_p, tester, referee), referee)]
+    clear = (log_p <= 0) & (log_p > _enough(tester, referee))
+    pairs = pairs[_settle(skeleton, tester, pairs, clear, _borderline(pairs, log_p, tester, referee), referee)]
     thin(skeleton, tester, constraints, pairs, referee=referee)
 
 
@@ -149,12 +150,12 @@ def _try_size(
 ) -> Bools:
     """One depth. Returns the pairs worth a larger set: not separated, and not beyond what the rows can decide."""
     best, best_given = np.full(len(pairs), UNDECIDABLE), np.empty((len(pairs), size), np.int16)
-    tests = np.zeros(len(pairs), np.int64)
-    enough = math.log(min(tester.alpha + (referee.margin if referee else 0), 1 - 1e-12))
+    tests, clear = np.zeros(len(pairs), np.int64), np.zeros(len(pairs), np.bool_)
+    enough = _enough(tester, referee)
     borderline: list[Borderline] = []
 
     def visit(queries: Ints, owners: Ints, log_p: Floats) -> None:
-        _keep_best(queries, owners, log_p, enough, best, best_given, tests)
+        _keep_best(queries, owners, log_p, math.log(tester.alpha), enough, best, best_given, clear, tests)
         borderline.extend(_borderline(queries, log_p, tester, referee))
 
     stage = "Testing pairs" if phase == "skeleton" else "Testing distant sets"
@@ -163,7 +164,12 @@ def _try_size(
     skeleton.tests += int(tests.sum())
     nearer = (best <= 0) & (best > skeleton.log_p[pairs[:, 0], pairs[:, 1]])
     _file(skeleton, pairs[nearer], best[nearer], best_given[nearer])
-    return _settle(skeleton, tester, pairs, best, borderline, referee) & ((best <= 0) | (tests == 0))
+    return _settle(skeleton, tester, pairs, clear, borderline, referee) & ((best <= 0) | (tests == 0))
+
+
+def _enough(tester: Tester, referee: Referee | None) -> float:
+    """The log p-value above which a test separates a pair beyond dispute."""
+    return math.log(min(tester.alpha + (referee.margin if referee else 0), 1 - 1e-12))
 
 
 def _borderline(queries: Ints, log_p: Floats, tester: Tester, referee: Referee | None) -> list[Borderline]:
@@ -177,16 +183,17 @@ def _borderline(queries: Ints, log_p: Floats, tester: Tester, referee: Referee |
 
 
 def _settle(
-    skeleton: Skeleton, tester: Tester, pairs: Ints, best: Floats, borderline: list[Borderline], referee: Referee | None
+    skeleton: Skeleton, tester: Tester, pairs: Ints, clear: Bools, borderline: list[Borderline], referee: Referee | None
 ) -> Bools:
     """Remove the edges that this depth separates, and return which of the pairs are left."""
-    a, b = pairs[(best <= 0) & (best > math.log(tester.alpha + (referee.margin if referee else 0)))].T
+    a, b = pairs[clear].T
     skeleton.separated[a, b] = skeleton.separated[b, a] = True
     disputed = [test for test in borderline if not skeleton.separated[test.x, test.y]]
     if referee and disputed:
-        disputed.sort(key=lambda test: (test.x, test.y, test.p_value))
+        disputed.sort(key=lambda test: (test.x, test.y))
         for test, verdict in zip(disputed, referee.decide(disputed), strict=True):
-            if test.p_value > tester.alpha if verdict is None else verdict:
+            independent = test.p_value > tester.alpha if verdict is None else verdict
+            if independent and not skeleton.separated[test.x, test.y]:
                 skeleton.separated[test.x, test.y] = skeleton.separated[test.y, test.x] = True
                 _file(skeleton, np.array([[test.x, test.y]]), np.log([test.p_value]), np.array([test.given]))
     skeleton.adjacent &= ~skeleton.separated | skeleton.required
@@ -206,14 +213,23 @@ def _file(skeleton: Skeleton, pairs: Ints, log_p: Floats, given: Ints) -> None:
 
 @kernel
 def _keep_best(
-    queries: Ints, owners: Ints, log_p: Floats, enough: float, best: Floats, best_given: Ints, tests: Ints
+    queries: Ints,
+    owners: Ints,
+    log_p: Floats,
+    log_alpha: float,
+    enough: float,
+    best: Floats,
+    best_given: Ints,
+    clear: Bools,
+    tests: Ints,
 ) -> None:
-    """For each pair, the first test above `enough` or else the highest."""
+    """For each pair, the first test above alpha or else the highest, and whether any is above `enough`."""
     for item, pair in enumerate(owners):
-        if log_p[item] == SKIPPED or enough < best[pair] <= 0:
+        if log_p[item] == SKIPPED or clear[pair]:
             continue
         tests[pair] += 1
-        if log_p[item] <= 0 and (best[pair] > 0 or log_p[item] > best[pair]):
+        clear[pair] = enough < log_p[item] <= 0
+        if log_p[item] <= 0 and (best[pair] > 0 or best[pair] < min(log_p[item], log_alpha)):
             best[pair] = log_p[item]
             for position in range(best_given.shape[1]):
                 best_given[pair, position] = queries[item, 2 + position]

@@ -16,12 +16,12 @@ _QUOTED = re.compile(r'(?m)(?:^|(?<=[\t;,|])) *"(?:[^"]|"")*"')
 _LAYOUT = "Put the header on the first line, and separate cells with commas, semicolons or tabs."
 
 
-def read_delimited(path: Path, short_rows: bool) -> pd.DataFrame:
+def read_delimited(path: Path, short_rows: bool, fewest_columns: int) -> pd.DataFrame:
     """Every line's cells, the header's included. `short_rows` lets a line leave off its last cells."""
     import duckdb
 
     try:
-        separator, width = _dialect(path)
+        separator, width = _dialect(path, fewest_columns)
         with duckdb.connect() as database:
             cells = database.execute(
                 "FROM read_csv($path, auto_detect = false, header = false, columns = $columns, delim = $separator,"
@@ -56,7 +56,7 @@ def read_delimited(path: Path, short_rows: bool) -> pd.DataFrame:
     return cells
 
 
-def _dialect(path: Path) -> tuple[str, int]:
+def _dialect(path: Path, fewest_columns: int) -> tuple[str, int]:
     """The separator that splits the header and the next line alike, and the number of cells in the header."""
     opener = gzip.open if path.suffix == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -66,6 +66,6 @@ def _dialect(path: Path) -> tuple[str, int]:
     header, row, *_ = [*_QUOTED.sub("", "".join(lines)).split("\n"), ""]
     alike = (separator for separator in _SEPARATORS if 0 < header.count(separator) == row.count(separator))
     separator = next(alike, max(_SEPARATORS, key=header.count))
-    if separator not in header or header.casefold().startswith("sep="):
+    if header.count(separator) + 1 < fewest_columns or header.casefold().startswith("sep="):
         raise InputError(f"{path} starts with {lines[0].strip()[:60]!r}, not with several column names. {_LAYOUT}")
     return separator, header.count(separator) + 1

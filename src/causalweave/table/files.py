@@ -16,10 +16,10 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 
 
-def read_frame(source: Any, *, short_rows: bool = False) -> tuple[pd.DataFrame, str]:
+def read_frame(source: Any, *, short_rows: bool = False, fewest_columns: int = 2) -> tuple[pd.DataFrame, str]:
     """The table behind a path or a data frame, and what to call it in messages. Blank headers stay blank."""
     if isinstance(source, str | os.PathLike):
-        frame, origin = _read_file(os.fspath(source), short_rows)
+        frame, origin = _read_file(os.fspath(source), short_rows, fewest_columns)
     elif isinstance(source, pd.DataFrame):
         frame, origin = source, "The data frame"
     elif hasattr(type(source), "get_columns"):
@@ -63,7 +63,7 @@ def _from_polars(series: Any) -> pd.Series:
     return pd.Series(series.to_numpy(), dtype="category" if labelled else None)
 
 
-def _read_file(name: str, short_rows: bool) -> tuple[pd.DataFrame, str]:
+def _read_file(name: str, short_rows: bool, fewest_columns: int) -> tuple[pd.DataFrame, str]:
     # Unlike pathlib's, these functions do not raise on an unknown ~user or an impossible name.
     path = Path(os.path.expanduser(name))  # noqa: PTH111
     if not os.path.isfile(path):  # noqa: PTH113
@@ -75,7 +75,7 @@ def _read_file(name: str, short_rows: bool) -> tuple[pd.DataFrame, str]:
         cells, sheets = _read_workbook(path)
         origin = f"{name} (first sheet, {sheets[0]!r})" if len(sheets) > 1 else name
         return _with_header(cells, origin), origin
-    return _with_header(read_delimited(path, short_rows), name), name
+    return _with_header(read_delimited(path, short_rows, fewest_columns), name), name
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

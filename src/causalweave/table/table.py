@@ -59,3 +59,6 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(column.variable.name for column in self.columns)
+
+    def column(self, name: str) -> Column:
+        return self.columns[self.names.index(name)]

@@ -79,7 +79,7 @@ def categorical_column(name: str, description: str, cells: Cells, origin: str) -
             f"{origin}, column {name!r}: {len(set(cells.distinct)):,} categories, and the limit is {MOST_CATEGORIES}. "
             "Merge the rare ones, or give it the type continuous or ignore in the variables file."
         )
-    labels = [_label(value) for value in cells.distinct]
+    labels = [label(value) for value in cells.distinct]
     order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
     codes = _renumbered(cells.codes, np.array([*map(order.index, range(len(order))), -1], np.int16))
     categories = tuple(labels[position] for position in order)
@@ -105,5 +105,5 @@ def continuous_column(name: str, description: str, cells: Cells, origin: str) ->
     return Column(Variable(name, "continuous", description, (), cells.missing), cells.by_row())
 
 
-def _label(value: object) -> str:
+def label(value: object) -> str:
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)

@@ -12,12 +12,14 @@ from causalweave.expert.questions import Expert, PairQuestion
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.copies import bar_copies
+from causalweave.methods.disputes import disagreements, pag_disagreements
 from causalweave.methods.findings import cautions, open_tester
+from causalweave.methods.hearing import ExpertReport, PairAnswer
 from causalweave.methods.problem import Problem
-from causalweave.methods.result import ExpertReport, PairAnswer, Result
-from causalweave.methods.weave.disputes import disagreements, objections, pag_disagreements
+from causalweave.methods.result import Result
 from causalweave.methods.weave.evidence import Fit, fit, gather_evidence
 from causalweave.methods.weave.hidden import Claims, describe_pag
+from causalweave.methods.weave.objections import objections
 from causalweave.methods.weave.reliability import STRONG, WEAK_ARROW, ErrorModel, Trust
 from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs
 from causalweave.methods.weave.summary import Stages, describe_edges, oriented_by_data

@@ -1,16 +1,12 @@
-"""Where the data differs from the expert, or from the user's knowledge."""
+"""Where the data differs from the expert."""
 
 from collections.abc import Sequence
 
 import networkx as nx
-import numpy as np
 
 from causalweave.graph.graph import Graph
-from causalweave.graph.knowledge import Constraints
-from causalweave.methods.result import Disagreement, Kind, PairAnswer
-from causalweave.methods.weave.summary import Stages, compelled
+from causalweave.methods.hearing import Disagreement, Kind, PairAnswer
 
-_SURE = 0.9
 _ARROWS = ("a->b", "b->a")
 _ENDS = {"a->b": ("tail", "arrow"), "b->a": ("arrow", "tail"), "hidden": ("arrow", "arrow"), "none": (None, None)}
 
@@ -59,23 +55,3 @@ def _state(graph: Graph, a: str, b: str) -> str:
     if edge is None:
         return "none"
     return {"-->": _ARROWS[edge.a != a], "<->": "hidden"}.get(edge.mark, "open")
-
-
-def objections(names: list[str], stages: Stages, constraints: Constraints) -> list[str]:
-    """A warning for each constraint that the data, left to itself, would clearly break."""
-    free, held = stages.data, stages.with_knowledge
-    warnings = [
-        f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
-        for a, b in np.argwhere(constraints.required & (free.adjacency < 1 - _SURE))
-    ]
-    against = ~constraints.allowed & compelled(free) & (free.arrow >= _SURE)
-    warnings += [
-        f"The data points to {names[a]!r} -> {names[b]!r}, which the knowledge rules out. The knowledge was followed."
-        for a, b in np.argwhere(against)
-    ]
-    dropped = (free.adjacency >= _SURE) & (held.adjacency == 0) & ~(constraints.allowed & constraints.allowed.T)
-    warnings += [
-        f"The data links {names[a]!r} and {names[b]!r}, which the knowledge keeps apart. The knowledge was followed."
-        for a, b in np.argwhere(np.triu(dropped & ~(against | against.T), 1))
-    ]
-    return warnings

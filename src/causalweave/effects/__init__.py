@@ -1,0 +1,1 @@
+"""What a graph is used for, once it is found."""

@@ -1,0 +1,108 @@
+"""Each option of a question as a claim about two variables, and the claim's wordings for a local model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from causalweave.expert.judging.choices import Amendment, Cycle, Direction, Independence, Manner, Question, Relevance
+from causalweave.expert.questions import Subject
+
+
+@dataclass(frozen=True)
+class Claim:
+    kind: Literal["causes", "unlinked", "related", "unrelated"]
+    a: Subject
+    b: Subject
+    given: tuple[Subject, ...] = ()
+
+
+PHRASINGS = (
+    "It is known that {cause} causes {effect}.",
+    "It is known that {effect} is caused by {cause}.",
+    "Research shows that {cause} affects {effect}.",
+    "Research shows that {effect} depends on {cause}.",
+    "We know that {cause} leads to {effect}.",
+    "We know that {effect} is a result of {cause}.",
+    "Changes in {cause} cause changes in {effect}.",
+    "Changes in {effect} are due to {cause}.",
+)
+"""Half name the cause first, so that a liking for one word order cancels."""
+_OWN_VERB = ("It is known that", "Research shows that", "We know that")
+_SYMMETRIC = {
+    "unlinked": ("It is known that {} has no effect on {}.", "Research shows that {} does not depend on {}."),
+    "related": ("It is known that {} is related to {}.", "Research shows that {} is associated with {}."),
+    "unrelated": ("It is known that {} is unrelated to {}.", "Research shows that {} has nothing to do with {}."),
+}
+_ASSERTIONS = {
+    "unlinked": "Neither {} nor {} directly causes the other.",
+    "related": "{} and {} are correlated{}.",
+    "unrelated": "{} and {} are independent{}.",
+}
+_SHOTS = (
+    (Claim("causes", Subject("rain"), Subject("wet streets")), "Yes"),
+    (Claim("causes", Subject("the harvest"), Subject("sunshine")), "No"),
+)
+
+
+def claims(question: Question) -> list[Claim]:
+    """One for each option, except that a scale of relevance has only its two ends."""
+    match question:
+        case Relevance(a, b):
+            return [Claim("unrelated", a, b), Claim("related", a, b)]
+        case Independence(a, b, given):
+            return [Claim("unrelated", a, b, given), Claim("related", a, b, given)]
+        case Amendment(a, b):
+            return [Claim("causes", a, b), Claim("unlinked", a, b), Claim("causes", b, a)]
+        case Direction(a, b):
+            return [Claim("causes", a, b), Claim("causes", b, a)]
+        case Cycle(_, moves):
+            return [Claim("unlinked", m.a, m.b) if m.action == "remove" else Claim("causes", m.b, m.a) for m in moves]
+
+
+def as_statements(claim: Claim, manner: Manner) -> list[str]:
+    """Sentences whose likelihood is scored."""
+    a, b = noun_phrase(claim.a), noun_phrase(claim.b)
+    lead = topic(manner.context) + "".join(
+        f"It is known that {cause} {manner.verb} {effect}. "
+        for cause, effect in [("rain", "wet streets"), ("sunshine", "warmth")][: manner.shots]
+    )
+    if claim.given:
+        lead += f"Suppose we hold fixed {_all_of(claim.given)}. "
+    if claim.kind != "causes":
+        return [lead + phrasing.format(*order) for phrasing in _SYMMETRIC[claim.kind] for order in ((a, b), (b, a))]
+    sentences = [phrasing.format(cause=a, effect=b) for phrasing in PHRASINGS]
+    if manner.verb != Manner.verb:
+        sentences[:6:2] = [f"{opening} {a} {manner.verb} {b}." for opening in _OWN_VERB]
+    return [lead + sentence for sentence in sentences]
+
+
+def as_prompts(claim: Claim, manner: Manner) -> list[str]:
+    """Two wordings for a fine-tuned model, whose next token says yes or no."""
+    shots = "".join(
+        f"{yes_or_no('', _assertions(shot, manner.verb)[0])} {answer}\n\n" for shot, answer in _SHOTS[: manner.shots]
+    )
+    return [shots + yes_or_no(topic(manner.context), assertion) for assertion in _assertions(claim, manner.verb)]
+
+
+def yes_or_no(premise: str, assertion: str) -> str:
+    """The one form of question on which a model is fine-tuned and then asked."""
+    return f"{premise}Claim: {assertion}\nIs the claim true? Answer:"
+
+
+def noun_phrase(subject: Subject) -> str:
+    return subject.description.rstrip(".") or subject.name.replace("_", " ")
+
+
+def topic(context: str) -> str:
+    return f"Topic: {context.rstrip('.')}. " if context else ""
+
+
+def _assertions(claim: Claim, verb: str) -> list[str]:
+    a, b = noun_phrase(claim.a), noun_phrase(claim.b)
+    if claim.kind == "causes":
+        return [f"{a} directly {verb} {b}.", f"{b} is directly caused by {a}."]
+    given = f" given {_all_of(claim.given)}" if claim.given else ""
+    return [_ASSERTIONS[claim.kind].format(*order, given) for order in ((a, b), (b, a))]
+
+
+def _all_of(subjects: tuple[Subject, ...]) -> str:
+    return " and ".join(map(noun_phrase, subjects))

@@ -1,0 +1,63 @@
+"""Yes-or-no questions with their true answers, from a user's labelled pairs."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from causalweave.errors import InputError
+from causalweave.expert.judging.choices import Amendment, Manner
+from causalweave.expert.judging.claims import as_prompts, claims
+from causalweave.expert.questions import Subject, pool
+from causalweave.expert.recorded import read_opinions
+from causalweave.table.descriptions import read_declarations
+
+HELD_OUT = 0.2
+FEWEST_PAIRS = 5
+_TRUE_CLAIM = {"a->b": 0, "none": 1, "hidden": 1, "b->a": 2}
+T = TypeVar("T")
+
+
+class Example(NamedTuple):
+    prompt: str
+    true: bool
+
+
+class Examples(NamedTuple):
+    training: list[Example]
+    held_out: list[Example]
+
+
+def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Examples, list[str]]:
+    """Each pair gives the claims that LLM-CD would put about its edge, and stays on one side of the split.
+
+    Also returns any notices.
+    """
+    opinions = read_opinions(path)
+    declared, notices = read_declarations(variables, sorted({a for a, _ in opinions}))
+    groups = []
+    for a, b in sorted(pair for pair in opinions if pair[0] < pair[1]):
+        answer = pool(opinions[a, b])
+        if answer and answer.verdict in _TRUE_CLAIM:
+            edge = Amendment(
+                *(Subject(name, declared[name].description if name in declared else "") for name in (a, b))
+            )
+            groups.append(
+                [
+                    Example(prompt, position == _TRUE_CLAIM[answer.verdict])
+                    for position, claim in enumerate(claims(edge))
+                    for prompt in as_prompts(claim, Manner(context))
+                ]
+            )
+    if len(groups) < FEWEST_PAIRS:
+        raise InputError(
+            f"{path} has {len(groups)} pairs with an answer other than unsure. "
+            f"Fine-tuning needs at least {FEWEST_PAIRS}, and hundreds to learn much."
+        )
+    sides = split(groups, random.Random(seed))
+    return Examples(*([example for group in side for example in group] for side in sides)), notices
+
+
+def split(groups: Sequence[T], rng: random.Random) -> tuple[list[T], list[T]]:
+    """Those to train on, and those held out."""
+    shuffled, held = rng.sample(groups, len(groups)), max(1, round(HELD_OUT * len(groups)))
+    return shuffled[held:], shuffled[:held]

@@ -1,0 +1,221 @@
+"""Trains a LoRA adapter with the evidential loss, and measures it on held-out questions."""
+
+import hashlib
+import json
+import math
+import os
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from causalweave.errors import ExpertError, InputError
+from causalweave.expert.evidential import answer_logits, evidence
+from causalweave.expert.judging.uncertainty import vacuity
+from causalweave.expert.local import DEFAULT_MODEL, LocalModel, reason, require_extra
+from causalweave.expert.tuning import corr2cause
+from causalweave.expert.tuning.examples import Example, Examples, from_pairs
+from causalweave.expert.tuning.folder import TuningFolder
+from causalweave.expert.tuning.loss import evidential_loss
+from causalweave.options import TuningOptions
+from causalweave.progress import Progress, silent
+
+CHECKPOINT_SECONDS = 30.0
+_WARM_UP = 0.05
+"""The share of the steps over which the learning rate rises. It then falls in a straight line to nothing."""
+_CALIBRATING = 200
+"""The most training questions that set the logits' offsets."""
+
+
+@dataclass(frozen=True)
+class Skill:
+    """On the held-out questions."""
+
+    accuracy: float
+    auroc: float | None
+    """The chance that a wrong answer has a higher u than a right one. None if all are right, or all wrong."""
+    uncertainty: float
+    """The mean u."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a fine-tuning did."""
+
+    base: str
+    trained_on: int
+    held_out: int
+    steps: int
+    majority: float
+    """The accuracy of always giving the commoner answer."""
+    before: Skill
+    after: Skill
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(json.dumps(asdict(self)))
+
+
+def finetune(
+    out: str | os.PathLike[str],
+    *,
+    model: str = TuningOptions.model,
+    pairs: str | os.PathLike[str] | None = TuningOptions.pairs,
+    variables: Any = TuningOptions.variables,
+    context: str | None = TuningOptions.context,
+    questions: int = TuningOptions.questions,
+    epochs: int = TuningOptions.epochs,
+    batch_size: int = TuningOptions.batch_size,
+    learning_rate: float = TuningOptions.learning_rate,
+    rank: int = TuningOptions.rank,
+    seed: int = TuningOptions.seed,
+    progress: Progress = silent,
+) -> Tuning:
+    """Fine-tune a local model into the folder `out`, which `model="local:FOLDER"` then loads.
+
+    The options are those of `causalweave finetune --help`. The same call again resumes one that was cut short.
+    """
+    given = locals()
+    options = TuningOptions(**{option.name: given[option.name] for option in fields(TuningOptions)})
+    base, (examples, notices) = _open_base(options.model), _examples(options)
+    require_extra("torch", "transformers", "peft")
+    settings = {name: getattr(options, name) for name in ("epochs", "batch_size", "learning_rate", "rank", "seed")}
+    digest = hashlib.sha256(json.dumps(examples).encode()).hexdigest()
+    folder = TuningFolder(out, {"base": base.source, **settings, "questions": digest})
+    if folder.manifest and (report := folder.manifest["report"]):
+        return _tuning(report)
+    try:
+        return _tuning(_run(base, examples, options, folder, notices, progress))
+    except RuntimeError as error:  # running out of memory is the usual one
+        raise ExpertError(
+            f"Fine-tuning {base.source!r} failed ({reason(error)}). Free some memory and run it again to resume, "
+            "or start afresh with a smaller model or --batch-size."
+        ) from None
+
+
+def _open_base(spec: str) -> LocalModel:
+    kind, _, name = str(spec).partition(":")
+    if kind != "local":
+        raise InputError(f"Only a local model can be fine-tuned, not {spec!r}. Write local or local:NAME_OR_FOLDER.")
+    base = LocalModel(name or DEFAULT_MODEL)
+    if base.manifest:
+        raise InputError(f"{name} is fine-tuned already. Start from its base, local:{base.manifest['base']}.")
+    return base
+
+
+def _examples(options: TuningOptions) -> tuple[Examples, list[str]]:
+    if options.pairs is None:
+        return corr2cause.generate(options.questions, options.seed), []
+    return from_pairs(options.pairs, options.variables, options.context or "", options.seed)
+
+
+def _tuning(report: dict[str, Any]) -> Tuning:
+    typed: dict[str, Any] = {key: Skill(**report[key]) for key in ("before", "after")}
+    typed["warnings"] = tuple(report["warnings"])
+    return Tuning(**report | typed)
+
+
+def _run(
+    base: LocalModel,
+    examples: Examples,
+    options: TuningOptions,
+    folder: TuningFolder,
+    notices: list[str],
+    progress: Progress,
+) -> dict[str, Any]:
+    import peft
+    import torch
+
+    def measure(stage: str, offsets: list[float]) -> dict[str, Any]:
+        logits = _logits(base, examples.held_out, options.batch_size, stage, progress)
+        return asdict(skill(evidence(logits, offsets).double().numpy(), examples.held_out))
+
+    progress("Loading the model", 0, None)
+    _, model = base.loaded
+    if model.device.type == "cpu":
+        model.set_attn_implementation("eager")  # The fused kernel's backward pass is slow there on short texts.
+    if (manifest := folder.manifest) is None:
+        sample = _logits(base, examples.training[:_CALIBRATING], options.batch_size, "Centring the logits", progress)
+        offsets = sample.mean(dim=0).tolist()
+        manifest = folder.record(offsets=offsets, before=measure("Measuring the model as it is", offsets))
+    with torch.random.fork_rng():
+        torch.manual_seed(options.seed)
+        lora = peft.LoraConfig(r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear")
+        adapted = peft.get_peft_model(model, lora)
+    steps = _train(base, adapted, examples.training, manifest["offsets"], options, folder, progress)
+    after, yes = measure("Measuring the result", manifest["offsets"]), np.mean([x.true for x in examples.held_out])
+    majority = round(float(max(yes, 1 - yes)), 4)
+    if after["accuracy"] <= majority:
+        notices = [*notices, "The model does no better than always giving the commoner answer. Train it for longer."]
+    sizes = {"trained_on": len(examples.training), "held_out": len(examples.held_out), "steps": steps}
+    report = {"base": base.source, **sizes, "majority": majority, "before": manifest["before"], "after": after}
+    folder.finish(adapted, report | {"warnings": notices})
+    return report | {"warnings": notices}
+
+
+def _train(
+    base: LocalModel,
+    adapted: Any,
+    examples: list[Example],
+    offsets: list[float],
+    options: TuningOptions,
+    folder: TuningFolder,
+    progress: Progress,
+) -> int:
+    """A step depends only on the seed and its number, and there is no dropout, so a resumed run ends the same."""
+    import torch
+
+    weights = [weight for weight in adapted.parameters() if weight.requires_grad]
+    optimiser, batches = torch.optim.AdamW(weights, weight_decay=0.0), _batches(examples, options)
+    first, kept = folder.restore(adapted.eval(), optimiser), time.monotonic()
+    for step, (epoch, batch) in enumerate(batches[first:], start=first):
+        progress("Training", step, len(batches))
+        share = min((step + 1) / (_WARM_UP * len(batches)), 1.0) * (1 - step / len(batches))
+        optimiser.param_groups[0]["lr"] = share * options.learning_rate
+        logits = answer_logits(*base.loaded, base.encode([example.prompt for example in batch]))
+        truth = torch.tensor([[example.true, not example.true] for example in batch])
+        loss = evidential_loss(evidence(logits, offsets), truth, epoch).mean()
+        if not math.isfinite(loss.item()):
+            raise InputError(f"Training diverged at step {step + 1}. Start afresh with a lower --learning-rate.")
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        optimiser.step()
+        if time.monotonic() - kept >= CHECKPOINT_SECONDS or step + 1 == len(batches):
+            folder.keep(step + 1, adapted, optimiser)
+            kept = time.monotonic()
+    return len(batches)
+
+
+def _batches(examples: list[Example], options: TuningOptions) -> list[tuple[int, list[Example]]]:
+    """Each step's epoch and questions."""
+    rng, batches = random.Random(options.seed), []
+    for epoch in range(1, options.epochs + 1):
+        order = rng.sample(examples, len(examples))
+        batches += [(epoch, order[at : at + options.batch_size]) for at in range(0, len(order), options.batch_size)]
+    return batches
+
+
+def _logits(base: LocalModel, examples: Sequence[Example], size: int, stage: str, progress: Progress) -> Any:
+    import torch
+
+    parts = []
+    with torch.no_grad():
+        for start in range(0, len(examples), size):
+            progress(stage, start, len(examples))
+            prompts = [example.prompt for example in examples[start : start + size]]
+            parts.append(answer_logits(*base.loaded, base.encode(prompts)).cpu())
+    return torch.cat(parts)
+
+
+def skill(evidences: Any, examples: Sequence[Example]) -> Skill:
+    """From each question's evidence for (yes, no)."""
+    from sklearn.metrics import roc_auc_score
+
+    wrong = (evidences[:, 0] > evidences[:, 1]) != np.array([example.true for example in examples])
+    u = vacuity(evidences)
+    auroc = round(float(roc_auc_score(wrong, u)), 4) if 0 < wrong.sum() < len(wrong) else None
+    return Skill(round(1 - float(wrong.mean()), 4), auroc, round(float(u.mean()), 4))

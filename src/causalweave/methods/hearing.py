@@ -1,0 +1,69 @@
+"""What came of asking the expert, as a result keeps it."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from causalweave.expert.questions import Verdict
+
+Kind: TypeAlias = Literal["direction", "denied", "unsupported"]
+
+
+@dataclass(frozen=True)
+class PairAnswer:
+    """What the expert said of one pair; `answer` is None where it abstained."""
+
+    a: str
+    b: str
+    answer: Verdict | None = None
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class ExpertReport:
+    """What the expert was asked, and how far it could be trusted."""
+
+    model: str
+    pairs_asked: int
+    calls: int
+    """Requests that the cache did not serve."""
+    reliability: float
+    """The estimated chance that it gives a real edge's direction rightly."""
+    interval: tuple[float, float]
+    """Holds the reliability with probability 0.9."""
+    tested: int
+    """Its arrows on edges that the data orients unaided."""
+    agreed: int
+    """Those of them in which it agreed with the data."""
+    set_aside: bool
+    """Whether its answers were left out of the graph, for being no better than chance."""
+    way: str
+    """How its probabilities were obtained."""
+    answers: tuple[PairAnswer, ...]
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        abstained = sum(pair.answer is None for pair in self.answers)
+        silence = f" and abstained on {abstained}" if abstained else ""
+        return (
+            f"{self.model} was asked about {self.pairs_asked} pairs{silence}. "
+            f"It agreed with the data on {self.agreed} of the {self.tested} directions that both gave. "
+            f"Its reliability is put at {self.reliability:.0%} "
+            f"(90% interval {low:.0%} to {high:.0%}), and its answers were "
+            f"{'set aside' if self.set_aside else 'weighed accordingly'}."
+        )
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A pair on which the expert's answer differs from the data-only graph or from the final one."""
+
+    a: str
+    b: str
+    kind: Kind
+    """The expert gave the other direction, denied an edge, or gave an arrow that no directed path bears out."""
+    expert: str
+    """This and the next two hold "a->b", "b->a", "none", "hidden" or, for no direction, "open"."""
+    data: str
+    final: str
+    overruled: bool
+    """Whether the final best guess goes against the expert."""

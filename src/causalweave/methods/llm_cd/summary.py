@@ -1,0 +1,68 @@
+"""From the record of a run to the report on its expert, and to warnings."""
+
+from collections.abc import Iterator
+
+from causalweave.errors import listing
+from causalweave.expert.judging.choices import Amendment, Direction, Judge
+from causalweave.expert.questions import Verdict
+from causalweave.graph.graph import Graph
+from causalweave.methods.hearing import ExpertReport, PairAnswer
+from causalweave.methods.llm_cd.inquiry import Inquiry
+from causalweave.methods.record import Record
+
+_VERDICTS: dict[type, tuple[Verdict, ...]] = {Amendment: ("a->b", "none", "b->a"), Direction: ("a->b", "b->a")}
+_BELIEF = (3, 1)
+"""A weak starting belief that three directions in four are right, as a beta distribution."""
+
+
+def expert_report(model: str, judge: Judge, inquiry: Inquiry, data_only: Graph) -> ExpertReport:
+    """Its first answer on each edge. Its agreement with PC's arrows stands as its reliability, and steers nothing."""
+    from scipy.special import betaincinv
+
+    answers: dict[frozenset[str], PairAnswer] = {}
+    for question, said in inquiry.heard.items():
+        if isinstance(question, Amendment | Direction):
+            a, b = question.a.name, question.b.name
+            answer = (_VERDICTS[type(question)][said.choice], round(said.confidence, 3)) if said else ()
+            answers.setdefault(frozenset((a, b)), PairAnswer(a, b, *answer))
+    arrows = {(edge.a, edge.b) for edge in data_only.edges if edge.mark == "-->"}
+    claimed = [
+        (x.a, x.b) if x.answer == "a->b" else (x.b, x.a) for x in answers.values() if x.answer in ("a->b", "b->a")
+    ]
+    agreed, opposed = sum(arrow in arrows for arrow in claimed), sum(arrow[::-1] in arrows for arrow in claimed)
+    right, wrong = agreed + _BELIEF[0], opposed + _BELIEF[1]
+    low, high = betaincinv(right, wrong, [0.05, 0.95]).round(3).tolist()
+    return ExpertReport(
+        model=model,
+        pairs_asked=len({frozenset(said.about) for said in inquiry.decisions if said.step != "cycles"}),
+        calls=judge.usage.calls,
+        reliability=round(right / (right + wrong), 3),
+        interval=(low, high),
+        tested=agreed + opposed,
+        agreed=agreed,
+        set_aside=False,
+        way=judge.way,
+        answers=tuple(answers.values()),
+    )
+
+
+def cautions(record: Record, graph: Graph, report: ExpertReport | None) -> Iterator[str]:
+    if record.dropped:
+        yield (
+            f"Screening dropped {len(record.dropped):,} of {len(graph.nodes):,} variables: {listing(record.dropped)}. "
+            "If one of them causes two that stayed, those may have a false edge. --skip screening keeps them all."
+        )
+    if late := [str(edge) for edge in graph.edges if (edge.round or 1) > 1]:
+        yield (
+            f"These edges were found only among the rows that the predictor missed: {listing(late, most=6)}. "
+            "Choosing rows by their outcome can create false edges. --skip rounds leaves them out."
+        )
+    if lost := [arrow for one in record.rounds for arrow in one.weakest]:
+        yield f"The model's arrows closed cycles, each of which lost its weakest edge: {listing(lost)}."
+    if report and not any(said.accepted for said in record.decisions):
+        yield "No answer of the model's was used, so the graph comes from the data alone."
+    elif report and report.reliability < 0.5:
+        yield (
+            f"The model went against the data on {report.tested - report.agreed} of {report.tested} directions, and "
+            "llm-cd follows it wherever it is confident. --method weave trusts a model only as far as it proves right."
+        )

@@ -1,0 +1,109 @@
+"""A result's fields to plain JSON values and sheets, and back."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from causalweave.effects.prediction import Prediction
+from causalweave.effects.predictor import Predictor, Term
+from causalweave.errors import InputError
+from causalweave.graph.graph import Edge, Graph
+from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.hearing import Disagreement, ExpertReport, PairAnswer
+from causalweave.methods.record import Decision, Record, Round, StepUsage
+from causalweave.methods.separations import PairTest, Separations
+from causalweave.output import as_cell, as_csv
+from causalweave.table.table import Variable
+
+FORMAT = 1
+T = TypeVar("T")
+_ALWAYS = ("expert", "disagreements", "warnings", "set_aside", "knowledge")
+
+
+def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
+    """From a result's fields."""
+    stored = {
+        "format": FORMAT,
+        **{key: result[key] for key in ("method", "rows", "variables")},
+        "edges": result["graph"].edges,
+        **{key: result[key] for key in ("dag", "doubtful")},
+        "data_only": {"edges": result["data_only"].edges},
+        **{key: result[key] for key in _ALWAYS},
+        "options": dict(result["options"]),
+        **{key: result[key] for key in ("prediction", "record", "tests") if result[key]},
+    }
+    return json.loads(json.dumps(stored, default=_plain))
+
+
+def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A result's fields. Keys that this release does not know are passed over."""
+    if stored["format"] > FORMAT:
+        raise InputError(f"This result has format {stored['format']}. Upgrade causalweave to open it.")
+    variables = _each(Variable, stored["variables"])
+    nodes, expert = tuple(variable.name for variable in variables), stored["expert"]
+    readers = {"tests": _separations, "prediction": _prediction, "record": _record}
+    return {
+        "method": stored["method"],
+        "variables": variables,
+        "rows": stored["rows"],
+        "graph": Graph(nodes, _each(Edge, stored["edges"])),
+        "dag": None if stored["dag"] is None else tuple((a, b) for a, b in stored["dag"]),
+        "doubtful": _each(Edge, stored["doubtful"]),
+        "data_only": Graph(nodes, _each(Edge, stored["data_only"]["edges"])),
+        "expert": expert and _one(ExpertReport, expert | {"answers": _each(PairAnswer, expert["answers"])}),
+        "disagreements": _each(Disagreement, stored["disagreements"]),
+        "warnings": tuple(stored["warnings"]),
+        "set_aside": tuple(stored["set_aside"]),
+        "knowledge": _one(Knowledge, stored["knowledge"]),
+        "options": dict(stored["options"]),
+        **{key: read(stored[key]) for key, read in readers.items() if stored.get(key)},
+    }
+
+
+def sheets(stored: Mapping[str, Any]) -> dict[str, str]:
+    """The CSV files that go beside `result.json`, by name."""
+    columns = [field.name for field in fields(Edge) if field.name != "round" or "record" in stored]
+    made = {"edges.csv": _sheet(columns, stored["edges"], ("a", "b"))}
+    if "record" in stored:
+        columns = [field.name for field in fields(Decision) if field.name != "about"]
+        made["decisions.csv"] = _sheet(columns, stored["record"]["decisions"], ("answer",))
+    return made
+
+
+def _sheet(columns: list[str], records: list[dict[str, Any]], named: tuple[str, ...]) -> str:
+    """The cells of the `named` columns may start with a user's text."""
+    rows = ([as_cell(x.get(key) or "") if key in named else x.get(key) for key in columns] for x in records)
+    return as_csv([columns, *rows])
+
+
+def _plain(value: object) -> dict[str, Any]:
+    if isinstance(value, Separations):
+        return vars(value) | {"pairs": list(value.pairs.values())}
+    if isinstance(value, Edge):
+        return {key: x for key, x in vars(value).items() if key != "round" or x}
+    return vars(value)
+
+
+def _one(kind: type[T], record: Mapping[str, Any]) -> T:
+    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: tuple(x) if isinstance(x, list) else x for key, x in record.items() if key in known})
+
+
+def _each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
+    return tuple(_one(kind, record) for record in records)
+
+
+def _separations(stored: Mapping[str, Any]) -> Separations:
+    lists = {key: [tuple(names) for names in stored[key]] for key in ("limits_hit", "conflicts", "ambiguous")}
+    return _one(Separations, {**stored, **lists, "pairs": {(t.a, t.b): t for t in _each(PairTest, stored["pairs"])}})
+
+
+def _prediction(stored: Mapping[str, Any]) -> Prediction:
+    predictor = _one(Predictor, stored["predictor"] | {"terms": _each(Term, stored["predictor"]["terms"])})
+    return _one(Prediction, {**stored, "predictor": predictor})
+
+
+def _record(stored: Mapping[str, Any]) -> Record:
+    kinds: dict[str, type] = {"rounds": Round, "decisions": Decision, "usage": StepUsage}
+    return _one(Record, {**stored, **{key: _each(kind, stored[key]) for key, kind in kinds.items()}})

@@ -1,0 +1,73 @@
+"""Writing files: never half of one, and never a cell that a spreadsheet would run."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from causalweave.errors import InputError
+
+_FORMULA = ("=", "+", "-", "@")
+_NUMBER = re.compile(r"[+-]?[\d.]+")
+
+
+def writable_folder(folder: str | os.PathLike[str]) -> Path:
+    """The folder, made if need be."""
+    path = Path(folder).expanduser()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be used as a folder ({error.strerror}). Choose another.") from None
+    if not os.access(path, os.W_OK):
+        raise InputError(f"The folder {folder} is not writable. Choose another.")
+    return path
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """A draft to write, which takes the file's place only once it is complete."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        yield draft
+        draft.replace(file)
+    except OSError as error:
+        raise InputError(f"{file} could not be written ({error.strerror}).") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_text(file: Path, text: str) -> None:
+    with replacing(file) as draft:
+        draft.write_text(text, "utf-8", newline="")
+
+
+def write_new(path: str | os.PathLike[str], text: str) -> None:
+    """For a file that people go on to edit, and whose earlier version may so hold their work."""
+    file = Path(path).expanduser()
+    if os.path.lexists(file):
+        raise InputError(f"{os.fspath(path)} exists already, and may hold someone's work. Choose another name.")
+    writable_folder(file.parent)
+    write_text(file, text)
+
+
+def as_cell(text: str) -> str:
+    """A user's text, with a leading apostrophe if a spreadsheet would take it for a formula."""
+    return f"'{text}" if text.startswith(_FORMULA) else text
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    sheet = io.StringIO()
+    csv.writer(sheet, lineterminator="\n").writerows(rows)
+    return sheet.getvalue()
+
+
+def frame_as_csv(frame: Any) -> str:
+    """A label such as -1 is a number to a spreadsheet, and stays as it is."""
+    rows = frame.itertuples(index=False, name=None)
+    cells = ([x if not isinstance(x, str) or _NUMBER.fullmatch(x) else as_cell(x) for x in row] for row in rows)
+    return as_csv([frame.columns, *cells])

@@ -1,0 +1,107 @@
+"""From raters' scores to verdicts on the edges, and from those to knowledge for the next run."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from causalweave.errors import InputError, listing
+from causalweave.graph.graph import Edge
+from causalweave.graph.knowledge import Knowledge
+from causalweave.graph.knowledge_files import as_toml
+from causalweave.methods.result import Result
+from causalweave.output import write_new
+from causalweave.review.sheet import Rating, read_ratings
+
+CORRECT_FROM, INCORRECT_TO = 7, 3
+VERDICTS = ("correct", "uncertain", "incorrect")
+
+
+@dataclass(frozen=True)
+class ReviewedEdge:
+    a: str
+    b: str
+    mark: str
+    scores: tuple[float, ...]
+    mean: float
+    verdict: str
+    evidence: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Review:
+    """The raters' verdicts on a result's edges."""
+
+    raters: int
+    edges: tuple[ReviewedEdge, ...]
+    """Those that someone scored."""
+    knowledge: Knowledge
+    """What the run was given, with the correct arrows required and the incorrect edges forbidden."""
+    warnings: tuple[str, ...]
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Of the scored edges that are correct, uncertain and incorrect."""
+        return {verdict: fmean(edge.verdict == verdict for edge in self.edges) for verdict in VERDICTS}
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(json.dumps({"format": 1, "shares": self.shares, **asdict(self)}))
+
+    def save_knowledge(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `--knowledge`. An existing file is never replaced."""
+        write_new(path, as_toml(self.knowledge))
+
+
+def read_review(result: Result, *sheets: str | os.PathLike[str]) -> Review:
+    """Pool filled-in sheets. A mean score of 7 or more is correct, 3 or less incorrect, and any between uncertain."""
+    if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
+        raise InputError("The same sheet is given twice, which would count its scores twice. Give each once.")
+    ratings: dict[Edge, list[Rating]] = defaultdict(list)
+    raters, warnings = 0, []
+    for sheet in sheets:
+        scored = [rating for rating in read_ratings(result, sheet) if rating.scores]
+        if not scored:
+            warnings.append(f"{os.fspath(sheet)} holds no scores.")
+        raters += len({header for rating in scored for header in rating.scores})
+        for rating in scored:
+            ratings[rating.edge].append(rating)
+    if not ratings:
+        raise InputError("No edge has a score. Fill in the score column with numbers from 1 to 10, and save the sheet.")
+    if unscored := [str(edge) for edge in result.edges if edge not in ratings]:
+        warnings.append(f"Nobody scored these edges, so they are not among the shares: {listing(unscored, most=6)}.")
+    edges = tuple(_reviewed(edge, ratings[edge]) for edge in result.edges if edge in ratings)
+    knowledge, notices = _as_knowledge(edges, result.knowledge)
+    return Review(raters, edges, knowledge, (*warnings, *notices))
+
+
+def _reviewed(edge: Edge, ratings: Sequence[Rating]) -> ReviewedEdge:
+    scores = tuple(score for rating in ratings for score in rating.scores.values())
+    mean = round(fmean(scores), 6)
+    verdict = "correct" if mean >= CORRECT_FROM else "incorrect" if mean <= INCORRECT_TO else "uncertain"
+    evidence = tuple(rating.evidence for rating in ratings if rating.evidence)
+    return ReviewedEdge(edge.a, edge.b, edge.mark, scores, mean, verdict, evidence)
+
+
+def _as_knowledge(edges: Sequence[ReviewedEdge], given: Knowledge) -> tuple[Knowledge, list[str]]:
+    """A low score on an arrow may mean that it runs the other way, so only that direction is forbidden."""
+    knowledge, notices = given, []
+    for edge in sorted(edges, key=lambda edge: -edge.mean):
+        pair, name = (edge.a, edge.b), f"{edge.a} {edge.mark} {edge.b}"
+        required, forbidden = list(knowledge.required), list(knowledge.forbidden)
+        if edge.verdict == "incorrect":
+            forbidden += [pair] if edge.mark == "-->" else [pair, pair[::-1]]
+        elif edge.verdict == "correct" and edge.mark == "-->":
+            required.append(pair)
+        elif edge.verdict == "correct":
+            notices.append(f"{name} is correct, but has no direction to require. If you know it, add it by hand.")
+        try:
+            knowledge = Knowledge(
+                tiers=given.tiers, forbidden=[*dict.fromkeys(forbidden)], required=[*dict.fromkeys(required)]
+            )
+        except InputError:
+            notices.append(f"The verdict on {name} goes against the run's own knowledge, which was kept.")
+    return knowledge, notices

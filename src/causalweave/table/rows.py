@@ -1,0 +1,48 @@
+"""Choosing rows: a subset of a column, and the split into training and held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from causalweave.arrays import Bools, Ints
+from causalweave.table.table import Column
+
+
+def take(column: Column, rows: Bools) -> Column:
+    """The column as if the table held only these rows: categories that they lack are gone, and the commonest is 0."""
+    variable, values = column.variable, column.values[rows]
+    if not column.categorical:
+        return Column(replace(variable, missing=int(np.isnan(values).sum())), values)
+    missing, *counts = np.bincount(values + 1, minlength=len(variable.categories) + 1).tolist()
+    order = sorted(np.flatnonzero(counts).tolist(), key=lambda code: (-counts[code], variable.categories[code]))
+    numbers = np.full(len(counts) + 1, -1, np.int16)
+    numbers[order] = np.arange(len(order))
+    categories = tuple(variable.categories[code] for code in order)
+    return Column(replace(variable, categories=categories, missing=missing), numbers[values])
+
+
+def hold_out(columns: Sequence[Column], target: Column, share: float, seed: int) -> Bools:
+    """A random share of the rows that have the target, and the same share of each of its categories.
+
+    The draw is made on the rows sorted by their contents, so their order in the file has no bearing.
+    """
+    order = _by_contents(sorted(columns, key=lambda column: column.variable.name))
+    order = order[np.random.default_rng(seed).permutation(len(order))]
+    order = order[target.present[order]]
+    strata = target.values[order] if target.categorical else np.zeros(len(order))
+    held = np.zeros(len(target.values), np.bool_)
+    for stratum in np.unique(strata):
+        members = order[strata == stratum]
+        held[members[: min(round(share * len(members)), len(members) - 1)]] = True
+    return held
+
+
+def _by_contents(columns: Sequence[Column]) -> Ints:
+    ranks = np.zeros(len(columns[0].values), np.int64)
+    for column in columns:
+        distinct, own = np.unique(column.values, return_inverse=True)
+        keys, ranks = np.unique(ranks * len(distinct) + own, return_inverse=True)
+        if len(keys) == len(ranks):
+            break
+    return np.argsort(ranks, kind="stable")
