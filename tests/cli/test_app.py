@@ -172,3 +172,23 @@ def test_an_interrupt_says_what_it_waits_for_and_leaves_the_usual_handler(monkey
     monkeypatch.setattr("causalweave.methods.discovery.discover", lambda *_, **__: signal.raise_signal(signal.SIGINT))
     done = run("discover", "data.csv")
     assert (done.exit_code, "Ctrl-C again" in done.stderr, signal.getsignal(signal.SIGINT)) == (130, True, usual)
+
+
+def test_llm_cd_shows_its_changes_its_costs_and_its_prediction(frame):
+    Path("answers.csv").write_text("a,b,answer\nrain,wet,a->b\nhose,wet,none\n")
+    done = run("discover", "data.csv", "--method=llm-cd", "--target=wet", "--model=table:answers.csv", "--out=found")
+    shown = " ".join(done.stdout.split())
+    assert "160 rows and 40 held out" in shown
+    assert "1 orientation hose, wet removed hose -> wet 0.00" in shown
+    assert "screening 3 0 0 0 $0.0000" in shown
+    assert "Predicting wet from rain, on 40 held-out rows: R²" in shown
+    assert Path("found/decisions.csv").exists()
+    predicted = pd.read_csv(io.StringIO(run("predict", "found", "data.csv").stdout))
+    assert predicted["prediction"].corr(frame["rain"]) == pytest.approx(1)
+
+
+def test_a_predicted_label_stays_text_unless_it_is_a_number(frame):
+    frame.assign(wet=np.where(frame["wet"] > 0, "=wet", "-1")).to_csv("data.csv", index=False)
+    run("discover", "data.csv", "--method=pc", "--target=wet", "--out=found")
+    lines = run("predict", "found", "data.csv").stdout.splitlines()
+    assert {line.split(",")[0] for line in lines[1:]} == {"'=wet", "-1"}

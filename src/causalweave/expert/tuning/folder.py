@@ -58,7 +58,11 @@ class TuningFolder:
     def finish(self, adapted: Any, report: dict[str, Any]) -> None:
         """The report is written last, since it is what marks the folder as whole."""
         try:
+            card = self.path / "README.md"
+            had_card = card.exists()
             adapted.save_pretrained(self.path, save_embedding_layers=False)
+            if not had_card:
+                card.unlink(missing_ok=True)  # peft's is an empty form.
         except OSError as error:
             raise InputError(f"The adapter could not be written to {self.path} ({error}).") from None
         self.record(report=report)

@@ -33,7 +33,7 @@ def llm_cd(problem: Problem, progress: Progress, judge: Judge | None = None) -> 
     report = expert_report(problem.expert.name, judge, inquiry, data_only) if problem.expert and judge else None
     return problem.result(
         graph,
-        [*first.warnings, *(judge.notices if judge else ()), *cautions(record, graph, report)],
+        [*first.warnings, *(judge.notices if judge else ()), *cautions(options, record, graph, report)],
         dag=tuple((edge.a, edge.b) for edge in graph.edges),
         data_only=data_only,
         expert=report,

@@ -9,6 +9,7 @@ from causalweave.graph.graph import Graph
 from causalweave.methods.hearing import ExpertReport, PairAnswer
 from causalweave.methods.llm_cd.inquiry import Inquiry
 from causalweave.methods.record import Record
+from causalweave.options import Options
 
 _VERDICTS: dict[type, tuple[Verdict, ...]] = {Amendment: ("a->b", "none", "b->a"), Direction: ("a->b", "b->a")}
 _BELIEF = (3, 1)
@@ -46,7 +47,12 @@ def expert_report(model: str, judge: Judge, inquiry: Inquiry, data_only: Graph) 
     )
 
 
-def cautions(record: Record, graph: Graph, report: ExpertReport | None) -> Iterator[str]:
+def cautions(options: Options, record: Record, graph: Graph, report: ExpertReport | None) -> Iterator[str]:
+    if report and options.runs("skeleton") and options.sigma >= options.alpha:
+        yield (
+            f"--sigma ({options.sigma:g}) is not below --alpha ({options.alpha:g}), so even tests that clearly show "
+            "dependence count as borderline and go to the model. Lower --sigma to leave those to the data."
+        )
     if record.dropped:
         yield (
             f"Screening dropped {len(record.dropped):,} of {len(graph.nodes):,} variables: {listing(record.dropped)}. "

@@ -1,0 +1,138 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from judging import KINDS
+from typer.testing import CliRunner
+
+from causalweave import InputError, discover, finetune
+from causalweave.cli.app import app
+from causalweave.expert import local
+from causalweave.expert.judging.choices import Manner
+from causalweave.expert.local import LocalModel
+from causalweave.expert.spec import open_expert
+from causalweave.expert.tuning import corr2cause, training
+from causalweave.expert.tuning.examples import Example
+from causalweave.options import Options
+from causalweave.progress import silent
+
+SMALL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+FEW_STEPS = {"model": SMALL, "questions": 4, "epochs": 2, "batch_size": 2, "rank": 2}
+SAMPLE = Path(__file__).parents[2] / "samples" / "finetune-1"
+
+
+def test_skill_is_accuracy_and_how_well_u_ranks_wrong_answers_above_right_ones():
+    evidence = np.array([[8.0, 0], [0, 2], [3, 0], [0, 0.5]])  # u is 0.2, 0.5, 0.4 and 0.8
+    skill = training.skill(evidence, [Example("", true) for true in (True, False, False, True)])
+    assert (skill.accuracy, skill.auroc, skill.uncertainty) == (0.5, 0.75, 0.475)
+    assert training.skill(evidence[:1], [Example("", True)]).auroc is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "openai:gpt-4o"}, "Only a local model"),
+        ({"model": f"local:{SAMPLE}"}, "fine-tuned already"),
+        ({"epochs": 0}, "epochs must be a whole number from 1"),
+        ({"learning_rate": float("nan")}, "learning_rate must be a number"),
+        ({"context": "a farm"}, "Add --pairs"),
+        ({"pairs": "absent.csv"}, "does not exist"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        finetune(tmp_path / "tuned", **options)
+    assert not any(tmp_path.iterdir())
+
+
+def test_without_the_extra_the_error_names_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "find_spec", lambda _: None)
+    with pytest.raises(InputError, match=r"peft.*\[local\]"):
+        finetune(tmp_path, questions=4)
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "find_spec", lambda _: True)
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(InputError, match="not empty"):
+        finetune(tmp_path, questions=4)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"format": 2}, "Upgrade"), ({"report": None}, "has not finished"), (None, "could not be")]
+)
+def test_a_newer_unfinished_or_damaged_folder_is_refused(tmp_path, change, message):
+    manifest = json.loads((SAMPLE / "finetune.json").read_bytes())
+    (tmp_path / "finetune.json").write_text(json.dumps(manifest | change) if change else "{")
+    with pytest.raises(InputError, match=message):
+        LocalModel(str(tmp_path))
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    return folder, finetune(folder, **FEW_STEPS)
+
+
+@pytest.mark.model
+def test_real_steps_change_the_model_and_the_folder_gives_the_figures_reported(tuned):
+    folder, tuning = tuned
+    assert (tuning.steps, tuning.trained_on) == (4, 4)
+    assert tuning.before.uncertainty != tuning.after.uncertainty
+    held_out, replies = corr2cause.generate(4, 0).held_out, {}
+    LocalModel(str(folder)).send([{"prompts": [example.prompt for example in held_out]}], replies.__setitem__)
+    loaded = training.skill(np.array(replies[0]["evidence"]), held_out)
+    assert loaded.uncertainty == pytest.approx(
+        tuning.after.uncertainty, abs=abs(tuning.after.uncertainty - tuning.before.uncertainty) / 2
+    )
+
+
+@pytest.mark.model
+def test_a_run_cut_short_resumes_to_the_same_adapter(tuned, tmp_path, monkeypatch):
+    def interrupt(stage, done, total):
+        if (stage, done) == ("Training", 3):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        finetune(tmp_path, progress=interrupt, **FEW_STEPS)
+    with pytest.raises(InputError, match="differs in seed"):
+        finetune(tmp_path, seed=1, **FEW_STEPS)
+    seen = []
+    assert finetune(tmp_path, progress=lambda *step: seen.append(step), **FEW_STEPS) == tuned[1]
+    assert [done for stage, done, _ in seen if stage == "Training"] == [3]
+    assert (tmp_path / "adapter_model.safetensors").read_bytes() == (
+        tuned[0] / "adapter_model.safetensors"
+    ).read_bytes()
+    assert not (tmp_path / "checkpoint.pt").exists()
+
+
+@pytest.mark.model
+def test_training_on_labelled_pairs_learns_them(tmp_path):
+    rows = [f"cause of {thing},effect of {thing},a->b" for thing in ("rain", "sun", "wind", "snow", "hail")]
+    (tmp_path / "pairs.csv").write_text("\n".join(["a,b,answer", *rows]))
+    tuning = finetune(tmp_path / "tuned", model=SMALL, pairs=tmp_path / "pairs.csv", epochs=6, learning_rate=1e-3)
+    assert tuning.before.accuracy < tuning.after.accuracy == 1
+    assert tuning.after.uncertainty < tuning.before.uncertainty
+
+
+@pytest.mark.model
+def test_the_command_reports_a_finished_folder_without_training_again(tuned):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in FEW_STEPS.items()]
+    words = ["finetune", "--out", str(tuned[0]), *flags]
+    assert json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout) == {"format": 1, **tuned[1].to_dict()}
+    shown = CliRunner().invoke(app, words)
+    assert f"--model local:{tuned[0]}" in shown.stdout
+    assert "Training" not in shown.stderr
+
+
+@pytest.mark.model
+def test_a_folder_in_format_1_serves_every_question_and_both_methods(tmp_path):
+    spec = f"local:{shutil.copytree(SAMPLE, tmp_path / 'moved')}"
+    judgements = open_expert(Options(model=spec), []).judge(Manner(), silent).decide(KINDS)
+    assert all(0 < judgement.uncertainty < 1 for judgement in judgements)
+    assert discover("example:asia", method="llm-cd", target="lung", model=spec, budget=2).expert.way == "evidence"
+    assert discover("example:asia", model=spec, budget=1).expert.answers[0].answer
