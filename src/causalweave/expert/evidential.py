@@ -10,11 +10,12 @@ from causalweave.errors import InputError
 FORMAT = 1
 MANIFEST = "finetune.json"
 """Marks a folder as written by `causalweave finetune`."""
-_LARGEST_LOG_EVIDENCE = 10.0
+LARGEST_LEAD = 20.0
+"""Of one logit over another. Beyond it, evidence grows no further, so that it cannot overflow."""
 
 
-def answer_logits(tokenizer: Any, model: Any, sequences: Sequence[list[int]]) -> Any:
-    """[sequence, (yes, no)] the logits of the next token.
+def yes_over_no(tokenizer: Any, model: Any, sequences: Sequence[list[int]]) -> Any:
+    """After each sequence, the logit of "Yes" less that of "No".
 
     Only those two rows of the output layer are applied, and in float32: bfloat16 would round them to eighths.
     """
@@ -24,17 +25,20 @@ def answer_logits(tokenizer: Any, model: Any, sequences: Sequence[list[int]]) ->
     states = model.base_model(input_ids=tokens, attention_mask=real, use_cache=False).last_hidden_state
     last = states[torch.arange(len(tokens), device=model.device), real.sum(dim=1) - 1]
     words = [tokenizer.encode(f"Answer: {word}", add_special_tokens=False)[-1] for word in ("Yes", "No")]
-    return last.float() @ model.get_output_embeddings().weight[words].float().T
+    yes, no = model.get_output_embeddings().weight[words].float()
+    return last.float() @ (yes - no)
 
 
-def evidence(logits: Any, offsets: Sequence[float]) -> Any:
-    """exp(logit - offset), levelling off smoothly so that it cannot overflow.
+def evidence(margins: Any, offset: float) -> Any:
+    """[question, (yes, no)] exp(lead) - 1 for the answer that leads, and none for the other.
 
-    Raw logits are large whatever is asked. The offsets are their means before training, which so starts from little.
+    The loss is least with no evidence for the less likely answer, so this form gives nothing up. With a free logit for
+    each answer, training drives both evidences to nothing, and the gradient with them. `offset` is the mean margin
+    before training, which takes out the model's liking for one word.
     """
-    from torch.nn.functional import softplus
+    import torch
 
-    return (_LARGEST_LOG_EVIDENCE - softplus(_LARGEST_LOG_EVIDENCE - (logits - logits.new_tensor(offsets)))).exp()
+    return torch.stack([margins - offset, offset - margins], dim=1).clamp(0, LARGEST_LEAD).expm1()
 
 
 def padded(sequences: Sequence[list[int]], device: Any) -> tuple[Any, Any]:
@@ -53,7 +57,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
         return None
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        newer, _ = manifest["format"] > FORMAT, (manifest["base"], manifest["offsets"], manifest["report"])
+        newer, _ = manifest["format"] > FORMAT, (manifest["base"], manifest["offset"], manifest["report"])
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{folder / MANIFEST} could not be read ({error!r}). Fine-tune into a new folder.") from None
     if newer:

@@ -9,7 +9,7 @@ from typing import Any
 
 from causalweave.errors import ExpertError, InputError, listing
 from causalweave.expert.backend import Deliver, Json
-from causalweave.expert.evidential import answer_logits, evidence, padded, read_manifest
+from causalweave.expert.evidential import evidence, padded, read_manifest, yes_over_no
 from causalweave.expert.usage import Usage
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -83,7 +83,7 @@ class LocalModel:
         if asked == "statements" or self.manifest is None:
             return log_likelihoods(model, sequences)
         with torch.inference_mode():
-            return evidence(answer_logits(tokenizer, model, sequences), self.manifest["offsets"]).tolist()
+            return evidence(yes_over_no(tokenizer, model, sequences), self.manifest["offset"]).tolist()
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:

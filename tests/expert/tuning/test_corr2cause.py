@@ -61,13 +61,13 @@ def test_each_answer_is_what_holds_in_every_graph_that_fits_the_text():
 
 
 def test_no_held_out_graph_is_a_training_graph_under_other_names():
-    training, held_out = ({unnamed(read(example.prompt)[0]) for example in side} for side in EXAMPLES)
+    training, held_out = ({unnamed(read(example.prompt)[0]) for example in side} for side in EXAMPLES[:2])
     assert len(held_out) > 2
     assert not training & held_out
 
 
 def test_each_wording_is_true_as_often_as_false_on_both_sides():
-    for side, each in zip(EXAMPLES, (20, 5), strict=True):
+    for side, each in zip(EXAMPLES[:2], (20, 5), strict=True):
         counts = Counter((read(prompt)[1], true) for prompt, true in side)
         assert list(counts.values()) == [each] * 2 * len(CLAIMS)
 

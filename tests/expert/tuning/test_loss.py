@@ -55,12 +55,18 @@ def test_eq_11_by_hand(epoch, weight):
     assert loss.evidential_loss(*tensors([3.0, 1.0], 0), epoch).item() == pytest.approx(expected)
 
 
-def test_evidence_is_the_exponential_of_the_centred_logit_and_never_overflows():
+def test_only_the_leading_answer_has_evidence_and_it_never_overflows():
     import torch
 
-    logits = torch.tensor([[21.0, 18.0], [1e4, -1e4]], requires_grad=True)
-    found = evidence(logits, [20.0, 18.0])
-    assert found[0].tolist() == pytest.approx([math.e, 1], rel=1e-3)
-    loss.evidential_loss(found, torch.tensor([[1, 0], [0, 1]]), 10).sum().backward()
-    assert found.isfinite().all()
-    assert logits.grad.isfinite().all()
+    found = evidence(torch.tensor([3.0, 2 - math.log(4), 1e4]), 2.0)
+    assert found[:2].flatten().tolist() == pytest.approx([math.e - 1, 0, 0, 3], abs=1e-5)
+    assert loss.evidential_loss(found, torch.tensor([[0, 1]] * 3), 10).isfinite().all()
+
+
+@pytest.mark.parametrize("margin", [-15, -1, -0.001, 0.001, 1])
+def test_the_loss_pulls_towards_the_true_answer_however_little_evidence_there_is_for_it(margin):
+    import torch
+
+    margins = torch.tensor([float(margin)], requires_grad=True)
+    loss.evidential_loss(evidence(margins, 0.0), torch.tensor([[1, 0]]), 10).sum().backward()
+    assert margins.grad.item() < -0.25

@@ -10,12 +10,13 @@ from typer.testing import CliRunner
 from causalweave import InputError, discover, finetune
 from causalweave.cli.app import app
 from causalweave.expert import local
-from causalweave.expert.judging.choices import Manner
+from causalweave.expert.judging.choices import Amendment, Manner
 from causalweave.expert.local import LocalModel
+from causalweave.expert.questions import Subject
 from causalweave.expert.spec import open_expert
 from causalweave.expert.tuning import corr2cause, training
 from causalweave.expert.tuning.examples import Example
-from causalweave.options import Options
+from causalweave.options import Options, TuningOptions
 from causalweave.progress import silent
 
 SMALL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -45,6 +46,15 @@ def test_bad_settings_are_refused_before_anything_is_written(tmp_path, options, 
     with pytest.raises(InputError, match=message):
         finetune(tmp_path / "tuned", **options)
     assert not any(tmp_path.iterdir())
+
+
+def test_each_epoch_has_every_question_once_in_batches_that_are_half_true():
+    examples = corr2cause.generate(48, seed=0)
+    batches = training._batches(examples, TuningOptions(epochs=2))
+    assert [sum(example.true for example in batch) for _, batch in batches] == [4] * 12
+    first, second = ([x for epoch, batch in batches if epoch == number for x in batch] for number in (1, 2))
+    assert first != second
+    assert sorted(first) == sorted(second) == sorted(examples.training)
 
 
 def test_without_the_extra_the_error_names_it(tmp_path, monkeypatch):
@@ -78,16 +88,10 @@ def tuned(tmp_path_factory):
 
 
 @pytest.mark.model
-def test_real_steps_change_the_model_and_the_folder_gives_the_figures_reported(tuned):
-    folder, tuning = tuned
+def test_real_steps_on_generated_questions_change_the_model(tuned):
+    _, tuning = tuned
     assert (tuning.steps, tuning.trained_on) == (4, 4)
     assert tuning.before.uncertainty != tuning.after.uncertainty
-    held_out, replies = corr2cause.generate(4, 0).held_out, {}
-    LocalModel(str(folder)).send([{"prompts": [example.prompt for example in held_out]}], replies.__setitem__)
-    loaded = training.skill(np.array(replies[0]["evidence"]), held_out)
-    assert loaded.uncertainty == pytest.approx(
-        tuning.after.uncertainty, abs=abs(tuning.after.uncertainty - tuning.before.uncertainty) / 2
-    )
 
 
 @pytest.mark.model
@@ -111,12 +115,17 @@ def test_a_run_cut_short_resumes_to_the_same_adapter(tuned, tmp_path, monkeypatc
 
 
 @pytest.mark.model
-def test_training_on_labelled_pairs_learns_them(tmp_path):
+def test_labelled_pairs_are_learnt_and_the_folder_then_directs_a_new_pair(tmp_path):
     rows = [f"cause of {thing},effect of {thing},a->b" for thing in ("rain", "sun", "wind", "snow", "hail")]
     (tmp_path / "pairs.csv").write_text("\n".join(["a,b,answer", *rows]))
-    tuning = finetune(tmp_path / "tuned", model=SMALL, pairs=tmp_path / "pairs.csv", epochs=6, learning_rate=1e-3)
+    tuning = finetune(tmp_path / "tuned", model=SMALL, pairs=tmp_path / "pairs.csv", epochs=12)
     assert tuning.before.accuracy < tuning.after.accuracy == 1
-    assert tuning.after.uncertainty < tuning.before.uncertainty
+    assert tuning.after.uncertainty < 0.3 < tuning.before.uncertainty
+    judge = open_expert(Options(model=f"local:{tmp_path / 'tuned'}"), []).judge(Manner(), silent)
+    cause, effect = Subject("cause of fog"), Subject("effect of fog")
+    judgements = judge.decide([Amendment(cause, effect), Amendment(effect, cause)])
+    assert [Amendment.options[judgement.choice] for judgement in judgements] == ["keep", "reverse"]
+    assert all(judgement.uncertainty < 0.49 for judgement in judgements)
 
 
 @pytest.mark.model

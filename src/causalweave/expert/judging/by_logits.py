@@ -8,6 +8,7 @@ import numpy as np
 
 from causalweave.arrays import Floats
 from causalweave.expert.backend import Interview, Json
+from causalweave.expert.evidential import LARGEST_LEAD
 from causalweave.expert.judging.choices import Cycle, Judgement, Manner, Question, Relevance, beyond_budget
 from causalweave.expert.judging.claims import Claim, as_prompts, as_statements, claims
 from causalweave.expert.judging.uncertainty import white_box
@@ -18,7 +19,6 @@ _NAMELESS = [
     Claim(kind, Subject("one thing"), Subject("another thing"))
     for kind in ("causes", "unlinked", "related", "unrelated")
 ]
-_LARGEST_MARGIN = 30.0
 
 
 class _LocalJudge(ABC):
@@ -95,7 +95,7 @@ class LikelihoodJudge(_LocalJudge):
         if isinstance(question, Cycle):
             logits = logits[: len(question.moves)] - logits[len(question.moves) :]
         lead = logits - np.sort(logits)[-2]
-        return np.expm1(np.clip(lead, 0, _LARGEST_MARGIN))[None]
+        return np.expm1(np.clip(lead, 0, LARGEST_LEAD))[None]
 
     def _scoring(self, scored: list[Claim]) -> Json:
         return {"statements": [text for claim in scored for text in as_statements(claim, self._manner)]}

@@ -51,7 +51,7 @@ def generate(count: int, seed: int) -> Examples:
         training, held_out = map(_facts, split(shapes(), rng))
         if len(training) == len(held_out) == 2 * len(RELATIONS):
             held = round(count * HELD_OUT / (1 - HELD_OUT))
-            return Examples(_draw(training, count, rng), _draw(held_out, max(held, len(held_out)), rng))
+            return Examples(_draw(training, count, rng), _draw(held_out, max(held, len(held_out)), rng), group=2)
 
 
 @cache
@@ -93,18 +93,21 @@ def _facts(chosen: list[Shape]) -> Facts:
 
 
 def _draw(facts: Facts, count: int, rng: random.Random) -> list[Example]:
+    """The wordings take turns, each with a false claim and then a true one."""
     kinds, examples = sorted(facts), []
     for number in range(count):
         wording, true = kinds[number % len(kinds)]
         (shape, a, b), names = rng.choice(facts[wording, true]), rng.sample(_LETTERS, _SIZE)
-        examples.append(Example(yes_or_no(_premise(shape, names, rng), wording.format(names[a], names[b])), true))
+        premise = _premise(shape, names, {a, b}, rng)
+        examples.append(Example(yes_or_no(premise, wording.format(names[a], names[b])), true))
     return examples
 
 
-def _premise(shape: Shape, names: list[str], rng: random.Random) -> str:
-    sentences = []
-    for pair, given in zip(_PAIRS, shape.separating, strict=True):
+def _premise(shape: Shape, names: list[str], claimed: set[int], rng: random.Random) -> str:
+    """The claim's own pair comes last. With no such foothold, a small model stays at chance for hundreds of steps."""
+    facts, sentences = rng.sample(list(zip(_PAIRS, shape.separating, strict=True)), len(_PAIRS)), []
+    for pair, given in sorted(facts, key=lambda fact: set(fact[0]) == claimed):
         a, b = (names[variable] for variable in rng.sample(pair, 2))
         condition = f" given {' and '.join(names[variable] for variable in given)}" if given else ""
         sentences.append(f"{a} and {b} are {'always correlated' if given is None else 'independent'}{condition}.")
-    return f"There are no hidden causes. {' '.join(rng.sample(sentences, len(sentences)))}\n"
+    return f"There are no hidden causes. {' '.join(sentences)}\n"

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from causalweave.errors import InputError
@@ -25,6 +26,8 @@ class Example(NamedTuple):
 class Examples(NamedTuple):
     training: list[Example]
     held_out: list[Example]
+    group: int
+    """The training questions come in runs of this many, which are alike but for their answers."""
 
 
 def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Examples, list[str]]:
@@ -53,8 +56,8 @@ def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Exam
             f"{path} has {len(groups)} pairs with an answer other than unsure. "
             f"Fine-tuning needs at least {FEWEST_PAIRS}, and hundreds to learn much."
         )
-    sides = split(groups, random.Random(seed))
-    return Examples(*([example for group in side for example in group] for side in sides)), notices
+    training, held_out = (list(chain.from_iterable(side)) for side in split(groups, random.Random(seed)))
+    return Examples(training, held_out, len(groups[0])), notices
 
 
 def split(groups: Sequence[T], rng: random.Random) -> tuple[list[T], list[T]]:

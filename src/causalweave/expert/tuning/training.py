@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from causalweave.errors import ExpertError, InputError
-from causalweave.expert.evidential import answer_logits, evidence
+from causalweave.expert.evidential import evidence, yes_over_no
 from causalweave.expert.judging.uncertainty import vacuity
 from causalweave.expert.local import DEFAULT_MODEL, LocalModel, reason, require_extra
 from causalweave.expert.tuning import corr2cause
@@ -27,7 +27,7 @@ CHECKPOINT_SECONDS = 30.0
 _WARM_UP = 0.05
 """The share of the steps over which the learning rate rises. It then falls in a straight line to nothing."""
 _CALIBRATING = 200
-"""The most training questions that set the logits' offsets."""
+"""The most training questions that set the margins' offset."""
 
 
 @dataclass(frozen=True)
@@ -129,24 +129,24 @@ def _run(
     import peft
     import torch
 
-    def measure(stage: str, offsets: list[float]) -> dict[str, Any]:
-        logits = _logits(base, examples.held_out, options.batch_size, stage, progress)
-        return asdict(skill(evidence(logits, offsets).double().numpy(), examples.held_out))
+    def measure(stage: str, offset: float) -> dict[str, Any]:
+        margins = _margins(base, examples.held_out, options.batch_size, stage, progress)
+        return asdict(skill(evidence(margins, offset).double().numpy(), examples.held_out))
 
     progress("Loading the model", 0, None)
     _, model = base.loaded
     if model.device.type == "cpu":
         model.set_attn_implementation("eager")  # The fused kernel's backward pass is slow there on short texts.
     if (manifest := folder.manifest) is None:
-        sample = _logits(base, examples.training[:_CALIBRATING], options.batch_size, "Centring the logits", progress)
-        offsets = sample.mean(dim=0).tolist()
-        manifest = folder.record(offsets=offsets, before=measure("Measuring the model as it is", offsets))
+        sample = _margins(base, examples.training[:_CALIBRATING], options.batch_size, "Centring the logits", progress)
+        offset = sample.mean().item()
+        manifest = folder.record(offset=offset, before=measure("Measuring the model as it is", offset))
     with torch.random.fork_rng():
         torch.manual_seed(options.seed)
         lora = peft.LoraConfig(r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear")
         adapted = peft.get_peft_model(model, lora)
-    steps = _train(base, adapted, examples.training, manifest["offsets"], options, folder, progress)
-    after, yes = measure("Measuring the result", manifest["offsets"]), np.mean([x.true for x in examples.held_out])
+    steps = _train(base, adapted, examples, manifest["offset"], options, folder, progress)
+    after, yes = measure("Measuring the result", manifest["offset"]), np.mean([x.true for x in examples.held_out])
     majority = round(float(max(yes, 1 - yes)), 4)
     if after["accuracy"] <= majority:
         notices = [*notices, "The model does no better than always giving the commoner answer. Train it for longer."]
@@ -159,8 +159,8 @@ def _run(
 def _train(
     base: LocalModel,
     adapted: Any,
-    examples: list[Example],
-    offsets: list[float],
+    examples: Examples,
+    offset: float,
     options: TuningOptions,
     folder: TuningFolder,
     progress: Progress,
@@ -175,9 +175,9 @@ def _train(
         progress("Training", step, len(batches))
         share = min((step + 1) / (_WARM_UP * len(batches)), 1.0) * (1 - step / len(batches))
         optimiser.param_groups[0]["lr"] = share * options.learning_rate
-        logits = answer_logits(*base.loaded, base.encode([example.prompt for example in batch]))
+        margins = yes_over_no(*base.loaded, base.encode([example.prompt for example in batch]))
         truth = torch.tensor([[example.true, not example.true] for example in batch])
-        loss = evidential_loss(evidence(logits, offsets), truth, epoch).mean()
+        loss = evidential_loss(evidence(margins, offset), truth, epoch).mean()
         if not math.isfinite(loss.item()):
             raise InputError(f"Training diverged at step {step + 1}. Start afresh with a lower --learning-rate.")
         optimiser.zero_grad()
@@ -190,16 +190,20 @@ def _train(
     return len(batches)
 
 
-def _batches(examples: list[Example], options: TuningOptions) -> list[tuple[int, list[Example]]]:
-    """Each step's epoch and questions."""
+def _batches(examples: Examples, options: TuningOptions) -> list[tuple[int, list[Example]]]:
+    """Each step's epoch and questions.
+
+    Groups stay together. In a small batch drawn freely, the chance surplus of one answer drowns what there is to learn.
+    """
     rng, batches = random.Random(options.seed), []
+    groups = [examples.training[at : at + examples.group] for at in range(0, len(examples.training), examples.group)]
     for epoch in range(1, options.epochs + 1):
-        order = rng.sample(examples, len(examples))
+        order = [example for group in rng.sample(groups, len(groups)) for example in group]
         batches += [(epoch, order[at : at + options.batch_size]) for at in range(0, len(order), options.batch_size)]
     return batches
 
 
-def _logits(base: LocalModel, examples: Sequence[Example], size: int, stage: str, progress: Progress) -> Any:
+def _margins(base: LocalModel, examples: Sequence[Example], size: int, stage: str, progress: Progress) -> Any:
     import torch
 
     parts = []
@@ -207,7 +211,7 @@ def _logits(base: LocalModel, examples: Sequence[Example], size: int, stage: str
         for start in range(0, len(examples), size):
             progress(stage, start, len(examples))
             prompts = [example.prompt for example in examples[start : start + size]]
-            parts.append(answer_logits(*base.loaded, base.encode(prompts)).cpu())
+            parts.append(yes_over_no(*base.loaded, base.encode(prompts)).cpu())
     return torch.cat(parts)
 
 
