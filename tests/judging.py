@@ -19,7 +19,7 @@ KINDS = [
 class Scripted(SimulatedExpert):
     """Answers with `script(question)`: None, an option's text, or that and its uncertainty. Keeps its `batches`."""
 
-    way, usage, notices = "scripted", Usage(), ()
+    way, usage, notices, unasked = "scripted", Usage(), (), ()
 
     def __init__(self, script=lambda question: None):
         super().__init__([], accuracy=1)

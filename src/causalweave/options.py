@@ -10,7 +10,8 @@ from causalweave.errors import InputError, suggestion
 
 STEPS = ("screening", "skeleton", "orientation", "cycles", "rounds", "gate")
 """LLM-CD's, in the paper's order."""
-_LLM_CD = ("skip", "relevance", "sigma", "rounds", "omega", "repeats", "shots", "verb", "temperature", "top_p")
+_WORDING, _SAMPLING = ("shots", "verb"), ("repeats", "temperature", "top_p")
+_LLM_CD = ("skip", "relevance", "sigma", "rounds", "omega", *_WORDING, *_SAMPLING)
 _VERB = re.compile(r"[^\W\d_]+( [^\W\d_]+){0,3}")
 
 
@@ -126,7 +127,7 @@ class Options:
 
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        idle = [] if self.method == "llm-cd" else list(_LLM_CD)
+        idle = self._not_for_this_expert() if self.method == "llm-cd" else list(_LLM_CD)
         if self.method in ("pc", "fci"):
             idle += ["model", "budget"]
         elif self.method == "weave":
@@ -134,6 +135,12 @@ class Options:
         if self.target is None:
             idle += ["holdout", "class_weights"]
         return [f"--{name.replace('_', '-')}" for name in idle if getattr(self, name) != getattr(Options, name)]
+
+    def _not_for_this_expert(self) -> list[str]:
+        kind = self.model.partition(":")[0] if isinstance(self.model, str) else "simulated"
+        if self.model is None:
+            return ["relevance", "sigma", "omega", *_WORDING, *_SAMPLING]
+        return [*_WORDING, *_SAMPLING] if kind in ("table", "simulated") else [*_SAMPLING] * (kind == "local")
 
     def to_dict(self) -> dict[str, Any]:
         """The options that shape a result. What was not given as a path or a plain value is None."""

@@ -68,6 +68,6 @@ def as_csv(rows: Iterable[Iterable[object]]) -> str:
 
 def frame_as_csv(frame: Any) -> str:
     """A label such as -1 is a number to a spreadsheet, and stays as it is."""
-    rows = frame.itertuples(index=False, name=None)
+    rows = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
     cells = ([x if not isinstance(x, str) or _NUMBER.fullmatch(x) else as_cell(x) for x in row] for row in rows)
-    return as_csv([frame.columns, *cells])
+    return as_csv([map(as_cell, frame.columns), *cells])

@@ -59,3 +59,10 @@ def test_each_obeys_the_knowledge_and_predicts_the_target(name):
 def test_a_baseline_needs_a_model():
     with pytest.raises(InputError, match="needs a model"):
         run_baseline("pairwise", CHAIN)
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_the_budget_caps_every_baseline_and_only_the_pairs_asked_are_counted(name):
+    expert = SimulatedExpert([("a", "b"), ("b", "c"), ("c", "d")], accuracy=1)
+    assert run_baseline(name, CHAIN, model=expert, budget=2)[1] == 2
+    assert edges(name, expert, budget=0) == set()

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from loopback import choosing
 from typer.testing import CliRunner
 
 from causalweave import InputError
@@ -54,7 +55,6 @@ def test_the_command_scores_every_variant():
         "--ablations",
         "--baseline=all",
         "--sweep=sigma=0.9,0.01",
-        "--sweep=verb=leads to",
     ]
     scores = json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout)["scores"]
     by_name = {score["variant"] or score["method"]: score for score in scores[:-1]}
@@ -67,7 +67,6 @@ def test_the_command_scores_every_variant():
         "ITE",
         "sigma=0.9",
         "sigma=0.01",
-        "verb=leads to",
         "pairwise",
         "llm-bfs",
         "llm-greedy",
@@ -80,3 +79,13 @@ def test_the_command_scores_every_variant():
     assert all(0.9 < score["prediction"]["majority"] < 1 for score in scores)
     shown = CliRunner().invoke(app, words).stdout
     assert all(name in shown for name in [*by_name, "majority"])
+
+
+def test_sweeps_of_temperature_and_verb_reach_an_endpoint_and_are_refused_where_they_cannot_matter(serve):
+    server = serve(choosing(lambda request: "A."))
+    words = ["bench", "asia", "--seeds=1", "--method=llm-cd", "--target=lung", "--skip=screening,rounds"]
+    words += ["--sweep=temperature=0.9", "--sweep=verb=leads to"]
+    assert CliRunner().invoke(app, [*words, "--model=server:m", f"--base-url={server.url}"]).exit_code == 0
+    sent = {(request.body["temperature"], "leads to" in request.prompt) for request in server.requests}
+    assert sent == {(0.1, False), (0.9, False), (0.1, True)}
+    assert "no use for --temperature" in CliRunner().invoke(app, [*words, "--model=simulated:0.8"]).stderr

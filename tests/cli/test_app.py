@@ -180,7 +180,7 @@ def test_llm_cd_shows_its_changes_its_costs_and_its_prediction(frame):
     shown = " ".join(done.stdout.split())
     assert "160 rows and 40 held out" in shown
     assert "1 orientation hose, wet removed hose -> wet 0.00" in shown
-    assert "screening 3 0 0 0 $0.0000" in shown
+    assert "orientation 2 0 0 0 $0.0000" in shown
     assert "Predicting wet from rain, on 40 held-out rows: R²" in shown
     assert Path("found/decisions.csv").exists()
     predicted = pd.read_csv(io.StringIO(run("predict", "found", "data.csv").stdout))
@@ -192,3 +192,11 @@ def test_a_predicted_label_stays_text_unless_it_is_a_number(frame):
     run("discover", "data.csv", "--method=pc", "--target=wet", "--out=found")
     lines = run("predict", "found", "data.csv").stdout.splitlines()
     assert {line.split(",")[0] for line in lines[1:]} == {"'=wet", "-1"}
+
+
+def test_predict_copies_an_id_and_warns_beside_its_output(frame):
+    run("discover", "data.csv", "--method=pc", "--target=wet", "--out=found")
+    Path("new.csv").write_text("id,rain,hose\n007,1,1\n=x,,\n,0,0\n")
+    done = run("predict", "found", "new.csv", "--keep=id")
+    assert [line.split(",")[0] for line in done.stdout.splitlines()] == ["id", "007", "'=x", ""]
+    assert "Warning: new.csv: 1 of 3 rows" in done.stderr

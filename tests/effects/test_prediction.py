@@ -94,21 +94,23 @@ def test_new_rows_are_matched_by_name_and_label_from_a_stored_result(tmp_path):
 def test_a_file_of_one_column_keeps_its_empty_rows(tmp_path):
     result = discover(FRAME[["x", "y"]], method="pc", target="y", knowledge={"required": [["x", "y"]]})
     (tmp_path / "new.csv").write_text("x\n20\n\n80\n")
-    assert result.predict(tmp_path / "new.csv").equals(result.predict(pd.DataFrame({"x": [20, None, 80]})))
+    with pytest.warns(UserWarning, match="1 of 3 rows, from row 2, have no usable value"):
+        assert result.predict(tmp_path / "new.csv").equals(result.predict(pd.DataFrame({"x": [20, None, 80]})))
 
 
 def test_an_empty_cell_or_a_new_category_counts_as_the_average():
     result = fitted(FRAME.assign(y=SIGNAL))
-    predicted = result.predict(pd.DataFrame({"x": [None, 50, 50], "group": ["red", None, "blue"]}))
+    with pytest.warns(UserWarning, match="column 'group', row 3: .* not 'blue'"):
+        predicted = result.predict(pd.DataFrame({"x": [None, 50, 50], "group": ["red", None, "blue"]}))
     assert predicted["prediction"].tolist() == pytest.approx([1, 1 / 3, 1 / 3], abs=0.03)
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ({"x": [1], "grup": ["red"]}, "no column 'group'. Did you mean 'grup'"),
+        ({"x": [1], "grup": ["red"]}, "no column 'group'; its first line holds 'x', 'grup'"),
         ({"x": [1, "tall"], "group": "red"}, "column 'x', row 2: 'tall' is not"),
-        ({"x": [1], "group": ["rouge"]}, "neither 'rouge' nor any other"),
+        ({"x": 1, "group": ["rouge", "vert"]}, "no value .'rouge', 'vert'. is a category"),
         ({"x": [], "group": []}, "no rows"),
     ],
 )
@@ -120,3 +122,16 @@ def test_bad_new_rows_are_refused(rows, message):
 def test_a_result_without_a_target_says_how_to_get_a_predictor():
     with pytest.raises(InputError, match="--target"):
         discover(FRAME, method="pc").predict(FRAME)
+
+
+@pytest.mark.parametrize("labels", [(False, True), (0, 1), (-1, 2.5), ("01", "02"), ("1", "x")])
+def test_predictions_compare_equal_with_the_targets_own_values(labels):
+    frame = FRAME.assign(y=[labels[high] for high in (X > 50).tolist()])
+    assert (fitted(frame).predict(frame)["prediction"] == frame["y"]).mean() > 0.98
+
+
+def test_a_stray_label_does_not_weigh_as_much_as_a_real_outcome():
+    stray = FRAME.assign(y=FRAME["y"].where(FRAME.index != 0, "unknown"))
+    assert fitted(stray).prediction.scores["accuracy"] == pytest.approx(
+        fitted().prediction.scores["accuracy"], abs=0.05
+    )

@@ -3,7 +3,7 @@ import math
 from asking import QUESTIONS, verdicts
 
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.judging.claims import PHRASINGS
+from causalweave.expert.judging.contrasts import PHRASINGS
 from causalweave.expert.questions import PairQuestion, Subject
 from causalweave.expert.statements import StatementExpert, statements
 from causalweave.progress import silent

@@ -57,10 +57,28 @@ def test_with_nothing_held_out_there_is_a_predictor_and_no_score():
     assert "No rows were held out" in str(result)
 
 
-def test_an_open_edge_at_the_target_is_named_whichever_way_it_was_taken():
-    warnings = [discover(FRAME[["a", "c"]], method="pc", target=target).warnings[0] for target in "ac"]
-    assert sorted(warning.split()[2] for warning in warnings) == ["leaves", "uses"]
-    assert all("open direction" in warning for warning in warnings)
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("target", "other"), ["ac", "ca"])
+def test_a_neighbour_whose_direction_is_open_is_used_and_named_whatever_it_is_called(method, target, other):
+    result = discover(FRAME[["a", "c"]], target=target, **method)
+    assert result.prediction.parents == (other,)
+    assert any(f"uses {other!r}" in warning and "open direction" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("others", [FRAME[["b"]], (FRAME[["b", "c", "d"]] > 0.3)])
+def test_renaming_one_of_two_equally_common_categories_leaves_the_split_as_it_is(others):
+    def held(treated):
+        table = load_table(others.assign(arm=np.where(FRAME["a"] > FRAME["a"].median(), treated, "placebo")))
+        return hold_out(table.columns, table.column("b"), 0.2, 0)
+
+    assert (held("drug") == held("treated")).all()
+
+
+def test_a_count_taken_for_classes_and_weights_on_a_measure_are_pointed_out():
+    counted = discover(FRAME.assign(c=FRAME["c"].rank() // 200), method="pc", target="c")
+    assert any("6 unordered classes" in warning for warning in counted.warnings)
+    weighted = discover(FRAME, method="pc", target="c", class_weights="balanced")
+    assert any("--class-weights changed nothing" in warning for warning in weighted.warnings)
 
 
 def test_scores_on_a_handful_of_cases_are_called_rough():
@@ -74,7 +92,7 @@ def test_scores_on_a_handful_of_cases_are_called_rough():
         (FRAME.rename(columns={"c": "outcome"}), "Outcom", "Did you mean 'outcome'"),
         (FRAME.assign(id=range(1000)), "id", "was set aside"),
         (FRAME.assign(y="same"), "y", "never varies"),
-        (FRAME.assign(y=np.nan), "y", "never varies"),
+        (FRAME.assign(y=np.nan), "y", "empty in every row"),
         (FRAME[:5], "c", "Lower --holdout"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from truth import linear_table
 from typer.testing import CliRunner
 
-from causalweave import InputError, Knowledge, discover, read_review, write_review_sheet
+from causalweave import Edge, Graph, InputError, Knowledge, discover, read_review, write_review_sheet
 from causalweave.cli.app import app
 
 NAMES = {"a": '=âge "x"', "e": "e\\1"}
@@ -52,7 +52,8 @@ def test_the_mean_over_all_raters_gives_the_verdicts_and_the_shares(result, tmp_
         (3.5, "uncertain"),
     ]
     assert (review.raters, review.shares) == (3, {"correct": 0.25, "uncertain": 0.5, "incorrect": 0.25})
-    assert (review.edges[0].evidence, review.warnings) == (("a trial",), ())
+    assert review.edges[0].evidence == ("a trial",)
+    assert [warning.split(".")[0] for warning in review.warnings] == ["These may come back reversed: 'c --> d'"]
 
 
 def test_the_verdicts_become_knowledge_that_the_next_run_obeys(result, tmp_path):
@@ -80,12 +81,14 @@ def test_a_workbook_with_its_rows_sorted_reads_the_same(result, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b,score\nb,c,11", "row 1: the score '11' must be"),
+        ("a,b,score\nb,c,11", "row 1, column 'score': the score '11' must be"),
         ("a,b,score\nb,c,nan?", "must be a number from 1 to 10"),
         ("a,b,score\nc,b,5", "no edge from 'c' to 'b'"),
         ("a,b,score\nb,z,5", "'z' is not a variable"),
         ("a,b,score\nb,c,5\nb,c,6", "row 2: b --> c is listed twice"),
-        ("a,b,rating\nb,c,5", "no column whose header starts with 'score'"),
+        ("a,b,rating\nb,c,5", "no column with 'score' in its header"),
+        ("a,b,score,Score\nb,c,10,1", "more than one column named 'score'"),
+        ("a,b,claim,score\nb,c,b and c are directly linked,9", "not this result's b --> c"),
         ("a,b,score\nb,c,", "No edge has a score"),
     ],
 )
@@ -117,3 +120,23 @@ def test_the_commands_make_the_round_trip(result, tmp_path, monkeypatch):
     assert "required" in (tmp_path / "known.toml").read_text("utf-8")
     printed = CliRunner().invoke(app, ["review", "scores", "found", "one.csv", "--json"]).stdout
     assert json.loads(printed) == read_review(result, sheet).to_dict()
+
+
+def test_each_raters_column_counts_and_any_other_that_is_filled_is_named(result, tmp_path):
+    header = "a,b,score Ann,Bob's score,score3,Carl,scorer id,mean score,evidence 1,evidence 2,spare"
+    (tmp_path / "sheet.csv").write_text(f"{header}\nb,c,10,2,n/a,1,1,6,a trial,a cohort,")
+    review = read_review(result, tmp_path / "sheet.csv")
+    assert (review.raters, review.edges[0].scores, review.edges[0].evidence) == (2, (10, 2), ("a trial", "a cohort"))
+    assert "'carl', 'scorer id', 'mean score' did not count" in review.warnings[0]
+
+
+def test_a_hidden_cause_is_put_as_one_and_its_denial_forbids_nothing(result, tmp_path):
+    confounded = replace(result, graph=Graph(result.graph.nodes, (Edge("c", "d", "<->"),)))
+    sheet = filled(confounded, tmp_path / "one.csv", score=[1])
+    assert "neither causes the other" in sheet.read_text()
+    assert read_review(confounded, sheet).knowledge == Knowledge()
+
+
+def test_a_sheet_is_not_passed_off_as_a_workbook(result, tmp_path):
+    with pytest.raises(InputError, match="written as CSV"):
+        write_review_sheet(result, tmp_path / "sheet.xlsx")

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -39,16 +39,19 @@ CHAT_DEPTH, CHAT_SETS = 1, 4
 
 def pairwise(problem: Problem, expert: Expert) -> Found:
     """The model alone: every pair is asked about, and its arrows are taken, surest first, unless they close a cycle."""
-    pairs, draft = list(combinations(range(len(problem.names)), 2)), _required(problem)
+    pairs, draft = _affordable(problem, expert, combinations(range(len(problem.names)), 2)), _required(problem)
     for a, b, _ in _arrows(problem, expert, pairs):
         _add(draft, problem.names[a], problem.names[b])
     return list(draft), len(pairs)
 
 
 def llm_bfs(problem: Problem, expert: Expert) -> Found:
-    """The model alone, breadth first: from the variables that it gives no cause, add what it says each one causes."""
+    """The model alone, breadth first: from the variables that it gives no cause, add what it says each one causes.
+
+    The original asks one open question per variable. Our experts answer about pairs, which here stand in for it.
+    """
     names, draft = problem.names, _required(problem)
-    pairs = list(combinations(range(len(names)), 2))
+    pairs = _affordable(problem, expert, combinations(range(len(names)), 2))
     arrows = _arrows(problem, expert, pairs)
     causes = Counter(b for _, b, _ in arrows)
     fewest = min(causes[at] for at in range(len(names)))
@@ -69,7 +72,7 @@ def llm_greedy(problem: Problem, expert: Expert) -> Found:
     found, constraints = search_by_tests(problem, silent).found, problem.knowledge.constraints(problem.names)
     adjacent, oriented, kept = found.skeleton.adjacent, found.orientation, 1.0
     fixed = directed(oriented.marks)
-    pairs = np.argwhere(np.triu(adjacent & ~fixed & ~fixed.T)).tolist()
+    pairs = _affordable(problem, expert, np.argwhere(np.triu(adjacent & ~fixed & ~fixed.T)).tolist())
     draft = Draft(problem.names, problem.knowledge, found_edges(problem.names, found, constraints, False))
     for a, b, probability in _arrows(problem, expert, pairs):
         if fixed[a, b] or fixed[b, a] or draft.leads(problem.names[b], problem.names[a]):
@@ -90,7 +93,7 @@ def chat_pc(problem: Problem, expert: Expert) -> Found:
     depth = CHAT_DEPTH if problem.options.depth is None else problem.options.depth
     constraints = problem.knowledge.constraints(problem.names)
     found = pc(Tester(oracle, oracle.alpha, depth, CHAT_SETS), constraints, "sepset", referee=oracle)
-    return list(found_edges(problem.names, found, constraints, False)), math.comb(len(problem.names), 2)
+    return list(found_edges(problem.names, found, constraints, False)), len(oracle.pairs)
 
 
 BASELINES: dict[str, Callable[[Problem, Expert], Found]] = {
@@ -118,6 +121,8 @@ class _ModelOracle:
 
     problem: Problem
     judge: Judge
+    pairs: set[frozenset[str]] = field(default_factory=set)
+    """Those asked about."""
     alpha, margin = 0.5, 0.1
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
@@ -126,7 +131,14 @@ class _ModelOracle:
     def decide(self, tests: Sequence[Borderline]) -> list[bool]:
         subjects = [self.problem.subject(name) for name in self.problem.names]
         questions = [Independence(subjects[t.x], subjects[t.y], tuple(subjects[at] for at in t.given)) for t in tests]
-        return [said is None or said.choice == 0 for said in self.judge.decide(questions)]
+        verdicts = [said is None or said.choice == 0 for said in self.judge.decide(questions)]
+        self.pairs.update(frozenset((x.a.name, x.b.name)) for x in questions if x not in self.judge.unasked)
+        return verdicts
+
+
+def _affordable(problem: Problem, expert: Expert, pairs: Iterable[Sequence[int]]) -> list[Sequence[int]]:
+    budget = problem.options.budget
+    return list(pairs)[: None if budget is None else budget // expert.questions_per_pair]
 
 
 def _arrows(problem: Problem, expert: Expert, pairs: Sequence[Sequence[int]]) -> list[tuple[int, int, float]]:

@@ -25,10 +25,10 @@ def variants(
         skipped = Options(**options).skip or ""
         runs += [options | {"variant": name, "skip": [skipped, *steps]} for name, steps in ABLATIONS.items()]
     runs += [run for sweep in sweeps for run in _sweep(options, sweep)]
-    for name in BASELINES if "all" in baselines else baselines:
-        if name not in BASELINES:
+    for name in baselines:
+        if name not in (*BASELINES, "all"):
             raise InputError(f"There is no baseline {name!r}. {suggestion(name, [*BASELINES, 'all'])}")
-        runs.append(options | {"baseline": name})
+    runs += [options | {"baseline": name} for name in (BASELINES if "all" in baselines else baselines)]
     return [*runs, options | {"model": None, "base_url": None}] if options["model"] else runs
 
 
@@ -42,5 +42,8 @@ def _sweep(options: dict[str, Any], sweep: str) -> Iterator[dict[str, Any]]:
         except ValueError:
             raise InputError(f"--sweep {sweep!r} needs numbers with commas between, as in {name}=0.01,0.1.") from None
         if f"--{name}" in Options(**run).unused():
-            raise InputError(f"{options['method']} has no use for --{name}, so a sweep of it would show nothing.")
+            raise InputError(
+                f"{options['method']} with {options['model'] or 'no model'} has no use for --{name}, "
+                "so a sweep of it would show nothing."
+            )
         yield run | {"variant": f"{name}={text.strip()}"}

@@ -91,14 +91,21 @@ def explain(
 def predict(
     result: ResultPath,
     data: Annotated[str, typer.Argument(metavar="DATA", help="New rows, with a column for each of the parents.")],
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as an ID; may be repeated.")
+    ] = None,
 ) -> None:
     """Predict a result's target for new rows, as CSV."""
-    from causalweave.cli.terminal import running
+    import warnings
+
+    from causalweave.cli.terminal import printable, running
     from causalweave.methods.result import Result
     from causalweave.output import frame_as_csv
 
-    with running():
-        predicted = Result.load(result).predict(data)
+    with running(), warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        predicted = Result.load(result).predict(data, keep=keep or ())
+    for warning in caught:
+        typer.echo(f"Warning: {printable(warning.message)}", err=True)
     typer.echo(frame_as_csv(predicted), nl=False)
 
 

@@ -64,3 +64,5 @@ def bench(
         typer.echo(json.dumps({"format": 1, "scores": [asdict(score) for score in scores]}, indent=1))
     else:
         show_scores(console(), scores)
+        if baseline and options["budget"] is not None:
+            console().print("\n--budget caps the baselines too. A pair that they could not ask about has no answer.")

@@ -8,6 +8,7 @@ from causalweave.bench.baselines import BASELINES
 from causalweave.bench.calibration import Band
 from causalweave.bench.metrics import Overlap
 from causalweave.bench.runner import Score
+from causalweave.bench.variants import ABLATIONS
 from causalweave.cli.layout import counted, figure, new_table, show_table
 from causalweave.cli.terminal import printable
 
@@ -27,6 +28,8 @@ def show_scores(out: Console, scores: Sequence[Score]) -> None:
         )
     out.print(f"{scores[0].method}, means of {counted(scores[0].samples, 'sample')}", style="bold")
     show_table(out, table)
+    if any(score.variant in ABLATIONS for score in scores):
+        out.print("Each ablation adds a step: IVS screening, SC skeleton, EO orientation, RC cycles, ITE rounds.")
     _show_graph_measures(out, scores)
     _show_predictions(out, scores)
     if not any(score.calibration for score in scores):

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
 from causalweave.effects.predictor import Predictor
 from causalweave.table.table import Column
+from causalweave.table.types import label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +38,13 @@ class Prediction:
             figures = "R² {r2}, RMSE {rmse}, MAE {mae}. Always predicting the mean has RMSE {baseline_rmse}."
             return f"Predicting {self.target} {source}, on {self.test_rows:,} held-out rows: {figures.format(**shown)}"
         commonest = self.predictor.classes[0]
+        traded = self.predictor.weighted and bool(self.parents)
         about = "means over the classes" if self.positive is None else f"for {self.positive!r}"
         return (
             f"Predicting {self.target} {source}, on {self.test_rows:,} held-out rows: "
             f"recall {shown['recall']}, precision {shown['precision']} and AUC {shown['auc']} ({about}); "
             f"accuracy {shown['accuracy']}, against {shown['majority']} for always saying {commonest!r}."
-            + (" The classes were weighted equally, which gives up accuracy for recall." * self.predictor.weighted)
+            + (" The classes were weighted equally, which gives up accuracy for recall." * traded)
         )
 
     def predict(self, parents: Sequence[Column], rows: int) -> pd.DataFrame:
@@ -48,8 +52,16 @@ class Prediction:
         model, linear = self.predictor, self.predictor.linear(parents, rows)
         if not model.classes:
             return pd.DataFrame({"prediction": linear[:, 0]})
-        chances = zip((f"P({label})" for label in model.classes), model.probabilities(linear).T, strict=True)
-        return pd.DataFrame({"prediction": np.array(model.classes, object)[model.decisions(linear)], **dict(chances)})
+        chances = zip((f"P({name})" for name in model.classes), model.probabilities(linear).T, strict=True)
+        return pd.DataFrame({"prediction": _as_values(model.classes)[model.decisions(linear)], **dict(chances)})
+
+
+def _as_values(labels: Sequence[str]) -> NDArray[Any]:
+    """Truth values or numbers where the labels are all such, so that predictions compare equal with the column."""
+    if set(labels) <= {"True", "False"}:
+        return np.array(labels) == "True"
+    numbers = pd.to_numeric(np.array(labels, object), errors="coerce")
+    return numbers if list(map(label, numbers)) == list(labels) else np.array(labels, object)
 
 
 def assess(predictor: Predictor, training: Column, test: Column, parents: Sequence[Column]) -> Prediction:
@@ -57,7 +69,7 @@ def assess(predictor: Predictor, training: Column, test: Column, parents: Sequen
     linear, classes = predictor.linear(parents, len(test.values)), predictor.classes
     scores: dict[str, float | None] = {}
     if len(test.values) and classes:
-        true = np.array([classes.index(label) for label in test.variable.categories])[test.values]
+        true = np.array([classes.index(name) for name in test.variable.categories])[test.values]
         scores = _classification(true, predictor.decisions(linear), predictor.probabilities(linear))
     elif len(test.values):
         scores = _regression(test.values, linear[:, 0], float(np.nanmean(training.values)))

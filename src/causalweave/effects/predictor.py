@@ -11,6 +11,7 @@ from causalweave.table.table import Column
 
 RARE = 0.25
 """An outcome is rare if it has less than this share of the rows of the commonest."""
+_STRAY = 10
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,9 @@ def _terms(parent: Column) -> list[Term]:
 
 
 def _weights(counts: Ints, rule: str) -> Floats:
+    if rule == "auto":
+        # A stray label must not count as much as a real outcome. The two commonest are always real.
+        counts = np.where((counts < _STRAY) & (np.arange(len(counts)) > 1), counts.max(), counts)
     balanced = rule == "balanced" or (rule == "auto" and counts.min() < RARE * counts.max())
     return counts.mean() / counts if balanced else np.ones(len(counts))
 

@@ -33,8 +33,8 @@ def evidence(margins: Any, offset: float) -> Any:
     """[question, (yes, no)] exp(lead) - 1 for the answer that leads, and none for the other.
 
     The loss is least with no evidence for the less likely answer, so this form gives nothing up. With a free logit for
-    each answer, training drives both evidences to nothing, and the gradient with them. `offset` is the mean margin
-    before training, which takes out the model's liking for one word.
+    each answer, training drives both evidences to nothing, and the gradient with them. `offset` takes out the
+    untrained model's liking for one word.
     """
     import torch
 

@@ -100,6 +100,8 @@ class LocalModel:
                 # The adapter goes into the model's own layers. It is not merged: bfloat16 would round much of it away.
                 peft.PeftModel.from_pretrained(model, self.source)
                 return tokenizer, model.eval()
+            if self._is_folder and not Path(self.source, "config.json").is_file():
+                raise ValueError("it has no config.json")
             tokenizer = transformers.AutoTokenizer.from_pretrained(self.source, trust_remote_code=False)
             if not tokenizer.encode("cause", add_special_tokens=False):
                 raise ValueError("it has no tokenizer")

@@ -23,6 +23,8 @@ _PAIR_LABELS = "".join(LETTERS)
 def _stated(labels: str) -> re.Pattern[str]:
     """A label and its number: as in JSON anywhere, or as in "B. 0.7" at the start of a line."""
     keyed = rf"""(?<!\d\.)\b(?=[{labels}]["'*]*\s*[:=])"""
+    if labels.isdigit():  # In "on a scale of 0 to 5: 1", the 5 is no key.
+        keyed = rf"""[{{,"'*]\s*{keyed}"""
     return re.compile(
         rf"""(?:{keyed}|^[^\w\n]*)([{labels}])(?:["'*]*\s*[:=][*\s]*|[.)][* ]+){_NUMBER}""",
         re.IGNORECASE | re.MULTILINE,

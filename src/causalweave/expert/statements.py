@@ -12,7 +12,7 @@ from causalweave.expert.backend import Backend, Interview, Json
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.judging.by_logits import EvidenceJudge, LikelihoodJudge
 from causalweave.expert.judging.choices import Judge, Manner
-from causalweave.expert.judging.claims import Claim, as_statements
+from causalweave.expert.judging.contrasts import cause_statements
 from causalweave.expert.questions import Answer, PairQuestion, Testimony, pool
 from causalweave.progress import Progress
 
@@ -45,8 +45,7 @@ class StatementExpert:
 def statements(question: PairQuestion) -> list[str]:
     """Each phrasing of a → b, followed by the same of b → a."""
     forward, backward = (
-        as_statements(Claim("causes", pair.a, pair.b), Manner(question.context))
-        for pair in (question, question.reversed())
+        cause_statements(pair.a, pair.b, Manner(question.context)) for pair in (question, question.reversed())
     )
     return [statement for both in zip(forward, backward, strict=True) for statement in both]
 

@@ -121,6 +121,8 @@ def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:
         raise InputError(f"The target {target!r} was set aside. Give it a type in the variables file.")
     if target not in table.names:
         raise InputError(f"The target {target!r} is not a column. {suggestion(target, table.names)}")
+    if not table.column(target).present.any():
+        raise InputError(f"The target {target!r} is empty in every row, so there is nothing to predict.")
     held = hold_out(table.columns, table.column(target), options.holdout, options.seed)
     training, test = (
         replace(table, columns=tuple(take(column, rows) for column in table.columns)) for rows in (~held, held)

@@ -56,8 +56,10 @@ class Round:
     """Those of them that the union gained."""
     weakest: tuple[str, ...]
     """The arrows that cycles lost for want of a usable answer."""
+    refused: tuple[str, ...]
+    """The arrows that would have closed a cycle with earlier rounds'."""
     parents: tuple[str, ...]
-    """Of the target, in the union so far."""
+    """Of the target, in the union so far, with its neighbours whose direction is open."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,10 +3,11 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import pandas as pd
 
@@ -14,11 +15,11 @@ from causalweave.effects.prediction import Prediction
 from causalweave.errors import InputError
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods import storage
+from causalweave.methods import explanation, storage
 from causalweave.methods.hearing import Disagreement, ExpertReport
 from causalweave.methods.record import Record
 from causalweave.methods.separations import Separations
-from causalweave.output import writable_folder, write_text
+from causalweave.output import writable_folder
 from causalweave.table.matching import read_as
 from causalweave.table.table import Variable
 
@@ -57,16 +58,20 @@ class Result:
     def edges(self) -> tuple[Edge, ...]:
         return self.graph.edges
 
-    def predict(self, data: Any) -> pd.DataFrame:
+    def predict(self, data: Any, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
         """The target's `prediction` for each row of a path or frame that has its parents' columns.
 
         A categorical target also gets a column P(label) for each class. An empty cell, or a category that the training
-        rows lacked, counts as its column's average.
+        rows lacked, counts as its column's average; a `UserWarning` names such categories.
+        The columns in `keep`, such as an ID, are copied in front.
         """
         if self.prediction is None:
             raise InputError("This result has no predictor. Run discover with --target COLUMN.")
         parents = [variable for variable in self.variables if variable.name in self.prediction.parents]
-        predicted = self.prediction.predict(*read_as(data, parents))
+        rows = read_as(data, parents, [keep] if isinstance(keep, str) else keep)
+        for notice in rows.notices:
+            warn(notice, stacklevel=2)
+        predicted = pd.concat([rows.kept, self.prediction.predict(rows.columns, len(rows.kept))], axis="columns")
         return predicted.set_axis(data.index) if isinstance(data, pd.DataFrame) else predicted
 
     def about_expert(self) -> str:
@@ -83,43 +88,14 @@ class Result:
             for reason in (*outcomes, "abstained")
             if reasons[reason]
         ]
-        return (
-            f"Questions to {self.expert.model}: {', '.join(counts) or 'none'}. "
-            f"It agreed with the data on {self.expert.agreed} of the {self.expert.tested} directions that both gave."
+        agreement = (
+            f" It agreed with the data on {self.expert.agreed} of the {self.expert.tested} directions that both gave."
         )
+        return f"Questions to {self.expert.model}: {', '.join(counts) or 'none'}.{agreement * bool(self.expert.tested)}"
 
     def explain(self, a: str, b: str) -> str:
         """Why two variables are joined by an edge, or are not."""
-        if a == b:
-            raise InputError(f"Name two different variables, not {a!r} twice.")
-        edge, pair = self.graph.edge(a, b), {a, b}
-        lines = [f"There is no edge between {a} and {b}." if edge is None else f"The graph has {edge}."]
-        if edge and edge.source:
-            lines.append(f"Source of its marks: {edge.source}.")
-        if edge and (edge.round or 1) > 1:
-            lines.append(f"It was found in round {edge.round}, among the rows that the predictor missed.")
-        weighed = edge or next((other for other in self.doubtful if {other.a, other.b} == pair), None)
-        if weighed and weighed.probability is not None:
-            lines.append(f"The probability of a direct link is {weighed.probability:.2f}.")
-        rules = self.knowledge.constraints([a, b])
-        if rules.required.any() or not rules.allowed.any():
-            lines.append(f"The knowledge {'requires' if rules.required.any() else 'forbids'} this edge.")
-        if dropped := sorted(pair.intersection(self.record.dropped if self.record else ())):
-            lines.append(f"Screening dropped {' and '.join(dropped)}, so the pair was not tested.")
-        elif test := self.tests and self.tests.pairs.get((min(pair), max(pair))):
-            lines.append(str(test))
-        elif not weighed and rules.allowed.any():
-            lines.append(
-                "The search found no direct link, or could not judge the pair: a warning then names the columns."
-            )
-        for decision in self.record.decisions if self.record else ():
-            if pair <= set(decision.about) and (decision.step != "screening" or dropped):
-                lines.append(str(decision))
-        for said in self.expert.answers if self.expert and not self.record else ():
-            if {said.a, said.b} == pair:
-                words = {"a->b": f"{said.a} -> {said.b}", "b->a": f"{said.b} -> {said.a}", None: "nothing"}
-                lines.append(f"The model answered: {words.get(said.answer, said.answer)}.")
-        return " ".join(lines)
+        return explanation.explain(self, a, b)
 
     def __repr__(self) -> str:
         return f"<Result of {self.method}: {len(self.variables)} variables, {len(self.edges)} edges>"
@@ -147,9 +123,7 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json`, `edges.csv` and LLM-CD's `decisions.csv`. A file is replaced only by a complete one."""
-        target, stored = writable_folder(folder), self.to_dict()
-        for name, text in {"result.json": json.dumps(stored, indent=1) + "\n", **storage.sheets(stored)}.items():
-            write_text(target / name, text)
+        storage.save(self.to_dict(), writable_folder(folder))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, TypeVar
 
 from causalweave.effects.prediction import Prediction
@@ -13,11 +15,12 @@ from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.hearing import Disagreement, ExpertReport, PairAnswer
 from causalweave.methods.record import Decision, Record, Round, StepUsage
 from causalweave.methods.separations import PairTest, Separations
-from causalweave.output import as_cell, as_csv
+from causalweave.output import as_cell, as_csv, write_text
 from causalweave.table.table import Variable
 
 FORMAT = 1
 T = TypeVar("T")
+_DECISIONS, _DECISION_COLUMNS = "decisions.csv", [field.name for field in fields(Decision)]
 _ALWAYS = ("expert", "disagreements", "warnings", "set_aside", "knowledge")
 
 
@@ -61,14 +64,25 @@ def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def sheets(stored: Mapping[str, Any]) -> dict[str, str]:
+def _sheets(stored: Mapping[str, Any]) -> dict[str, str]:
     """The CSV files that go beside `result.json`, by name."""
     columns = [field.name for field in fields(Edge) if field.name != "round" or "record" in stored]
     made = {"edges.csv": _sheet(columns, stored["edges"], ("a", "b"))}
     if "record" in stored:
-        columns = [field.name for field in fields(Decision) if field.name != "about"]
-        made["decisions.csv"] = _sheet(columns, stored["record"]["decisions"], ("answer",))
+        decisions = [said | {"about": ", ".join(said["about"])} for said in stored["record"]["decisions"]]
+        made[_DECISIONS] = _sheet(_DECISION_COLUMNS, decisions, ("about", "answer"))
     return made
+
+
+def save(stored: Mapping[str, Any], folder: Path) -> None:
+    """An earlier run's decisions go with the result that they belonged to."""
+    files = {"result.json": json.dumps(stored, indent=1) + "\n", **_sheets(stored)}
+    for name, text in files.items():
+        write_text(folder / name, text)
+    with suppress(OSError):
+        earlier = folder / _DECISIONS
+        if _DECISIONS not in files and earlier.read_bytes().startswith(as_csv([_DECISION_COLUMNS]).encode()):
+            earlier.unlink()
 
 
 def _sheet(columns: list[str], records: list[dict[str, Any]], named: tuple[str, ...]) -> str:

@@ -6,47 +6,47 @@ from dataclasses import replace
 from causalweave.effects.prediction import Prediction, assess
 from causalweave.effects.predictor import fit_predictor
 from causalweave.errors import listing
+from causalweave.graph.graph import Graph
 from causalweave.methods.problem import Problem
 from causalweave.methods.result import Result
+from causalweave.options import Options
 from causalweave.table.table import Column
 
 _FEW_CASES = 10
 """With fewer held-out rows than this of a class, its scores are called rough."""
+_MANY_CLASSES = 5
 
 
 def with_prediction(problem: Problem, result: Result) -> Result:
     """The result as it is, if there is no target."""
     if problem.held_out is None or (target := problem.options.target) is None:
         return result
-    parents, training, test = _parents(result, target), problem.table.column, problem.held_out.column
+    parents, training, test = possible_parents(result.graph, target), problem.table.column, problem.held_out.column
     predictor = fit_predictor(training(target), list(map(training, parents)), problem.options.class_weights)
     prediction = assess(predictor, training(target), test(target), list(map(test, parents)))
     cautions = [*_doubts(result, prediction), *_thin_classes(prediction, test)]
     return replace(result, prediction=prediction, warnings=(*result.warnings, *cautions))
 
 
-def _parents(result: Result, target: str) -> list[str]:
-    """Those in `dag`. In a PAG, the neighbours that may be causes."""
-    if result.dag is not None:
-        return sorted(a for a, b in result.dag if b == target)
-    end = result.graph.endpoint
-    return sorted(
-        other
-        for other in result.graph.neighbours(target)
-        if end(target, at=other) != "arrow" and end(other, at=target) != "tail"
-    )
+def possible_parents(graph: Graph, target: str) -> list[str]:
+    """The neighbours that may be causes. Which of the open ones a DAG takes for parents is often a toss-up."""
+    return sorted(other for other in graph.neighbours(target) if graph.endpoint(target, at=other) != "arrow")
 
 
 def _doubts(result: Result, prediction: Prediction) -> Iterator[str]:
-    target, graph = prediction.target, result.graph
-    if unsure := sorted(set(prediction.parents) - set(graph.parents(target))):
-        yield f"The predictor uses {listing(unsure)}, whose edge with {target!r} has an open direction."
-    still_open = {other for other in graph.neighbours(target) if graph.endpoint(target, at=other) != "arrow"}
-    if left_out := sorted(still_open - set(prediction.parents)):
+    target, classes = prediction.target, prediction.predictor.classes
+    if unsure := sorted(set(prediction.parents) - set(result.graph.parents(target))):
         yield (
-            f"The predictor leaves out {listing(left_out)}, whose edge with {target!r} has an open direction. "
-            "If you know which comes first, say so with --knowledge."
+            f"The predictor uses {listing(unsure)}, whose edge with {target!r} has an open direction, so it may "
+            "lean on an effect. If you know which comes first, say so with --knowledge."
         )
+    if len(classes) >= _MANY_CLASSES and all(label.isdigit() for label in classes):
+        yield (
+            f"{target!r} is predicted as {len(classes)} unordered classes. "
+            "If it is a count or a measure, give it the type continuous in the variables file."
+        )
+    if not classes and result.options["class_weights"] != Options.class_weights:
+        yield f"{target!r} is continuous, so --class-weights changed nothing."
 
 
 def _thin_classes(prediction: Prediction, test: Callable[[str], Column]) -> Iterator[str]:
@@ -54,4 +54,7 @@ def _thin_classes(prediction: Prediction, test: Callable[[str], Column]) -> Iter
     counts = {label: int((target.values == code).sum()) for code, label in enumerate(target.variable.categories)}
     thin = [label for label in prediction.predictor.classes if counts.get(label, 0) < _FEW_CASES]
     if prediction.test_rows and thin:
-        yield f"The scores are rough: under {_FEW_CASES} held-out rows have the outcome {listing(thin)}."
+        yield (
+            f"The scores are rough: under {_FEW_CASES} held-out rows have the outcome {listing(thin)}. "
+            "If that is a slip or means unknown, correct or empty its cells."
+        )

@@ -1,16 +1,26 @@
 """The sheet on which raters score edges."""
 
 import os
-from collections.abc import Iterator
+import re
+from pathlib import Path
 from typing import NamedTuple
 
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.graph import Edge
 from causalweave.methods.result import Result
 from causalweave.output import as_cell, as_csv, write_new
+from causalweave.table.cells import EMPTY
 from causalweave.table.files import read_records
 
 LOWEST, HIGHEST = 1, 10
+_CLAIMS = {
+    "-->": "{} directly causes {}",
+    "---": "{} and {} are directly linked",
+    "<->": "{} and {} share an unmeasured cause, and neither causes the other",
+    **dict.fromkeys(("o->", "o-o"), "{} and {} are directly linked or share an unmeasured cause"),
+}
+_SCORE = re.compile(r"(?<![a-z])scores?(?![a-z])")
+_SUMMARY = re.compile(r"(?<![a-z])(mean|average|avg|median|total|sum)(?![a-z])")
 
 
 class Rating(NamedTuple):
@@ -19,7 +29,7 @@ class Rating(NamedTuple):
     edge: Edge
     scores: dict[str, float]
     """By the header of each score column that is filled."""
-    evidence: str
+    evidence: tuple[str, ...]
 
 
 def write_review_sheet(result: Result, path: str | os.PathLike[str]) -> None:
@@ -29,31 +39,47 @@ def write_review_sheet(result: Result, path: str | os.PathLike[str]) -> None:
     """
     if not result.edges:
         raise InputError("This result has no edges to review.")
+    if Path(path).suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"The sheet is written as CSV, which any spreadsheet opens. End {os.fspath(path)} in .csv.")
     words = {x.name: f"{x.name} ({x.description})" if x.description else x.name for x in result.variables}
     rows = [["a", "b", "claim", f"score ({LOWEST} = surely false, {HIGHEST} = surely true)", "evidence"]]
     for edge in result.edges:
-        wording = "{} directly causes {}" if edge.mark == "-->" else "{} and {} are directly linked"
-        rows.append([*map(as_cell, (edge.a, edge.b, wording.format(words[edge.a], words[edge.b]))), "", ""])
+        claim = _CLAIMS[edge.mark].format(words[edge.a], words[edge.b])
+        rows.append([*map(as_cell, (edge.a, edge.b, claim)), "", ""])
     # Without a byte-order mark, Excel garbles accented names.
     write_new(path, "\ufeff" + as_csv(rows))
 
 
-def read_ratings(result: Result, path: str | os.PathLike[str]) -> Iterator[Rating]:
-    """A sheet's rows. Each column whose header starts with "score" is one rater's."""
-    seen = set()
-    for place, record in read_records(path, ["a", "b"]):
+def read_ratings(result: Result, path: str | os.PathLike[str]) -> tuple[list[Rating], list[str]]:
+    """A sheet's rows, and the headers of any filled columns that are neither scores nor evidence."""
+    records = list(read_records(path, ["a", "b"], distinct=True))
+    headers = list(records[0][1]) if records else []
+    notes = [header for header in headers if "evidence" in header]
+    raters = [x for x in headers if _SCORE.search(x) and not _SUMMARY.search(x) and x not in notes]
+    if records and not raters:
+        raise InputError(f"{os.fspath(path)} has no column with 'score' in its header. Add one for each rater.")
+    ratings: dict[Edge, Rating] = {}
+    for place, record in records:
         edge = _edge(result, place, record["a"], record["b"])
-        if edge in seen:
+        if edge in ratings:
             raise InputError(
                 f"{place}: {edge} is listed twice. Give each rater a score column, or a sheet, of their own."
             )
-        seen.add(edge)
-        if not (headers := [header for header in record if header.startswith("score")]):
-            raise InputError(
-                f"{os.fspath(path)} has no column whose header starts with 'score'. Add one for each rater."
-            )
-        scores = {header: _score(place, record[header]) for header in headers if record[header]}
-        yield Rating(edge, scores, record.get("evidence", ""))
+        _check_claim(place, edge, record.get("claim", ""))
+        scores = {x: _score(f"{place}, column {x!r}", record[x]) for x in raters if record[x].casefold() not in EMPTY}
+        ratings[edge] = Rating(edge, scores, tuple(filter(None, map(record.get, notes))))
+    known = {"a", "b", "claim", *raters, *notes}
+    return [*ratings.values()], [x for x in headers if x not in known and any(record[x] for _, record in records)]
+
+
+def _check_claim(place: str, edge: Edge, claim: str) -> None:
+    """Another run may join the same pair with another mark. A claim that a rater has reworded is let be."""
+    fitting = {wording for wording in _CLAIMS.values() if re.fullmatch(wording.format(".+", ".+"), claim, re.DOTALL)}
+    if fitting and _CLAIMS[edge.mark] not in fitting:
+        raise InputError(
+            f"{place}: the claim that was scored is not this result's {edge}. "
+            "Give the result that the sheet was made from."
+        )
 
 
 def _edge(result: Result, place: str, *cells: str) -> Edge:

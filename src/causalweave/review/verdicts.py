@@ -63,7 +63,12 @@ def read_review(result: Result, *sheets: str | os.PathLike[str]) -> Review:
     ratings: dict[Edge, list[Rating]] = defaultdict(list)
     raters, warnings = 0, []
     for sheet in sheets:
-        scored = [rating for rating in read_ratings(result, sheet) if rating.scores]
+        rows, unread = read_ratings(result, sheet)
+        scored = [rating for rating in rows if rating.scores]
+        if unread:
+            warnings.append(
+                f"{os.fspath(sheet)}: {listing(unread)} did not count. A rater's column has 'score' in its header."
+            )
         if not scored:
             warnings.append(f"{os.fspath(sheet)} holds no scores.")
         raters += len({header for rating in scored for header in rating.scores})
@@ -82,7 +87,7 @@ def _reviewed(edge: Edge, ratings: Sequence[Rating]) -> ReviewedEdge:
     scores = tuple(score for rating in ratings for score in rating.scores.values())
     mean = round(fmean(scores), 6)
     verdict = "correct" if mean >= CORRECT_FROM else "incorrect" if mean <= INCORRECT_TO else "uncertain"
-    evidence = tuple(rating.evidence for rating in ratings if rating.evidence)
+    evidence = tuple(note for rating in ratings for note in rating.evidence)
     return ReviewedEdge(edge.a, edge.b, edge.mark, scores, mean, verdict, evidence)
 
 
@@ -92,7 +97,9 @@ def _as_knowledge(edges: Sequence[ReviewedEdge], given: Knowledge) -> tuple[Know
     for edge in sorted(edges, key=lambda edge: -edge.mean):
         pair, name = (edge.a, edge.b), f"{edge.a} {edge.mark} {edge.b}"
         required, forbidden = list(knowledge.required), list(knowledge.forbidden)
-        if edge.verdict == "incorrect":
+        if edge.mark == "<->" and edge.verdict != "uncertain":
+            notices.append(f"{name} is {edge.verdict}, but knowledge cannot speak of hidden causes.")
+        elif edge.verdict == "incorrect":
             forbidden += [pair] if edge.mark == "-->" else [pair, pair[::-1]]
         elif edge.verdict == "correct" and edge.mark == "-->":
             required.append(pair)
@@ -104,4 +111,7 @@ def _as_knowledge(edges: Sequence[ReviewedEdge], given: Knowledge) -> tuple[Know
             )
         except InputError:
             notices.append(f"The verdict on {name} goes against the run's own knowledge, which was kept.")
+    new = [pair for pair in knowledge.forbidden if pair not in given.forbidden]
+    if one_way := [f"{a} --> {b}" for a, b in new if knowledge.constraints([a, b]).allowed.any()]:
+        notices.append(f"These may come back reversed: {listing(one_way)}. If there is no link, forbid both ways.")
     return knowledge, notices

@@ -36,10 +36,15 @@ def read_frame(source: Any, *, short_rows: bool = False, fewest_columns: int = 2
     return frame.set_axis(names, axis="columns").reset_index(drop=True), origin
 
 
-def read_records(source: Any, needed: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """The non-blank rows of a small table as text under lower-case headers, each with its place for messages."""
+def read_records(source: Any, needed: Sequence[str], distinct: bool = False) -> Iterator[tuple[str, dict[str, str]]]:
+    """The non-blank rows of a small table as text under lower-case headers, each with its place for messages.
+
+    With `distinct`, headers that differ only in letter case are refused.
+    """
     frame, origin = read_frame(source, short_rows=True)
     headers = [name.casefold() for name in frame.columns]
+    if distinct and (repeated := [name for name, times in Counter(headers).items() if name and times > 1]):
+        raise InputError(f"{origin} has more than one column named {listing(repeated)}. Rename or drop one.")
     if absent := [name for name in needed if name not in headers]:
         raise InputError(
             f"{origin} has no column {listing(absent)}; its first line holds {listing(filter(None, frame.columns))}. "

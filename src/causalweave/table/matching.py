@@ -2,51 +2,76 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from causalweave.errors import InputError, suggestion
+from causalweave.errors import InputError, listing
 from causalweave.table.cells import Cells, read_cells
 from causalweave.table.files import read_frame
 from causalweave.table.table import Column, Variable
 from causalweave.table.types import continuous_column, label
 
 
-def read_as(data: Any, variables: Sequence[Variable]) -> tuple[list[Column], int]:
-    """Those columns of a path or frame, matched by name, and the number of rows. A new category is an empty cell."""
+class NewRows(NamedTuple):
+    columns: list[Column]
+    kept: pd.DataFrame
+    """With a row for each of the table's, even where it has no columns."""
+    notices: list[str]
+
+
+def read_as(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> NewRows:
+    """Those columns of a path or frame, matched by name. A new category is an empty cell."""
     frame, origin = read_frame(data, fewest_columns=1)
-    columns = []
+    needed = [variable.name for variable in variables]
+    if absent := [name for name in [*needed, *keep] if name not in frame.columns]:
+        raise InputError(
+            f"{origin} has no column {listing(absent)}; its first line holds {listing(filter(None, frame.columns))}. "
+            f"The predictor reads {listing(needed) or 'no column'}."
+        )
+    if not len(frame):
+        raise InputError(f"{origin} has no rows.")
+    columns, notices = [], list[str]()
     for variable in variables:
-        if variable.name not in frame.columns:
-            raise InputError(f"{origin} has no column {variable.name!r}. {suggestion(variable.name, frame.columns)}")
-        if not len(frame):
-            raise InputError(f"{origin} has no rows.")
         cells = read_cells(frame[variable.name])
         if variable.type == "continuous":
-            columns.append(continuous_column(variable.name, variable.description, cells, origin))
+            columns.append(continuous_column(variable.name, variable.description, cells, origin, retypable=False))
         else:
-            columns.append(_as_categories(variable, cells, origin))
-    return columns, len(frame)
+            codes = _codes(variable.categories, cells)
+            notices += _new_categories(variable, cells, codes, origin)
+            values = np.array([*codes, -1], np.int16)[cells.codes]
+            columns.append(Column(replace(variable, missing=int((values < 0).sum())), values))
+    if columns and len(blank := np.flatnonzero(~np.logical_or.reduce([column.present for column in columns]))):
+        notices.append(
+            f"{origin}: {len(blank):,} of {len(frame):,} rows, from row {blank[0] + 1}, have no usable value for any "
+            "parent, and get the prediction for an average row."
+        )
+    return NewRows(columns, frame[list(keep)], notices)
 
 
-def _as_categories(variable: Variable, cells: Cells, origin: str) -> Column:
-    """By label or, failing that, in any letter case or by number: 3.0 is the category 3."""
-    known = variable.categories
+def _codes(known: Sequence[str], cells: Cells) -> list[int]:
+    """Of each distinct value, by label or, failing that, in any letter case or by number: 3.0 is the category 3."""
     numbers = pd.to_numeric(np.array(known, object), errors="coerce").tolist()
     codes: dict[object, int] = {}
     for spellings in (numbers, map(str.casefold, known), known):
         codes |= {spelling: code for code, spelling in enumerate(spellings)}
-    found = [
+    return [
         next((codes[key] for key in (label(value), label(value).casefold(), number) if key in codes), -1)
         for value, number in zip(cells.distinct, cells.numbers.tolist(), strict=True)
     ]
-    values = np.array([*found, -1], np.int16)[cells.codes]
-    if found and max(found) < 0:
-        first = label(cells.distinct[0])
-        raise InputError(
-            f"{origin}, column {variable.name!r}, row {cells.first_row(0)}: neither {first!r} nor any other value is a "
-            f"category that the predictor knows. {suggestion(first, known)}"
-        )
-    return Column(replace(variable, missing=int((values < 0).sum())), values)
+
+
+def _new_categories(variable: Variable, cells: Cells, codes: list[int], origin: str) -> list[str]:
+    """Several values of which none is known mean that the column is coded another way."""
+    new = [position for position, code in enumerate(codes) if code < 0]
+    if not new:
+        return []
+    place = f"{origin}, column {variable.name!r}, row {cells.first_row(new[0])}"
+    values, known = listing(label(cells.distinct[position]) for position in new), listing(variable.categories)
+    if len(new) == len(codes) > 1:
+        raise InputError(f"{place}: no value ({values}) is a category that the predictor knows. Write them as {known}.")
+    return [
+        f"{place}: the predictor knows {known}, and not {values}. "
+        f"Those cells, {cells.counts[new].sum():,} in all, count as the column's average."
+    ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalweave.arrays import Bools, Ints
+from causalweave.arrays import Bools, Floats, Ints
 from causalweave.table.table import Column
 
 
@@ -39,10 +39,27 @@ def hold_out(columns: Sequence[Column], target: Column, share: float, seed: int)
 
 
 def _by_contents(columns: Sequence[Column]) -> Ints:
-    ranks = np.zeros(len(columns[0].values), np.int64)
+    """Equally common categories are numbered by label. So those go last, and first by the company that they keep."""
+    ranks: Ints = np.zeros(len(columns[0].values), np.int64)
+    tied = [column for column in columns if column.categorical and _has_ties(column)]
     for column in columns:
-        distinct, own = np.unique(column.values, return_inverse=True)
-        keys, ranks = np.unique(ranks * len(distinct) + own, return_inverse=True)
-        if len(keys) == len(ranks):
-            break
+        if not any(column is other for other in tied):
+            ranks = _refined(ranks, column.values)
+    for column in tied:
+        ranks = _refined(ranks, np.bincount(column.values + 1, ranks)[column.values + 1])
+    for column in tied:
+        ranks = _refined(ranks, column.values)
     return np.argsort(ranks, kind="stable")
+
+
+def _has_ties(column: Column) -> bool:
+    counts = np.bincount(column.values[column.present])
+    return len(set(counts)) < len(counts)
+
+
+def _refined(ranks: Ints, keys: Ints | Floats) -> Ints:
+    """The ranks, with ties broken by the keys."""
+    if ranks.max() == len(ranks) - 1:
+        return ranks
+    distinct, own = np.unique(keys, return_inverse=True)
+    return np.unique(ranks * len(distinct) + own, return_inverse=True)[1]

@@ -95,12 +95,13 @@ def _renumbered(codes: Ints, numbers: Ints) -> Ints:
     return out
 
 
-def continuous_column(name: str, description: str, cells: Cells, origin: str) -> Column:
+def continuous_column(name: str, description: str, cells: Cells, origin: str, retypable: bool = True) -> Column:
     if len(bad := np.flatnonzero(~np.isfinite(cells.numbers))):
         raise InputError(
             f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {str(cells.distinct[bad[0]])!r} is not a "
-            "plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data. "
-            "Or give the column the type categorical or ignore in the variables file."
+            "plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data."
+            + " Or give the column the type categorical or ignore in the variables file."
+            * retypable
         )
     return Column(Variable(name, "continuous", description, (), cells.missing), cells.by_row())
 

@@ -1,11 +1,15 @@
 import math
+from functools import partial
+from itertools import chain
 
 import pytest
-from judging import KINDS, MUD, RAIN
+from judging import KINDS, MUD, RAIN, SUN
 
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.judging.choices import Manner
-from causalweave.expert.judging.claims import Claim, as_prompts, as_statements, claims
+from causalweave.expert.judging.choices import Direction, Manner
+from causalweave.expert.judging.claims import Claim, as_prompts, claims
+from causalweave.expert.judging.contrasts import UNLINKED, cause_statements, direction, link
+from causalweave.expert.questions import Subject
 from causalweave.expert.spec import open_expert
 from causalweave.expert.statements import StatementExpert
 from causalweave.expert.usage import Usage
@@ -36,44 +40,87 @@ def judge(score, tuned=False, **manner):
     return StatementExpert("local", Scorer(score), ReplyCache(), tuned).judge(Manner(**manner), silent)
 
 
-@pytest.mark.parametrize(("question", "claim", "answer"), RIGHT)
-def test_the_option_with_the_likeliest_statements_wins_by_its_lead(question, claim, answer):
-    true = as_statements(claims(question)[claim], Manner())
-    (judgement,) = judge(lambda text: -20 + 3 * (text in true)).decide([question])
-    options = len(claims(question))
+def believing(linked=(), causes=()):
+    """Scores that favour these pairs by 3 nats, and the absence of any other link by as much."""
+    true = [text for a, b in causes for text in cause_statements(a, b, Manner())]
+
+    def score(text):
+        named = {subject for subject in (RAIN, MUD, SUN) if subject.name in text.split(". ")[-1]}
+        if "related to" in text or "associated with" in text:
+            return -40 + (len(named) == 2) * (UNLINKED + (3 if named in map(set, linked) else -3))
+        return -20 + 3 * (text in true)
+
+    return score
+
+
+@pytest.mark.parametrize(
+    ("question", "score", "answer", "options"),
+    [
+        (KINDS[0], believing([(RAIN, MUD)]), "5", 2),
+        (KINDS[0], believing(), "0", 2),
+        (KINDS[1], believing([(RAIN, MUD)]), "dependent", 2),
+        (KINDS[1], believing(), "independent", 2),
+        (KINDS[2], believing([(RAIN, MUD)], [(MUD, RAIN)]), "keep", 3),
+        (KINDS[2], believing([], [(MUD, RAIN)]), "remove", 3),
+        (KINDS[2], believing([(RAIN, MUD)], [(RAIN, MUD)]), "reverse", 3),
+        (KINDS[3], believing(causes=[(RAIN, MUD)]), "rain -> mud", 2),
+        (KINDS[3], believing(causes=[(MUD, RAIN)]), "mud -> rain", 2),
+        (KINDS[4], believing([(RAIN, MUD)]), "remove sun -> rain", 3),
+    ],
+)
+def test_the_option_with_the_likeliest_statements_wins_by_its_lead(question, score, answer, options):
+    (judgement,) = judge(score).decide([question])
     assert question.options[judgement.choice] == answer
     assert judgement.uncertainty == pytest.approx(options / (options + math.exp(3) - 1))
 
 
-def test_a_wording_gains_nothing_by_being_common():
-    assert judge(lambda text: -5 if "no effect" in text else -20).decide(KINDS[2:3]) == [None]
+def test_common_names_and_wordings_gain_nothing():
+    for contrast, expected in [(link(RAIN, MUD), -UNLINKED), (direction(RAIN, MUD, Manner()), 0)]:
+        scores = {text: -len(text) - 9 * text.count("rain") for text in contrast.weights}
+        assert contrast.value(scores) == pytest.approx(expected)
 
 
-def test_a_cycles_move_gains_nothing_from_common_names():
-    assert judge(lambda text: -5 * text.count("rain") - 9 * text.count("sun")).decide(KINDS[4:]) == [None]
+def test_two_variables_with_one_description_have_no_direction():
+    assert judge(lambda text: -len(text)).decide([Direction(RAIN, Subject("other", "rain"))]) == [None]
+
+
+def tuned_judge(question, leads):
+    """`leads` has, for each option, the lead of yes over no in each of its two wordings."""
+    prompts = [prompt for claim in claims(question) for prompt in as_prompts(claim, Manner())]
+    lead = dict(zip(prompts, chain.from_iterable(leads), strict=True))
+    return judge(lambda text: [math.expm1(max(sign * lead[text], 0)) for sign in (1, -1)], tuned=True)
 
 
 @pytest.mark.parametrize(("question", "claim", "answer"), RIGHT)
-def test_a_tuned_models_evidence_for_yes_is_averaged_over_the_wordings(question, claim, answer):
-    first, second = as_prompts(claims(question)[claim], Manner())
-    (judgement,) = judge(lambda text: [{first: 30, second: 10}.get(text, 0), 99], tuned=True).decide([question])
+def test_a_tuned_models_lead_of_yes_is_averaged_over_the_wordings(question, claim, answer):
     options = len(claims(question))
+    leads = [(4, 2) if position == claim else (-5, -5) for position in range(options)]
+    (judgement,) = tuned_judge(question, leads).decide([question])
     assert (question.options[judgement.choice], judgement.stability) == (answer, None)
-    assert judgement.uncertainty == pytest.approx(options / (options + 20))
+    assert judgement.uncertainty == pytest.approx(options / (options + math.exp(3) - 1))
 
 
-@pytest.mark.parametrize(("tuned", "answered"), [(False, 2), (True, 3)])
-def test_the_budget_is_a_hard_cap(tuned, answered):
+@pytest.mark.parametrize("leads", [[(4, 4), (4.1, 4.1)], [(3, -6), (-1, -1)], [(-1, -1), (-9, -9)]])
+def test_a_tuned_model_that_contradicts_itself_or_denies_every_option_fails_the_gate(leads):
+    (judgement,) = tuned_judge(KINDS[3], leads).decide(KINDS[3:4])
+    assert judgement is None or judgement.uncertainty > Options.omega
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+def test_the_budget_is_a_hard_cap(tuned):
     limited = judge(lambda text: [len(text), 0] if tuned else -len(text), tuned, budget=3)
-    assert limited.decide(KINDS)[answered:] == [None] * (5 - answered)
+    assert limited.decide(KINDS)[3:] == [None] * 2
+    assert limited.unasked == set(KINDS[3:])
     assert limited.usage.calls == 3
-    assert f"{5 - answered} questions" in limited.notices[0]
+    assert "2 questions" in limited.notices[0]
 
 
-@pytest.mark.parametrize("wordings", [as_statements, as_prompts])
+@pytest.mark.parametrize(
+    "wordings", [partial(cause_statements, RAIN, MUD), partial(as_prompts, Claim("causes", RAIN, MUD))]
+)
 def test_the_verb_the_examples_and_the_context_reach_the_wording(wordings):
-    plain = wordings(Claim("causes", RAIN, MUD), Manner())
-    texts = wordings(Claim("causes", RAIN, MUD), Manner("a farm", "sparks", shots=2))
+    plain = wordings(Manner())
+    texts = wordings(Manner("a farm", "sparks", shots=2))
     assert any("sparks mud" in text for text in texts)
     assert all("wet streets" in text and "a farm" in text for text in texts)
     assert not any("wet streets" in text or "sparks" in text for text in plain)
@@ -84,6 +131,8 @@ def test_a_real_model_answers_every_kind_of_question():
     real = open_expert(Options(model="local:HuggingFaceTB/SmolLM2-135M-Instruct"), []).judge(Manner(), silent)
     judgements = real.decide(KINDS)
     assert all(0 < judgement.uncertainty < 1 for judgement in judgements)
+    assert judgements[0].choice >= 3
+    assert KINDS[2].options[judgements[2].choice] != "remove"
     assert KINDS[3].options[judgements[3].choice] == "rain -> mud"
-    assert (real.usage.calls, real.usage.cost) == (6, 0)
+    assert (real.usage.calls, real.usage.cost) == (5, 0)
     assert real.usage.input_tokens > 500

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from judging import KINDS, MUD, RAIN
@@ -132,3 +133,17 @@ def test_the_verb_is_a_setting_and_a_description_stays_text(serve):
         assert len(request.options) == 3
         assert "X directly gives rise to Y" in request.question
         assert "<|" not in json.dumps(request.body)
+
+
+def test_a_model_that_always_picks_the_top_of_the_scale_as_listed_is_uncertain(serve):
+    server = serve(lambda request: completion(re.search(r"^(\d)\. ", request.prompt, re.MULTILINE)[1]))
+    (judgement,) = judge_at(server, probabilities="stated").decide(KINDS[:1])
+    assert judgement.uncertainty > Options.omega
+
+
+@pytest.mark.parametrize(
+    ("question", "text"), [(DIRECTION, "A\nConfidence: 0.3"), (KINDS[0], "On a scale of 0 to 5: 1")]
+)
+def test_a_reply_is_never_read_as_an_answer_that_it_did_not_give(serve, question, text):
+    server = serve(lambda request: completion(text))
+    assert judge_at(server, probabilities="stated", repeats=1).decide([question]) == [None]

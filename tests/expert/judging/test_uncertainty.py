@@ -12,19 +12,14 @@ from causalweave.options import Options
 
 @pytest.mark.parametrize(("evidence", "u"), [([8, 0], 2 / 10), ([1, 0, 0], 3 / 4), ([10, 4, 1, 0, 0], 5 / 20)])
 def test_eq_12_has_the_plus_one_inside_the_sum(evidence, u):
-    judgement = white_box([evidence])
+    judgement = white_box(evidence)
     assert judgement.uncertainty == pytest.approx(u)
     assert judgement.confidence == pytest.approx(dirichlet.mean(np.add(evidence, 1))[0])
 
 
-def test_evidence_is_averaged_over_repeats_before_u_is_taken():
-    judgement = white_box([[0, 0], [2, 14]])
-    assert (judgement.choice, judgement.uncertainty) == (1, pytest.approx(2 / 10))
-
-
 @pytest.mark.parametrize("evidence", [[0, 0], [3, 3, 1], [math.nan, 1], [math.inf, 1]])
 def test_tied_or_broken_evidence_is_an_abstention(evidence):
-    assert white_box([evidence]) is None
+    assert white_box(evidence) is None
 
 
 def test_eq_13_by_hand():

@@ -122,8 +122,10 @@ def test_the_record_accounts_for_every_call_and_a_rerun_makes_none(serve):
 @pytest.mark.parametrize("budget", [0, 7, 20])
 def test_the_budget_caps_the_requests_of_all_steps_together(serve, budget):
     server = serve(choosing(knowing))
-    result = discover(FORK, method="llm-cd", target="c", model="server:m", base_url=server.url, budget=budget)
-    assert budget - 3 < len(server.requests) <= budget
+    options = {"method": "llm-cd", "target": "c", "model": "server:m", "base_url": server.url, "budget": budget}
+    planned, result = dry_run(FORK, Options(**options)), discover(FORK, **options)
+    assert budget - 3 < len(server.requests) == len(planned["questions"]) <= budget
+    assert sum(step.questions for step in result.record.usage) == budget // 3 >= result.expert.pairs_asked
     assert any("budget ran out" in warning for warning in result.warnings)
 
 
@@ -171,7 +173,27 @@ def test_a_saved_result_loads_back_equal_and_its_decisions_stay_text(tmp_path):
     )
     assert len(decisions) == len(result.record.decisions)
     assert "'=e -> f" in [row["answer"] for row in decisions]
-    assert edges[0]["round"] == "1"
+    assert (edges[0]["round"], list(decisions[0])) == ("1", list(vars(result.record.decisions[0])))
+
+
+def test_another_methods_result_takes_away_the_earlier_decisions_but_not_a_file_of_the_users(tmp_path):
+    discover(FORK, method="llm-cd", target="c", model=Scripted()).save(tmp_path)
+    other = discover(FORK, method="pc")
+    other.save(tmp_path)
+    assert not (tmp_path / "decisions.csv").exists()
+    (tmp_path / "decisions.csv").write_text("mine")
+    other.save(tmp_path)
+    assert (tmp_path / "decisions.csv").read_text() == "mine"
+
+
+def test_an_answer_that_the_gate_rejects_is_no_disagreement():
+    expert = Scripted(lambda question: ("reverse", 0.9) if "reverse" in question.options else None)
+    assert discover(FORK, method="llm-cd", target="c", model=expert).disagreements == ()
+
+
+def test_screening_that_leaves_only_the_target_says_what_to_do():
+    result = discover(FORK, method="llm-cd", target="c", model=Scripted(lambda question: "0"))
+    assert any("every variable but the target" in warning for warning in result.warnings)
 
 
 def test_a_result_in_format_1_opens_whole_and_predicts():

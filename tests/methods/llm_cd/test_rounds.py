@@ -73,7 +73,7 @@ def test_eq_9_earlier_rounds_win_over_an_arrow_that_would_close_a_cycle():
     names, known = list("abcd"), Knowledge()
     union = Draft(names, known, [Edge("a", "b", round=1), Edge("b", "c", round=1)])
     later = Draft(names, known, [Edge("c", "a"), Edge("c", "d"), Edge("d", "a"), Edge("b", "d", "---")])
-    assert unite(union, later, 2, lambda a, b: a == "d") == 2
+    assert unite(union, later, 2, lambda a, b: a == "d") == ["c -> a", "d -> a"]
     assert {str(edge): edge.round for edge in union} == {"a --> b": 1, "b --> c": 1, "c --> d": 2, "b --- d": 2}
 
 
@@ -81,7 +81,8 @@ def test_an_edge_that_the_model_removed_does_not_come_back_and_is_not_asked_abou
     frame = linear_table("xy wy yz", 3000)
     expert = saying({"Keep, remove or reverse y -> z": "remove"})
     result = run(frame, model=expert)
-    assert (len(result.record.rounds), result.graph.edge("y", "z")) == (3, None)
+    assert (len(result.record.rounds), result.graph.edge("y", "z")) == (2, None)
+    assert "gained no parent" in result.record.stopped
     assert [{question.a.name, question.b.name} for question in expert.asked(Amendment)].count({"y", "z"}) == 1
 
 

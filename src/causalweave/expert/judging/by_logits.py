@@ -3,29 +3,36 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from causalweave.arrays import Floats
 from causalweave.expert.backend import Interview, Json
 from causalweave.expert.evidential import LARGEST_LEAD
-from causalweave.expert.judging.choices import Cycle, Judgement, Manner, Question, Relevance, beyond_budget
-from causalweave.expert.judging.claims import Claim, as_prompts, as_statements, claims
+from causalweave.expert.judging.choices import (
+    Amendment,
+    Cycle,
+    Direction,
+    Independence,
+    Judgement,
+    Manner,
+    Question,
+    Relevance,
+    beyond_budget,
+)
+from causalweave.expert.judging.claims import as_prompts, claims
+from causalweave.expert.judging.contrasts import Contrast, direction, link
 from causalweave.expert.judging.uncertainty import white_box
-from causalweave.expert.questions import Subject
 from causalweave.expert.usage import Usage
-
-_NAMELESS = [
-    Claim(kind, Subject("one thing"), Subject("another thing"))
-    for kind in ("causes", "unlinked", "related", "unrelated")
-]
 
 
 class _LocalJudge(ABC):
     """One request a question. The model is not sampled, so its wordings stand in for repeats."""
 
     def __init__(self, interview: Interview, manner: Manner) -> None:
-        self._interview, self._manner, self._unasked = interview, manner, 0
+        self._interview, self._manner = interview, manner
+        self.unasked: set[Question] = set()
 
     @property
     def usage(self) -> Usage:
@@ -33,86 +40,76 @@ class _LocalJudge(ABC):
 
     @property
     def notices(self) -> list[str]:
-        return beyond_budget(self._unasked)
+        return beyond_budget(len(self.unasked))
 
     def preview(self, question: Question) -> list[str]:
         ((kind, texts),) = self._request(question).items()
         return ["\n".join([f"Score these {kind}:", *texts])]
 
     def decide(self, questions: Sequence[Question]) -> list[Judgement | None]:
-        replies = self._interview.ask([self._request(question) for question in questions])
-        self._unasked += replies.count(None)
-        return [
-            _judged(question, self._evidence(question, reply)) if reply else None
-            for question, reply in zip(questions, replies, strict=True)
-        ]
+        heard = list(zip(questions, self._interview.ask(list(map(self._request, questions))), strict=True))
+        self.unasked.update(question for question, reply in heard if reply is None)
+        return [_judged(question, self._leads(question, reply)) if reply else None for question, reply in heard]
 
     @abstractmethod
     def _request(self, question: Question) -> Json: ...
 
     @abstractmethod
-    def _evidence(self, question: Question, reply: Json) -> Floats:
-        """[repeat, claim]"""
+    def _leads(self, question: Question, reply: Json) -> Floats:
+        """How far each option's logit is ahead of its nearest rival's."""
 
 
 class EvidenceJudge(_LocalJudge):
-    """For a fine-tuned model. An option's evidence is the evidence for "yes" when its claim is put to the model."""
+    """For a fine-tuned model. An option's logit is the lead of "yes" over "no" when its claim is put to the model.
+
+    Yes to two options is no evidence for either, and nor is the less firm of two noes.
+    """
 
     way = "evidence"
 
     def _request(self, question: Question) -> Json:
         return {"prompts": [prompt for claim in claims(question) for prompt in as_prompts(claim, self._manner)]}
 
-    def _evidence(self, question: Question, reply: Json) -> Floats:
-        return np.array(reply["evidence"])[:, 0].reshape(len(claims(question)), -1).T
+    def _leads(self, question: Question, reply: Json) -> Floats:
+        logits = (np.log1p(reply["evidence"]) @ [1, -1]).reshape(len(claims(question)), -1).mean(axis=1)
+        return logits - max(np.sort(logits)[-2], 0)
 
 
 class LikelihoodJudge(_LocalJudge):
-    """For a model as it was published, whose logits for "yes" and "no" say little.
-
-    An option's logit is the mean log-likelihood of its claim's statements, less that of the same statements about
-    nameless things, so that a wording gains nothing by being common. Its evidence is exp(its lead) - 1: with two
-    options, the Dirichlet's mean is then the softmax of the logits.
-    """
+    """For a model as it was published, whose logits for "yes" and "no" say little. It scores statements instead."""
 
     way = "statements"
 
-    def __init__(self, interview: Interview, manner: Manner) -> None:
-        super().__init__(interview, manner)
-        self._nameless: dict[str, float] = {}
-
-    def decide(self, questions: Sequence[Question]) -> list[Judgement | None]:
-        if questions and not self._nameless and (reply := self._interview.ask([self._scoring(_NAMELESS)])[0]):
-            self._nameless = dict(zip((claim.kind for claim in _NAMELESS), self._means(_NAMELESS, reply), strict=True))
-        return super().decide(questions)
-
     def _request(self, question: Question) -> Json:
-        return self._scoring(_scored(question))
+        return {"statements": list(dict.fromkeys(chain.from_iterable(x.weights for x in self._contrasts(question))))}
 
-    def _evidence(self, question: Question, reply: Json) -> Floats:
-        scored = _scored(question)
-        logits = self._means(scored, reply) - [self._nameless[claim.kind] for claim in scored]
+    def _leads(self, question: Question, reply: Json) -> Floats:
+        scores = dict(zip(self._request(question)["statements"], reply["log_likelihoods"], strict=True))
+        values = [contrast.value(scores) for contrast in self._contrasts(question)]
         if isinstance(question, Cycle):
-            logits = logits[: len(question.moves)] - logits[len(question.moves) :]
-        lead = logits - np.sort(logits)[-2]
-        return np.expm1(np.clip(lead, 0, LARGEST_LEAD))[None]
+            logits = -np.array(values)
+        elif isinstance(question, Amendment):
+            linked, forward = values
+            logits = np.array([linked + min(forward, 0), 0, linked - max(forward, 0)])
+        else:
+            logits = np.array([values[0], 0] if isinstance(question, Direction) else [0, values[0]])
+        return logits - np.sort(logits)[-2]
 
-    def _scoring(self, scored: list[Claim]) -> Json:
-        return {"statements": [text for claim in scored for text in as_statements(claim, self._manner)]}
-
-    def _means(self, scored: list[Claim], reply: Json) -> Floats:
-        ends = np.cumsum([len(as_statements(claim, self._manner)) for claim in scored])
-        return np.array([part.mean() for part in np.split(np.array(reply["log_likelihoods"]), ends[:-1])])
-
-
-def _scored(question: Question) -> list[Claim]:
-    """A cycle's moves are about different variables, so each is set against its own edge as it stands."""
-    standing = [Claim("causes", move.a, move.b) for move in question.moves] if isinstance(question, Cycle) else []
-    return [*claims(question), *standing]
+    def _contrasts(self, question: Question) -> list[Contrast]:
+        manner = self._manner
+        match question:
+            case Cycle(_, moves):
+                return [link(x.a, x.b) if x.action == "remove" else direction(x.a, x.b, manner) for x in moves]
+            case Amendment(a, b):
+                return [link(a, b), direction(a, b, manner)]
+            case Direction(a, b):
+                return [direction(a, b, manner)]
+        return [link(question.a, question.b, question.given if isinstance(question, Independence) else ())]
 
 
-def _judged(question: Question, evidence: Floats) -> Judgement | None:
-    judgement = white_box(evidence)
+def _judged(question: Question, leads: Floats) -> Judgement | None:
+    """The evidence is exp(lead) - 1. With two options, the Dirichlet's mean is then the softmax of the logits."""
+    judgement = white_box(np.expm1(np.clip(leads, 0, LARGEST_LEAD)))
     if judgement and isinstance(question, Relevance):
         related = judgement.confidence if judgement.choice else 1 - judgement.confidence
         return replace(judgement, choice=round(5 * related))

@@ -37,13 +37,14 @@ class PairJudge:
         beyond_pairs: Callable[[Relevance | Cycle], Judgement | None] | None = None,
     ) -> None:
         self._expert, self._manner, self._progress, self._beyond_pairs = expert, manner, progress, beyond_pairs
-        self._left, self._unasked = manner.budget, 0
+        self._left = manner.budget
+        self.unasked: set[Question] = set()
         self._notices: dict[str, None] = {}
         self.way, self.usage = "", Usage()
 
     @property
     def notices(self) -> list[str]:
-        return [*self._notices, *beyond_budget(self._unasked)]
+        return [*self._notices, *beyond_budget(sum(map(self._takes, self.unasked)))]
 
     def preview(self, question: Question) -> list[str]:
         if isinstance(question, Relevance | Cycle):
@@ -54,10 +55,11 @@ class PairJudge:
         judgements: list[Judgement | None] = [None] * len(questions)
         pairs, left = {}, self._left
         for position, question in enumerate(questions):
-            if not isinstance(question, Relevance | Cycle):
-                if self._spend():
-                    pairs[position] = PairQuestion(question.a, question.b, self._manner.context)
-            elif self._beyond_pairs and self._spend():
+            if not (self._takes(question) and self._spend()):
+                self.unasked.add(question)
+            elif not isinstance(question, Relevance | Cycle):
+                pairs[position] = PairQuestion(question.a, question.b, self._manner.context)
+            elif self._beyond_pairs:
                 judgements[position] = self._beyond_pairs(question)
         testimony = self._expert.answer(list(pairs.values()), left, self._progress)
         for position, answer in zip(pairs, testimony.answers, strict=True):
@@ -67,10 +69,12 @@ class PairJudge:
         self._notices |= dict.fromkeys(testimony.notices)
         return judgements
 
+    def _takes(self, question: Question) -> bool:
+        return self._beyond_pairs is not None or not isinstance(question, Relevance | Cycle)
+
     def _spend(self) -> bool:
         if self._left is None:
             return True
         covered = self._left >= self._expert.questions_per_pair
         self._left -= covered * self._expert.questions_per_pair
-        self._unasked += not covered
         return covered

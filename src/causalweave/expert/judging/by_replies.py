@@ -49,7 +49,8 @@ class ReplyJudge:
         self._form_key = [backend.identity, "form", way, manner.temperature, manner.top_p]
         self._form: _Form | None = None
         self._samples = [replies.ATTEMPTS * repeat for repeat in range(manner.repeats)]
-        self._unasked = self._unread = 0
+        self._unread = 0
+        self.unasked: set[Question] = set()
 
     @property
     def way(self) -> str:
@@ -61,7 +62,7 @@ class ReplyJudge:
 
     @property
     def notices(self) -> list[str]:
-        notices = beyond_budget(self._unasked)
+        notices = beyond_budget(len(self.unasked))
         if self._form and not self._form.sampling:
             notices.append(f"{self._name} refused the temperature and top-p, so its own were used.")
         if self._unread:
@@ -81,7 +82,7 @@ class ReplyJudge:
             self._form = self._settle_form(questions[0])
         groups = [self._requests(question, self._form) for question in questions] if self._form else []
         groups = groups[: self._interview.affordable(groups, self._samples)]
-        self._unasked += len(questions) - len(groups)
+        self.unasked.update(questions[len(groups) :])
         heard = self._gather(questions, groups)
         return [*map(self._judged, questions, heard), *[None] * (len(questions) - len(groups))]
 
@@ -153,11 +154,14 @@ class ReplyJudge:
 
 
 def _read(question: Question, repeat: int, reply: Json, way: str) -> Floats | None:
-    """A probability for each option. What the reply leaves over goes to the options that it does not mention."""
+    """A probability for each option. What the reply leaves over goes to the options that it does not mention.
+
+    None of those gets more than the one that it chose, or a hesitant answer would be read as its opposite.
+    """
     labels = wording.labels(question, repeat)
     reader = replies.stated_probabilities if way == "stated" else replies.token_probabilities
     if (given := reader(reply, "".join(sorted(labels)))) is None:
         return None
-    rest = max(0.0, 1 - sum(given.values())) / max(1, len(labels) - len(given))
+    rest = min(max(given.values()), max(0.0, 1 - sum(given.values())) / max(1, len(labels) - len(given)))
     opinion = np.array([given.get(label, rest) for label in labels])
     return opinion / opinion.sum()

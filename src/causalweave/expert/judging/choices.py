@@ -1,6 +1,6 @@
 """The five kinds of question, and what a judge returns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
 
@@ -127,6 +127,10 @@ class Judge(Protocol):
     @property
     def notices(self) -> Sequence[str]:
         """What the user should know about the run so far."""
+
+    @property
+    def unasked(self) -> Collection[Question]:
+        """Those that never reached the model: past the budget, or of a kind that it cannot be asked."""
 
     def preview(self, question: Question) -> list[str]:
         """The text of each request that the question would take. Nothing is sent or loaded."""

@@ -1,4 +1,4 @@
-"""Each option of a question as a claim about two variables, and the claim's wordings for a local model."""
+"""Each option of a question as a claim about two variables, and the claim's wordings for a fine-tuned model."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,23 +15,6 @@ class Claim:
     given: tuple[Subject, ...] = ()
 
 
-PHRASINGS = (
-    "It is known that {cause} causes {effect}.",
-    "It is known that {effect} is caused by {cause}.",
-    "Research shows that {cause} affects {effect}.",
-    "Research shows that {effect} depends on {cause}.",
-    "We know that {cause} leads to {effect}.",
-    "We know that {effect} is a result of {cause}.",
-    "Changes in {cause} cause changes in {effect}.",
-    "Changes in {effect} are due to {cause}.",
-)
-"""Half name the cause first, so that a liking for one word order cancels."""
-_OWN_VERB = ("It is known that", "Research shows that", "We know that")
-_SYMMETRIC = {
-    "unlinked": ("It is known that {} has no effect on {}.", "Research shows that {} does not depend on {}."),
-    "related": ("It is known that {} is related to {}.", "Research shows that {} is associated with {}."),
-    "unrelated": ("It is known that {} is unrelated to {}.", "Research shows that {} has nothing to do with {}."),
-}
 _ASSERTIONS = {
     "unlinked": "Neither {} nor {} directly causes the other.",
     "related": "{} and {} are correlated{}.",
@@ -58,25 +41,8 @@ def claims(question: Question) -> list[Claim]:
             return [Claim("unlinked", m.a, m.b) if m.action == "remove" else Claim("causes", m.b, m.a) for m in moves]
 
 
-def as_statements(claim: Claim, manner: Manner) -> list[str]:
-    """Sentences whose likelihood is scored."""
-    a, b = noun_phrase(claim.a), noun_phrase(claim.b)
-    lead = topic(manner.context) + "".join(
-        f"It is known that {cause} {manner.verb} {effect}. "
-        for cause, effect in [("rain", "wet streets"), ("sunshine", "warmth")][: manner.shots]
-    )
-    if claim.given:
-        lead += f"Suppose we hold fixed {_all_of(claim.given)}. "
-    if claim.kind != "causes":
-        return [lead + phrasing.format(*order) for phrasing in _SYMMETRIC[claim.kind] for order in ((a, b), (b, a))]
-    sentences = [phrasing.format(cause=a, effect=b) for phrasing in PHRASINGS]
-    if manner.verb != Manner.verb:
-        sentences[:6:2] = [f"{opening} {a} {manner.verb} {b}." for opening in _OWN_VERB]
-    return [lead + sentence for sentence in sentences]
-
-
 def as_prompts(claim: Claim, manner: Manner) -> list[str]:
-    """Two wordings for a fine-tuned model, whose next token says yes or no."""
+    """Two wordings, after which the next token says yes or no."""
     shots = "".join(
         f"{yes_or_no('', _assertions(shot, manner.verb)[0])} {answer}\n\n" for shot, answer in _SHOTS[: manner.shots]
     )
@@ -100,9 +66,9 @@ def _assertions(claim: Claim, verb: str) -> list[str]:
     a, b = noun_phrase(claim.a), noun_phrase(claim.b)
     if claim.kind == "causes":
         return [f"{a} directly {verb} {b}.", f"{b} is directly caused by {a}."]
-    given = f" given {_all_of(claim.given)}" if claim.given else ""
+    given = f" given {all_of(claim.given)}" if claim.given else ""
     return [_ASSERTIONS[claim.kind].format(*order, given) for order in ((a, b), (b, a))]
 
 
-def _all_of(subjects: tuple[Subject, ...]) -> str:
+def all_of(subjects: tuple[Subject, ...]) -> str:
     return " and ".join(map(noun_phrase, subjects))

@@ -19,11 +19,11 @@ def vacuity(evidence: Floats) -> Floats:
 
 
 def white_box(evidence: ArrayLike) -> Judgement | None:
-    """From [repeat, option] evidence, which is averaged first. The confidence is the Dirichlet's mean."""
-    mean = np.asarray(evidence, np.float64).mean(axis=0)
-    if not np.isfinite(mean).all() or (choice := _leader(mean)) is None:
+    """From each option's evidence. The confidence is the Dirichlet's mean."""
+    each = np.asarray(evidence, np.float64)
+    if not np.isfinite(each).all() or (choice := _leader(each)) is None:
         return None
-    return Judgement(choice, float((mean[choice] + 1) / (mean + 1).sum()), float(vacuity(mean)))
+    return Judgement(choice, float((each[choice] + 1) / (each + 1).sum()), float(vacuity(each)))
 
 
 def stability(replies: Floats) -> float:

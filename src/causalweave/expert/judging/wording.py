@@ -63,9 +63,10 @@ def messages(question: Question, manner: Manner, repeat: int, stated: bool) -> l
 def _lines(question: Question, verb: str, repeat: int, stated: bool) -> list[str]:
     lead, options = _about_cycle(question, verb) if isinstance(question, Cycle) else _about_pair(question, verb)
     label = "digit" if isinstance(question, Relevance) else "letter"
+    listed = sorted(f"{name}. {option}" for name, option in zip(labels(question, repeat), options, strict=True))
     return [
         *lead,
-        *sorted(f"{name}. {option}" for name, option in zip(labels(question, repeat), options, strict=True)),
+        *(reversed(listed) if label == "digit" and repeat % 2 else listed),  # A scale cannot rotate, so it turns over.
         f"Reply with one JSON object and nothing else. Its keys are the {label}s, "
         "and its values are your probabilities for them, which sum to 1."
         if stated

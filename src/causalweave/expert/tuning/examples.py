@@ -53,7 +53,7 @@ def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Exam
             )
     if len(groups) < FEWEST_PAIRS:
         raise InputError(
-            f"{path} has {len(groups)} pairs with an answer other than unsure. "
+            f"{path} has too few pairs ({len(groups)}) with an answer other than unsure. "
             f"Fine-tuning needs at least {FEWEST_PAIRS}, and hundreds to learn much."
         )
     training, held_out = (list(chain.from_iterable(side)) for side in split(groups, random.Random(seed)))

@@ -138,8 +138,10 @@ def _run(
     if model.device.type == "cpu":
         model.set_attn_implementation("eager")  # The fused kernel's backward pass is slow there on short texts.
     if (manifest := folder.manifest) is None:
-        sample = _margins(base, examples.training[:_CALIBRATING], options.batch_size, "Centring the logits", progress)
-        offset = sample.mean().item()
+        sample = examples.training[:_CALIBRATING]
+        true = sum(example.true for example in sample)
+        margins = _margins(base, sample, options.batch_size, "Centring the logits", progress)
+        offset = margins.mean().item() - math.log(true / (len(sample) - true))
         manifest = folder.record(offset=offset, before=measure("Measuring the model as it is", offset))
     with torch.random.fork_rng():
         torch.manual_seed(options.seed)

@@ -27,10 +27,12 @@ class Inquiry:
             return [None] * len(questions)
         if fresh := [question for question in dict.fromkeys(questions) if question not in self.heard]:
             before = self._judge.usage
-            self.heard |= zip(fresh, self._judge.decide(fresh), strict=True)
+            answers = zip(fresh, self._judge.decide(fresh), strict=True)
+            asked = {question: said for question, said in answers if question not in self._judge.unasked}
+            self.heard |= asked
             self._usage[step] += self._judge.usage - before
-            self._asked[step] += len(fresh)
-        return [self._gate(step, question, self.heard[question]) for question in questions]
+            self._asked[step] += len(asked)
+        return [self._gate(step, question) if question in self.heard else None for question in questions]
 
     def changed(self, question: Question, change: str) -> None:
         """Note what an answer altered or, where there was none, what was done instead."""
@@ -50,11 +52,12 @@ class Inquiry:
         return tuple(
             StepUsage(step, self._asked[step], used.calls, used.input_tokens, used.output_tokens, used.cost)
             for step in STEPS
-            if (used := self._usage.get(step))
+            if (used := self._usage.get(step)) and (self._asked[step] or used.calls)
         )
 
-    def _gate(self, step: str, question: Question, judgement: Judgement | None) -> int | None:
+    def _gate(self, step: str, question: Question) -> int | None:
         """Step 6. An answer whose uncertainty is above ω leaves the data's verdict in place."""
+        judgement = self.heard[question]
         reason = None if judgement else "abstained"
         if judgement and self._options.runs("gate") and round(judgement.uncertainty, 9) > self._options.omega:
             reason = "uncertain"

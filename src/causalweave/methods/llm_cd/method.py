@@ -1,10 +1,13 @@
 """The six steps of LLM-CD, in order. The sixth, the uncertainty gate, stands on every answer, in `inquiry`."""
 
+from collections.abc import Sequence
+
 from causalweave.expert.judging.choices import Judge
 from causalweave.expert.spec import open_judge
-from causalweave.graph.graph import Edge
+from causalweave.graph.graph import Edge, Graph
 from causalweave.methods.by_tests import Search, search_by_tests
 from causalweave.methods.disputes import disagreements
+from causalweave.methods.hearing import PairAnswer
 from causalweave.methods.llm_cd.draft import Draft
 from causalweave.methods.llm_cd.inquiry import Inquiry
 from causalweave.methods.llm_cd.rounds import missed_rows, new_edges, reason_to_stop, unite
@@ -13,6 +16,7 @@ from causalweave.methods.llm_cd.summary import cautions, expert_report
 from causalweave.methods.problem import Problem
 from causalweave.methods.record import Record, Round
 from causalweave.methods.result import Result
+from causalweave.methods.targeting import possible_parents
 from causalweave.progress import Progress
 
 
@@ -37,7 +41,7 @@ def llm_cd(problem: Problem, progress: Progress, judge: Judge | None = None) -> 
         dag=tuple((edge.a, edge.b) for edge in graph.edges),
         data_only=data_only,
         expert=report,
-        disagreements=tuple(disagreements(report.answers, data_only, graph)) if report else (),
+        disagreements=tuple(disagreements(_past_the_gate(report.answers, record), data_only, graph)) if report else (),
         tests=first.tests,
         record=record,
     )
@@ -54,12 +58,15 @@ def _run_rounds(
         settled.update(frozenset((edge.a, edge.b)) for edge in fresh)
         turned = orient(draft, problem.subject, inquiry)
         broken = remove_cycles(draft, turned, search.weakness, problem.subject, inquiry)
-        added = unite(union, draft, inquiry.round, search.weakness)
+        refused = unite(union, draft, inquiry.round, search.weakness)
         edges = union.directed()
-        parents = sorted(edge.a for edge in edges if edge.b == target)
-        rounds.append(Round(inquiry.round, search.rows, len(search.edges), added, tuple(broken), tuple(parents)))
+        parents = possible_parents(Graph(problem.table.names, tuple(edges)), target)
+        counts = search.rows, len(search.edges), len(draft) - len(refused)
+        rounds.append(Round(inquiry.round, *counts, tuple(broken), tuple(refused), tuple(parents)))
         if inquiry.round == problem.options.rounds or not problem.options.runs("rounds"):
             return edges, rounds, None
+        if len(rounds) > 1 and rounds[-1].parents == rounds[-2].parents:
+            return edges, rounds, "the target gained no parent, so another round would repeat the last"
         missed = missed_rows(problem, target, parents)
         if stopped := reason_to_stop(problem, target, missed):
             return edges, rounds, stopped
@@ -67,6 +74,11 @@ def _run_rounds(
         later = problem.on_rows(missed)
         search = search_by_tests(later, progress, ModelReferee(later, inquiry))
         fresh = list(new_edges(search, first, settled))
+
+
+def _past_the_gate(answers: Sequence[PairAnswer], record: Record) -> list[PairAnswer]:
+    unsure = {said.about for said in record.decisions if said.step == "orientation" and said.reason == "uncertain"}
+    return [answer for answer in answers if (answer.a, answer.b) not in unsure]
 
 
 def _overturned(record: Record) -> bool:

@@ -18,8 +18,9 @@ class _Understudy:
     """Notes the text of each question, and abstains."""
 
     judge: Judge
+    budget: int | None
     shown: list[dict[str, str]] = field(default_factory=list)
-    way, usage, notices = "", Usage(), ()
+    way, usage, notices, unasked = "", Usage(), (), ()
 
     def preview(self, question: Question) -> list[str]:
         return self.judge.preview(question)
@@ -27,14 +28,16 @@ class _Understudy:
     def decide(self, questions: Sequence[Question]) -> list[None]:
         for question in questions:
             a, b = question.ring[:2] if isinstance(question, Cycle) else (question.a, question.b)
-            self.shown += [{"a": a.name, "b": b.name, "text": text} for text in self.preview(question)]
+            requests = [{"a": a.name, "b": b.name, "text": text} for text in self.preview(question)]
+            if self.budget is None or len(self.shown) + len(requests) <= self.budget:
+                self.shown += requests
         return [None] * len(questions)
 
 
 def rehearse(problem: Problem, expert: Expert, progress: Progress) -> dict[str, Any]:
-    understudy = _Understudy(open_judge(expert, problem.options, progress))
+    understudy = _Understudy(open_judge(expert, problem.options, progress), problem.options.budget)
     llm_cd(problem, progress, understudy)
-    questions = understudy.shown[: problem.options.budget]
+    questions = understudy.shown
     return {
         "pairs": len({frozenset((question["a"], question["b"])) for question in questions}),
         "questions": questions,

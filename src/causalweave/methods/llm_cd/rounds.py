@@ -51,13 +51,15 @@ def new_edges(search: Search, first: Search, settled: Set[frozenset[str]]) -> It
                 yield edge
 
 
-def unite(union: Draft, found: Draft, number: int, weakness: Callable[[str, str], float]) -> int:
-    """Eq. 9: add a round's new edges, strongest first, and return how many went in.
+def unite(union: Draft, found: Draft, number: int, weakness: Callable[[str, str], float]) -> list[str]:
+    """Eq. 9: add a round's new edges, strongest first.
 
-    Earlier rounds win, so an arrow that would complete a cycle is left out.
+    Earlier rounds win, so an arrow that would complete a cycle is left out. Those are returned.
     """
-    before = len(union)
+    refused = []
     for edge in sorted(found, key=lambda edge: weakness(edge.a, edge.b)):
-        if edge.mark != "-->" or not union.leads(edge.b, edge.a):
+        if edge.mark == "-->" and union.leads(edge.b, edge.a):
+            refused.append(f"{edge.a} -> {edge.b}")
+        else:
             union.put(replace(edge, round=number))
-    return len(union) - before
+    return refused

@@ -53,7 +53,12 @@ def cautions(options: Options, record: Record, graph: Graph, report: ExpertRepor
             f"--sigma ({options.sigma:g}) is not below --alpha ({options.alpha:g}), so even tests that clearly show "
             "dependence count as borderline and go to the model. Lower --sigma to leave those to the data."
         )
-    if record.dropped:
+    if len(record.dropped) == len(graph.nodes) - 1:
+        yield (
+            "Screening dropped every variable but the target. Describe them with --variables and --context, "
+            "lower --relevance, or use --skip screening."
+        )
+    elif record.dropped:
         yield (
             f"Screening dropped {len(record.dropped):,} of {len(graph.nodes):,} variables: {listing(record.dropped)}. "
             "If one of them causes two that stayed, those may have a false edge. --skip screening keeps them all."

@@ -1,0 +1,87 @@
+"""What a small model's likelihoods for statements can tell: whether two things go together, and which is the cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from causalweave.expert.judging.choices import Manner
+from causalweave.expert.judging.claims import all_of, noun_phrase, topic
+from causalweave.expert.questions import Subject
+
+PHRASINGS = (
+    "It is known that {cause} causes {effect}.",
+    "It is known that {effect} is caused by {cause}.",
+    "Research shows that {cause} affects {effect}.",
+    "Research shows that {effect} depends on {cause}.",
+    "We know that {cause} leads to {effect}.",
+    "We know that {effect} is a result of {cause}.",
+    "Changes in {cause} cause changes in {effect}.",
+    "Changes in {effect} are due to {cause}.",
+)
+"""Half name the cause first, so that a liking for one word order cancels."""
+_OWN_VERB = ("It is known that", "Research shows that", "We know that")
+_EXAMPLES = (("rain", "wet streets"), ("sunshine", "warmth"))
+_RELATED = ("It is known that {} is related to {}.", "Research shows that {} is associated with {}.")
+_STRANGERS = (
+    ("the colour of a door", "the number of a bus"),
+    ("the length of a song", "the shape of a key"),
+    ("the name of a street", "the size of a spoon"),
+    ("the age of a chair", "the price of a stamp"),
+)
+UNLINKED = 5.0
+"""In nats. With the default model, about half of the pairs from unrelated fields fall below it, and few true edges."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A weighted sum of statements' log-likelihoods."""
+
+    weights: Mapping[str, float]
+    zero: float = 0.0
+
+    def value(self, scores: Mapping[str, float]) -> float:
+        return sum(weight * scores[text] for text, weight in self.weights.items()) - self.zero
+
+
+def cause_statements(cause: Subject, effect: Subject, manner: Manner) -> list[str]:
+    lead = topic(manner.context) + "".join(
+        f"It is known that {a} {manner.verb} {b}. " for a, b in _EXAMPLES[: manner.shots]
+    )
+    phrasings = list(PHRASINGS)
+    if manner.verb != Manner.verb:
+        phrasings[:6:2] = [f"{opening} {{cause}} {manner.verb} {{effect}}." for opening in _OWN_VERB]
+    return [lead + phrasing.format(cause=noun_phrase(cause), effect=noun_phrase(effect)) for phrasing in phrasings]
+
+
+def direction(a: Subject, b: Subject, manner: Manner) -> Contrast:
+    """The log-odds that a causes b and not the reverse."""
+    return _summed(
+        (text, sign / len(PHRASINGS))
+        for cause, effect, sign in [(a, b, 1), (b, a, -1)]
+        for text in cause_statements(cause, effect, manner)
+    )
+
+
+def link(a: Subject, b: Subject, given: tuple[Subject, ...] = ()) -> Contrast:
+    """Positive if they go together: how much likelier they are with each other than each is with a stranger.
+
+    Denials are no use here. A small model finds "a has no effect on b" likeliest of all when a causes b. The context is
+    left out, since it would make anything of its field go with anything else.
+    """
+    lead, names = f"Suppose we hold fixed {all_of(given)}. " if given else "", (noun_phrase(a), noun_phrase(b))
+    wordings = zip(product(_RELATED, (names, names[::-1])), _STRANGERS, strict=True)
+    terms = (
+        (lead + phrasing.format(*pair), sign / len(_STRANGERS))
+        for (phrasing, (x, y)), (p, q) in wordings
+        for pair, sign in (((x, y), 1), ((x, q), -1), ((p, y), -1), ((p, q), 1))
+    )
+    return _summed(terms, UNLINKED)
+
+
+def _summed(terms: Iterable[tuple[str, float]], zero: float = 0.0) -> Contrast:
+    """Two variables may have the same description, and so give the same statement twice."""
+    weights: dict[str, float] = defaultdict(float)
+    for text, weight in terms:
+        weights[text] += weight
+    return Contrast(weights, zero)
