@@ -46,11 +46,14 @@ class LocalModel:
         return Usage(1, reply["tokens"])
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
-        """The requests are all of one kind."""
-        asked, given = ("prompts", "evidence") if "prompts" in requests[0] else ("statements", "log_likelihoods")
-        encoded, device = [self.encode(request[asked]) for request in requests], self.loaded[1].device.type
-        lengths = [max(map(len, texts)) for texts in encoded]
-        waiting = sorted(range(len(requests)), key=lambda position: -lengths[position])
+        for asked, given in (("statements", "log_likelihoods"), ("prompts", "evidence")):
+            encoded = {at: self.encode(request[asked]) for at, request in enumerate(requests) if asked in request}
+            self._send(encoded, asked, given, deliver)
+
+    def _send(self, encoded: dict[int, list[list[int]]], asked: str, given: str, deliver: Deliver) -> None:
+        device = self.loaded[1].device.type
+        lengths = {position: max(map(len, texts)) for position, texts in encoded.items()}
+        waiting = sorted(encoded, key=lambda position: -lengths[position])
         while waiting:
             width = len(encoded[waiting[0]]) * lengths[waiting[0]]
             size = max(1, _BATCH_TOKENS[device] // width)

@@ -16,9 +16,7 @@ from causalweave.expert.usage import Usage
 from causalweave.options import Options
 from causalweave.progress import silent
 
-RIGHT = list(
-    zip(KINDS, [1, 1, 2, 0, 1], ["5", "dependent", "reverse", "rain -> mud", "remove sun -> rain"], strict=True)
-)
+RIGHT = list(zip(KINDS[2:], [2, 0, 1], ["reverse", "rain -> mud", "remove sun -> rain"], strict=True))
 
 
 class Scorer:
@@ -74,6 +72,11 @@ def test_the_option_with_the_likeliest_statements_wins_by_its_lead(question, sco
     assert judgement.uncertainty == pytest.approx(options / (options + math.exp(3) - 1))
 
 
+def test_a_tuned_model_is_not_put_claims_of_a_kind_that_it_was_not_trained_on():
+    score = believing([(RAIN, MUD)])
+    assert judge(score, tuned=True).decide(KINDS[:2]) == judge(score).decide(KINDS[:2])
+
+
 def test_common_names_and_wordings_gain_nothing():
     for contrast, expected in [(link(RAIN, MUD), -UNLINKED), (direction(RAIN, MUD, Manner()), 0)]:
         scores = {text: -len(text) - 9 * text.count("rain") for text in contrast.weights}
@@ -108,7 +111,7 @@ def test_a_tuned_model_that_contradicts_itself_or_denies_every_option_fails_the_
 
 @pytest.mark.parametrize("tuned", [False, True])
 def test_the_budget_is_a_hard_cap(tuned):
-    limited = judge(lambda text: [len(text), 0] if tuned else -len(text), tuned, budget=3)
+    limited = judge(lambda text: [len(text), 0] if text.endswith("Answer:") else -len(text), tuned, budget=3)
     assert limited.decide(KINDS)[3:] == [None] * 2
     assert limited.unasked == set(KINDS[3:])
     assert limited.usage.calls == 3

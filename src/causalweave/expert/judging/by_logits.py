@@ -1,6 +1,5 @@
 """A local model as a judge: its logits give evidence for each option, and Eq. 12 the uncertainty."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -27,8 +26,13 @@ from causalweave.expert.judging.uncertainty import white_box
 from causalweave.expert.usage import Usage
 
 
-class _LocalJudge(ABC):
-    """One request a question. The model is not sampled, so its wordings stand in for repeats."""
+class LikelihoodJudge:
+    """For a model as it was published, whose logits for "yes" and "no" say little. It scores statements instead.
+
+    A question is one request. The model is not sampled, so its wordings stand in for repeats.
+    """
+
+    way = "statements"
 
     def __init__(self, interview: Interview, manner: Manner) -> None:
         self._interview, self._manner = interview, manner
@@ -51,39 +55,11 @@ class _LocalJudge(ABC):
         self.unasked.update(question for question, reply in heard if reply is None)
         return [_judged(question, self._leads(question, reply)) if reply else None for question, reply in heard]
 
-    @abstractmethod
-    def _request(self, question: Question) -> Json: ...
-
-    @abstractmethod
-    def _leads(self, question: Question, reply: Json) -> Floats:
-        """How far each option's logit is ahead of its nearest rival's."""
-
-
-class EvidenceJudge(_LocalJudge):
-    """For a fine-tuned model. An option's logit is the lead of "yes" over "no" when its claim is put to the model.
-
-    Yes to two options is no evidence for either, and nor is the less firm of two noes.
-    """
-
-    way = "evidence"
-
-    def _request(self, question: Question) -> Json:
-        return {"prompts": [prompt for claim in claims(question) for prompt in as_prompts(claim, self._manner)]}
-
-    def _leads(self, question: Question, reply: Json) -> Floats:
-        logits = (np.log1p(reply["evidence"]) @ [1, -1]).reshape(len(claims(question)), -1).mean(axis=1)
-        return logits - max(np.sort(logits)[-2], 0)
-
-
-class LikelihoodJudge(_LocalJudge):
-    """For a model as it was published, whose logits for "yes" and "no" say little. It scores statements instead."""
-
-    way = "statements"
-
     def _request(self, question: Question) -> Json:
         return {"statements": list(dict.fromkeys(chain.from_iterable(x.weights for x in self._contrasts(question))))}
 
     def _leads(self, question: Question, reply: Json) -> Floats:
+        """How far each option's logit is ahead of its nearest rival's."""
         scores = dict(zip(self._request(question)["statements"], reply["log_likelihoods"], strict=True))
         values = [contrast.value(scores) for contrast in self._contrasts(question)]
         if isinstance(question, Cycle):
@@ -105,6 +81,27 @@ class LikelihoodJudge(_LocalJudge):
             case Direction(a, b):
                 return [direction(a, b, manner)]
         return [link(question.a, question.b, question.given if isinstance(question, Independence) else ())]
+
+
+class EvidenceJudge(LikelihoodJudge):
+    """For a fine-tuned model. An option's logit is the lead of "yes" over "no" when its claim is put to the model.
+
+    Yes to two options is no evidence for either, and nor is the less firm of two noes. It is trained on claims of cause
+    alone, and would be confidently wrong about any other, so relevance and independence stay with the statements.
+    """
+
+    way = "evidence"
+
+    def _request(self, question: Question) -> Json:
+        if isinstance(question, Relevance | Independence):
+            return super()._request(question)
+        return {"prompts": [prompt for claim in claims(question) for prompt in as_prompts(claim, self._manner)]}
+
+    def _leads(self, question: Question, reply: Json) -> Floats:
+        if isinstance(question, Relevance | Independence):
+            return super()._leads(question, reply)
+        logits = (np.log1p(reply["evidence"]) @ [1, -1]).reshape(len(claims(question)), -1).mean(axis=1)
+        return logits - max(np.sort(logits)[-2], 0)
 
 
 def _judged(question: Question, leads: Floats) -> Judgement | None:

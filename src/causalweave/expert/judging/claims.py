@@ -3,36 +3,26 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from causalweave.expert.judging.choices import Amendment, Cycle, Direction, Independence, Manner, Question, Relevance
+from causalweave.expert.judging.choices import Amendment, Cycle, Direction, Manner
 from causalweave.expert.questions import Subject
 
 
 @dataclass(frozen=True)
 class Claim:
-    kind: Literal["causes", "unlinked", "related", "unrelated"]
+    kind: Literal["causes", "unlinked"]
     a: Subject
     b: Subject
-    given: tuple[Subject, ...] = ()
 
 
-_ASSERTIONS = {
-    "unlinked": "Neither {} nor {} directly causes the other.",
-    "related": "{} and {} are correlated{}.",
-    "unrelated": "{} and {} are independent{}.",
-}
 _SHOTS = (
     (Claim("causes", Subject("rain"), Subject("wet streets")), "Yes"),
     (Claim("causes", Subject("the harvest"), Subject("sunshine")), "No"),
 )
 
 
-def claims(question: Question) -> list[Claim]:
-    """One for each option, except that a scale of relevance has only its two ends."""
+def claims(question: Amendment | Direction | Cycle) -> list[Claim]:
+    """One for each option."""
     match question:
-        case Relevance(a, b):
-            return [Claim("unrelated", a, b), Claim("related", a, b)]
-        case Independence(a, b, given):
-            return [Claim("unrelated", a, b, given), Claim("related", a, b, given)]
         case Amendment(a, b):
             return [Claim("causes", a, b), Claim("unlinked", a, b), Claim("causes", b, a)]
         case Direction(a, b):
@@ -66,9 +56,4 @@ def _assertions(claim: Claim, verb: str) -> list[str]:
     a, b = noun_phrase(claim.a), noun_phrase(claim.b)
     if claim.kind == "causes":
         return [f"{a} directly {verb} {b}.", f"{b} is directly caused by {a}."]
-    given = f" given {all_of(claim.given)}" if claim.given else ""
-    return [_ASSERTIONS[claim.kind].format(*order, given) for order in ((a, b), (b, a))]
-
-
-def all_of(subjects: tuple[Subject, ...]) -> str:
-    return " and ".join(map(noun_phrase, subjects))
+    return [f"Neither {x} nor {y} directly causes the other." for x, y in ((a, b), (b, a))]

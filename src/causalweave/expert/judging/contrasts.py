@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from causalweave.expert.judging.choices import Manner
-from causalweave.expert.judging.claims import all_of, noun_phrase, topic
+from causalweave.expert.judging.claims import noun_phrase, topic
 from causalweave.expert.questions import Subject
 
 PHRASINGS = (
@@ -69,7 +69,8 @@ def link(a: Subject, b: Subject, given: tuple[Subject, ...] = ()) -> Contrast:
     Denials are no use here. A small model finds "a has no effect on b" likeliest of all when a causes b. The context is
     left out, since it would make anything of its field go with anything else.
     """
-    lead, names = f"Suppose we hold fixed {all_of(given)}. " if given else "", (noun_phrase(a), noun_phrase(b))
+    lead = f"Suppose we hold fixed {' and '.join(map(noun_phrase, given))}. " if given else ""
+    names = noun_phrase(a), noun_phrase(b)
     wordings = zip(product(_RELATED, (names, names[::-1])), _STRANGERS, strict=True)
     terms = (
         (lead + phrasing.format(*pair), sign / len(_STRANGERS))
