@@ -1,12 +1,14 @@
 """LLM-CD on a generated table of the size and imbalance of its paper's hospital one, with a simulated expert.
 
-python benchmarks/hospital.py [--skip STEPS] [--seed N]
+python benchmarks/hospital.py [--csv] [--skip STEPS] [--seed N]
 """
 
 import argparse
 import resource
 import time
+from tempfile import TemporaryDirectory
 
+import duckdb
 import numpy as np
 import pandas as pd
 
@@ -38,15 +40,22 @@ def hospital(seed: int) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
+    parser.add_argument("--csv", action="store_true", help="Read the table from a file, in the time measured.")
     parser.add_argument("--skip")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    frame, edges = hospital(given.seed)
-    expert, start = causalweave.SimulatedExpert(edges, accuracy=0.9, seed=given.seed), time.perf_counter()
-    result = causalweave.discover(frame, method="llm-cd", target=TARGET, model=expert, skip=given.skip, seed=given.seed)
-    seconds, megabytes = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    data, edges = hospital(given.seed)
+    print(f"{data.shape[0]:,} rows, {data.shape[1]} columns, {data[TARGET].sum():,} positive")
+    with TemporaryDirectory() as folder:
+        if given.csv:
+            duckdb.connect().from_df(data).write_csv(path := f"{folder}/hospital.csv")
+            data = path
+        expert, start = causalweave.SimulatedExpert(edges, accuracy=0.9, seed=given.seed), time.perf_counter()
+        result = causalweave.discover(
+            data, method="llm-cd", target=TARGET, model=expert, skip=given.skip, seed=given.seed
+        )
+        seconds, megabytes = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     parents = arrow_overlap(*([edge for edge in found if edge[1] == TARGET] for found in (result.dag, edges)))
-    print(f"{frame.shape[0]:,} rows, {frame.shape[1]} columns, {frame[TARGET].sum():,} positive")
     print(f"{seconds:.1f} s, peak {megabytes:.0f} MB; screening kept {COLUMNS - len(result.record.dropped)}")
     for one in result.record.rounds:
         print(f"round {one.number}: {one.rows:,} rows, {one.added} edges added, {len(one.parents)} parents")

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from causalweave import InputError
+from causalweave.table.cells import read_cells
 from causalweave.table.files import read_frame, read_records
 from causalweave.table.load import load_table
 
@@ -172,3 +173,33 @@ def test_typed_records_may_leave_off_their_last_cells(tmp_path):
         (f"{path}, row 1", {"name": "age", "note": "in\nyears", "type": ""}),
         (f"{path}, row 3", {"name": "sex", "note": "", "type": "ignore"}),
     ]
+
+
+PLAIN = ["0", "7", "-12.50", "0.30000000000000004", "1e-05", "2.5E+03", "999999999999999", "", "NA", "nan", "?", "#N/A"]
+OTHER = ["007", "9007199254740993", "1e+30", "1_000", "inf", " 3", "1,5", "<5", "yes"]
+
+
+def test_only_columns_of_plain_numbers_are_read_as_floats(tmp_path):
+    columns = {"plain": PLAIN, "2020": PLAIN} | {f"with {cell}": [cell, *PLAIN[1:]] for cell in OTHER}
+    path = written(tmp_path, pd.DataFrame(columns).to_csv(index=False))
+    frame, _ = read_frame(path, numbers=True)
+    assert list(frame.columns) == list(columns)
+    assert list(frame.select_dtypes(float).columns) == ["plain"]
+    assert read_frame(path)[0]["plain"][2] == "-12.50"
+
+
+@settings(max_examples=40)
+@given(
+    st.sampled_from(["x", "2020", "NA", " ", "inf"]),
+    st.sampled_from(["", ",\n", "\n"]),
+    st.lists(st.sampled_from(PLAIN), min_size=1, max_size=6),
+    st.lists(st.sampled_from(OTHER), max_size=1),
+)
+def test_a_column_means_the_same_as_floats_and_as_text(tmp_path_factory, name, above, plain, other):
+    table = pd.DataFrame({"id": "a", "y": "b", name: plain + other}).to_csv(index=False)
+    path = written(tmp_path_factory.getbasetemp(), above.replace(",", ",,") + table, "numbers.csv")
+    floats, text = (read_frame(path, numbers=numbers)[0] for numbers in (True, False))
+    assert list(floats.columns) == list(text.columns)
+    ours, theirs = (read_cells(frame.iloc[:, -1]) for frame in (floats, text))
+    assert [*ours.distinct[ours.codes[ours.codes >= 0]]] == [*theirs.distinct[theirs.codes[theirs.codes >= 0]]]
+    np.testing.assert_array_equal(ours.by_row(), theirs.by_row())

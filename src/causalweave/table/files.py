@@ -3,7 +3,8 @@
 import glob
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,15 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 
 
-def read_frame(source: Any, *, short_rows: bool = False, fewest_columns: int = 2) -> tuple[pd.DataFrame, str]:
-    """The table behind a path or a data frame, and what to call it in messages. Blank headers stay blank."""
+def read_frame(
+    source: Any, *, short_rows: bool = False, fewest_columns: int = 2, numbers: bool = False
+) -> tuple[pd.DataFrame, str]:
+    """The table behind a path or a data frame, and what to call it in messages. Blank headers stay blank.
+
+    `numbers` is for callers that need not know how a number was written.
+    """
     if isinstance(source, str | os.PathLike):
-        frame, origin = _read_file(os.fspath(source), short_rows, fewest_columns)
+        frame, origin = _read_file(os.fspath(source), short_rows, fewest_columns, numbers)
     elif isinstance(source, pd.DataFrame):
         frame, origin = source, "The data frame"
     elif hasattr(type(source), "get_columns"):
@@ -68,7 +74,7 @@ def _from_polars(series: Any) -> pd.Series:
     return pd.Series(series.to_numpy(), dtype="category" if labelled else None)
 
 
-def _read_file(name: str, short_rows: bool, fewest_columns: int) -> tuple[pd.DataFrame, str]:
+def _read_file(name: str, short_rows: bool, fewest_columns: int, numbers: bool) -> tuple[pd.DataFrame, str]:
     # Unlike pathlib's, these functions do not raise on an unknown ~user or an impossible name.
     path = Path(os.path.expanduser(name))  # noqa: PTH111
     if not os.path.isfile(path):  # noqa: PTH113
@@ -79,8 +85,8 @@ def _read_file(name: str, short_rows: bool, fewest_columns: int) -> tuple[pd.Dat
     if path.suffix.lower() in _WORKBOOKS:
         cells, sheets = _read_workbook(path)
         origin = f"{name} (first sheet, {sheets[0]!r})" if len(sheets) > 1 else name
-        return _with_header(cells, origin), origin
-    return _with_header(read_delimited(path, short_rows, fewest_columns), name), name
+        return _with_header((), cells, origin), origin
+    return _with_header(*read_delimited(path, short_rows, fewest_columns, numbers), name), name
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -109,17 +115,17 @@ def _read_workbook(path: Path) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(f"{path} could not be read as a workbook ({error}). Save it again as xlsx.") from None
 
 
-def _with_header(cells: pd.DataFrame, origin: str) -> pd.DataFrame:
+def _with_header(top: Iterable[object], cells: pd.DataFrame, origin: str) -> pd.DataFrame:
     """The rows below the first one that is not blank, without the columns that hold neither a name nor a value."""
-    top = next((row for row in range(len(cells)) if any(map(_text, cells.iloc[row]))), None)
-    if top is None:
-        raise InputError(f"{origin} is empty. It needs a header and at least one row.")
-    cells = cells.iloc[top:]
-    cells = cells.loc[:, [any(map(_text, column)) for _, column in cells.items()]]
-    header = [_text(cell) for cell in cells.iloc[0]]
+    while not any(header := [_text(cell) for cell in top]):
+        if not len(cells):
+            raise InputError(f"{origin} is empty. It needs a header and at least one row.")
+        top, cells = cells.iloc[0], cells.iloc[1:]
+    used = [bool(name) or any(map(_text, column)) for name, (_, column) in zip(header, cells.items(), strict=True)]
+    cells, header = cells.loc[:, used], list(compress(header, used))
     if header.count("") >= max(2, len(header) / 2):
         raise InputError(
             f"{origin}: the first row ({listing(filter(None, header))}) leaves {header.count('')} of {len(header)} "
             "columns unnamed. Delete any title or notes above the header, and name every column."
         )
-    return cells.iloc[1:].set_axis(header, axis="columns")
+    return cells.set_axis(header, axis="columns")

@@ -18,7 +18,7 @@ MOST_COLUMNS = 2000
 
 def load_table(data: Any, variables: Any = None) -> Table:
     """Read a path or frame, with the types declared in `variables` and the rest inferred."""
-    frame, origin = read_frame(data)
+    frame, origin = read_frame(data, numbers=True)
     _check_size(origin, *frame.shape)
     slips.refuse_rows_that_are_not_data(frame, origin)
     names = [name for name in frame.columns if name]
