@@ -37,8 +37,7 @@ def read_frame(
             "Wrap an array in pandas.DataFrame(array, columns=names); collect a lazy frame first."
         )
     names = [_text(name) for name in frame.columns]
-    if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
-        raise InputError(f"{origin} has more than one column named {listing(repeated)}. Rename or drop one.")
+    _refuse_repeats(names, origin)
     return frame.set_axis(names, axis="columns").reset_index(drop=True), origin
 
 
@@ -49,17 +48,24 @@ def read_records(source: Any, needed: Sequence[str], distinct: bool = False) -> 
     """
     frame, origin = read_frame(source, short_rows=True)
     headers = [name.casefold() for name in frame.columns]
-    if distinct and (repeated := [name for name, times in Counter(headers).items() if name and times > 1]):
-        raise InputError(f"{origin} has more than one column named {listing(repeated)}. Rename or drop one.")
+    if distinct:
+        _refuse_repeats(headers, origin)
     if absent := [name for name in needed if name not in headers]:
-        raise InputError(
-            f"{origin} has no column {listing(absent)}; its first line holds {listing(filter(None, frame.columns))}. "
-            f"Start it with a header that has {listing(needed)}."
-        )
+        raise lacks_columns(frame, origin, absent, f"Start it with a header that has {listing(needed)}.")
     for row, cells in enumerate(frame.itertuples(index=False, name=None), start=1):
         texts = [_text(cell) for cell in cells]
         if any(texts):
             yield f"{origin}, row {row}", dict(zip(headers, texts, strict=True))
+
+
+def lacks_columns(frame: pd.DataFrame, origin: str, absent: Sequence[str], remedy: str) -> InputError:
+    header = listing(filter(None, frame.columns))
+    return InputError(f"{origin} has no column {listing(absent)}; its first line holds {header}. {remedy}")
+
+
+def _refuse_repeats(names: Sequence[str], origin: str) -> None:
+    if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
+        raise InputError(f"{origin} has more than one column named {listing(repeated)}. Rename or drop one.")
 
 
 def _text(cell: object) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import Cells, read_cells
-from causalweave.table.files import read_frame
+from causalweave.table.files import lacks_columns, read_frame
 from causalweave.table.table import Column, Variable
 from causalweave.table.types import continuous_column, label
 
@@ -26,10 +26,7 @@ def read_as(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> Ne
     frame, origin = read_frame(data, fewest_columns=1)
     needed = [variable.name for variable in variables]
     if absent := [name for name in [*needed, *keep] if name not in frame.columns]:
-        raise InputError(
-            f"{origin} has no column {listing(absent)}; its first line holds {listing(filter(None, frame.columns))}. "
-            f"The predictor reads {listing(needed) or 'no column'}."
-        )
+        raise lacks_columns(frame, origin, absent, f"The predictor reads {listing(needed) or 'no column'}.")
     if not len(frame):
         raise InputError(f"{origin} has no rows.")
     columns, notices = [], list[str]()

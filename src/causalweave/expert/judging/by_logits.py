@@ -56,12 +56,13 @@ class LikelihoodJudge:
         return [_judged(question, self._leads(question, reply)) if reply else None for question, reply in heard]
 
     def _request(self, question: Question) -> Json:
-        return {"statements": list(dict.fromkeys(chain.from_iterable(x.weights for x in self._contrasts(question))))}
+        return {"statements": _statements(self._contrasts(question))}
 
     def _leads(self, question: Question, reply: Json) -> Floats:
         """How far each option's logit is ahead of its nearest rival's."""
-        scores = dict(zip(self._request(question)["statements"], reply["log_likelihoods"], strict=True))
-        values = [contrast.value(scores) for contrast in self._contrasts(question)]
+        contrasts = self._contrasts(question)
+        scores = dict(zip(_statements(contrasts), reply["log_likelihoods"], strict=True))
+        values = [contrast.value(scores) for contrast in contrasts]
         if isinstance(question, Cycle):
             logits = -np.array(values)
         elif isinstance(question, Amendment):
@@ -102,6 +103,10 @@ class EvidenceJudge(LikelihoodJudge):
             return super()._leads(question, reply)
         logits = (np.log1p(reply["evidence"]) @ [1, -1]).reshape(len(claims(question)), -1).mean(axis=1)
         return logits - max(np.sort(logits)[-2], 0)
+
+
+def _statements(contrasts: Sequence[Contrast]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(contrast.weights for contrast in contrasts)))
 
 
 def _judged(question: Question, leads: Floats) -> Judgement | None:
