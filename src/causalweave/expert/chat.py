@@ -34,7 +34,7 @@ class ChatExpert:
 
     def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
         if not questions or (budget is not None and budget < self.questions_per_pair):
-            return Testimony([None] * len(questions))
+            return Testimony([None] * len(questions), unasked=len(questions))
         interview = Interview(self._backend, self._cache, budget, progress)
         way = self._settle_way(interview, questions[0])
         spent = int(self._way == "auto" and way == "stated")
@@ -58,7 +58,7 @@ class ChatExpert:
                 "Those replies are cached too: to ask again, choose a new folder with --cache."
                 + (" --probabilities stated may suit this model better." if way == "logprobs" else "")
             )
-        return Testimony([*answers, *[None] * unasked], interview.calls, way, notices)
+        return Testimony([*answers, *[None] * unasked], interview.calls, way, notices, unasked)
 
     def judge(self, manner: Manner, progress: Progress) -> Judge:
         return ReplyJudge(self.name, self._backend, self._provider, self._cache, self._way, manner, progress)

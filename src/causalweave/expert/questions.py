@@ -72,6 +72,8 @@ class Testimony:
     way: str = ""
     """How the probabilities were obtained."""
     notices: Sequence[str] = ()
+    unasked: int = 0
+    """How many questions, at the end, the budget left unasked. Their answers are None, but they are no abstentions."""
 
 
 @runtime_checkable

@@ -10,6 +10,8 @@ from causalweave.expert.judging.by_pairs import PairJudge
 from causalweave.expert.judging.choices import Cycle, Judge, Judgement, Manner, Relevance
 from causalweave.expert.judging.uncertainty import stated
 from causalweave.expert.questions import Answer, PairQuestion, Testimony
+from causalweave.expert.sampling.by_simulation import SimulatedSampler
+from causalweave.expert.sampling.questions import Sampler
 from causalweave.progress import Progress
 
 
@@ -19,6 +21,7 @@ class SimulatedExpert:
     It puts a random arrow on the share `false_arrows` of the other pairs, and says `none` to the rest. An answer
     depends only on the seed and the pair. With accuracy 0.5 and false_arrows 1 it is a pure coin flip.
     Of a pair in `confounded` it says `hidden` with chance `accuracy`, and otherwise gives a random arrow.
+    A sample for NLPSCM is, with even chances, that standing answer or a fresh one, so its errors partly persist.
     It scores a variable's relevance as 6 less its distance from the target, and breaks a cycle at an edge that is
     not true, each with chance `accuracy`; otherwise it answers at random.
     """
@@ -51,6 +54,9 @@ class SimulatedExpert:
     def judge(self, manner: Manner, progress: Progress) -> Judge:
         return PairJudge(self, manner, progress, self._beyond_pairs)
 
+    def sampler(self, context: str, seed: int, progress: Progress) -> Sampler:
+        return SimulatedSampler(self, context, seed, self._one)
+
     def _beyond_pairs(self, question: Relevance | Cycle) -> Judgement | None:
         rng = random.Random(repr((self._seed, str(question))))
         if rng.random() >= self._accuracy:
@@ -67,8 +73,9 @@ class SimulatedExpert:
     def _distances(self, target: str) -> dict[str, int]:
         return nx.single_source_shortest_path_length(self._skeleton, target, 5) if target in self._skeleton else {}
 
-    def _one(self, a: str, b: str) -> Answer:
-        rng = random.Random(repr((self._seed, sorted((a, b)))))
+    def _one(self, a: str, b: str, *occasion: str) -> Answer:
+        """The standing answer or, on a named occasion, a fresh one at the same rates."""
+        rng = random.Random(repr((self._seed, sorted((a, b)), *occasion)))
         if (a, b) in self._edges or (b, a) in self._edges:
             forward = ((a, b) in self._edges) == (rng.random() < self._accuracy)
         elif (confounded := frozenset((a, b)) in self._confounded) and rng.random() < self._accuracy:

@@ -12,6 +12,8 @@ from causalweave.expert.local import DEFAULT_MODEL, LocalModel
 from causalweave.expert.providers import PROVIDERS, locate
 from causalweave.expert.questions import Expert
 from causalweave.expert.recorded import RecordedExpert
+from causalweave.expert.sampling.by_pairs import PairSampler
+from causalweave.expert.sampling.questions import Sampler, Sampling
 from causalweave.expert.statements import StatementExpert
 from causalweave.options import Options
 from causalweave.progress import Progress
@@ -22,6 +24,13 @@ def open_judge(expert: Expert, options: Options, progress: Progress) -> Judge:
     settings = {name: getattr(options, name) for name in ("verb", "shots", "repeats", "temperature", "top_p", "budget")}
     manner = Manner(options.context or "", **settings)
     return expert.judge(manner, progress) if isinstance(expert, Judging) else PairJudge(expert, manner, progress)
+
+
+def open_sampler(expert: Expert, context: str, seed: int, progress: Progress) -> Sampler:
+    """The expert, ready for NLPSCM's questions."""
+    if isinstance(expert, Sampling):
+        return expert.sampler(context, seed, progress)
+    return PairSampler(expert, context, seed, progress)
 
 
 def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:

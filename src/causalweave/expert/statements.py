@@ -6,6 +6,7 @@ its reverse. Such an expert only compares the two directions; it never denies an
 
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 from statistics import fmean
 
 from causalweave.expert.backend import Backend, Interview, Json
@@ -39,7 +40,9 @@ class StatementExpert:
     def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
         interview = Interview(self._backend, self._cache, budget, progress)
         replies = interview.ask([{"statements": statements(question)} for question in questions])
-        return Testimony([_read(reply) if reply else None for reply in replies], interview.calls, "statements")
+        unasked = sum(1 for _ in takewhile(lambda reply: reply is None, reversed(replies)))
+        answers = [_read(reply) if reply else None for reply in replies]
+        return Testimony(answers, interview.calls, "statements", unasked=unasked)
 
 
 def statements(question: PairQuestion) -> list[str]:
