@@ -8,6 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_TOPICS = {
+    "edge": "H. There is no direct link",
+    "triplet": "Which of these three",
+    "confounder": "Something that is not a column",
+    "prior": "U causes each",
+}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -24,8 +32,19 @@ class Request:
     @property
     def pair(self):
         """The names of X and Y."""
-        quoted = re.findall(r'^[XY] is the column ("(?:[^"\\]|\\.)*")', self.question, re.MULTILINE)
+        quoted = re.findall(rf"^[XY] is the column ({_QUOTED})", self.question, re.MULTILINE)
         return tuple(map(json.loads, quoted))
+
+    @property
+    def columns(self):
+        """The names of the columns that the question is about, by their labels."""
+        labelled = re.findall(rf"^([XYZ]|V\d+) is the column ({_QUOTED})", self.question, re.MULTILINE)
+        return {label: json.loads(name) for label, name in labelled}
+
+    @property
+    def topic(self):
+        """Which of NLPSCM's questions this is: "edge", "triplet", "confounder" or "prior". Otherwise None."""
+        return next((topic for topic, line in _TOPICS.items() if f"\n{line}" in self.question), None)
 
     @property
     def question(self):
@@ -71,14 +90,55 @@ def knowing(edges, logprobs="given"):
     def reply(request):
         x, y = request.pair
         letter = "A" if (x, y) in edges else "B" if (y, x) in edges else "C"
-        opinion = {other: 0.9 if other == letter else 0.025 for other in "ABCDE"}
-        if not request.wants_logprobs:
-            return completion(json.dumps(opinion))
-        if logprobs == "refused":
-            return failure(400, "Unsupported parameter: 'logprobs'.", param="logprobs", code="unsupported_parameter")
-        return completion(letter, opinion if logprobs == "given" else None)
+        return _believing({other: 0.9 if other == letter else 0.025 for other in "ABCDE"}, letter, request, logprobs)
 
     return reply
+
+
+def sampled(edges, confounders=None, priors=None, *, confidence=1.0, logprobs="given"):
+    """Replies to NLPSCM's questions as a model that knows these (cause, effect) edges, and to weave's as `knowing`.
+
+    `confounders` maps a pair, in either order, to its hidden cause's name; the pair is `<->` unless it is an edge.
+    `priors` maps such a name to (mean, sd, {child: correlation}). The right type of edge gets `confidence`.
+    """
+    edges = set(map(tuple, edges))
+    hidden = {frozenset(pair): name for pair, name in (confounders or {}).items()}
+
+    def edge(request):
+        x, y = request.pair
+        letter = "A" if (x, y) in edges else "B" if (y, x) in edges else "C" if frozenset((x, y)) in hidden else "H"
+        opinion = {other: confidence if other == letter else (1 - confidence) / 7 for other in "ABCDEFGH"}
+        return _believing({other: p for other, p in opinion.items() if p}, letter, request, logprobs)
+
+    def triplet(request):
+        names = request.columns
+        return completion(
+            json.dumps({"arrows": [[p, q] for p in names for q in names if (names[p], names[q]) in edges]})
+        )
+
+    def confounder(request):
+        name = hidden.get(frozenset(request.pair))
+        offered = list(map(json.loads, re.findall(rf"^Candidate: ({_QUOTED})", request.question, re.MULTILINE)))
+        return completion(name if name and (name in offered or not offered) else "none")
+
+    def prior(request):
+        name = json.loads(re.search(rf"^U is not a column.*? ({_QUOTED})", request.question, re.MULTILINE)[1])
+        if name not in (priors or {}):
+            return completion("unknown")
+        mean, sd, known = priors[name]
+        correlations = {label: known.get(child) for label, child in request.columns.items()}
+        return completion(json.dumps({"mean": mean, "sd": sd, "correlations": correlations}))
+
+    replies = {"edge": edge, "triplet": triplet, "confounder": confounder, "prior": prior}
+    return lambda request: replies.get(request.topic, knowing(edges, logprobs))(request)
+
+
+def _believing(opinion, letter, request, logprobs):
+    if not request.wants_logprobs:
+        return completion(json.dumps(opinion))
+    if logprobs == "refused":
+        return failure(400, "Unsupported parameter: 'logprobs'.", param="logprobs", code="unsupported_parameter")
+    return completion(letter, opinion if logprobs == "given" else None)
 
 
 def choosing(wanted, confidence=0.9):

@@ -143,3 +143,9 @@ def test_an_interrupted_run_keeps_every_reply_that_was_on_its_way(serve):
     assert len(server.requests) < 8
     assert verdicts(ask(server)) == TRUTH
     assert len(server.requests) == 8
+
+
+@pytest.mark.parametrize(("budget", "unasked"), [(None, 0), (1, 4), (5, 2)])
+def test_pairs_beyond_the_budget_are_told_from_abstentions(serve, budget, unasked):
+    testimony = ask(serve(lambda _: completion("Hmm.")), budget=budget, probabilities="stated")
+    assert (verdicts(testimony), testimony.unasked) == ([None] * 4, unasked)

@@ -48,3 +48,8 @@ def test_statements_use_the_description_or_else_the_name_and_take_braces_as_text
     written = statements(PairQuestion(Subject("x", "the {effect} of rain."), Subject("mud_depth"), "farms"))
     assert len(set(written)) == 2 * len(PHRASINGS)
     assert all("farms" in text and "the {effect} of rain" in text and "mud depth" in text for text in written)
+
+
+def test_pairs_beyond_the_budget_are_told_from_abstentions():
+    testimony = hear(lambda _: math.nan, budget=3)
+    assert (verdicts(testimony), testimony.unasked) == ([None] * 4, 1)

@@ -1,13 +1,14 @@
 """Requests to raw replies, through the cache and within the budget."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.usage import Usage
-from causalweave.progress import Progress
+from causalweave.progress import Progress, silent
 
 Json: TypeAlias = dict[str, Any]
 Deliver: TypeAlias = Callable[[int, Json], None]
@@ -56,9 +57,19 @@ class Interview:
                 return count
         return len(groups)
 
-    def charge(self, request: Json) -> None:
+    def charge(self, request: Json, sample: int = 0) -> None:
         """Count a request against the budget without sending it."""
-        self._replies.setdefault(self._key(request, 0), None)
+        self._replies.setdefault(self._key(request, sample), None)
+
+    @contextmanager
+    def quiet(self, wanted: bool = True) -> Iterator[None]:
+        """Report no progress meanwhile: to a caller that asks one question at a time, "1 of 1" would mislead."""
+        progress = self._progress
+        self._progress = silent if wanted else progress
+        try:
+            yield
+        finally:
+            self._progress = progress
 
     def ask(self, requests: Sequence[Json], sample: int | Sequence[int] = 0) -> list[Json | None]:
         """The reply to each request, or None where the budget had run out. Another `sample` is a fresh reply."""

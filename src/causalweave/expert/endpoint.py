@@ -2,8 +2,10 @@
 
 import json
 import os
+import weakref
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from threading import Event, Lock
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -49,7 +51,7 @@ class Endpoint:
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """After a failure or an interrupt nothing more is sent, and replies on their way are still delivered."""
-        stopped, delivering = Event(), Lock()
+        client, stopped, delivering = self._client, Event(), Lock()
 
         def exchange(position: int) -> None:
             try:
@@ -60,11 +62,18 @@ class Endpoint:
                 stopped.set()
                 raise
 
-        with self._connect() as client, ThreadPoolExecutor(self._concurrency) as pool:
+        with ThreadPoolExecutor(self._concurrency) as pool:
             try:
                 list(pool.map(exchange, range(len(requests))))
             finally:
                 stopped.set()
+
+    @cached_property
+    def _client(self) -> Any:
+        """One for all requests, so that questions sent one at a time share a TLS context and a connection."""
+        client = self._connect()
+        weakref.finalize(self, client.close)
+        return client
 
     def _connect(self) -> Any:
         import openai

@@ -17,7 +17,7 @@ B. Y directly causes X.
 C. There is no direct link between them.
 D. Neither causes the other, but something unmeasured causes both.
 E. Unsure."""
-_ONE_LETTER = "Reply with one letter and nothing else."
+ONE_LETTER = "Reply with one letter and nothing else."
 _STATED = (
     "Reply with one JSON object and nothing else. Its keys are the five letters, "
     "and its values are your probabilities for them, which sum to 1."
@@ -29,7 +29,7 @@ _STRUCTURAL = re.compile(r"<(?=[^\s\d=])|[\x85\u2028\u2029]")
 def pair_messages(question: PairQuestion, stated: bool) -> list[dict[str, str]]:
     """The user's words appear only as JSON strings, so they cannot pass for part of the question."""
     lines = [*setting(question.context), f"X is {describe(question.a)}", f"Y is {describe(question.b)}", _OPTIONS]
-    lines.append(_STATED if stated else _ONE_LETTER)
+    lines.append(_STATED if stated else ONE_LETTER)
     return [{"role": "system", "content": ROLE}, {"role": "user", "content": "\n".join(lines)}]
 
 
@@ -38,7 +38,11 @@ def setting(context: str) -> list[str]:
 
 
 def describe(subject: Subject) -> str:
-    return f"the column {quote(subject.name)}" + (f": {quote(subject.description)}" if subject.description else "")
+    return f"the column {named(subject)}"
+
+
+def named(subject: Subject) -> str:
+    return quote(subject.name) + (f": {quote(subject.description)}" if subject.description else "")
 
 
 def quote(text: str) -> str:

@@ -16,7 +16,7 @@ ATTEMPTS = 2
 _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _NUMBER = r"""["'*]*(-?\d*\.?\d+(?:e[-+]?\d+)?)[ ]?(%?)"""
 _CONFIDENCE = re.compile(rf"""\b(?:probability|confidence)["'*]*\s*[:=][*\s]*{_NUMBER}""", re.IGNORECASE)
-_PAIR_LABELS = "".join(LETTERS)
+PAIR_LABELS = "".join(LETTERS)
 
 
 @cache
@@ -53,23 +53,37 @@ def _choices(labels: str) -> tuple[re.Pattern[str], ...]:
 
 def from_text(reply: Json) -> Opinion | None:
     """What a reply states about a pair."""
-    return _on_pair(stated_probabilities(reply, _PAIR_LABELS))
+    return _on_pair(stated_probabilities(reply, PAIR_LABELS))
 
 
 def from_log_probabilities(reply: Json) -> Opinion | None:
     """What a reply's log-probabilities say about a pair."""
-    return _on_pair(token_probabilities(reply, _PAIR_LABELS))
+    return _on_pair(token_probabilities(reply, PAIR_LABELS))
 
 
 def _on_pair(by_label: dict[str, float] | None) -> Opinion | None:
     return None if by_label is None else {LETTERS[label]: probability for label, probability in by_label.items()}
 
 
+def finished_text(reply: Json) -> str:
+    """What the model wrote, less its thinking. A reply cut short says nothing."""
+    return "" if _part(reply, "finish_reason") in ("length", "content_filter") else _text(reply)
+
+
+def option_weights(reply: Json, labels: str, way: str) -> dict[str, float] | None:
+    """A weight for every label. What the reply leaves over goes to the options that it does not mention.
+
+    None of those gets more than the one that it chose, or a hesitant answer would be read as its opposite.
+    """
+    if (given := (stated_probabilities if way == "stated" else token_probabilities)(reply, labels)) is None:
+        return None
+    rest = min(max(given.values()), max(0.0, 1 - sum(given.values())) / max(1, len(labels) - len(given)))
+    return {label: given.get(label, rest) for label in labels}
+
+
 def stated_probabilities(reply: Json, labels: str) -> dict[str, float] | None:
     """The probabilities that the reply states or, failing that, its one choice. A reply cut short has neither."""
-    if _part(reply, "finish_reason") in ("length", "content_filter"):
-        return None
-    text = _text(reply)
+    text = finished_text(reply)
     stated = {label.upper(): _number(*number) for label, *number in _stated(labels).findall(text)}
     if not stated and (label := _choice(text, labels)):
         confidence = _CONFIDENCE.search(text)

@@ -15,6 +15,8 @@ from causalweave.expert.judging.by_logits import EvidenceJudge, LikelihoodJudge
 from causalweave.expert.judging.choices import Judge, Manner
 from causalweave.expert.judging.contrasts import cause_statements
 from causalweave.expert.questions import Answer, PairQuestion, Testimony, pool
+from causalweave.expert.sampling.by_statements import StatementSampler
+from causalweave.expert.sampling.questions import Sampler
 from causalweave.progress import Progress
 
 SHARPNESS = 1.0
@@ -33,6 +35,9 @@ class StatementExpert:
     def judge(self, manner: Manner, progress: Progress) -> Judge:
         interview = Interview(self._backend, self._cache, manner.budget, progress)
         return (EvidenceJudge if self._tuned else LikelihoodJudge)(interview, manner)
+
+    def sampler(self, context: str, seed: int, progress: Progress) -> Sampler:
+        return StatementSampler(Interview(self._backend, self._cache, None, progress), context, seed)
 
     def preview(self, question: PairQuestion) -> list[str]:
         return ["\n".join(["Score the likelihood of:", *statements(question)])]

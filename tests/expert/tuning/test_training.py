@@ -19,8 +19,8 @@ from causalweave.expert.tuning.examples import Example
 from causalweave.options import Options, TuningOptions
 from causalweave.progress import silent
 
-SMALL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
-FEW_STEPS = {"model": SMALL, "questions": 4, "epochs": 2, "batch_size": 2, "rank": 2}
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FEW_STEPS = {"questions": 4, "epochs": 2, "batch_size": 2, "rank": 2}
 SAMPLE = Path(__file__).parents[2] / "samples" / "finetune-1"
 
 
@@ -82,9 +82,21 @@ def test_a_newer_unfinished_or_damaged_folder_is_refused(tmp_path, change, messa
 
 
 @pytest.fixture(scope="module")
-def tuned(tmp_path_factory):
+def shallow(tmp_path_factory):
+    """The real model's first few layers, which train in a fraction of its time."""
+    import transformers
+
+    folder = tmp_path_factory.mktemp("shallow")
+    transformers.AutoTokenizer.from_pretrained(SMALL).save_pretrained(folder)
+    transformers.AutoModelForCausalLM.from_pretrained(SMALL, num_hidden_layers=3).save_pretrained(folder)
+    yield f"local:{folder}"
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory, shallow):
     folder = tmp_path_factory.mktemp("tuned")
-    return folder, finetune(folder, **FEW_STEPS)
+    return folder, finetune(folder, model=shallow, **FEW_STEPS)
 
 
 @pytest.mark.model
@@ -95,18 +107,18 @@ def test_real_steps_on_generated_questions_change_the_model(tuned):
 
 
 @pytest.mark.model
-def test_a_run_cut_short_resumes_to_the_same_adapter(tuned, tmp_path, monkeypatch):
+def test_a_run_cut_short_resumes_to_the_same_adapter(shallow, tuned, tmp_path, monkeypatch):
     def interrupt(stage, done, total):
         if (stage, done) == ("Training", 3):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        finetune(tmp_path, progress=interrupt, **FEW_STEPS)
+        finetune(tmp_path, model=shallow, progress=interrupt, **FEW_STEPS)
     with pytest.raises(InputError, match="differs in seed"):
-        finetune(tmp_path, seed=1, **FEW_STEPS)
+        finetune(tmp_path, model=shallow, seed=1, **FEW_STEPS)
     seen = []
-    assert finetune(tmp_path, progress=lambda *step: seen.append(step), **FEW_STEPS) == tuned[1]
+    assert finetune(tmp_path, model=shallow, progress=lambda *step: seen.append(step), **FEW_STEPS) == tuned[1]
     assert [done for stage, done, _ in seen if stage == "Training"] == [3]
     assert (tmp_path / "adapter_model.safetensors").read_bytes() == (
         tuned[0] / "adapter_model.safetensors"
@@ -115,10 +127,10 @@ def test_a_run_cut_short_resumes_to_the_same_adapter(tuned, tmp_path, monkeypatc
 
 
 @pytest.mark.model
-def test_labelled_pairs_are_learnt_and_the_folder_then_directs_a_new_pair(tmp_path):
+def test_labelled_pairs_are_learnt_and_the_folder_then_directs_a_new_pair(shallow, tmp_path):
     rows = [f"cause of {thing},effect of {thing},a->b" for thing in ("rain", "sun", "wind", "snow", "hail")]
     (tmp_path / "pairs.csv").write_text("\n".join(["a,b,answer", *rows]))
-    tuning = finetune(tmp_path / "tuned", model=SMALL, pairs=tmp_path / "pairs.csv", epochs=12)
+    tuning = finetune(tmp_path / "tuned", model=shallow, pairs=tmp_path / "pairs.csv", epochs=12)
     assert tuning.before.accuracy < tuning.after.accuracy == 1
     assert tuning.after.uncertainty < 0.3 < tuning.before.uncertainty
     judge = open_expert(Options(model=f"local:{tmp_path / 'tuned'}"), []).judge(Manner(), silent)
@@ -129,9 +141,9 @@ def test_labelled_pairs_are_learnt_and_the_folder_then_directs_a_new_pair(tmp_pa
 
 
 @pytest.mark.model
-def test_the_command_reports_a_finished_folder_without_training_again(tuned):
+def test_the_command_reports_a_finished_folder_without_training_again(shallow, tuned):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in FEW_STEPS.items()]
-    words = ["finetune", "--out", str(tuned[0]), *flags]
+    words = ["finetune", "--out", str(tuned[0]), "--model", shallow, *flags]
     assert json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout) == {"format": 1, **tuned[1].to_dict()}
     shown = CliRunner().invoke(app, words)
     assert f"--model local:{tuned[0]}" in shown.stdout

@@ -154,14 +154,9 @@ class ReplyJudge:
 
 
 def _read(question: Question, repeat: int, reply: Json, way: str) -> Floats | None:
-    """A probability for each option. What the reply leaves over goes to the options that it does not mention.
-
-    None of those gets more than the one that it chose, or a hesitant answer would be read as its opposite.
-    """
+    """A probability for each option."""
     labels = wording.labels(question, repeat)
-    reader = replies.stated_probabilities if way == "stated" else replies.token_probabilities
-    if (given := reader(reply, "".join(sorted(labels)))) is None:
+    if (weights := replies.option_weights(reply, "".join(sorted(labels)), way)) is None:
         return None
-    rest = min(max(given.values()), max(0.0, 1 - sum(given.values())) / max(1, len(labels) - len(given)))
-    opinion = np.array([given.get(label, rest) for label in labels])
+    opinion = np.array([weights[label] for label in labels])
     return opinion / opinion.sum()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 from causalweave.expert.judging.choices import Manner
 from causalweave.expert.judging.claims import noun_phrase, topic
@@ -60,6 +60,19 @@ def direction(a: Subject, b: Subject, manner: Manner) -> Contrast:
         (text, sign / len(PHRASINGS))
         for cause, effect, sign in [(a, b, 1), (b, a, -1)]
         for text in cause_statements(cause, effect, manner)
+    )
+
+
+def causing(cause: Subject, effect: Subject, manner: Manner) -> Contrast:
+    """The mean log-likelihood of saying that the one causes the other."""
+    return _summed((text, 1 / len(PHRASINGS)) for text in cause_statements(cause, effect, manner))
+
+
+def causing_strangers(cause: Subject, manner: Manner) -> Contrast:
+    """The same with unrelated effects, a different one in each phrasing: what the cause's own words account for."""
+    return _summed(
+        (cause_statements(cause, Subject(stranger), manner)[at], 1 / len(PHRASINGS))
+        for at, stranger in enumerate(chain.from_iterable(_STRANGERS))
     )
 
 

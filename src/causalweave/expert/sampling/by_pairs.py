@@ -79,7 +79,7 @@ class PairSampler(DrawingSampler):
         testimony = self._expert.answer(questions, None, silent if alone else self._progress)
         self.way, self.usage = testimony.way or self.way, self.usage + Usage(testimony.calls, unpriced=testimony.calls)
         self.notices = list(dict.fromkeys([*self.notices, *testimony.notices]))
-        return [answer and _chances(answer) for answer in testimony.answers]
+        return [_chances(answer) if answer else None for answer in testimony.answers]
 
 
 def _chances(answer: Answer) -> Chances:

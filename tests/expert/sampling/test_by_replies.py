@@ -1,0 +1,109 @@
+import json
+from collections import Counter
+
+import pytest
+from loopback import completion, sampled
+
+from causalweave import ExpertError
+from causalweave.expert.endpoint import Endpoint
+from causalweave.expert.questions import Subject
+from causalweave.expert.sampling.questions import (
+    Belief,
+    ConfounderQuestion,
+    EdgeQuestion,
+    PriorQuestion,
+    TripletQuestion,
+)
+from causalweave.expert.spec import open_expert, open_sampler
+from causalweave.options import Options
+from causalweave.progress import silent
+
+RAIN, MUD, CROP, SEASON = map(Subject, ["rain", "mud", "crop", "season"])
+WORLD = {("rain", "mud")}, {("rain", "crop"): "season"}, {"season": (2.5, 1.1, {"rain": -0.5})}
+
+
+def sampler_at(server, seed=0, progress=silent, **options):
+    return open_sampler(open_expert(Options(model="server:m", base_url=server.url, **options), []), "", seed, progress)
+
+
+def everything(sampler):
+    edges = [EdgeQuestion(RAIN, MUD, 3), EdgeQuestion(MUD, RAIN), EdgeQuestion(RAIN, CROP), EdgeQuestion(MUD, CROP)]
+    hidden = [ConfounderQuestion(RAIN, CROP), ConfounderQuestion(RAIN, CROP, 1, (), (Subject("luck"), SEASON))]
+    return [
+        sampler.edge_types(edges),
+        sampler.triplets([TripletQuestion((RAIN, MUD, CROP))]),
+        sampler.confounders([*hidden, ConfounderQuestion(MUD, CROP)]),
+        sampler.priors([PriorQuestion(SEASON, (RAIN, CROP))]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("logprobs", "way", "calls"), [("given", "logprobs", 9), ("ignored", "stated", 10), ("refused", "stated", 10)]
+)
+def test_every_kind_of_question_is_answered_and_a_rerun_sends_nothing(serve, logprobs, way, calls):
+    server = serve(sampled(*WORLD, logprobs=logprobs))
+    for sent in (calls, 0):
+        sampler = sampler_at(server)
+        assert everything(sampler) == [
+            ["-->", "<--", "<->", "none"],
+            [[("rain", "mud")]],
+            ["season", "season", None],
+            [Belief(2.5, 1.1, (-0.5, None))],
+        ]
+        assert (sampler.way, sampler.usage.calls, sampler.notices, len(server.requests)) == (way, sent, [], calls)
+
+
+def test_insisting_on_absent_log_probabilities_stops_with_the_remedy(serve):
+    sampler = sampler_at(serve(sampled(*WORLD, logprobs="ignored")), probabilities="logprobs")
+    with pytest.raises(ExpertError, match="--probabilities stated"):
+        sampler.edge_types([EdgeQuestion(RAIN, MUD)])
+
+
+def test_a_liking_for_the_first_option_cancels(serve):
+    sampler = sampler_at(serve(lambda _: completion("A", {"A": 1.0})))
+    assert sampler.edge_types([EdgeQuestion(MUD, RAIN, sample) for sample in range(4)]) == ["-->", "<--"] * 2
+
+
+def test_types_are_drawn_from_the_probabilities_with_the_seed(serve):
+    server = serve(lambda _: completion(json.dumps({"C": 0.75, "H": 0.25})))
+    asked = [EdgeQuestion(RAIN, MUD, sample) for sample in range(24)]
+    first, second = (sampler_at(server, seed, probabilities="stated").edge_types(asked) for seed in (0, 1))
+    assert first != second
+    assert Counter(first + second) == pytest.approx({"<->": 36, "none": 12}, abs=6)
+    assert len(server.requests) == 24
+
+
+def test_a_retry_is_never_another_samples_reply(serve):
+    said = iter(["It is hard to say.", "season", "luck", "soil"])
+    sampler = sampler_at(serve(lambda _: completion(next(said))))
+    assert [sampler.confounders([ConfounderQuestion(RAIN, CROP, sample)]) for sample in (0, 2, 4, 0)] == [
+        ["season"],
+        ["luck"],
+        ["soil"],
+        ["season"],
+    ]
+
+
+def test_replies_that_stay_unreadable_are_counted_abstentions(serve):
+    server = serve(lambda _: completion("It is hard to say."))
+    sampler = sampler_at(server, probabilities="stated")
+    assert everything(sampler) == [[None] * 4, [None], [None] * 3, [None]]
+    assert len(server.requests) == 18
+    counts = ["4 of 4 questions on edges", "1 of 1 questions on triplets", "3 of 3 questions on confounders"]
+    assert [notice.partition(" got")[0] for notice in sampler.notices] == [*counts, "1 of 1 questions on priors"]
+
+
+def test_a_name_cut_short_is_no_name(serve):
+    sampler = sampler_at(serve(lambda _: completion("soil moist", finish="length")))
+    assert sampler.confounders([ConfounderQuestion(RAIN, CROP)]) == [None]
+
+
+def test_single_questions_share_one_client_and_report_no_progress(serve, monkeypatch):
+    connect, clients, reports = Endpoint._connect, [], []
+    monkeypatch.setattr(Endpoint, "_connect", lambda self: clients.append(connect(self)) or clients[-1])
+    sampler = sampler_at(serve(sampled(*WORLD)), progress=lambda *report: reports.append(report))
+    for sample in range(3):
+        sampler.edge_types([EdgeQuestion(RAIN, MUD, sample)])
+    assert (len(clients), reports) == (1, [])
+    sampler.edge_types([EdgeQuestion(RAIN, CROP), EdgeQuestion(MUD, CROP)])
+    assert reports[-1] == ("Asking the model", 2, 2)
