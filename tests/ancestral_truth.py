@@ -3,7 +3,10 @@
 A graph is a matrix whose [a, b] is the mark at b's end.
 """
 
+from collections import defaultdict
+from functools import reduce
 from itertools import chain, combinations
+from operator import or_
 
 import networkx as nx
 import numpy as np
@@ -26,67 +29,70 @@ def dag_of(text, observed):
 def project(arrows, observed, selected=()):
     """The MAG by its definition: an edge where no set separates, and a tail at an ancestor of the other end or of S."""
     dag, marks = nx.DiGraph(arrows), np.zeros((observed, observed), np.int8)
+    neighbours = [list(nx.all_neighbors(dag, node)) for node in range(len(arrows))]
+    heads = {(a, b): -int(arrows[a, b]) for a in dag for b in neighbours[a]}
     for a, b in combinations(range(observed), 2):
         others = [other for other in range(observed) if other not in (a, b)]
-        if not any(nx.is_d_separator(dag, a, b, {*given, *selected}) for given in subsets(others)):
+        if all(_connected(neighbours, heads, a, b, {*given, *selected}) for given in subsets(others)):
             for start, end in ((a, b), (b, a)):
                 marks[end, start] = TAIL if any(nx.has_path(dag, start, goal) for goal in (end, *selected)) else ARROW
     return marks
 
 
 def is_ancestral(marks):
-    """No arrowhead meets an undirected edge, or points at an ancestor of its edge's other end."""
-    leads = (marks == ARROW) & (marks.T == TAIL)
-    for via in range(len(marks)):
-        leads |= np.outer(leads[:, via], leads[via])
-    undirected = ((marks == TAIL) & (marks.T == TAIL)).any(axis=0)
-    return not ((marks == ARROW) & (leads.T | undirected)).any()
+    """No arrowhead meets an undirected edge, or points at an ancestor of its edge's other end. Takes a stack too."""
+    leads = (marks == ARROW) & (marks.mT == TAIL)
+    for via in range(marks.shape[-1]):
+        leads |= leads[..., :, via, None] & leads[..., None, via, :]
+    undirected = ((marks == TAIL) & (marks.mT == TAIL)).any(axis=-2, keepdims=True)
+    return ~((marks == ARROW) & (leads.mT | undirected)).any(axis=(-2, -1))
 
 
-def _connected(marks, x, y, given):
-    """m-connection, as a walk on which exactly the colliders are given."""
-    walk = [(x, b) for b, mark in enumerate(marks[x]) if mark]
+def _connected(neighbours, heads, x, y, given):
+    """m-connection, as a walk on which exactly the colliders are given.
+
+    It is found in many graphs on one skeleton at once. A set of graphs is an integer with a bit for each; -1 is all.
+    """
+    reached = defaultdict(int, {(x, b): -1 for b in neighbours[x]})
+    walk = list(reached)
     for a, b in walk:
-        if b == y:
-            return True
-        for c, mark in enumerate(marks[b]):
-            if mark and (marks[a][b] == marks[c][b] == ARROW) == (b in given) and (b, c) not in walk:
+        for c in neighbours[b]:
+            colliding = heads[a, b] & heads[c, b]
+            if more := reached[a, b] & (colliding if b in given else ~colliding) & ~reached[b, c]:
+                reached[b, c] |= more
                 walk.append((b, c))
-    return False
+    return reduce(or_, (reached[a, y] for a in neighbours[y]), 0)
 
 
-def _separations(marks):
-    nodes, rows = range(len(marks)), marks.tolist()
+def _same_separations(graphs, mag):
+    """Whether each of a stack of graphs on the MAG's skeleton has its separations."""
+    nodes, neighbours = range(len(mag)), [np.flatnonzero(row).tolist() for row in mag]
+    packed = np.packbits(np.array([mag, *graphs]) == ARROW, axis=0, bitorder="little")
+    heads = {(a, b): int.from_bytes(packed[:, a, b].tobytes(), "little") for a in nodes for b in neighbours[a]}
+    same = -1
     for x, y in combinations(nodes, 2):
-        if not marks[x, y]:
-            yield from (_connected(rows, x, y, given) for given in subsets([z for z in nodes if z not in (x, y)]))
+        for given in () if mag[x, y] else subsets([z for z in nodes if z not in (x, y)]):
+            connected = _connected(neighbours, heads, x, y, given)
+            same &= connected if connected & 1 else ~connected
+    return [bool(same >> bit & 1) for bit in range(1, len(graphs) + 1)]
 
 
 def equivalent_mags(mag, selection=True):
     """Marks are chosen an edge at a time. A choice is dropped early if it changes an unshielded collider."""
-    edges, truth = np.argwhere(np.triu(mag)), list(_separations(mag))
     kinds = [(TAIL, ARROW), (ARROW, TAIL), (ARROW, ARROW), (TAIL, TAIL)][: 3 + selection]
 
-    def colliders_agree(marks, a, b):
-        return all(
-            (marks[a, b] == marks[c, b] == ARROW) == (mag[a, b] == mag[c, b] == ARROW)
-            for c in np.flatnonzero(marks[b])
-            if c != a and not mag[a, c]
-        )
+    def colliders_agree(graphs, a, b):
+        others = [c for c in np.flatnonzero(graphs[0, b]) if c != a and not mag[a, c]]
+        ours, true = ((marks[..., [a], b] == ARROW) & (marks[..., others, b] == ARROW) for marks in (graphs, mag))
+        return (ours == true).all(axis=1)
 
-    def extend(marks, done):
-        if done == len(edges):
-            if all(ours == theirs for ours, theirs in zip(_separations(marks), truth, strict=True)):
-                yield marks
-            return
-        a, b = edges[done]
-        for kind in kinds:
-            more = marks.copy()
-            more[b, a], more[a, b] = kind
-            if colliders_agree(more, a, b) and colliders_agree(more, b, a) and is_ancestral(more):
-                yield from extend(more, done + 1)
-
-    return np.array(list(extend(np.zeros_like(mag), 0)))
+    graphs = np.zeros_like(mag)[None]
+    for a, b in np.argwhere(np.triu(mag)):
+        graphs = graphs.repeat(len(kinds), axis=0)
+        graphs[:, [b, a], [a, b]] = np.resize(kinds, (len(graphs), 2))
+        graphs = graphs[colliders_agree(graphs, a, b) & colliders_agree(graphs, b, a)]
+        graphs = graphs[is_ancestral(graphs)]
+    return graphs[_same_separations(graphs, mag)]
 
 
 def shared_marks(mags):

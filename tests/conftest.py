@@ -6,6 +6,7 @@ from hypothesis import settings
 from loopback import serving
 
 from causalweave.expert import failures
+from causalweave.search import posterior
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -29,3 +30,10 @@ def serve(monkeypatch, tmp_path):
     monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0.0001)
     with ExitStack() as stack:
         yield lambda reply: stack.enter_context(serving(reply))
+
+
+@pytest.fixture
+def short_chains(monkeypatch):
+    """Samples far fewer graphs, for a promise that holds however rough the probabilities are."""
+    for name, value in {"_REDRAWS": 0, "_DRAWS": 10, "_PILOTS": 2, "_PILOT_DRAWS": 5}.items():
+        monkeypatch.setattr(posterior, name, value)

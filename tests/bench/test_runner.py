@@ -26,6 +26,7 @@ def test_a_simulated_expert_needs_an_accuracy():
         score_method(load_network("asia"), 100, [0], model="simulated")
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_with_causes_hidden_a_good_expert_gets_more_marks_right_and_there_is_no_sid():
     alone, helped = (
         score_method(load_network("asia"), 3000, [0, 1], hide=1, hidden=True, model=model)

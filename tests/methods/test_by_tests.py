@@ -35,6 +35,7 @@ def test_a_result_says_why_an_edge_is_absent_after_it_is_saved_too(tmp_path):
         loaded.explain("a", "z")
 
 
+@pytest.mark.usefixtures("short_chains")
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("table", [linear_table, categorical_table])
 def test_the_order_of_rows_and_columns_and_the_threads_change_nothing(monkeypatch, way, table):
@@ -55,6 +56,7 @@ def test_the_names_of_the_columns_change_nothing(method, colliders):
         assert all(one.endpoint(a, at=b) == two.endpoint(names[a], at=names[b]) for a in frame for b in frame)
 
 
+@pytest.mark.usefixtures("short_chains")
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("seed", range(8))
 def test_any_knowledge_holds_however_the_data_objects(way, seed):

@@ -22,6 +22,7 @@ def outcome(frame):
     return result.edges, result.dag, result.doubtful, result.expert
 
 
+@pytest.mark.usefixtures("short_chains")
 @pytest.mark.parametrize("gaps", [0, 0.1])
 @pytest.mark.parametrize("table", [linear_table, categorical_table])
 def test_the_order_of_columns_and_rows_has_no_bearing(table, gaps):
@@ -30,11 +31,13 @@ def test_the_order_of_columns_and_rows_has_no_bearing(table, gaps):
     assert outcome(frame.iloc[::-1, ::-1].sample(frac=1, random_state=0)) == outcome(frame)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_units_have_no_bearing():
     frame = linear_table(TRUE, 150)
     assert outcome(frame * np.geomspace(1e-3, 1e6, frame.shape[1]) + 40) == outcome(frame)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_the_names_of_categories_have_no_bearing():
     frame = categorical_table(TRUE, 150)
     assert outcome(frame.replace({"level 0": "z", "level 1": "m", "level 2": "a"})) == outcome(frame)
@@ -79,6 +82,7 @@ def test_progress_goes_to_the_callback_and_nothing_is_printed(capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_a_dry_run_lists_the_pairs_that_the_run_then_asks():
     frame = linear_table(TRUE, 150)
     plan = dry_run(frame, Options(model=EXPERT, budget=12))

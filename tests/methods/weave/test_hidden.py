@@ -35,6 +35,7 @@ def test_a_good_expert_settles_the_circles_with_arrows_and_hidden_causes(frame):
     assert result.data_only == discover(frame, hidden=True).graph
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_the_graph_stays_ancestral_where_noisy_tests_conflict_and_an_expert_speaks():
     conflicted = 0
     for seed in range(12):

@@ -99,6 +99,7 @@ def test_an_expert_that_is_mostly_wrong_is_set_aside():
     assert any("set aside" in warning for warning in result.warnings)
 
 
+@pytest.mark.usefixtures("short_chains")
 @pytest.mark.parametrize("budget", [0, 1, 7])
 def test_the_budget_caps_the_pairs_asked(budget):
     result = discover(linear_table("ac bc cd de", 200), model=SimulatedExpert([], accuracy=1), budget=budget)
@@ -128,6 +129,7 @@ def test_an_edge_required_at_a_constant_column_holds():
     assert ("k", "a") in result.dag
 
 
+@pytest.mark.usefixtures("short_chains")
 @settings(max_examples=10)
 @given(st.integers(0, 10**6))
 def test_any_knowledge_holds_whatever_the_data_and_the_expert_say(seed):
