@@ -22,6 +22,13 @@ def test_a_gaussian_sample_follows_its_equations():
     np.testing.assert_allclose(fitted, [*node.slopes, node.intercept], atol=0.05)
 
 
+def test_states_with_signs_in_their_names_and_several_parents_are_read():
+    child = load_network("child")
+    assert (len(child.nodes), len(child.edges)) == (20, 25)
+    assert child.nodes["LowerBodyO2"].states == ("<5", "5-12", "12+")
+    assert all(np.allclose(node.probabilities.sum(axis=0), 1) for node in child.nodes.values())
+
+
 def test_a_misspelt_network_gets_the_nearest_name():
     with pytest.raises(InputError, match="Did you mean 'alarm'"):
         load_network("alram")

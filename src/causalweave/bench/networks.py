@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,10 @@ import pandas as pd
 
 from causalweave.arrays import Floats, Ints
 from causalweave.errors import InputError, suggestion
+
+_VARIABLE = re.compile(r"variable (\S+) \{[^{]*\{([^}]*)\}")
+_TABLE = re.compile(r"probability \( (\S+) \|?([^)]*)\) \{([^}]*)\}")
+_LINE = re.compile(r"(?:table|\((.*)\))([^;]*);")
 
 
 @dataclass(frozen=True)
@@ -81,15 +86,21 @@ def load_network(name: str) -> Network:
 
 
 def _categorical(file: Path) -> dict[str, CategoricalNode]:
-    from pgmpy.readwrite import BIFReader
+    """Reads BIF as the repository writes it. pgmpy's own reader takes seconds to import."""
+    text, nodes = gzip.decompress(file.read_bytes()).decode(), {}
+    states = {name: _listed(listing) for name, listing in _VARIABLE.findall(text)}
+    for name, given, lines in _TABLE.findall(text):
+        parents = _listed(given)
+        probabilities = np.zeros([len(states[member]) for member in (name, *parents)])
+        for case, numbers in _LINE.findall(lines):
+            where = [states[parent].index(state) for parent, state in zip(parents, _listed(case), strict=True)]
+            probabilities[:, *where] = [float(number) for number in _listed(numbers)]
+        nodes[name] = CategoricalNode(parents, states[name], probabilities)
+    return nodes
 
-    model = BIFReader(string=gzip.decompress(file.read_bytes()).decode()).get_model()
-    return {
-        table.variable: CategoricalNode(
-            tuple(table.variables[1:]), tuple(table.state_names[table.variable]), table.values
-        )
-        for table in model.get_cpds()
-    }
+
+def _listed(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
 
 
 def _gaussian(file: Path) -> dict[str, GaussianNode]:
