@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from causalweave.methods.result import Result
     from causalweave.review.sheet import write_review_sheet
     from causalweave.review.verdicts import Review, read_review
+    from causalweave.study.study import Study
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Result",
     "Review",
     "SimulatedExpert",
+    "Study",
     "Tuning",
     "discover",
     "finetune",
@@ -44,6 +46,7 @@ _HOMES = {
     "Knowledge": "graph.knowledge",
     "Result": "methods.result",
     "SimulatedExpert": "expert.simulated",
+    "Study": "study.study",
     "discover": "methods.discovery",
     "Review": "review.verdicts",
     "Tuning": "expert.tuning.training",

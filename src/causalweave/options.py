@@ -12,6 +12,9 @@ STEPS = ("screening", "skeleton", "orientation", "cycles", "rounds", "gate")
 """LLM-CD's, in the paper's order."""
 _WORDING, _SAMPLING = ("shots", "verb"), ("repeats", "temperature", "top_p")
 _LLM_CD = ("skip", "relevance", "sigma", "rounds", "omega", *_WORDING, *_SAMPLING)
+_NLPSCM = ("selection", "threshold", "min_count", "balance", "weights", "confounder_budget", "confounders")
+QUESTIONS_PER_VARIABLE = 5
+"""NLPSCM's budget for a batch, unless one is given."""
 _VERB = re.compile(r"[^\W\d_]+( [^\W\d_]+){0,3}")
 
 
@@ -134,7 +137,7 @@ class Options:
             idle += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
         if self.target is None:
             idle += ["holdout", "class_weights"]
-        return [f"--{name.replace('_', '-')}" for name in idle if getattr(self, name) != getattr(Options, name)]
+        return _changed(self, idle)
 
     def _not_for_this_expert(self) -> list[str]:
         kind = self.model.partition(":")[0] if isinstance(self.model, str) else "simulated"
@@ -144,8 +147,85 @@ class Options:
 
     def to_dict(self) -> dict[str, Any]:
         """The options that shape a result. What was not given as a path or a plain value is None."""
-        values = {option.name: getattr(self, option.name) for option in fields(self) if option.metadata["stored"]}
-        return {name: _plain(value) for name, value in values.items()}
+        return _stored(self)
+
+
+def _as_for_discover(name: str) -> Any:
+    (option,) = (option for option in fields(Options) if option.name == name)
+    return field(default=option.default, metadata=option.metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    """Those of `update`, which a study remembers. Checked on creation."""
+
+    model: Any = _as_for_discover("model")
+    variables: Any = _as_for_discover("variables")
+    context: str | None = _as_for_discover("context")
+    knowledge: Any = _as_for_discover("knowledge")
+    method: str = _option("weave", "NAME", "The method: weave or nlpscm.", choices=("weave", "nlpscm"))
+    hidden: bool = _as_for_discover("hidden")
+    budget: int | None = _option(
+        None,
+        "QUESTIONS",
+        "A hard cap on each batch's questions about edges. Without it, weave asks about 3 pairs per variable at most, "
+        f"and nlpscm puts {QUESTIONS_PER_VARIABLE} questions per variable.",
+        least=0,
+    )
+    seed: int = _as_for_discover("seed")
+    test: str = _option(
+        "auto",
+        "NAME",
+        "nlpscm: the test: g2, chi2, fisher-z, rank, mixed, or auto (by type).",
+        choices=("auto", "g2", "chi2", "fisher-z", "rank", "mixed"),
+    )
+    alpha: float = _as_for_discover("alpha")
+    colliders: str = _option(
+        "majority", "RULE", "nlpscm: how FCI decides colliders.", choices=("majority", "sepset", "max-p")
+    )
+    depth: int | None = _as_for_discover("depth")
+    max_tests: int = _as_for_discover("max_tests")
+    selection: str = _option(
+        "score", "RULE", "nlpscm: choose pairs by Eq. 9's score, or at random.", choices=("score", "random")
+    )
+    threshold: int | None = _option(
+        None, "COUNT", "nlpscm: promote an answer given more often than this, in place of Eq. 5's threshold.", least=0
+    )
+    min_count: int = _option(3, "COUNT", "nlpscm: the fewest equal answers that are promoted.", least=1)
+    balance: float = _option(0.5, "SHARE", "nlpscm: the weight of entropy in the threshold, Eq. 5's α.", span=(0, 1))
+    weights: Any = _option("1,1,1", "W1,W2,W3", "nlpscm: Eq. 9's weights of entropy, nearness and exploration.")
+    confounder_budget: int = _option(5, "QUESTIONS", "nlpscm: each batch's questions to name a hidden cause.", least=0)
+    confounders: Any = _option(
+        None, "FILE", "nlpscm: candidate hidden causes, as a CSV of name and optionally description, mean and sd."
+    )
+    base_url: str | None = _as_for_discover("base_url")
+    probabilities: str = _as_for_discover("probabilities")
+    concurrency: int = _as_for_discover("concurrency")
+    cache: str | os.PathLike[str] | None = _as_for_discover("cache")
+
+    def __post_init__(self) -> None:
+        _check_limits(self)
+        shared = self.shared()
+        for name in ("alpha", "hidden"):
+            object.__setattr__(self, name, getattr(shared, name))
+        object.__setattr__(self, "weights", _weights(self.weights))
+
+    def shared(self) -> Options:
+        """Those that `discover` has too, as they are for weave."""
+        names = {option.name for option in fields(Options)} - {"method"}
+        return Options(**{name: value for name, value in vars(self).items() if name in names})
+
+    def unused(self) -> list[str]:
+        """The flags that were set and that the method does not read."""
+        idle = []
+        if self.method == "weave":
+            idle += ["test", "colliders", *([] if self.hidden else ["alpha", "depth", "max_tests"])]
+        if self.method == "weave" or self.model is None:
+            idle += _NLPSCM
+        return _changed(self, idle)
+
+    def to_dict(self) -> dict[str, Any]:
+        return _stored(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +251,29 @@ class TuningOptions:
             raise InputError("With --pairs no questions are generated. Leave out --questions.")
 
 
-def _check_limits(options: Options | TuningOptions) -> None:
+def _changed(options: Options | StudyOptions, names: list[str]) -> list[str]:
+    """The flags of those that are not at their defaults."""
+    values = {name: (getattr(options, name), getattr(type(options), name)) for name in names}
+    changed = (name for name, (x, default) in values.items() if (x is not None if default is None else x != default))
+    return [f"--{name.replace('_', '-')}" for name in changed]
+
+
+def _stored(options: Options | StudyOptions) -> dict[str, Any]:
+    return {x.name: _plain(getattr(options, x.name)) for x in fields(options) if x.metadata["stored"]}
+
+
+def _weights(given: object) -> str:
+    """Text or three numbers, as text."""
+    try:
+        numbers = [float(part) for part in (given if isinstance(given, list | tuple) else str(given).split(","))]
+    except (TypeError, ValueError):
+        numbers = []
+    if len(numbers) != 3 or not all(0 <= number < float("inf") for number in numbers):
+        raise InputError(f"weights must be three numbers from 0 up, such as 1,0.5,2, not {given!r}.")
+    return ",".join(f"{number:g}" for number in numbers)
+
+
+def _check_limits(options: Options | StudyOptions | TuningOptions) -> None:
     """Numbers become plain ints and floats."""
     for option in fields(options):
         name, value, limits = option.name, getattr(options, option.name), option.metadata

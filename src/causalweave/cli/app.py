@@ -10,8 +10,9 @@ import typer
 from causalweave import __version__
 from causalweave.cli.bench import bench
 from causalweave.cli.finetune import finetune
-from causalweave.cli.flags import AsJson, ResultPath, with_options
+from causalweave.cli.flags import AsJson, OutFolder, ResultPath, with_options
 from causalweave.cli.review import review
+from causalweave.cli.study import history, undo, update
 from causalweave.options import Options
 
 app = typer.Typer(
@@ -40,7 +41,7 @@ def discover(
         typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet or xlsx file, example:diabetes or example:asia."),
     ],
     *,
-    out: Annotated[str | None, typer.Option(metavar="DIR", help="Write result.json and edges.csv here.")] = None,
+    out: OutFolder = None,
     as_json: AsJson = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the questions and their number; send nothing.")
@@ -49,7 +50,7 @@ def discover(
 ) -> None:
     """Find a causal graph in one table."""
     from causalweave.cli import display
-    from causalweave.cli.terminal import console, printable, running
+    from causalweave.cli.terminal import console, running
     from causalweave.methods import discovery
     from causalweave.output import writable_folder
 
@@ -63,27 +64,27 @@ def discover(
         result = discovery.discover(data, progress=progress, **options)
         if out is not None:
             result.save(out)
-    if as_json:
-        return typer.echo(json.dumps(result.to_dict(), indent=1))
-    display.show_result(console(), result)
-    if out is not None:
-        files = "result.json, edges.csv and decisions.csv" if result.record else "result.json and edges.csv"
-        console().print(printable(f"Wrote {files} to {out}."))
-    return None
+    return display.present(result, out, as_json)
+
+
+for _command in (update, history, undo):
+    app.command()(_command)
 
 
 @app.command()
 def explain(
-    result: ResultPath,
+    result: Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, its folder, or a study.")],
     a: Annotated[str, typer.Argument(metavar="A", help="A column.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another column.")],
 ) -> None:
     """Say why two columns have an edge, or have none."""
     from causalweave.cli.terminal import console, printable, running
     from causalweave.methods.result import Result
+    from causalweave.study.store import holds_study
+    from causalweave.study.study import Study
 
     with running():
-        answer = Result.load(result).explain(a, b)
+        answer = (Study(result).result() if holds_study(result) else Result.load(result)).explain(a, b)
     console().print(printable(answer))
 
 

@@ -1,13 +1,17 @@
 """Results as a person reads them."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
+import typer
 from rich.console import Console
 
+from causalweave.cli.batches import show_beliefs, show_last_batch
+from causalweave.cli.equations import show_equations
 from causalweave.cli.layout import counted, figure, hanging, new_table, show_table
 from causalweave.cli.record import show_record
-from causalweave.cli.terminal import printable
+from causalweave.cli.terminal import console, printable
 from causalweave.methods.hearing import Disagreement
 from causalweave.methods.result import Result
 
@@ -30,6 +34,17 @@ _PAG_MARKS = {
 }
 _COLOURS = {"expert": "magenta", "knowledge": "cyan", "prior": "yellow"}
 _MOST_DISAGREEMENTS = 15
+
+
+def present(result: Result, folder: str | None, as_json: bool) -> None:
+    """What `discover` and `update` print. The result has been saved to the folder, if there is one."""
+    if as_json:
+        typer.echo(json.dumps(result.to_dict(), indent=1))
+        return
+    show_result(console(), result)
+    if folder is not None:
+        files = "result.json, edges.csv and decisions.csv" if result.record else "result.json and edges.csv"
+        console().print(printable(f"Wrote {files} to {folder}."))
 
 
 def show_result(out: Console, result: Result) -> None:
@@ -55,7 +70,12 @@ def show_result(out: Console, result: Result) -> None:
     if result.record:
         show_record(out, result.record)
     else:
+        show_beliefs(out, result)
         _show_disagreements(out, result.disagreements)
+    if result.equations:
+        show_equations(out, result.equations)
+    if result.batches:
+        show_last_batch(out, result)
     if result.prediction:
         out.print(f"\n{printable(result.prediction)}")
     if result.warnings:

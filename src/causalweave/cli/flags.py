@@ -9,29 +9,33 @@ import typer
 
 Command = TypeVar("Command", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+OutFolder = Annotated[str | None, typer.Option("--out", metavar="DIR", help="Write result.json and edges.csv here.")]
 ResultPath = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, or the folder that holds one.")]
 
 
-def with_options(options: type, **other_help: str) -> Callable[[Command], Command]:
-    """Give a command a flag for each option; it receives them as keywords. `other_help` rewords some."""
+def with_options(options: type, remembered: bool = False, **other_help: str) -> Callable[[Command], Command]:
+    """Give a command a flag for each option; it receives them as keywords. `other_help` rewords some.
+
+    Where settings are `remembered`, a flag that is left out is None, and a switch can be turned off again.
+    """
 
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
-        data, *own, _ = signature.parameters.values()
-        shared = []
+        *own, _ = signature.parameters.values()
+        arguments, shared = [x for x in own if x.kind != x.KEYWORD_ONLY], []
         for option in fields(options):
             kind: Any = int | None if "least" in option.metadata else str | None
             kind = option.type if option.type in (bool, float) else kind
-            flag = typer.Option(
-                f"--{option.name.replace('_', '-')}",
-                metavar=option.metadata["placeholder"],
-                help=other_help.get(option.name, option.metadata["help"]),
-            )
+            name, default = f"--{option.name.replace('_', '-')}", option.default
+            text = other_help.get(option.name, option.metadata["help"])
+            if remembered:
+                name += f"/--no-{name[2:]}" if kind is bool else ""
+                text += "" if default is None or kind is bool else f"  [at first: {default}]"
+                kind, default = kind | None, None
+            flag = typer.Option(name, metavar=option.metadata["placeholder"], help=text)
             keyword = inspect.Parameter.KEYWORD_ONLY
-            shared.append(
-                inspect.Parameter(option.name, keyword, default=option.default, annotation=Annotated[kind, flag])
-            )
-        command.__signature__ = signature.replace(parameters=[data, *shared, *own])  # type: ignore[attr-defined]
+            shared.append(inspect.Parameter(option.name, keyword, default=default, annotation=Annotated[kind, flag]))
+        command.__signature__ = signature.replace(parameters=[*arguments, *shared, *own[len(arguments) :]])  # type: ignore[attr-defined]
         return command
 
     return decorate

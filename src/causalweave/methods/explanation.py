@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from causalweave.errors import InputError
+from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.record import Record
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ def explain(result: "Result", a: str, b: str) -> str:
         if name in result.set_aside:
             raise InputError(f"The column {name!r} was set aside. To use it, give it a type in the variables file.")
     heard = _decisions(result.record, a, b) if result.record else _answers(result, a, b)
+    if result.beliefs:
+        heard = _beliefs(result.beliefs, a, b)
     return " ".join([*_findings(result, a, b), *heard])
 
 
@@ -37,7 +40,8 @@ def _findings(result: "Result", a: str, b: str) -> Iterator[str]:
     if dropped := sorted(pair.intersection(result.record.dropped if result.record else ())):
         yield f"Screening dropped {' and '.join(dropped)}, so the pair was not tested."
     elif test := result.tests and result.tests.pairs.get((min(pair), max(pair))):
-        yield f"Round 1, on all the training rows: {test}" if late else str(test)
+        where = "Round 1, on all the training rows: " if late else "In the last batch: " if result.beliefs else ""
+        yield f"{where}{test}"
     elif not weighed and rules.allowed.any():
         yield "The search found no direct link, or could not judge the pair: a warning then names the columns."
 
@@ -49,6 +53,14 @@ def _decisions(record: Record, a: str, b: str) -> Iterator[str]:
     for one in record.rounds:
         if {f"{a} -> {b}", f"{b} -> {a}"} & set(one.refused):
             yield f"Round {one.number}'s arrow was left out, since it would close a cycle with earlier ones."
+
+
+def _beliefs(beliefs: Beliefs, a: str, b: str) -> Iterator[str]:
+    yield from (str(histogram) for histogram in beliefs.histograms if {histogram.a, histogram.b} == {a, b})
+    for confounder in beliefs.confounders:
+        if {confounder.a, confounder.b} == {a, b} and confounder.names:
+            names = ", ".join(f"{name} ({count})" for name, count in confounder.names.items())
+            yield f"As their hidden cause it suggested: {names}."
 
 
 def _answers(result: "Result", a: str, b: str) -> Iterator[str]:

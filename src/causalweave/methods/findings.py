@@ -17,7 +17,7 @@ from causalweave.search.conditioning import Tester
 from causalweave.search.fci import DISTANT_DEPTH
 from causalweave.search.pc import Findings
 from causalweave.stats.independence import choose_test
-from causalweave.stats.overlap import Overlap
+from causalweave.stats.overlap import Overlap, RowsShared
 from causalweave.table.table import Column
 
 
@@ -36,9 +36,11 @@ def found_edges(names: list[str], found: Findings, constraints: Constraints, pag
         yield Edge(names[a], names[b], mark, source=None if mark == ("o-o" if pag else "---") else source)
 
 
-def record(problem: Problem, found: Findings, tester: Tester, listed: Bools) -> Separations:
-    """`listed` marks the pairs whose tests to keep."""
-    names, skeleton = problem.names, found.skeleton
+def record(
+    problem: Problem, found: Findings, tester: Tester, listed: Bools, rows: RowsShared | None = None
+) -> Separations:
+    """`listed` marks the pairs whose tests to keep. `rows` is for tests that did not run on the problem's own."""
+    names, skeleton, rows = problem.names, found.skeleton, rows or Overlap.of(problem.columns)
 
     def named(rows: Ints) -> tuple[tuple[str, ...], ...]:
         return tuple(tuple(names[variable] for variable in row) for row in rows.tolist())
@@ -50,7 +52,7 @@ def record(problem: Problem, found: Findings, tester: Tester, listed: Bools) -> 
         limits_hit=tuple(skeleton.limits),
         conflicts=named(np.argwhere(np.triu(found.orientation.conflicts))),
         ambiguous=named(found.triples.ambiguous),
-        pairs=PairTests(names, listed, skeleton.separated, skeleton.log_p, skeleton.given, Overlap.of(problem.columns)),
+        pairs=PairTests(names, listed, skeleton.separated, skeleton.log_p, skeleton.given, rows),
     )
 
 

@@ -1,11 +1,15 @@
 """What came of asking the expert, as a result keeps it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from causalweave.expert.questions import Verdict
+from causalweave.graph.graph import Graph
 
 Kind: TypeAlias = Literal["direction", "denied", "unsupported"]
+_BELIEF = (3, 1)
+"""A weak starting belief that three directions in four are right, as a beta distribution."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,29 @@ class ExpertReport:
             f"(90% interval {low:.0%} to {high:.0%}), and its answers were "
             f"{'set aside' if self.set_aside else 'weighed accordingly'}."
         )
+
+
+def agreement_report(model: str, calls: int, way: str, answers: Sequence[PairAnswer], data_only: Graph) -> ExpertReport:
+    """For the methods that do not weigh the expert: its agreement with the data's arrows stands as its reliability."""
+    from scipy.special import betaincinv
+
+    arrows = {(edge.a, edge.b) for edge in data_only.edges if edge.mark == "-->"}
+    claimed = [(x.a, x.b) if x.answer == "a->b" else (x.b, x.a) for x in answers if x.answer in ("a->b", "b->a")]
+    agreed, opposed = sum(arrow in arrows for arrow in claimed), sum(arrow[::-1] in arrows for arrow in claimed)
+    right, wrong = agreed + _BELIEF[0], opposed + _BELIEF[1]
+    low, high = betaincinv(right, wrong, [0.05, 0.95]).round(3).tolist()
+    return ExpertReport(
+        model=model,
+        pairs_asked=len(answers),
+        calls=calls,
+        reliability=round(right / (right + wrong), 3),
+        interval=(low, high),
+        tested=agreed + opposed,
+        agreed=agreed,
+        set_aside=False,
+        way=way,
+        answers=tuple(answers),
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The user's inputs, checked once and put in the form that every method works on."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -48,6 +48,9 @@ class Problem:
         """The same, with these variables taking no part."""
         return replace(self, columns=tuple(column for column in self.columns if column.variable.name not in names))
 
+    def warned(self, *warnings: str) -> "Problem":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
     def on_rows(self, rows: Bools) -> "Problem":
         """The columns that take part, on these rows alone."""
         columns = tuple(take(column, rows) for column in self.columns)
@@ -90,29 +93,44 @@ def pose(data: Any, options: Options) -> Problem:
         constraints = example.knowledge if constraints is None else constraints
         options = replace(options, context=options.context or example.context)
     table = load_table(data, variables)
-    knowledge = load_knowledge(constraints, [*table.names, *table.set_aside])
+    knowledge = knowledge_about(table, constraints)
+    expert = None if "--model" in options.unused() else open_expert(options, [*table.names, *table.set_aside])
+    table, held_out = (table, None) if options.target is None else _split(table, options.target, options)
+    problem = assemble(options, table, knowledge, expert, idle_flags(options.method, options.unused()))
+    if constant := sorted(set(table.names) - set(problem.names)):
+        problem = problem.warned(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")
+    return replace(problem, held_out=held_out)
+
+
+def knowledge_about(table: Table, source: object) -> Knowledge:
+    knowledge = load_knowledge(source, [*table.names, *table.set_aside])
     for name in chain.from_iterable(knowledge.required):
         if name in table.set_aside:
             raise InputError(
                 f"The knowledge requires an edge at {name!r}, a column that was set aside. "
                 "Give it a type in the variables file, or remove that edge."
             )
-    expert = None if "--model" in options.unused() else open_expert(options, [*table.names, *table.set_aside])
-    table, held_out = (table, None) if options.target is None else _split(table, options.target, options)
+    return knowledge
+
+
+def idle_flags(method: str, unused: Sequence[str]) -> list[str]:
+    return [f"This run of {method} has no use for {', '.join(unused)}, so that changed nothing."] if unused else []
+
+
+def assemble(
+    options: Options, table: Table, knowledge: Knowledge, expert: Expert | None, notices: Sequence[str]
+) -> Problem:
+    """The columns that vary take part."""
     columns = sorted((column for column in table.columns if column.varies), key=lambda column: column.variable.name)
-    warnings = list(table.notices)
-    if unused := options.unused():
-        warnings.append(f"This run of {options.method} has no use for {', '.join(unused)}, so that changed nothing.")
+    warnings = [*table.notices, *notices]
     if isinstance(options.knowledge, str | os.PathLike) and not knowledge:
         warnings.append(f"{options.knowledge} holds no tiers, forbidden or required edges, so it changed nothing.")
-    if constant := sorted(set(table.names) - {column.variable.name for column in columns}):
-        warnings.append(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")
     if not columns:
         raise InputError("No column of the table varies, so there is nothing to learn from. Check the file.")
     bare = [column.variable.name for column in columns if not column.variable.description]
     if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
-    return Problem(options, table, tuple(columns), knowledge, expert, tuple(warnings), held_out)
+    return Problem(options, table, tuple(columns), knowledge, expert, tuple(warnings))
 
 
 def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:

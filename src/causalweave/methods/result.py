@@ -11,12 +11,15 @@ from warnings import warn
 
 import pandas as pd
 
+from causalweave.effects.equations import Equations
 from causalweave.effects.prediction import Prediction
 from causalweave.errors import InputError
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods import explanation, storage
+from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.hearing import Disagreement, ExpertReport
+from causalweave.methods.history import Batch
 from causalweave.methods.record import Record
 from causalweave.methods.separations import Separations
 from causalweave.output import writable_folder
@@ -48,6 +51,14 @@ class Result:
     """Of the target, where the run had one."""
     record: Record | None = None
     """LLM-CD's rounds, questions and costs."""
+    batches: tuple[Batch, ...] = ()
+    """A study's, and what each changed."""
+    shifting: tuple[str, ...] = ()
+    """The variables that weave finds to shift between a study's batches."""
+    beliefs: Beliefs | None = None
+    """NLPSCM's histograms."""
+    equations: Equations | None = None
+    """NLPSCM's fitted parameters."""
     warnings: tuple[str, ...]
     set_aside: tuple[str, ...]
     """Columns that are not variables."""
@@ -78,6 +89,12 @@ class Result:
         """A few sentences on the model's part in the graph."""
         if self.expert is None:
             return "No model was asked: this graph comes from the data alone."
+        agreement = bool(self.expert.tested) * (
+            f" It agreed with the data on {self.expert.agreed} of the {self.expert.tested} directions that both gave."
+        )
+        if self.beliefs:
+            answers = sum(histogram.total for histogram in self.beliefs.histograms)
+            return f"{self.expert.model} has given {answers:,} answers on {self.expert.pairs_asked:,} pairs.{agreement}"
         if self.record is None:
             return str(self.expert)
         # A question that comes up again in a later round is not asked again.
@@ -88,10 +105,7 @@ class Result:
             for reason in (*outcomes, "abstained")
             if reasons[reason]
         ]
-        agreement = (
-            f" It agreed with the data on {self.expert.agreed} of the {self.expert.tested} directions that both gave."
-        )
-        return f"Questions to {self.expert.model}: {', '.join(counts) or 'none'}.{agreement * bool(self.expert.tested)}"
+        return f"Questions to {self.expert.model}: {', '.join(counts) or 'none'}.{agreement}"
 
     def explain(self, a: str, b: str) -> str:
         """Why two variables are joined by an edge, or are not."""

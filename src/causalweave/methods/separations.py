@@ -9,7 +9,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import listing
-from causalweave.stats.overlap import Overlap
+from causalweave.stats.overlap import RowsShared
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class PairTests(Mapping[tuple[str, str], PairTest]):
     """A search's arrays, read as `PairTest`s on demand: a wide table has a million pairs."""
 
     def __init__(
-        self, names: Sequence[str], listed: Bools, separated: Bools, log_p: Floats, given: Ints, overlap: Overlap
+        self, names: Sequence[str], listed: Bools, separated: Bools, log_p: Floats, given: Ints, overlap: RowsShared
     ) -> None:
         """The names are sorted, and the arrays are read at [a, b] with a < b."""
         self._names, self._index = names, {name: at for at, name in enumerate(names)}

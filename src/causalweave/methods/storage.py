@@ -1,18 +1,21 @@
 """A result's fields to plain JSON values and sheets, and back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
+from causalweave.effects.equations import Equations
 from causalweave.effects.prediction import Prediction
 from causalweave.effects.predictor import Predictor, Term
 from causalweave.errors import InputError
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.beliefs import Beliefs, Confounder, Histogram
 from causalweave.methods.hearing import Disagreement, ExpertReport, PairAnswer
+from causalweave.methods.history import Batch
 from causalweave.methods.record import Decision, Record, Round, StepUsage
 from causalweave.methods.separations import PairTest, Separations
 from causalweave.output import as_cell, as_csv, write_text
@@ -22,6 +25,7 @@ FORMAT = 1
 T = TypeVar("T")
 _DECISIONS, _DECISION_COLUMNS = "decisions.csv", [field.name for field in fields(Decision)]
 _ALWAYS = ("expert", "disagreements", "warnings", "set_aside", "knowledge")
+_WHERE_FOUND = ("prediction", "record", "batches", "beliefs", "equations", "tests")
 
 
 def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,28 +38,41 @@ def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
         "data_only": {"edges": result["data_only"].edges},
         **{key: result[key] for key in _ALWAYS},
         "options": dict(result["options"]),
-        **{key: result[key] for key in ("prediction", "record", "tests") if result[key]},
+        **{key: result[key] for key in _WHERE_FOUND if result[key]},
+        **({"shifting": result["shifting"]} if result["batches"] else {}),
     }
-    return json.loads(json.dumps(stored, default=_plain))
+    return json.loads(dumps(stored))
+
+
+def dumps(value: object) -> str:
+    return json.dumps(value, default=_plain)
 
 
 def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A result's fields. Keys that this release does not know are passed over."""
     if stored["format"] > FORMAT:
         raise InputError(f"This result has format {stored['format']}. Upgrade causalweave to open it.")
-    variables = _each(Variable, stored["variables"])
+    variables = each(Variable, stored["variables"])
     nodes, expert = tuple(variable.name for variable in variables), stored["expert"]
-    readers = {"tests": _separations, "prediction": _prediction, "record": _record}
+    readers: dict[str, Callable[[Any], object]] = {
+        "tests": _separations,
+        "prediction": _prediction,
+        "record": _record,
+        "batches": _batches,
+        "shifting": tuple,
+        "beliefs": _beliefs,
+        "equations": Equations.from_dict,
+    }
     return {
         "method": stored["method"],
         "variables": variables,
         "rows": stored["rows"],
-        "graph": Graph(nodes, _each(Edge, stored["edges"])),
+        "graph": Graph(nodes, each(Edge, stored["edges"])),
         "dag": None if stored["dag"] is None else tuple((a, b) for a, b in stored["dag"]),
-        "doubtful": _each(Edge, stored["doubtful"]),
-        "data_only": Graph(nodes, _each(Edge, stored["data_only"]["edges"])),
-        "expert": expert and _one(ExpertReport, expert | {"answers": _each(PairAnswer, expert["answers"])}),
-        "disagreements": _each(Disagreement, stored["disagreements"]),
+        "doubtful": each(Edge, stored["doubtful"]),
+        "data_only": Graph(nodes, each(Edge, stored["data_only"]["edges"])),
+        "expert": expert and _one(ExpertReport, expert | {"answers": each(PairAnswer, expert["answers"])}),
+        "disagreements": each(Disagreement, stored["disagreements"]),
         "warnings": tuple(stored["warnings"]),
         "set_aside": tuple(stored["set_aside"]),
         "knowledge": _one(Knowledge, stored["knowledge"]),
@@ -104,20 +121,28 @@ def _one(kind: type[T], record: Mapping[str, Any]) -> T:
     return kind(**{key: tuple(x) if isinstance(x, list) else x for key, x in record.items() if key in known})
 
 
-def _each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
+def each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
     return tuple(_one(kind, record) for record in records)
 
 
 def _separations(stored: Mapping[str, Any]) -> Separations:
     lists = {key: [tuple(names) for names in stored[key]] for key in ("limits_hit", "conflicts", "ambiguous")}
-    return _one(Separations, {**stored, **lists, "pairs": {(t.a, t.b): t for t in _each(PairTest, stored["pairs"])}})
+    return _one(Separations, {**stored, **lists, "pairs": {(t.a, t.b): t for t in each(PairTest, stored["pairs"])}})
 
 
 def _prediction(stored: Mapping[str, Any]) -> Prediction:
-    predictor = _one(Predictor, stored["predictor"] | {"terms": _each(Term, stored["predictor"]["terms"])})
+    predictor = _one(Predictor, stored["predictor"] | {"terms": each(Term, stored["predictor"]["terms"])})
     return _one(Prediction, {**stored, "predictor": predictor})
 
 
 def _record(stored: Mapping[str, Any]) -> Record:
     kinds: dict[str, type] = {"rounds": Round, "decisions": Decision, "usage": StepUsage}
-    return _one(Record, {**stored, **{key: _each(kind, stored[key]) for key, kind in kinds.items()}})
+    return _one(Record, {**stored, **{key: each(kind, stored[key]) for key, kind in kinds.items()}})
+
+
+def _batches(stored: list[Mapping[str, Any]]) -> tuple[Batch, ...]:
+    return each(Batch, [{**x, **{key: each(Edge, x[key]) for key in ("added", "removed", "changed")}} for x in stored])
+
+
+def _beliefs(stored: Mapping[str, Any]) -> Beliefs:
+    return Beliefs(each(Histogram, stored["histograms"]), each(Confounder, stored["confounders"]))

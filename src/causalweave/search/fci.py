@@ -20,9 +20,18 @@ DISTANT_DEPTH = 4
 """The largest set that the possible-d-sep stage tries, unless the caller sets a depth."""
 
 
-def fci(tester: Tester, constraints: Constraints, colliders: str = "majority", barred: Bools | None = None) -> Findings:
-    """The PAG, allowing for hidden causes and selection bias. Under knowledge it is sound, and may not be complete."""
-    skeleton = find_skeleton(tester, constraints, barred)
+def fci(
+    tester: Tester,
+    constraints: Constraints,
+    colliders: str = "majority",
+    barred: Bools | None = None,
+    joined: Bools | None = None,
+) -> Findings:
+    """The PAG, allowing for hidden causes and selection bias. Under knowledge it is sound, and may not be complete.
+
+    The `joined` pairs keep an edge of some kind, whatever the tests say.
+    """
+    skeleton = find_skeleton(tester, constraints, barred, joined=joined)
     thin_by_possible_d_sep(skeleton, tester, constraints, skeleton.open_pairs())
     dropped = drop_forbidden(skeleton, constraints)
     return orient(skeleton, decide_triples(skeleton, tester, constraints, colliders), constraints, dropped)

@@ -91,7 +91,11 @@ def complete_skeleton(tester: Tester, constraints: Constraints) -> Skeleton:
 
 
 def find_skeleton(
-    tester: Tester, constraints: Constraints, barred: Bools | None = None, referee: Referee | None = None
+    tester: Tester,
+    constraints: Constraints,
+    barred: Bools | None = None,
+    referee: Referee | None = None,
+    joined: Bools | None = None,
 ) -> Skeleton:
     """Try ever larger sets of neighbours. A depth's removals wait for its end, so order cannot matter.
 
@@ -99,6 +103,7 @@ def find_skeleton(
     other, since their separating sets decide colliders; `drop_forbidden` removes what is left of them.
     """
     skeleton = complete_skeleton(tester, constraints)
+    skeleton.required |= False if joined is None else joined
     unknown = (skeleton.marginal == UNDECIDABLE) | (False if barred is None else barred)
     skeleton.adjacent &= ~unknown | skeleton.required
     separate(skeleton, tester, constraints, skeleton.open_pairs(), referee)
@@ -140,7 +145,7 @@ def thin(
 
 def drop_forbidden(skeleton: Skeleton, constraints: Constraints) -> Ints:
     """Remove the edges that may run neither way, and return those pairs, which the data had left linked."""
-    dropped = skeleton.adjacent & ~(constraints.allowed | constraints.allowed.T)
+    dropped = skeleton.adjacent & ~(constraints.allowed | constraints.allowed.T | skeleton.required)
     skeleton.adjacent &= ~dropped
     return np.argwhere(np.triu(dropped))
 

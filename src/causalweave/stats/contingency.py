@@ -39,6 +39,12 @@ class ContingencyTest:
         return _run(self.categories, _N_LOG_N, self.statistic == "chi2", self.statistic == "g2+chi2", queries, enough)
 
 
+def table_log_p(table: Ints) -> float:
+    """The test "g2+chi2" on counts of [stratum, x, y]."""
+    cells = np.ascontiguousarray(table, np.int32).ravel()
+    return _log_p(_g2(cells, 0, *table.shape, _N_LOG_N), cells, 0, *table.shape, False, True, np.empty(256))
+
+
 @inlined
 def _n_log_n(known: Floats, count: int) -> float:
     return known[np.uint64(count)] if count < len(known) else count * math.log(count)
@@ -107,6 +113,26 @@ def _chi2(table: Ints, start: int, strata: int, height: int, width: int, fewer: 
     return statistic
 
 
+@inlined
+def _log_p(
+    g2: tuple[float, int, int, int],
+    table: Ints,
+    start: int,
+    strata: int,
+    height: int,
+    width: int,
+    pearson: bool,
+    guarded: bool,
+    shares: Floats,
+) -> float:
+    statistic, freedom, used, occupied = g2
+    if freedom == 0 or used < _ROWS_PER_FREEDOM * max(freedom, occupied):
+        return UNDECIDABLE
+    if pearson or (guarded and freedom * math.sqrt(freedom) > _SPARSE * used):
+        statistic = _chi2(table, start, strata, height, width, int(guarded), shares)
+    return log_chi_square_tail(statistic if statistic > 1e-14 * used else 0.0, freedom)  # less is rounding
+
+
 @kernel
 def _run(categories: Categories, known: Floats, pearson: bool, guarded: bool, queries: Ints, enough: float) -> Floats:
     codes, _, gapped, levels, offsets, bitsets = categories
@@ -139,13 +165,7 @@ def _run(categories: Categories, known: Floats, pearson: bool, guarded: bool, qu
             found = _g2_of_two_by_two(table, start, strata, known)
         else:
             found = _g2(table, start, strata, levels[x], levels[y], known)
-        statistic, freedom, used, occupied = found
-        if freedom == 0 or used < _ROWS_PER_FREEDOM * max(freedom, occupied):
-            out[item] = UNDECIDABLE
-            continue
-        if pearson or (guarded and freedom * math.sqrt(freedom) > _SPARSE * used):
-            statistic = _chi2(table, start, strata, levels[x], levels[y], int(guarded), shares)
-        out[item] = log_chi_square_tail(statistic if statistic > 1e-14 * used else 0.0, freedom)  # less is rounding
+        out[item] = _log_p(found, table, start, strata, levels[x], levels[y], pearson, guarded, shares)
         if enough < out[item] <= 0:
             separated = x, y
     return out

@@ -1,7 +1,7 @@
 """How many rows a test of independence can use where cells are empty."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,6 +9,11 @@ from causalweave.arrays import Ints
 from causalweave.parallel import kernel
 from causalweave.stats.bitsets import bit_count, pack
 from causalweave.table.table import Column
+
+
+class RowsShared(Protocol):
+    def shared(self, queries: Ints) -> Ints:
+        """For each query, the rows that a test of its variables can use."""
 
 
 class Overlap(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import inlined, kernel
-from causalweave.stats.moments import embed, summarise
+from causalweave.stats.moments import Moments, embed, summarise
 from causalweave.stats.tails import SKIPPED, UNDECIDABLE, log_chi_square_tail
 from causalweave.table.table import Column
 
@@ -43,6 +43,12 @@ class PartialCorrelationTest(NamedTuple):
         if gapped.any():
             values, present = embed(filled), np.array([column.present for column in columns])
         return cls(moments.rows, moments.offsets, moments.correlation, gapped, values, present)
+
+    @classmethod
+    def on(cls, moments: Moments) -> "PartialCorrelationTest":
+        """Without any rows."""
+        whole, nothing = np.zeros(len(moments.offsets) - 1, np.bool_), np.empty((0, 0))
+        return cls(moments.rows, moments.offsets, moments.correlation, whole, nothing, nothing.astype(np.bool_))
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
         widest = int(np.diff(self.offsets).max()) * queries.shape[1]

@@ -26,6 +26,13 @@ def features_of(variables: Sequence[Variable]) -> list[Feature]:
     ]
 
 
+def placed(values: Floats, old: Sequence[Feature], new: Sequence[Feature]) -> Floats:
+    """A vector or square matrix over the old features, laid out over the new ones. Those that it lacked are 0."""
+    index = {feature: at for at, feature in enumerate(old)}
+    places = np.array([index.get(feature, -1) for feature in new], np.int64)
+    return np.pad(values, (0, 1))[np.ix_(*[places] * values.ndim)]
+
+
 @dataclass(frozen=True)
 class Scatter:
     count: int
@@ -39,6 +46,10 @@ class Scatter:
         mean = values.sum(axis=1) / max(values.shape[1], 1)
         centred = values - mean[:, None]
         return cls(values.shape[1], mean, centred @ centred.T)
+
+    def over(self, old: Sequence[Feature], new: Sequence[Feature]) -> "Scatter":
+        """See `placed`."""
+        return Scatter(self.count, placed(self.mean, old, new), placed(self.products, old, new))
 
     def __add__(self, other: "Scatter") -> "Scatter":
         """That of both sets of rows (Chan, Golub and LeVeque, 1979)."""

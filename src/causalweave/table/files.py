@@ -41,12 +41,14 @@ def read_frame(
     return frame.set_axis(names, axis="columns").reset_index(drop=True), origin
 
 
-def read_records(source: Any, needed: Sequence[str], distinct: bool = False) -> Iterator[tuple[str, dict[str, str]]]:
+def read_records(
+    source: Any, needed: Sequence[str], distinct: bool = False, fewest_columns: int = 2
+) -> Iterator[tuple[str, dict[str, str]]]:
     """The non-blank rows of a small table as text under lower-case headers, each with its place for messages.
 
     With `distinct`, headers that differ only in letter case are refused.
     """
-    frame, origin = read_frame(source, short_rows=True)
+    frame, origin = read_frame(source, short_rows=True, fewest_columns=fewest_columns)
     headers = [name.casefold() for name in frame.columns]
     if distinct:
         _refuse_repeats(headers, origin)

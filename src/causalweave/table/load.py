@@ -1,9 +1,11 @@
 """From the user's data and descriptions to a checked table."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.table import slips, types
@@ -18,12 +20,24 @@ MOST_COLUMNS = 2000
 
 def load_table(data: Any, variables: Any = None) -> Table:
     """Read a path or frame, with the types declared in `variables` and the rest inferred."""
+    frame, origin = open_table(data)
+    return typed_table(frame, origin, *read_declarations(variables, [name for name in frame.columns if name]))
+
+
+def open_table(data: Any) -> tuple[pd.DataFrame, str]:
+    """The cells of a path or frame that has the shape of a table, and what to call it in messages."""
     frame, origin = read_frame(data, numbers=True)
     _check_size(origin, *frame.shape)
     slips.refuse_rows_that_are_not_data(frame, origin)
+    return frame, origin
+
+
+def typed_table(
+    frame: pd.DataFrame, origin: str, declarations: Mapping[str, Declaration], earlier: Sequence[str] = ()
+) -> Table:
+    """`earlier` holds the notices so far."""
     names = [name for name in frame.columns if name]
-    declarations, notices = read_declarations(variables, names)
-    notices += slips.header_notices(list(frame.columns))
+    notices = [*earlier, *slips.header_notices(list(frame.columns))]
     declared = {name: declarations.get(name, Declaration()) for name in names}
     series = dict(frame.items())
     cells = {name: read_cells(series[name]) for name in names if declared[name].type != "ignore"}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import Cells, read_cells
 from causalweave.table.files import lacks_columns, read_frame
@@ -35,7 +36,7 @@ def read_as(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> Ne
         if variable.type == "continuous":
             columns.append(continuous_column(variable.name, variable.description, cells, origin, retypable=False))
         else:
-            codes = _codes(variable.categories, cells)
+            codes = category_codes(variable.categories, list(map(label, cells.distinct)))
             notices += _new_categories(variable, cells, codes, origin)
             values = np.array([*codes, -1], np.int16)[cells.codes]
             columns.append(Column(replace(variable, missing=int((values < 0).sum())), values))
@@ -47,16 +48,20 @@ def read_as(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> Ne
     return NewRows(columns, frame[list(keep)], notices)
 
 
-def _codes(known: Sequence[str], cells: Cells) -> list[int]:
-    """Of each distinct value, by label or, failing that, in any letter case or by number: 3.0 is the category 3."""
-    numbers = pd.to_numeric(np.array(known, object), errors="coerce").tolist()
+def category_codes(known: Sequence[str], labels: Sequence[str]) -> list[int]:
+    """Of each label, as written or, failing that, in any letter case or by number: 3.0 is the category 3. Or -1."""
     codes: dict[object, int] = {}
-    for spellings in (numbers, map(str.casefold, known), known):
+    for spellings in (as_numbers(known).tolist(), map(str.casefold, known), known):
         codes |= {spelling: code for code, spelling in enumerate(spellings)}
     return [
-        next((codes[key] for key in (label(value), label(value).casefold(), number) if key in codes), -1)
-        for value, number in zip(cells.distinct, cells.numbers.tolist(), strict=True)
+        next((codes[key] for key in (text, text.casefold(), number) if key in codes), -1)
+        for text, number in zip(labels, as_numbers(labels).tolist(), strict=True)
     ]
+
+
+def as_numbers(labels: Sequence[str]) -> Floats:
+    """NaN where a label is not one."""
+    return np.asarray(pd.to_numeric(np.array(labels, object), errors="coerce"), np.float64)
 
 
 def _new_categories(variable: Variable, cells: Cells, codes: list[int], origin: str) -> list[str]:

@@ -1,50 +1,30 @@
 """From the record of a run to the report on its expert, and to warnings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from causalweave.errors import listing
 from causalweave.expert.judging.choices import Amendment, Direction, Judge
 from causalweave.expert.questions import Verdict
 from causalweave.graph.graph import Graph
-from causalweave.methods.hearing import ExpertReport, PairAnswer
+from causalweave.methods.hearing import ExpertReport, PairAnswer, agreement_report
 from causalweave.methods.llm_cd.inquiry import Inquiry
 from causalweave.methods.record import Record
 from causalweave.options import Options
 
 _VERDICTS: dict[type, tuple[Verdict, ...]] = {Amendment: ("a->b", "none", "b->a"), Direction: ("a->b", "b->a")}
-_BELIEF = (3, 1)
-"""A weak starting belief that three directions in four are right, as a beta distribution."""
 
 
 def expert_report(model: str, judge: Judge, inquiry: Inquiry, data_only: Graph) -> ExpertReport:
-    """Its first answer on each edge. Its agreement with PC's arrows stands as its reliability, and steers nothing."""
-    from scipy.special import betaincinv
-
+    """Its first answer on each edge."""
     answers: dict[frozenset[str], PairAnswer] = {}
     for question, said in inquiry.heard.items():
         if isinstance(question, Amendment | Direction):
             a, b = question.a.name, question.b.name
             answer = (_VERDICTS[type(question)][said.choice], round(said.confidence, 3)) if said else ()
             answers.setdefault(frozenset((a, b)), PairAnswer(a, b, *answer))
-    arrows = {(edge.a, edge.b) for edge in data_only.edges if edge.mark == "-->"}
-    claimed = [
-        (x.a, x.b) if x.answer == "a->b" else (x.b, x.a) for x in answers.values() if x.answer in ("a->b", "b->a")
-    ]
-    agreed, opposed = sum(arrow in arrows for arrow in claimed), sum(arrow[::-1] in arrows for arrow in claimed)
-    right, wrong = agreed + _BELIEF[0], opposed + _BELIEF[1]
-    low, high = betaincinv(right, wrong, [0.05, 0.95]).round(3).tolist()
-    return ExpertReport(
-        model=model,
-        pairs_asked=len({frozenset(said.about) for said in inquiry.decisions if said.step != "cycles"}),
-        calls=judge.usage.calls,
-        reliability=round(right / (right + wrong), 3),
-        interval=(low, high),
-        tested=agreed + opposed,
-        agreed=agreed,
-        set_aside=False,
-        way=judge.way,
-        answers=tuple(answers.values()),
-    )
+    report = agreement_report(model, judge.usage.calls, judge.way, list(answers.values()), data_only)
+    return replace(report, pairs_asked=len({frozenset(x.about) for x in inquiry.decisions if x.step != "cycles"}))
 
 
 def cautions(options: Options, record: Record, graph: Graph, report: ExpertReport | None) -> Iterator[str]:

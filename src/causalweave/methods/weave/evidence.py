@@ -1,6 +1,7 @@
 """Step 1: what the data alone says."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from causalweave.search.posterior import Posterior, sample_posterior
 from causalweave.stats.imputation import fill_at_random, refill
 from causalweave.stats.moments import near_normal
 from causalweave.stats.score import LocalScore, MeanScore, best_variant, score_for
-from causalweave.table.table import Column
+from causalweave.table.table import Column, Variable
 
 _FILLING_ROUNDS, _FILLS_KEPT = 9, 6
 _FEWEST_SHARED_ROWS = 5
@@ -57,19 +58,41 @@ def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progres
         warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(skewed)}.")
     log_prior = np.full(barred.shape, edge_log_prior(len(columns)))
     if any(column.variable.missing for column in columns):
-        present = np.array([column.present for column in columns], np.float32)
-        rows, shared = present.shape[1], (present @ present.T).astype(np.float64)
-        # Filled cells echo chance patterns in the seen ones, which overstates an edge by rows / shared.
-        log_prior -= 0.5 * np.log(rows) * (rows / np.maximum(shared, 1) - 1)
-        unseen = shared < _FEWEST_SHARED_ROWS
+        rows = len(columns[0].values)
+        log_prior, unseen = gapped_prior(rows, filled_together(columns))
         barred |= unseen
-        warnings += _gap_warnings(columns, unseen)
-        score: LocalScore = MeanScore(_fill(columns, log_prior, barred, rng, progress))
+        warnings += gap_warnings([column.variable for column in columns], rows, unseen)
+        order = np.lexsort([column.values for column in columns])  # so that the rows' order cannot matter
+        columns = [replace(column, values=column.values[order]) for column in columns]
+        # Any one filled table has chance patterns of its own.
+        fillings = deque((score for _, score in fill(columns, log_prior, barred, rng, progress)), _FILLS_KEPT)
+        score: LocalScore = MeanScore(list(fillings))
     else:
         score = score_for(columns)
-    sketch = FamilyStore(score, Constraints.none(len(columns)).without(barred), log_prior)
-    modes = find_modes(sketch, rng, progress=progress, thorough=False)
-    return Evidence(best_variant(score, modes[0].arrows), log_prior, barred, modes, tuple(warnings))
+    return sketched(Evidence(score, log_prior, barred, [], tuple(warnings)), rng, progress)
+
+
+def sketched(evidence: Evidence, rng: np.random.Generator, progress: Progress) -> Evidence:
+    """With graphs from a quick search, and the strength of prior that suits the best."""
+    constraints = Constraints.none(len(evidence.barred)).without(evidence.barred)
+    store = FamilyStore(evidence.score, constraints, evidence.log_prior)
+    modes = find_modes(store, rng, progress=progress, thorough=False)
+    return replace(evidence, score=best_variant(evidence.score, modes[0].arrows), sketch=modes)
+
+
+def filled_together(columns: Sequence[Column]) -> Floats:
+    """[a, b] the rows that hold both."""
+    present = np.array([column.present for column in columns], np.float32)
+    return (present @ present.T).astype(np.float64)
+
+
+def gapped_prior(rows: int, shared: Floats) -> tuple[Floats, Bools]:
+    """Each edge's log-weight, and the pairs that too few rows hold.
+
+    Filled cells echo chance patterns in the seen ones, which overstates an edge by rows / shared.
+    """
+    log_prior = edge_log_prior(len(shared)) - 0.5 * np.log(rows) * (rows / np.maximum(shared, 1) - 1)
+    return log_prior, shared < _FEWEST_SHARED_ROWS
 
 
 def best_graphs(
@@ -87,8 +110,7 @@ def fit(evidence: Evidence, constraints: Constraints, rng: np.random.Generator, 
     return Fit(store, modes, sample_posterior(store, modes, rng, progress=progress))
 
 
-def _gap_warnings(columns: Sequence[Column], unseen: Bools) -> list[str]:
-    variables, rows = [column.variable for column in columns], len(columns[0].values)
+def gap_warnings(variables: Sequence[Variable], rows: int, unseen: Bools) -> list[str]:
     gapped = [variable for variable in variables if variable.missing]
     emptiest = max(gapped, key=lambda variable: variable.missing)
     warnings = [
@@ -104,22 +126,19 @@ def _gap_warnings(columns: Sequence[Column], unseen: Bools) -> list[str]:
     return warnings
 
 
-def _fill(
+def fill(
     columns: Sequence[Column], log_prior: Floats, barred: Bools, rng: np.random.Generator, progress: Progress
-) -> list[LocalScore]:
+) -> Iterator[tuple[list[Column], LocalScore]]:
     """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the empty cells from it, repeat.
 
-    Returns the scores of the last few filled tables, since any one of them has chance patterns of its own.
+    Yields each round's filled table, with its score.
     """
-    order = np.lexsort([column.values for column in columns])  # so that the rows' order cannot matter
-    columns = [replace(column, values=column.values[order]) for column in columns]
     present, filled, modes = [column.present for column in columns], fill_at_random(columns, rng), None
     constraints = Constraints.none(len(columns)).without(barred)
-    scores = [score_for(filled)]
+    score = score_for(filled)
     for done in range(_FILLING_ROUNDS):
         progress("Filling empty cells", done, _FILLING_ROUNDS)
-        store = FamilyStore(scores[-1], constraints, log_prior)
+        store = FamilyStore(score, constraints, log_prior)
         modes = find_modes(store, rng, start=modes, thorough=False)
         filled = refill(filled, present, modes[0].arrows, rng)
-        scores.append(score_for(filled))
-    return scores[-_FILLS_KEPT:]
+        yield filled, (score := score_for(filled))

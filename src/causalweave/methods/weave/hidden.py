@@ -17,6 +17,7 @@ from causalweave.methods.weave.summary import DIGITS, SHOWN, Stages, best_guess
 from causalweave.search.conditioning import Tester
 from causalweave.search.guided import guided_pag
 from causalweave.search.posterior import Posterior
+from causalweave.stats.overlap import RowsShared
 
 SETTLED = 0.7
 """An answer settles a circle from this chance of being right up."""
@@ -33,14 +34,21 @@ class Claims:
     """An expert that only compares the two directions cannot vouch for a tail."""
 
 
+@dataclass(frozen=True)
+class Tests:
+    tester: Tester
+    rows: RowsShared | None = None
+    """Where they are not the problem's own."""
+
+
 def describe_pag(
-    problem: Problem, stages: Stages, searched: Constraints, claims: Claims, tester: Tester, constraints: Constraints
+    problem: Problem, stages: Stages, searched: Constraints, claims: Claims, tests: Tests, constraints: Constraints
 ) -> tuple[list[Edge], list[Edge], Separations]:
     """The edges before the expert is heard, the edges after, and the tests. `searched` also bars what rows cannot tell.
 
     An edge keeps its probability among DAGs. It has no `direction`, which would assume that no cause is hidden.
     """
-    names, ruled_out = problem.names, ~(searched.allowed | searched.allowed.T)
+    names, tester, ruled_out = problem.names, tests.tester, ~(searched.allowed | searched.allowed.T)
     unknown = ruled_out & (constraints.allowed | constraints.allowed.T | (stages.data.adjacency >= SHOWN))
     found, tested = guided_pag(best_guess(stages.with_knowledge, constraints), unknown, tester, constraints)
     sources = {(edge.a, edge.b, edge.mark): edge.source for edge in found_edges(names, found, constraints, pag=True)}
@@ -58,7 +66,7 @@ def describe_pag(
     weighed = sorted(_opinions(found.skeleton.adjacent, final, claims), key=lambda item: -round(item[0], 2))
     opinions = [opinion for chance, opinion in weighed if chance >= SETTLED]
     marks = settle(found.orientation, found.triples, found.skeleton.separating_set, constraints.precedes, opinions)
-    return before, edges(marks, final), record(problem, found, tester, tested)
+    return before, edges(marks, final), record(problem, found, tester, tested, tests.rows)
 
 
 def _opinions(adjacent: Bools, posterior: Posterior, claims: Claims) -> Iterator[tuple[float, Opinion]]:

@@ -3,12 +3,13 @@
 p(graph, rates | data, answers) ∝ p(data | graph) p(graph) p(answers | graph, rates) p(rates)
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causalweave.errors import listing
-from causalweave.expert.questions import Expert, PairQuestion
+from causalweave.expert.questions import Answer, Expert, PairQuestion, Testimony
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.copies import bar_copies
@@ -17,8 +18,8 @@ from causalweave.methods.findings import cautions, open_tester
 from causalweave.methods.hearing import ExpertReport, PairAnswer
 from causalweave.methods.problem import Problem
 from causalweave.methods.result import Result
-from causalweave.methods.weave.evidence import Fit, fit, gather_evidence
-from causalweave.methods.weave.hidden import Claims, describe_pag
+from causalweave.methods.weave.evidence import Evidence, Fit, fit, gather_evidence
+from causalweave.methods.weave.hidden import Claims, Tests, describe_pag
 from causalweave.methods.weave.objections import objections
 from causalweave.methods.weave.reliability import STRONG, WEAK_ARROW, ErrorModel, Trust
 from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs
@@ -47,70 +48,105 @@ class _Hearing:
 
 def weave(problem: Problem, progress: Progress) -> Result:
     """Run the method."""
-    rng, names = np.random.default_rng(problem.options.seed), problem.names
-    constraints = problem.knowledge.constraints(names)
-    tester = None
+    rng, tests = np.random.default_rng(problem.options.seed), None
     if problem.options.hidden:
-        tester, _ = open_tester(bar_copies(problem.columns).testable, problem.options, progress)
-    free, known, warnings = _hear_data(problem, constraints, rng, progress)
+        tests = Tests(open_tester(bar_copies(problem.columns).testable, problem.options, progress)[0])
+    return weave_evidence(problem, gather_evidence(problem.columns, rng, progress), tests, None, rng, progress)[0]
+
+
+def weave_evidence(
+    problem: Problem,
+    evidence: Evidence,
+    testing: Tests | None,
+    earlier: ExpertReport | None,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Result, Stages]:
+    """The same from evidence that is ready. The `earlier` answers count with the new ones, and are not asked again."""
+    names, warnings = problem.names, list(evidence.warnings)
+    constraints = problem.knowledge.constraints(names)
+    free, known = _hear_data(problem, evidence, rng, progress)
     hearing = unheard = _Hearing(known.posterior, Claims(np.zeros_like(constraints.allowed)))
     if problem.expert is not None:
-        hearing = _hear_expert(problem, problem.expert, known, rng, progress)
+        hearing = _hear_expert(problem, problem.expert, known, earlier, rng, progress)
     stages, answers = Stages(free, known.posterior, hearing.posterior), hearing.report.answers if hearing.report else ()
     after, doubtful = describe_edges(names, stages, constraints, hearing.claims.arrows)
     warnings += [*objections(names, stages, constraints), *hearing.warnings, *_unsettled(names, hearing.posterior)]
-    if tester is None:
+    if testing is None:
         alone = Stages(free, known.posterior, known.posterior)
         before, tests = describe_edges(names, alone, constraints, unheard.claims.arrows)[0], None
     else:
         before, after, tests = describe_pag(
-            problem, stages, known.store.constraints, hearing.claims, tester, constraints
+            problem, stages, known.store.constraints, hearing.claims, testing, constraints
         )
         doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
-        warnings += cautions(tests, tester)
+        warnings += cautions(tests, testing.tester)
     data_only, graph = problem.graph(before), problem.graph(after)
-    return problem.result(
+    result = problem.result(
         graph,
         [*warnings, *_crowded(graph)],
-        dag=None if tester else tuple((edge.a, edge.b) for edge in graph.edges),
+        dag=None if testing else tuple((edge.a, edge.b) for edge in graph.edges),
         doubtful=tuple(doubtful),
         data_only=data_only,
         expert=hearing.report,
-        disagreements=tuple((pag_disagreements if tester else disagreements)(answers, data_only, graph)),
+        disagreements=tuple((pag_disagreements if testing else disagreements)(answers, data_only, graph)),
         tests=tests,
     )
+    return result, stages
 
 
 def planned_questions(problem: Problem, expert: Expert, progress: Progress) -> list[PairQuestion]:
     """What `weave` would ask: its first two steps alone."""
     rng = np.random.default_rng(problem.options.seed)
-    _, known, _ = _hear_data(problem, problem.knowledge.constraints(problem.names), rng, progress)
+    _, known = _hear_data(problem, gather_evidence(problem.columns, rng, progress), rng, progress)
     return [problem.question(a, b) for a, b in _pairs_to_ask(problem, expert, known)]
 
 
 def _hear_data(
-    problem: Problem, constraints: Constraints, rng: np.random.Generator, progress: Progress
-) -> tuple[Posterior, Fit, list[str]]:
+    problem: Problem, evidence: Evidence, rng: np.random.Generator, progress: Progress
+) -> tuple[Posterior, Fit]:
     """Step 1. The run without the knowledge shows what the knowledge decided, and where the data objects."""
-    evidence = gather_evidence(problem.columns, rng, progress)
     free = fit(evidence, Constraints.none(len(problem.columns)), rng, progress)
-    known = fit(evidence, constraints, rng, progress) if problem.knowledge else free
-    return free.posterior, known, list(evidence.warnings)
+    known = fit(evidence, problem.knowledge.constraints(problem.names), rng, progress) if problem.knowledge else free
+    return free.posterior, known
 
 
-def _pairs_to_ask(problem: Problem, expert: Expert, known: Fit) -> list[tuple[int, int]]:
+def _pairs_to_ask(
+    problem: Problem, expert: Expert, known: Fit, asked: Sequence[tuple[int, int]] = ()
+) -> list[tuple[int, int]]:
     """Step 2."""
     budget = problem.options.budget
     most = PAIRS_PER_VARIABLE * len(problem.columns) if budget is None else budget // expert.questions_per_pair
-    return choose_pairs(known.posterior, known.store.constraints, most)
+    return choose_pairs(known.posterior, known.store.constraints, most, asked)
+
+
+def _ask(
+    problem: Problem, expert: Expert, known: Fit, earlier: ExpertReport | None, progress: Progress
+) -> tuple[list[tuple[int, int]], Testimony]:
+    """The pairs asked about, earlier or now, and the answers. One that the budget crowded out stays open."""
+    index = {name: at for at, name in enumerate(problem.names)}
+    heard = {
+        (index[said.a], index[said.b]): said.answer and Answer(said.answer, said.probability or 0.0)
+        for said in (earlier.answers if earlier else ())
+        if said.a in index and said.b in index
+    }
+    pairs = _pairs_to_ask(problem, expert, known, list(heard))
+    testimony = expert.answer([problem.question(a, b) for a, b in pairs], problem.options.budget, progress)
+    heard |= zip(pairs[: len(pairs) - testimony.unasked], testimony.answers, strict=False)
+    way = testimony.way or (earlier.way if earlier else "")
+    return list(heard), replace(testimony, answers=list(heard.values()), way=way)
 
 
 def _hear_expert(
-    problem: Problem, expert: Expert, known: Fit, rng: np.random.Generator, progress: Progress
+    problem: Problem,
+    expert: Expert,
+    known: Fit,
+    earlier: ExpertReport | None,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> _Hearing:
     """Ask, weigh and report."""
-    pairs, names = _pairs_to_ask(problem, expert, known), problem.names
-    testimony = expert.answer([problem.question(a, b) for a, b in pairs], problem.options.budget, progress)
+    (pairs, testimony), names = _ask(problem, expert, known, earlier, progress), problem.names
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {
         pair: answer.probability < STRONG

@@ -1,0 +1,64 @@
+"""The commands on a study: `update`, `history` and `undo`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from causalweave.cli.flags import AsJson, OutFolder, with_options
+from causalweave.options import StudyOptions
+
+_Folder = Annotated[str, typer.Argument(metavar="STUDY", help="The study's folder.")]
+
+
+@with_options(StudyOptions, remembered=True)
+def update(
+    study: _Folder,
+    batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, TSV, Parquet or xlsx file.")],
+    *,
+    out: OutFolder = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Add a batch to a study, and show the graph so far.
+
+    The folder is made on first use. It keeps summaries and no rows, and remembers the settings.
+    """
+    from causalweave.cli.display import present
+    from causalweave.cli.terminal import running
+    from causalweave.output import writable_folder
+    from causalweave.study.study import Study
+
+    with running() as progress:
+        if out is not None:
+            writable_folder(out)
+        result = Study(study, **options).update(batch, progress=progress)
+        if out is not None:
+            result.save(out)
+    present(result, out, as_json)
+
+
+def history(study: _Folder, out: OutFolder = None, as_json: AsJson = False) -> None:
+    """Show each batch of a study, and what it changed."""
+    from causalweave.cli.batches import show_history
+    from causalweave.cli.terminal import console, running
+    from causalweave.study.study import Study
+
+    with running():
+        result = Study(study).result()
+        if out is not None:
+            result.save(out)
+    if as_json:
+        typer.echo(json.dumps({key: result.to_dict()[key] for key in ("format", "method", "batches")}, indent=1))
+    else:
+        show_history(console(), result)
+
+
+def undo(study: _Folder) -> None:
+    """Take back a study's last batch."""
+    from causalweave.cli.terminal import console, printable, running
+    from causalweave.study.study import Study
+
+    with running() as progress:
+        batch = Study(study).undo(progress=progress)
+    console().print(printable(f"Took back batch {batch.number} ({batch.name}, {batch.rows:,} rows)."))

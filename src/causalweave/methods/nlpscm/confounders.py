@@ -1,0 +1,98 @@
+"""Lines 6 to 8 of Alg. 1, and 3 to 4 of Alg. 2: a name for the hidden cause behind each <->, and a prior for it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from unicodedata import normalize
+
+from causalweave.effects.equations import Latent
+from causalweave.expert.questions import Subject
+from causalweave.expert.sampling.questions import ConfounderQuestion, PriorQuestion, Sampler
+from causalweave.graph.graph import Edge
+from causalweave.methods.beliefs import Confounder
+from causalweave.methods.nlpscm.histograms import passes
+from causalweave.methods.problem import Problem
+from causalweave.options import StudyOptions
+from causalweave.table.candidates import Candidate
+
+_FILLERS = {"the", "a", "an", "of", "level", "content", "amount"}
+
+
+def spelling(name: str) -> str:
+    """Equal for "Alcohol_content", "alcohol level" and "AlcoholContent"."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", normalize("NFKC", name)).casefold())
+    words = [word.removesuffix("s") if len(word) > 3 else word for word in words]
+    # In "vitamin A" the last word is no article.
+    kept = [word for at, word in enumerate(words) if word not in _FILLERS or (word == "a" and at)]
+    return " ".join(sorted(kept or words)) or name
+
+
+@dataclass
+class Naming:
+    problem: Problem
+    options: StudyOptions
+    sampler: Sampler
+    graph: tuple[Edge, ...]
+    questions: int = 0
+
+    def continued(self, confounders: Sequence[Confounder]) -> list[Confounder]:
+        """Each with this batch's further suggestions, and with a prior for the name that now leads."""
+        candidates = tuple(Subject(x.name, x.description) for x in self.options.confounders or ())
+        found, total = list(confounders), sum(sum(x.names.values()) for x in confounders)
+        for _ in range(self.options.confounder_budget):
+            open_ = [at for at, x in enumerate(found) if self._is_open(x, total)]
+            questions = [
+                ConfounderQuestion(*self._subjects(x), sum(x.names.values()) + x.abstained, self.graph, candidates)
+                for x in (found[at] for at in open_)
+            ]
+            for at, name in zip(open_, self.sampler.confounders(questions), strict=True):
+                found[at] = self._counted(found[at], name)
+            total, self.questions = sum(sum(x.names.values()) for x in found), self.questions + len(questions)
+        return self._with_priors(found, {candidate.name: candidate for candidate in candidates})
+
+    def _is_open(self, confounder: Confounder, total: int) -> bool:
+        counts = list(confounder.names.values())
+        return confounder.abstained < sum(counts) + 2 and not passes(counts, total, self.options)
+
+    def _counted(self, confounder: Confounder, name: str | None) -> Confounder:
+        """A column of the table is no hidden cause. A name keeps the spelling in which it first came."""
+        listed = bool(self.options.confounders)
+        if name is None or (not listed and spelling(name) in map(spelling, self.problem.table.names)):
+            return replace(confounder, abstained=confounder.abstained + 1)
+        if not listed:
+            name = next((known for known in confounder.names if spelling(known) == spelling(name)), name)
+        names = {**confounder.names, name: confounder.names.get(name, 0) + 1}
+        return replace(confounder, names=dict(sorted(names.items(), key=lambda item: -item[1])))
+
+    def _with_priors(self, found: list[Confounder], candidates: dict[str, Subject]) -> list[Confounder]:
+        stale = {at: x.name for at, x in enumerate(found) if x.name and x.name != x.prior_for}
+        questions = [
+            PriorQuestion(candidates.get(name, Subject(name)), self._subjects(found[at])) for at, name in stale.items()
+        ]
+        for (at, name), belief in zip(stale.items(), self.sampler.priors(questions), strict=True):
+            stated = vars(belief) if belief else {"mean": None, "sd": None, "correlations": ()}
+            found[at] = replace(found[at], prior_for=name, **stated)
+        self.questions += len(questions)
+        return found
+
+    def _subjects(self, confounder: Confounder) -> tuple[Subject, Subject]:
+        return self.problem.subject(confounder.a), self.problem.subject(confounder.b)
+
+
+def latents(confounders: Iterable[Confounder], problem: Problem, candidates: Iterable[Candidate]) -> list[Latent]:
+    """One for each <->, as the paper assumes. The user's prior outranks the model's."""
+    given, taken, found = {x.name: x for x in candidates if x.sd}, set(problem.table.names), []
+    for x in confounders:
+        stem = x.name or "hidden cause"
+        name = next(name for n in range(len(taken) + 1) if (name := f"{stem} {n + 1}" if n else stem) not in taken)
+        taken.add(name)
+        # The model never sees a category's label, so it cannot know the sign for one.
+        measured = [not problem.table.column(child).categorical for child in (x.a, x.b)]
+        correlations = tuple(rho if usable else None for rho, usable in zip(x.correlations, measured, strict=False))
+        latent = Latent(name, (x.a, x.b), correlations=correlations)
+        if x.name in given:
+            latent = replace(latent, mean=given[x.name].mean or 0.0, sd=given[x.name].sd or 1.0, source="knowledge")
+        elif x.mean is not None and x.sd is not None:
+            latent = replace(latent, mean=x.mean, sd=x.sd, source="expert")
+        found.append(latent)
+    return found

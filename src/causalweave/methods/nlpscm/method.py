@@ -1,0 +1,121 @@
+"""One batch of NLPSCM: Alg. 1 for the structure, then Alg. 2 for the parameters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from causalweave.errors import listing
+from causalweave.expert.questions import Verdict
+from causalweave.expert.sampling.questions import EdgeType, Sampler
+from causalweave.expert.spec import open_sampler
+from causalweave.graph.graph import Graph
+from causalweave.graph.marks import NONE, marks_of
+from causalweave.methods.beliefs import Beliefs, Confounder, Histogram
+from causalweave.methods.by_tests import search_by_tests
+from causalweave.methods.copies import bar_copies
+from causalweave.methods.disputes import pag_disagreements
+from causalweave.methods.hearing import ExpertReport, PairAnswer, agreement_report
+from causalweave.methods.nlpscm.background import Background
+from causalweave.methods.nlpscm.confounders import Naming, latents
+from causalweave.methods.nlpscm.histograms import entropy
+from causalweave.methods.nlpscm.parameters import fitted
+from causalweave.methods.nlpscm.questioning import Inquiry
+from causalweave.methods.nlpscm.structure import structure_under
+from causalweave.methods.step import Outcome, Step
+from causalweave.options import QUESTIONS_PER_VARIABLE
+from causalweave.progress import Progress
+
+_VERDICTS: dict[EdgeType | None, Verdict | None] = {
+    "-->": "a->b",
+    "<--": "b->a",
+    "<->": "hidden",
+    "none": "none",
+    None: None,
+}
+"""The other types leave the cause open."""
+
+
+def nlpscm(step: Step, progress: Progress) -> Outcome:
+    options, problem = step.options, replace(step.problem, options=replace(step.problem.options, method="fci"))
+    names, rng = sorted(problem.table.names), np.random.default_rng([options.seed, step.number])
+    beliefs = step.previous.beliefs if step.previous and step.previous.beliefs else Beliefs()
+
+    alone, barred = search_by_tests(problem, progress), bar_copies(problem.columns).barred
+    data_only = problem.graph(alone.edges)
+    everyone = [column.variable.name for column in step.columns()]
+    links = step.summaries.get("links", 0) + (marks_of(data_only, everyone) != NONE)
+    support = links[np.ix_(*[[everyone.index(name) for name in names]] * 2)] / step.number
+    inquiry = Inquiry(names, options, step.number, support, Background(problem.knowledge.constraints(names)), {})
+    inquiry.recall(beliefs.histograms)
+    structure = structure_under(inquiry.background, alone, names, barred, options.colliders)
+
+    sampler, questions = None, 0
+    if problem.expert is not None:
+        sampler = open_sampler(problem.expert, options.context or "", options.seed, progress)
+        budget = QUESTIONS_PER_VARIABLE * len(names) if options.budget is None else options.budget
+        questions = inquiry.ask(problem, sampler, structure, budget, rng, progress)
+        structure = structure_under(inquiry.background, alone, names, barred, options.colliders)
+    graph = problem.graph(edge for edge in structure.edges if not _is_imposed(problem.imposed, edge.a, edge.b))
+
+    known = {(x.a, x.b): x for x in beliefs.confounders}
+    hidden = [known.get((x.a, x.b), Confounder(x.a, x.b)) for x in graph.edges if x.mark == "<->"]
+    if sampler is not None and options.budget != 0:
+        progress("Naming hidden causes", 0, None)
+        naming = Naming(problem, options, sampler, graph.edges)
+        hidden, questions = naming.continued(hidden), questions + naming.questions
+    known |= {(x.a, x.b): x for x in hidden if x.names or x.abstained}
+
+    progress("Fitting the equations", 0, None)
+    equations, moments = fitted(step, graph, latents(hidden, problem, options.confounders or ()))
+
+    histograms = tuple(inquiry.histograms.values())
+    report = sampler and _report(step, sampler, histograms, data_only)
+    warnings = [
+        *_resting(step),
+        *alone.warnings,
+        *structure.warnings,
+        *(sampler.notices if sampler else ()),
+        *_refusals(histograms),
+    ]
+    result = problem.result(
+        graph,
+        warnings,
+        data_only=data_only,
+        expert=report,
+        disagreements=tuple(pag_disagreements(report.answers if report else (), data_only, graph)),
+        tests=alone.tests,
+        beliefs=Beliefs(histograms, tuple(known.values())),
+        equations=equations,
+    )
+    entropies = [entropy(x.counts.values()) for x in histograms if x.counts]
+    return Outcome(result, {**moments, "links": links}, questions, round(fmean(entropies), 4) if entropies else None)
+
+
+def _is_imposed(imposed: Sequence[tuple[str, str]], a: str, b: str) -> bool:
+    return (a, b) in imposed or (b, a) in imposed
+
+
+def _report(step: Step, sampler: Sampler, histograms: Sequence[Histogram], data_only: Graph) -> ExpertReport:
+    """A pair's answer is its top bin."""
+    assert step.problem.expert is not None
+    answers = [
+        PairAnswer(
+            x.a, x.b, _VERDICTS.get(x.top, "unsure"), round(max(x.counts.values()) / x.total, 3) if x.counts else None
+        )
+        for x in histograms
+    ]
+    earlier = step.previous.expert if step.previous else None
+    way = sampler.way or (earlier.way if earlier else "")
+    return agreement_report(step.problem.expert.name, sampler.usage.calls, way, answers, data_only)
+
+
+def _resting(step: Step) -> Iterator[str]:
+    if constant := sorted(set(step.problem.table.names) - set(step.problem.names)):
+        yield f"These columns do not vary in this batch, so it gives them no edges: {listing(constant)}."
+
+
+def _refusals(histograms: Sequence[Histogram]) -> Iterator[str]:
+    if refused := [f"{x.a} {x.top} {x.b}" for x in histograms if x.status == "refused"]:
+        yield f"These answers contradict the knowledge or close a cycle, so they were refused: {listing(refused, 6)}."

@@ -1,0 +1,60 @@
+"""What a method on batches is given, and what it leaves for the next batch."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalweave.methods.problem import Problem
+from causalweave.methods.result import Result
+from causalweave.options import StudyOptions
+from causalweave.stats.scatter import Feature, Scatter
+from causalweave.table.batches import Layout
+from causalweave.table.table import Column
+
+Summaries: TypeAlias = Mapping[str, NDArray[Any]]
+"""Named arrays of numbers or text. They hold no rows."""
+
+
+def dump_moments(features: Sequence[Feature], moments: Scatter) -> Summaries:
+    arrays = {"count": moments.count, "mean": moments.mean, "products": moments.products}
+    return {name: np.array(value) for name, value in (arrays | {"features": json.dumps(features)}).items()}
+
+
+def load_moments(stored: Summaries) -> tuple[tuple[Feature, ...], Scatter]:
+    features = tuple(Feature(*pair) for pair in json.loads(stored["features"].item()))
+    return features, Scatter(int(stored["count"]), stored["mean"], stored["products"])
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    options: StudyOptions
+    problem: Problem
+    """On the batch, whose categories are numbered as the study's."""
+    layout: Layout
+    summaries: Summaries
+    """Empty at the first batch."""
+    previous: Result | None
+    """Without its expert's answers if the model has changed since."""
+
+    def columns(self) -> list[Column]:
+        """One for each variable that the study ever had, by name. A dropped one is empty."""
+        table = self.problem.table
+        return [
+            table.column(variable.name)
+            if variable.name in table.names
+            else Column(variable, np.full(table.rows, -1 if variable.type == "categorical" else np.nan))
+            for variable in sorted(self.layout.variables, key=lambda variable: variable.name)
+        ]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    summaries: Summaries
+    questions: int = 0
+    entropy: float | None = None

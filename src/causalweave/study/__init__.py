@@ -1,0 +1,1 @@
+"""A study on disk: a folder that takes one batch after another."""

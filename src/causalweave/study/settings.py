@@ -1,0 +1,79 @@
+"""A study's settings: those that it remembers, with those given for this batch laid over them."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+from urllib.parse import urlsplit
+
+from causalweave.errors import InputError
+from causalweave.graph.knowledge import Knowledge
+from causalweave.options import StudyOptions
+from causalweave.table.candidates import read_candidates
+
+_WITHHELD = "withheld"
+"""Lists the settings that could not be stored, and so must be given each time."""
+_REASONS = {
+    "model": "This study's model is a Python object, which cannot be stored. Pass it again as model.",
+    "base_url": "This study's --base-url was not stored, since it may hold a secret. Give it again.",
+}
+
+
+def settle(remembered: Mapping[str, Any] | None, given: Mapping[str, Any]) -> StudyOptions:
+    """Its `confounders` are read already. A new model does not inherit the earlier one's address."""
+    earlier, given = dict(remembered or {}), dict(given)
+    withheld = earlier.pop(_WITHHELD, ())
+    if isinstance(model := given.get("model"), str):
+        given["model"] = _anchored(model)
+    if "model" in given and given["model"] != earlier.get("model") and "base_url" not in given:
+        kinds = (str(x.get("model")).partition(":")[0] for x in (given, earlier))
+        if len(set(kinds)) > 1:
+            earlier["base_url"], withheld = None, ()
+    for name in withheld:
+        if name not in given:
+            raise InputError(_REASONS[name])
+    known = {option.name for option in fields(StudyOptions)}
+    merged = {name: value for name, value in earlier.items() if name in known} | given
+    if merged.get("confounders") is not None:
+        merged["confounders"] = read_candidates(merged["confounders"]) or None
+    options = StudyOptions(**merged)
+    if remembered and options.method != earlier["method"]:
+        raise InputError(
+            f"This study uses {earlier['method']}, and keeps only what that method needs. "
+            f"Leave out --method, or start another study for {options.method}."
+        )
+    return options
+
+
+def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
+    """Plain JSON values. The knowledge and the candidates are kept whole, so their files may move."""
+    kept = vars(options) | {
+        "variables": None,
+        "knowledge": knowledge.to_dict(),
+        "confounders": options.confounders and [asdict(candidate) for candidate in options.confounders],
+        "cache": options.cache and _absolute(options.cache),
+    }
+    address = urlsplit(options.base_url or "")
+    secret = {
+        "model": not isinstance(options.model, str | None),
+        "base_url": "@" in address.netloc or bool(address.query or address.fragment),
+    }
+    withheld = [name for name, hidden in secret.items() if hidden]
+    return kept | dict.fromkeys(withheld) | {_WITHHELD: withheld}
+
+
+def set_anew(before: Mapping[str, Any] | None, after: Mapping[str, Any]) -> tuple[str, ...]:
+    """The flags whose values differ from the last batch's."""
+    changed = [name for name in after if before and name != _WITHHELD and before.get(name, after[name]) != after[name]]
+    return tuple(f"--{name.replace('_', '-')}" for name in changed)
+
+
+def _anchored(model: str) -> str:
+    """A later batch may be added from another working folder."""
+    kind, _, name = model.partition(":")
+    on_disk = name and (kind == "table" or (kind == "local" and os.path.isdir(_absolute(name))))  # noqa: PTH112
+    return f"{kind}:{_absolute(name)}" if on_disk else model
+
+
+def _absolute(path: str | os.PathLike[str]) -> str:
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111 (pathlib raises on an unknown user)

@@ -1,0 +1,119 @@
+"""The entry point for data that comes in batches."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from causalweave.errors import InputError
+from causalweave.expert.questions import Expert
+from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.history import Batch
+from causalweave.methods.result import Result
+from causalweave.options import StudyOptions
+from causalweave.progress import Progress, silent
+from causalweave.study.store import State, holds_study, transaction
+from causalweave.study.updating import Delivery, advance, prepare
+
+
+class Study:
+    """A folder that keeps summaries of each batch, and no rows. It is made by the first `update`.
+
+    The options are those of `causalweave update --help`. One that is left out stays as the study remembers it or,
+    at first, at its default.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        model: str | Expert | None = None,
+        variables: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+        context: str | None = None,
+        knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = None,
+        method: str | None = None,
+        hidden: bool | None = None,
+        budget: int | None = None,
+        seed: int | None = None,
+        test: str | None = None,
+        alpha: float | None = None,
+        colliders: str | None = None,
+        depth: int | None = None,
+        max_tests: int | None = None,
+        selection: str | None = None,
+        threshold: int | None = None,
+        min_count: int | None = None,
+        balance: float | None = None,
+        weights: str | Sequence[float] | None = None,
+        confounder_budget: int | None = None,
+        confounders: str | os.PathLike[str] | Sequence[str | Mapping[str, Any]] | None = None,
+        base_url: str | None = None,
+        probabilities: str | None = None,
+        concurrency: int | None = None,
+        cache: str | os.PathLike[str] | None = None,
+    ) -> None:
+        values = locals()
+        if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
+            raise InputError(f"A study needs the path of a folder, not {folder!r}.")
+        self.folder = folder
+        self._given = {x.name: values[x.name] for x in fields(StudyOptions) if values[x.name] is not None}
+
+    def __repr__(self) -> str:
+        return f"Study({os.fspath(self.folder)!r})"
+
+    def update(self, batch: Any, *, progress: Progress = silent) -> Result:
+        """Add a path or frame, and return the graph so far. If anything fails, the study stays as it was.
+
+        A batch that the study already holds changes nothing, and the result warns of that.
+        """
+        delivery = Delivery.of(batch, self._given)
+        first = None if holds_study(self.folder) else prepare(None, delivery)  # a bad first batch makes no folder
+        with transaction(self.folder, writing=True, progress=progress) as stored:
+            state = stored.state()
+            step, fingerprint = first if first and not state else prepare(state, delivery)
+            if state and (number := stored.number_of(fingerprint)):
+                return _unchanged(state.result, number)
+            state = advance(state, step, delivery.name, progress)
+            progress("Saving the study", 0, None)
+            stored.append(state, state.result.batches[-1], fingerprint)
+        return state.result
+
+    def result(self) -> Result:
+        """As the last batch left it."""
+        return self._read().result
+
+    def history(self) -> tuple[Batch, ...]:
+        """Each batch, and what it changed."""
+        return self.result().batches
+
+    def undo(self, *, progress: Progress = silent) -> Batch:
+        """Take back the last batch, and any settings that came with it. Only that one can be."""
+        self._read()
+        with transaction(self.folder, writing=True, progress=progress) as stored:
+            state = self._found(stored.state())
+            if not stored.remove_last(state.number):
+                raise InputError(
+                    f"Batch {state.number} cannot be undone: a study keeps only one earlier state, and that was used."
+                )
+        return state.result.batches[-1]
+
+    def _read(self) -> State:
+        if not holds_study(self.folder):
+            return self._found(None)
+        with transaction(self.folder, writing=False) as stored:
+            return self._found(stored.state())
+
+    def _found(self, state: State | None) -> State:
+        if state is None:
+            raise InputError(f"{os.fspath(self.folder)} holds no study with a batch. Add one with causalweave update.")
+        return state
+
+
+def _unchanged(result: Result, number: int) -> Result:
+    warning = (
+        f"The study already holds these rows, as batch {number} ({result.batches[number - 1].name}), so nothing "
+        "was changed, its settings included."
+    )
+    return replace(
+        result, warnings=(warning, *result.warnings), expert=result.expert and replace(result.expert, calls=0)
+    )
