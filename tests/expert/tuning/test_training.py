@@ -100,9 +100,9 @@ def tuned(tmp_path_factory, shallow):
 
 
 @pytest.mark.model
-def test_real_steps_on_generated_questions_change_the_model(tuned):
-    _, tuning = tuned
-    assert (tuning.steps, tuning.trained_on) == (4, 4)
+def test_real_steps_on_generated_questions_change_the_whole_model(tmp_path):
+    tuning = finetune(tmp_path, model=f"local:{SMALL}", **FEW_STEPS | {"epochs": 1})
+    assert (tuning.steps, tuning.trained_on) == (2, 4)
     assert tuning.before.uncertainty != tuning.after.uncertainty
 
 
@@ -124,13 +124,15 @@ def test_a_run_cut_short_resumes_to_the_same_adapter(shallow, tuned, tmp_path, m
         tuned[0] / "adapter_model.safetensors"
     ).read_bytes()
     assert not (tmp_path / "checkpoint.pt").exists()
+    assert tuned[1].steps == 4
 
 
 @pytest.mark.model
 def test_labelled_pairs_are_learnt_and_the_folder_then_directs_a_new_pair(shallow, tmp_path):
     rows = [f"cause of {thing},effect of {thing},a->b" for thing in ("rain", "sun", "wind", "snow", "hail")]
     (tmp_path / "pairs.csv").write_text("\n".join(["a,b,answer", *rows]))
-    tuning = finetune(tmp_path / "tuned", model=shallow, pairs=tmp_path / "pairs.csv", epochs=12)
+    pace = {"epochs": 20, "batch_size": 6, "learning_rate": 3e-3}
+    tuning = finetune(tmp_path / "tuned", model=shallow, pairs=tmp_path / "pairs.csv", **pace)
     assert tuning.before.accuracy < tuning.after.accuracy == 1
     assert tuning.after.uncertainty < 0.3 < tuning.before.uncertainty
     judge = open_expert(Options(model=f"local:{tmp_path / 'tuned'}"), []).judge(Manner(), silent)
