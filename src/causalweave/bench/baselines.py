@@ -39,9 +39,9 @@ CHAT_DEPTH, CHAT_SETS = 1, 4
 
 def pairwise(problem: Problem, expert: Expert) -> Found:
     """The model alone: every pair is asked about, and its arrows are taken, surest first, unless they close a cycle."""
-    pairs, draft = _affordable(problem, expert, combinations(range(len(problem.names)), 2)), _required(problem)
+    pairs, draft = _affordable(problem, expert, combinations(range(len(problem.names)), 2)), required_draft(problem)
     for a, b, _ in _arrows(problem, expert, pairs):
-        _add(draft, problem.names[a], problem.names[b])
+        add_arrow(draft, problem.names[a], problem.names[b])
     return list(draft), len(pairs)
 
 
@@ -50,21 +50,25 @@ def llm_bfs(problem: Problem, expert: Expert) -> Found:
 
     The original asks one open question per variable. Our experts answer about pairs, which here stand in for it.
     """
-    names, draft = problem.names, _required(problem)
+    names = problem.names
     pairs = _affordable(problem, expert, combinations(range(len(names)), 2))
-    arrows = _arrows(problem, expert, pairs)
-    causes = Counter(b for _, b, _ in arrows)
-    fewest = min(causes[at] for at in range(len(names)))
-    queue = deque(at for at in range(len(names)) if causes[at] == fewest)
+    return breadth_first(problem, [(names[a], names[b]) for a, b, _ in _arrows(problem, expert, pairs)]), len(pairs)
+
+
+def breadth_first(problem: Problem, arrows: Sequence[tuple[str, str]]) -> list[Edge]:
+    """The arrows reached from the variables with the fewest causes, except those that lead back."""
+    draft, causes = required_draft(problem), Counter(b for _, b in arrows)
+    fewest = min(causes[name] for name in problem.names)
+    queue = deque(name for name in problem.names if causes[name] == fewest)
     reached = set(queue)
     while queue:
         cause = queue.popleft()
-        for effect in [b for a, b, _ in arrows if a == cause]:
-            _add(draft, names[cause], names[effect])
+        for effect in [b for a, b in arrows if a == cause]:
+            add_arrow(draft, cause, effect)
             if effect not in reached:
                 reached.add(effect)
                 queue.append(effect)
-    return list(draft), len(pairs)
+    return list(draft)
 
 
 def llm_greedy(problem: Problem, expert: Expert) -> Found:
@@ -152,11 +156,12 @@ def _arrows(problem: Problem, expert: Expert, pairs: Sequence[Sequence[int]]) ->
     return sorted(arrows, key=lambda arrow: -arrow[2])
 
 
-def _required(problem: Problem) -> Draft:
+def required_draft(problem: Problem) -> Draft:
     edges = (Edge(a, b, source="knowledge") for a, b in problem.knowledge.required if (a, b) not in problem.imposed)
     return Draft(problem.names, problem.knowledge, edges)
 
 
-def _add(draft: Draft, a: str, b: str) -> None:
+def add_arrow(draft: Draft, a: str, b: str) -> None:
+    """Unless the knowledge forbids it, the pair has an edge already, or it closes a cycle."""
     if draft.allows(a, b) and not draft.get(a, b) and not draft.leads(b, a):
         draft.put(Edge(a, b, source="expert"))

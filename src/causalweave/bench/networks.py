@@ -94,7 +94,7 @@ def _categorical(file: Path) -> dict[str, CategoricalNode]:
         probabilities = np.zeros([len(states[member]) for member in (name, *parents)])
         for case, numbers in _LINE.findall(lines):
             where = [states[parent].index(state) for parent, state in zip(parents, _listed(case), strict=True)]
-            probabilities[:, *where] = [float(number) for number in _listed(numbers)]
+            np.moveaxis(probabilities, 0, -1)[tuple(where)] = [float(number) for number in _listed(numbers)]
         nodes[name] = CategoricalNode(parents, states[name], probabilities)
     return nodes
 

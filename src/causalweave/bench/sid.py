@@ -1,19 +1,18 @@
 """The structural intervention distance (Peters and Bühlmann, 2015), with bounds for a partly directed graph."""
 
-from collections.abc import Iterator
-from itertools import islice
-
 import networkx as nx
 import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import InputError
 from causalweave.graph.extension import extend_to_dag
-from causalweave.graph.graph import Graph
+from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL, directed, marks_of
 from causalweave.graph.separation import reachable
 
 MOST_DAGS = 5000
+_MOST_STEPS = 200_000
+"""A dense group may have few ways or none, and countless dead ends."""
 
 
 def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
@@ -42,23 +41,34 @@ def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
         edges, rest = list(nx.edge_bfs(groups, min(members))), guess.copy()
         for a, b in edges:
             rest[a, b] = rest[b, a] = False
-        distances = [sid(dag) for dag in islice(_directions(rest, marks > 0, edges), MOST_DAGS + 1)] or [start]
-        if len(distances) > MOST_DAGS:
+        if (dags := _directions(rest, marks > 0, edges)) is None:
             return None
+        distances = [sid(dag) for dag in dags] or [start]
         low, high = low + min(distances) - start, high + max(distances) - start
     return low, high
 
 
-def _directions(rest: Bools, adjacent: Bools, edges: list[tuple[int, int]]) -> Iterator[Bools]:
-    """Each way to add the edges with no cycle and no new collider."""
-    waiting = [(rest, 0)]
-    while waiting:
+def without_hidden_causes(pag: Graph) -> Graph:
+    """The partly directed graph of a PAG's DAGs: `o->` is an arrow, and `o-o` is open. `<->` makes neither a parent."""
+    linked = (edge for edge in pag.edges if edge.mark != "<->")
+    return Graph(pag.nodes, tuple(Edge(edge.a, edge.b, "-->" if ">" in edge.mark else "---") for edge in linked))
+
+
+def _directions(rest: Bools, adjacent: Bools, edges: list[tuple[int, int]]) -> list[Bools] | None:
+    """Each way to add the edges with no cycle and no new collider, or None if they are too many to list."""
+    waiting, dags = [(rest, 0)], list[Bools]()
+    for _ in range(_MOST_STEPS):
+        if len(dags) > MOST_DAGS:
+            break
+        if not waiting:
+            return dags
         dag, done = waiting.pop()
         if done == len(edges):
-            yield dag
+            dags.append(dag)
             continue
         reach = reachable(dag)
         for a, b in (edges[done], edges[done][::-1]):
             if not reach[b, a] and not (dag[:, b] & ~adjacent[a]).any():
                 waiting.append((dag.copy(), done + 1))
                 waiting[-1][0][a, b] = True
+    return None

@@ -1,0 +1,53 @@
+"""Baselines that run FCI on each batch. They differ in its rows, and in the arrows that it must keep."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from causalweave.bench.metrics import arrows
+from causalweave.bench.sequential.model_alone import pairwise_voting
+from causalweave.bench.sequential.trial import Pair, Trial
+from causalweave.graph.graph import Graph
+from causalweave.methods.by_tests import search_by_tests
+from causalweave.methods.problem import Problem
+from causalweave.progress import silent
+
+
+def cumulative(trial: Trial) -> Iterator[Graph]:
+    """All rows so far."""
+    return (_fci(trial, trial.so_far(number)) for number in trial.numbers)
+
+
+def vanilla(trial: Trial) -> Iterator[Graph]:
+    """The batch alone."""
+    return (_fci(trial, trial.batch(number)) for number in trial.numbers)
+
+
+def iterative(trial: Trial) -> Iterator[Graph]:
+    """The batch, under the last graph's arrows."""
+    last: list[Pair] = []
+    for number in trial.numbers:
+        yield (graph := _fci(trial, trial.batch(number), last))
+        last = sorted(arrows(graph))
+
+
+def heuristics(trial: Trial) -> Iterator[Graph]:
+    """The batch, under the arrows that most earlier batches showed on their own, the commonest first."""
+    seen: Counter[Pair] = Counter()
+    for number, alone in enumerate(vanilla(trial)):
+        usual = [arrow for arrow, times in seen.most_common() if times > number / 2]
+        yield _fci(trial, trial.batch(number), usual) if usual else alone
+        seen.update(sorted(arrows(alone)))
+
+
+def llm_first(trial: Trial) -> Iterator[Graph]:
+    """The batch, under the arrows of the model's own graph."""
+    voted = sorted(arrows(pairwise_voting(trial)))
+    return (_fci(trial, trial.batch(number), voted) for number in trial.numbers)
+
+
+def _fci(trial: Trial, problem: Problem, kept: Iterable[Pair] = ()) -> Graph:
+    """The arrows become required edges, as far as the user's knowledge allows and no cycle closes."""
+    knowledge = replace(problem.knowledge, required=sorted(arrows(trial.dag(kept))))
+    problem = replace(problem, knowledge=knowledge, options=replace(problem.options, method="fci"))
+    return problem.graph(search_by_tests(problem, silent).edges if len(problem.columns) > 1 else ())
