@@ -11,8 +11,8 @@ from causalweave.effects.information import information, score
 from causalweave.effects.latent_em import Block, Parameters, distance, e_step, m_step, objective
 
 _ROUNDS = 300
-_SETTLED = 1e-6
-"""A gain in log-likelihood too small to go on for."""
+_IDLE, _PATIENCE = 1e-6, 4
+"""EM has settled after this many rounds in a row that each gain less than that much log-likelihood."""
 _BETTER = 1e-2
 """What a later start must gain over an earlier one, so that rounding does not choose among equal fits."""
 
@@ -43,21 +43,21 @@ def climb(block: Block, at: Parameters) -> Iterator[Round]:
     Where only the penalty tells fits apart, an EM step covers about penalty / count of the way. So each round first
     tries a damped step of Fisher scoring, and keeps it only if the round then ends higher.
     """
-    at, damping = _em(block, at), 1e-2
+    at, damping, idle = _em(block, at), 1e-2, 0
     height = objective(block, at)
     for _ in range(_ROUNDS):
-        leap, promised = _scoring_step(block, at, damping)
-        after = _em(block, leap)
+        after = _em(block, _scoring_step(block, at, damping))
         if (reached := objective(block, after)) > height:
             damping = max(damping / 5, 1e-11)
         else:
             after, damping = _em(block, at), damping * 8
             reached = objective(block, after)
-        settled = max(reached - height, promised) < _SETTLED + 1e-14 * abs(height) and damping < 1 / block.count
-        settled |= damping > 1e6
-        at, height = after, reached
-        yield Round(at, height, settled)
-        if settled:
+        idle = idle + 1 if reached - height < _IDLE else 0
+        # Rounding can undo a step where features are nearly collinear.
+        if reached > height:
+            at, height = after, reached
+        yield Round(at, height, idle == _PATIENCE)
+        if idle == _PATIENCE:
             return
 
 
@@ -66,8 +66,8 @@ def _em(block: Block, at: Parameters) -> Parameters:
     return m_step(block, e_step(at), at.noise)
 
 
-def _scoring_step(block: Block, at: Parameters, damping: float) -> tuple[Parameters, float]:
-    """Where it leads, and the gain it promises. A parabola that touches the norm from above stands for it."""
+def _scoring_step(block: Block, at: Parameters, damping: float) -> Parameters:
+    """A parabola that touches the norm from above stands for it."""
     weights, variances = at.weights, np.diag(at.residual_covariance)
     gaps = np.append(weights[block.free] - block.aims, np.full(len(at.noise), np.nan))
     stiffness = ~np.isnan(gaps) * block.penalty / max(distance(block, at), 1e-9)
@@ -80,7 +80,7 @@ def _scoring_step(block: Block, at: Parameters, damping: float) -> tuple[Paramet
     step[moving] = np.linalg.solve(curvature[np.ix_(moving, moving)], slope[moving])
     weights[block.free] += step[:count]
     noise = np.maximum(at.noise + step[count:], block.least_noise)
-    return Parameters(weights[:, : block.features], weights[:, block.features :], noise), float(step @ slope) / 2
+    return Parameters(weights[:, : block.features], weights[:, block.features :], noise)
 
 
 def _oriented(block: Block, loadings: Floats) -> Floats:
