@@ -13,7 +13,7 @@ STEPS = ("screening", "skeleton", "orientation", "cycles", "rounds", "gate")
 _WORDING, _SAMPLING = ("shots", "verb"), ("repeats", "temperature", "top_p")
 _LLM_CD = ("skip", "relevance", "sigma", "rounds", "omega", *_WORDING, *_SAMPLING)
 _NLPSCM = ("selection", "threshold", "min_count", "balance", "weights", "confounder_budget", "confounders")
-QUESTIONS_PER_VARIABLE = 5
+QUESTIONS_PER_VARIABLE = 3
 """NLPSCM's budget for a batch, unless one is given."""
 _VERB = re.compile(r"[^\W\d_]+( [^\W\d_]+){0,3}")
 

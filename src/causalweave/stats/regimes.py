@@ -12,7 +12,9 @@ from causalweave.stats.scatter import Feature, Scatter, features_of, placed
 from causalweave.stats.tails import log_chi_square_tail
 from causalweave.table.table import Column
 
-MOST_REGIMES = 6
+MOST_REGIMES = 24
+_MOST_PRODUCTS = 2**21
+"""A wide table gets fewer regimes, down to three."""
 _NULL = 1e-9
 _SIGNIFICANT, _UNCONVINCING = np.log(1e-3), np.log(0.01)
 _NOTICEABLE = 0.05
@@ -108,7 +110,9 @@ class Regimes:
             return False
         own, other = list(range(len(first))), list(range(len(first), len(apart)))
         before, after = (_log_ratio(x[np.ix_(own, own)], _residual(x, own, other)) for x in (pooled, apart))
-        return after < before / 4 and log_chi_square_tail(spare * after, len(first) * len(second)) > _UNCONVINCING
+        # A merged regime still holds some of the shift, so a link that nearly vanishes goes too.
+        unconvincing = log_chi_square_tail(spare * after, len(first) * len(second)) > _UNCONVINCING
+        return after < before / (4 if unconvincing else 10)
 
 
 def _residual(products: Floats, own: list[int], given: list[int]) -> Floats:
@@ -124,7 +128,7 @@ def _log_ratio(larger: Floats, smaller: Floats) -> float:
 
 
 def _merged(freedom: list[int], products: list[Floats]) -> tuple[Ints, Floats]:
-    if len(freedom) > MOST_REGIMES:
+    while len(freedom) > min(MOST_REGIMES, max(3, _MOST_PRODUCTS // products[0].size)):
         spread = np.sqrt(np.sum(products, axis=0).diagonal() + _NULL)
         shapes = [x / rows / np.outer(spread, spread) for x, rows in zip(products, freedom, strict=True)]
 

@@ -4,19 +4,19 @@ A table can only count from the batch at which it was first wanted. Every subset
 same batch, so a set may have several; the oldest is its own.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.parallel import in_slices, kernel
+from causalweave.parallel import in_slices
 from causalweave.stats.counts import row_keys
-from causalweave.stats.dirichlet import DECAY
+from causalweave.stats.tally_kernels import count_batch, spread
 
-MEMORIES = np.array([np.inf, 1.0, 0.15, 0.02])
+MEMORIES = np.array([np.inf, 1.0, 0.15, 0.025, 0.004])
 """The most that earlier rows weigh when they predict a batch, in rows of that batch. The first assumes no shift."""
+_PER_TABLE = ("members", "since", "wanted", "evidence", "foresight")
 _SINCE_WORD = 0x2545F4914F6CDD1D
 
 
@@ -56,6 +56,11 @@ def as_members(sets: Ints, width: int = 0) -> Ints:
     return np.sort(padded.view(np.uint16), axis=1).view(np.int16)
 
 
+def pair_at(i: int, j: int) -> int:
+    """The number of the pair of places i < j."""
+    return j * (j - 1) // 2 + i
+
+
 @dataclass(frozen=True)
 class Tallies:
     levels: Ints  # [variable] its categories so far
@@ -63,12 +68,21 @@ class Tallies:
     since: Ints  # [table] the first batch in it
     wanted: Ints  # [table] the last batch at which it was wanted
     evidence: Floats  # [table, memory] the log-probability of each batch given those before it, summed
+    foresight: Floats  # [table, pair of places] how well their link so far held within each next batch, summed
     counts: Ints  # each table's cells in turn, the last member running fastest
 
     @classmethod
     def empty(cls, levels: Ints) -> "Tallies":
-        none = np.empty(0, np.int64)
-        return cls(levels, np.empty((0, 1), np.int16), none, none, np.empty((0, len(MEMORIES))), none)
+        return cls._begun(levels, np.empty((0, 1), np.int16), 0)
+
+    @classmethod
+    def _begun(cls, levels: Ints, members: Ints, number: int) -> "Tallies":
+        since, counts = (
+            np.full(len(members), number),
+            np.zeros(np.append(levels, 1)[members].prod(axis=1).sum(), np.int64),
+        )
+        evidence, foresight = (np.zeros((len(members), x)) for x in (len(MEMORIES), pair_at(0, members.shape[1])))
+        return cls(levels, members, since, since, evidence, foresight, counts)
 
     def cells(self, members: Ints) -> Floats:
         return np.append(self.levels, 1.0)[members].prod(axis=1)
@@ -115,19 +129,25 @@ class Tallies:
             return self
         wider = replace(self, levels=levels)
         counts = np.zeros(wider.starts[-1], np.int64)
-        _spread(self.members, self.levels, self.starts, self.counts, levels, wider.starts, counts)
+        spread(self.members, self.levels, self.starts, self.counts, levels, wider.starts, counts)
         return replace(wider, counts=counts)
 
     def adding(self, batch: Rows) -> "Tallies":
         """With the batch counted in every table."""
-        counts, evidence, starts = self.counts.copy(), self.evidence.copy(), self.starts
+        counts, evidence, foresight, starts = (
+            self.counts.copy(),
+            self.evidence.copy(),
+            self.foresight.copy(),
+            self.starts,
+        )
 
         def count(part: slice) -> None:
             rows = batch.codes, batch.weights, batch.strength
-            _count(*rows, MEMORIES, self.levels, self.members[part], starts[:-1][part], counts, evidence[part])
+            tables = self.members[part], starts[:-1][part], counts, evidence[part], foresight[part]
+            count_batch(*rows, MEMORIES, self.levels, *tables)
 
         in_slices(count, len(self.members))
-        return replace(self, counts=counts, evidence=evidence)
+        return replace(self, counts=counts, evidence=evidence, foresight=foresight)
 
     def tracking(self, sets: Ints, batch: Rows) -> "Tallies":
         """With these sets marked as wanted, and tables begun at the batch, which the others hold, for the new ones."""
@@ -136,16 +156,11 @@ class Tallies:
         begun = self.keys_of(self.members[self.since == batch.number])
         new = self._with_subsets(sets[self.own(sets) < 0])
         new = new[~np.isin(self.keys_of(new), begun)]
-        since, evidence = np.full(len(new), batch.number), np.zeros((len(new), len(MEMORIES)))
-        counts = np.zeros(int(self.cells(new).sum()), np.int64)
-        fresh = Tallies(self.levels, new, since, since, evidence, counts).adding(batch)
-        joined = Tallies(
-            self.levels,
-            np.concatenate([as_members(self.members, width), new]),
-            *(
-                np.concatenate([vars(self)[name], vars(fresh)[name]])
-                for name in ("since", "wanted", "evidence", "counts")
-            ),
+        fresh = Tallies._begun(self.levels, new, batch.number).adding(batch)
+        foresight = np.pad(self.foresight, ((0, 0), (0, pair_at(0, width) - self.foresight.shape[1])))
+        padded = replace(self, members=as_members(self.members, width), foresight=foresight)
+        joined = replace(
+            self, **{x: np.concatenate([vars(padded)[x], vars(fresh)[x]]) for x in (*_PER_TABLE, "counts")}
         )
         wanted = np.zeros(len(joined.since), np.bool_)
         wanted[joined.own(sets)] = True
@@ -157,7 +172,7 @@ class Tallies:
         while oldest < newest and cells[self.wanted >= oldest].sum() > most_cells:
             oldest += 1
         kept = self.wanted >= oldest
-        tables = {name: getattr(self, name)[kept] for name in ("members", "since", "wanted", "evidence")}
+        tables = {name: getattr(self, name)[kept] for name in _PER_TABLE}
         return replace(self, **tables, counts=self.counts[np.repeat(kept, cells)])
 
     def _with_supports(self, tables: Bools) -> Bools:
@@ -178,56 +193,3 @@ class Tallies:
             layers.append(sets := as_members(sets))
         every = np.concatenate(layers)
         return every[np.unique(self.keys_of(every), return_index=True)[1]]
-
-
-@kernel
-def _spread(members: Ints, levels: Ints, starts: Ints, counts: Ints, wider: Ints, new_starts: Ints, out: Ints) -> None:
-    for table in range(len(members)):
-        for cell in range(starts[table + 1] - starts[table]):
-            rest, new, stride = cell, 0, 1
-            for place in range(members.shape[1] - 1, -1, -1):
-                if (member := members[table, place]) >= 0:
-                    new += rest % levels[member] * stride
-                    rest, stride = rest // levels[member], stride * wider[member]
-            out[new_starts[table] + new] = counts[starts[table] + cell]
-
-
-@kernel
-def _count(
-    codes: Ints,
-    weights: Ints,
-    strength: float,
-    memories: Floats,
-    levels: Ints,
-    members: Ints,
-    starts: Ints,
-    counts: Ints,
-    evidence: Floats,
-) -> None:
-    """Add the batch's Dirichlet-multinomial log-probability under each memory, and then its counts."""
-    keys = np.empty(len(weights), np.uint32)
-    for table in range(len(members)):
-        cells = 1
-        keys[:] = 0
-        for member in members[table]:
-            if member >= 0:
-                column, size = codes[member], levels[member]
-                for row in range(len(keys)):
-                    keys[row] = keys[row] * size + column[row]
-                cells *= size
-        new, past = np.zeros(cells, np.int64), counts[starts[table] : starts[table] + cells]
-        for row in range(len(keys)):
-            new[keys[row]] += weights[row]
-        rows, before, prior = 0, 0, strength / cells**DECAY
-        for cell in range(cells):
-            rows, before = rows + new[cell], before + past[cell]
-        for memory in range(len(memories)):
-            share = 1 / (1 + before / (memories[memory] * rows))
-            total = math.lgamma(cells * prior + share * before) - math.lgamma(cells * prior + share * before + rows)
-            for cell in range(cells):
-                if new[cell]:
-                    belief = prior + share * past[cell]
-                    total += math.lgamma(belief + new[cell]) - math.lgamma(belief)
-            evidence[table, memory] += total
-        for cell in range(cells):
-            past[cell] += new[cell]

@@ -2,7 +2,7 @@
 
 As in `dirichlet.py`, a family's score is the evidence of the child and parents less that of the parents, so equivalent
 graphs tie. Two things are added to a set's evidence: what is gained by letting it shift between batches, and, where its
-table began late, what its subsets say of the earlier rows.
+table began late, what its subsets say of the earlier rows. A parent that only stands in for the batch is then marked down.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.stats.tallies import Tallies, as_members, find, words
+from causalweave.stats.tallies import Tallies, as_members, find, pair_at, words
 
 _SHIFT_COST = 1.0
 """The prior log-odds against a set shifting."""
@@ -33,7 +33,7 @@ class TallyScore:
     @classmethod
     def of(cls, tallies: Tallies, variables: Ints) -> "TallyScore":
         """Over these of the tallies' variables."""
-        scores, every = _family_scores(tallies), words(len(tallies.levels))
+        scores, every = _family_scores(tallies) + _doubts(tallies), words(len(tallies.levels))
         own = tallies.own(tallies.members) == np.arange(len(scores))
         table, place = np.nonzero(own[:, None] & (tallies.members >= 0))
         keys = tallies.keys_of(tallies.members)[table] + every[tallies.members[table, place]]
@@ -74,6 +74,15 @@ def _shift_gains(tallies: Tallies) -> Floats:
     for _ in range(tallies.members.shape[1]):
         gains[:-1] = np.maximum(gains[:-1], gains[tallies.smaller].max(axis=1))
     return gains
+
+
+def _doubts(tallies: Tallies) -> Floats:
+    """[table, the child's place] what a family that shifts loses for each parent whose link fails within batches."""
+    failures = tallies.foresight.clip(max=0) * (_shift_gains(tallies)[:-1, None] > 0)
+    doubts = np.zeros(tallies.members.shape)
+    for i, j in combinations(range(doubts.shape[1]), 2):
+        doubts[:, [i, j]] += failures[:, [pair_at(i, j)]]
+    return doubts
 
 
 def _family_scores(tallies: Tallies) -> Floats:

@@ -1,7 +1,6 @@
 """Line 4 of Alg. 1: a batch's questions about edges, chosen one at a time (Eq. 6 to 9)."""
 
 import math
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +19,7 @@ from causalweave.options import StudyOptions
 from causalweave.progress import Progress
 
 Pair = tuple[int, int]
-SUPPORT = float(os.environ.get("SUPPORT", 0.25))
+SUPPORT = 0.1
 """An answer that joins a pair is promoted while FCI has linked the pair in this share of the batches."""
 _PATIENCE = 2
 """A pair on which the model has abstained this much more often than it has answered is not asked about again."""

@@ -1,7 +1,7 @@
 """What weave keeps of a study's rows: count tables or, where any column is a measurement, moments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import compress
 from typing import Protocol
 
@@ -85,9 +85,7 @@ class CountLedger:
         levels = np.array([max(len(column.variable.categories), 1) for column in entry.columns])
         tallies = Tallies.empty(levels)
         if stored:
-            tallies = Tallies(
-                *(stored[name] for name in ("levels", "members", "since", "wanted", "evidence", "counts"))
-            )
+            tallies = Tallies(**{x.name: stored[x.name] for x in fields(Tallies)})
         own = Dirichlet(count_rows([entry.columns[at].values for at in searched]))
         alone = sketched(replace(entry.unscored, score=own), rng, progress)
         assert isinstance(alone.score, Dirichlet)
@@ -121,7 +119,7 @@ class CountLedger:
             tallies = tallies.tracking(sets, rows)
         most = tracking.CELLS_PER_VARIABLE * len(tallies.levels)
         tallies = tallies.within(most, rows.number - tracking.PATIENCE, rows.number)
-        return {name: getattr(tallies, name) for name in ("levels", "members", "since", "wanted", "evidence", "counts")}
+        return {x.name: getattr(tallies, x.name) for x in fields(Tallies)}
 
 
 def _tracking_likely(
