@@ -10,7 +10,7 @@ import typer
 Command = TypeVar("Command", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 OutFolder = Annotated[str | None, typer.Option("--out", metavar="DIR", help="Write result.json and edges.csv here.")]
-ResultPath = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, or the folder that holds one.")]
+ResultPath = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, its folder, or a study.")]
 
 
 def with_options(options: type, remembered: bool = False, **other_help: str) -> Callable[[Command], Command]:

@@ -14,6 +14,7 @@ import pandas as pd
 from causalweave.effects.equations import Equations
 from causalweave.effects.prediction import Prediction
 from causalweave.errors import InputError
+from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods import explanation, storage
@@ -41,6 +42,8 @@ class Result:
     """One acyclic best guess, as (cause, effect) pairs. None for a PAG."""
     doubtful: tuple[Edge, ...] = ()
     """Edges left out of the graph that still have some probability."""
+    draws: Draws | None = None
+    """DAGs from weave's posterior, over which an effect is averaged. None for a PAG."""
     data_only: Graph
     """The graph before the expert was heard. It obeys the knowledge too."""
     expert: ExpertReport | None = None

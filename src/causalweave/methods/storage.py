@@ -11,6 +11,7 @@ from causalweave.effects.equations import Equations
 from causalweave.effects.prediction import Prediction
 from causalweave.effects.predictor import Predictor, Term
 from causalweave.errors import InputError
+from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.beliefs import Beliefs, Confounder, Histogram
@@ -25,7 +26,7 @@ FORMAT = 1
 T = TypeVar("T")
 _DECISIONS, _DECISION_COLUMNS = "decisions.csv", [field.name for field in fields(Decision)]
 _ALWAYS = ("expert", "disagreements", "warnings", "set_aside", "knowledge")
-_WHERE_FOUND = ("prediction", "record", "batches", "beliefs", "equations", "tests")
+_WHERE_FOUND = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws")
 
 
 def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,6 +62,7 @@ def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
         "batches": _batches,
         "shifting": tuple,
         "beliefs": _beliefs,
+        "draws": lambda draws: Draws(draws["count"], tuple(map(tuple, draws["arrows"]))),
         "equations": Equations.from_dict,
     }
     return {

@@ -23,7 +23,7 @@ from causalweave.methods.weave.hidden import Claims, Tests, describe_pag
 from causalweave.methods.weave.objections import objections
 from causalweave.methods.weave.reliability import STRONG, WEAK_ARROW, ErrorModel, Trust
 from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs
-from causalweave.methods.weave.summary import Stages, describe_edges, oriented_by_data
+from causalweave.methods.weave.summary import Stages, describe_edges, kept_draws, oriented_by_data
 from causalweave.progress import Progress
 from causalweave.search.order import find_modes
 from causalweave.search.posterior import Posterior, sample_posterior
@@ -87,6 +87,7 @@ def weave_evidence(
         [*warnings, *_crowded(graph)],
         dag=None if testing else tuple((edge.a, edge.b) for edge in graph.edges),
         doubtful=tuple(doubtful),
+        draws=None if testing else kept_draws(hearing.posterior, names, problem.imposed),
         data_only=data_only,
         expert=hearing.report,
         disagreements=tuple((pag_disagreements if testing else disagreements)(answers, data_only, graph)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalweave.arrays import Bools
+from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Source
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.posterior import Posterior
@@ -18,6 +19,7 @@ DIRECTED = 0.8
 _TOSS_UP = 0.05
 """A `direction` this near 0.5 is within the sampler's noise."""
 DIGITS = 3
+_THINNING = 2
 
 
 def directed(posterior: Posterior) -> Bools:
@@ -48,6 +50,10 @@ def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
             dag[a, b] = True
             reaches[reaches[:, a]] |= reaches[b]
     return dag
+
+
+def kept_draws(posterior: Posterior, names: list[str], imposed: list[tuple[str, str]]) -> Draws:
+    return Draws.of(np.array([posterior.families.arrows(x) for x in posterior.graphs[::_THINNING]]), names, imposed)
 
 
 @dataclass(frozen=True)

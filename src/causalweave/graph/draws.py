@@ -1,0 +1,30 @@
+"""DAGs drawn from a posterior, in a form small enough to keep in a result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalweave.arrays import Bools
+
+
+@dataclass(frozen=True)
+class Draws:
+    count: int
+    arrows: tuple[tuple[str, str, str], ...]
+    """Cause, effect, and a hexadecimal number whose bit i, from the left, is 1 if draw i has that arrow."""
+
+    @classmethod
+    def of(cls, dags: Bools, names: Sequence[str], always: Sequence[tuple[str, str]] = ()) -> "Draws":
+        """From [draw, cause, effect], and further arrows that every draw has."""
+        found = {(names[a], names[b]): dags[:, a, b] for a, b in np.argwhere(dags.any(axis=0))}
+        found |= dict.fromkeys(always, np.ones(len(dags), np.bool_))
+        return cls(len(dags), tuple((a, b, np.packbits(x).tobytes().hex()) for (a, b), x in found.items()))
+
+    def dags(self, names: Sequence[str]) -> Bools:
+        """[draw, cause, effect]"""
+        index = {name: at for at, name in enumerate(names)}
+        dags = np.zeros((self.count, len(names), len(names)), np.bool_)
+        for a, b, bits in self.arrows:
+            dags[:, index[a], index[b]] = np.unpackbits(np.frombuffer(bytes.fromhex(bits), np.uint8), count=self.count)
+        return dags
