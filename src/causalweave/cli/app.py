@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from causalweave import __version__
+from causalweave.cli import effect, export, report, study
 from causalweave.cli.bench import bench
 from causalweave.cli.finetune import finetune
 from causalweave.cli.flags import AsJson, OutFolder, ResultPath, with_options
 from causalweave.cli.review import review
-from causalweave.cli.study import history, undo, update
 from causalweave.options import Options
 
 app = typer.Typer(
@@ -67,24 +67,22 @@ def discover(
     return display.present(result, out, as_json)
 
 
-for _command in (update, history, undo):
+for _command in (*study.COMMANDS, *effect.COMMANDS, *report.COMMANDS, *export.COMMANDS):
     app.command()(_command)
 
 
 @app.command()
 def explain(
-    result: Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, its folder, or a study.")],
+    result: ResultPath,
     a: Annotated[str, typer.Argument(metavar="A", help="A column.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another column.")],
 ) -> None:
     """Say why two columns have an edge, or have none."""
+    from causalweave.cli.results import open_result
     from causalweave.cli.terminal import console, printable, running
-    from causalweave.methods.result import Result
-    from causalweave.study.store import holds_study
-    from causalweave.study.study import Study
 
     with running():
-        answer = (Study(result).result() if holds_study(result) else Result.load(result)).explain(a, b)
+        answer = open_result(result).explain(a, b)
     console().print(printable(answer))
 
 

@@ -36,7 +36,8 @@ def show_last_batch(out: Console, result: Result) -> None:
     *earlier, batch = result.batches
     lines = _changes(batch, earlier[-1]) if earlier else []
     outcome = "" if lines or not earlier else " It changed no edge."
-    out.print(printable(f"\nThe last batch is number {batch.number} ({batch.name}, {batch.rows:,} rows).{outcome}"))
+    out.print()
+    out.print(printable(f"The last batch is number {batch.number} ({batch.name}, {batch.rows:,} rows).{outcome}"))
     for label, text in lines:
         hanging(out, label, text)
 

@@ -31,7 +31,8 @@ class Latent:
 
     def __str__(self) -> str:
         giver = {"expert": "from the expert", "knowledge": "from your knowledge", "default": "by default"}[self.source]
-        return f"{self.name} (hidden; mean {self.mean:.4g} and sd {self.sd:.4g} {giver})"
+        children = " and ".join(self.children)
+        return f"{self.name} (hidden cause of {children}; mean {self.mean:.4g} and sd {self.sd:.4g} {giver})"
 
 
 @dataclass(frozen=True)

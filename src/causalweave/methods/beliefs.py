@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from causalweave.expert.sampling.questions import EdgeType
+from causalweave.expert.sampling.questions import EdgeType, mirrored
 
 Status: TypeAlias = Literal["open", "promoted", "waiting", "refused"]
 
@@ -30,11 +30,14 @@ class Histogram:
     def top(self) -> EdgeType | None:
         return max(self.counts, key=self.counts.__getitem__, default=None)
 
+    def _written(self, kind: EdgeType) -> str:
+        if kind in ("<--", "<-o"):
+            return f"{self.b} {mirrored(kind)} {self.a}"
+        return "no edge" if kind == "none" else f"{self.a} {kind} {self.b}"
+
     def __str__(self) -> str:
-        said = ", ".join(
-            f"{'no edge' if kind == 'none' else f'{self.a} {kind} {self.b}'} ({count})"
-            for kind, count in sorted(self.counts.items(), key=lambda item: -item[1])
-        )
+        commonest = sorted(self.counts.items(), key=lambda item: -item[1])
+        said = ", ".join(f"{self._written(kind)} ({count})" for kind, count in commonest)
         outcome = {
             "open": "No answer has passed the threshold.",
             "promoted": "The first is promoted to knowledge.",

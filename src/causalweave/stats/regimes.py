@@ -129,13 +129,16 @@ def _log_ratio(larger: Floats, smaller: Floats) -> float:
 
 def _merged(freedom: list[int], products: list[Floats]) -> tuple[Ints, Floats]:
     while len(freedom) > min(MOST_REGIMES, max(3, _MOST_PRODUCTS // products[0].size)):
-        spread = np.sqrt(np.sum(products, axis=0).diagonal() + _NULL)
-        shapes = [x / rows / np.outer(spread, spread) for x, rows in zip(products, freedom, strict=True)]
-
-        def loss(pair: tuple[int, int]) -> float:
-            i, j = pair
-            return float(np.square(shapes[i] - shapes[j]).sum() / (1 / freedom[i] + 1 / freedom[j]))
-
-        i, j = min(combinations(range(len(freedom)), 2), key=loss)
+        i, j = _most_alike(freedom, products)
         freedom[i], products[i] = freedom[i] + freedom.pop(j), products[i] + products.pop(j)
     return np.array(freedom), np.array(products)
+
+
+def _most_alike(freedom: list[int], products: list[Floats]) -> tuple[int, int]:
+    spread = np.sqrt(np.sum(products, axis=0).diagonal() + _NULL)
+    shapes = [x / rows / np.outer(spread, spread) for x, rows in zip(products, freedom, strict=True)]
+    losses = {
+        (i, j): float(np.square(shapes[i] - shapes[j]).sum() / (1 / freedom[i] + 1 / freedom[j]))
+        for i, j in combinations(range(len(freedom)), 2)
+    }
+    return min(losses, key=losses.__getitem__)

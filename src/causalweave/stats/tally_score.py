@@ -2,7 +2,8 @@
 
 As in `dirichlet.py`, a family's score is the evidence of the child and parents less that of the parents, so equivalent
 graphs tie. Two things are added to a set's evidence: what is gained by letting it shift between batches, and, where its
-table began late, what its subsets say of the earlier rows. A parent that only stands in for the batch is then marked down.
+table began late, what its subsets say of the earlier rows. A parent that only stands in for the batch is then marked
+down.
 """
 
 from collections.abc import Sequence
@@ -80,7 +81,7 @@ def _doubts(tallies: Tallies) -> Floats:
     """[table, the child's place] what a family that shifts loses for each parent whose link fails within batches."""
     failures = tallies.foresight.clip(max=0) * (_shift_gains(tallies)[:-1, None] > 0)
     doubts = np.zeros(tallies.members.shape)
-    for i, j in combinations(range(doubts.shape[1]), 2):
+    for i, j in combinations(range(tallies.members.shape[1]), 2):
         doubts[:, [i, j]] += failures[:, [pair_at(i, j)]]
     return doubts
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from unicodedata import normalize
 
 from causalweave.effects.equations import Latent
@@ -83,8 +84,8 @@ def latents(confounders: Iterable[Confounder], problem: Problem, candidates: Ite
     """One for each <->, as the paper assumes. The user's prior outranks the model's."""
     given, taken, found = {x.name: x for x in candidates if x.sd}, set(problem.table.names), []
     for x in confounders:
-        stem = x.name or "hidden cause"
-        name = next(name for n in range(len(taken) + 1) if (name := f"{stem} {n + 1}" if n else stem) not in taken)
+        names = chain([x.name], (f"{x.name} {n}" for n in count(2))) if x.name else (f"U{n}" for n in count(1))
+        name = next(name for name in names if name not in taken)
         taken.add(name)
         # The model never sees a category's label, so it cannot know the sign for one.
         measured = [not problem.table.column(child).categorical for child in (x.a, x.b)]

@@ -172,10 +172,12 @@ class MomentLedger:
 
 
 def _made_by_shifts(regimes: Regimes, names: list[str], arrows: Bools) -> Bools:
-    made = np.zeros_like(arrows)
+    """Such a link closes a triangle, which leaves its directions open, so the ends' shared neighbours are tried too."""
+    made, adjacent = np.zeros_like(arrows), arrows | arrows.T
     for a, b in np.argwhere(arrows):
-        others = [names[at] for at in np.flatnonzero(arrows[:, b]) if at != a]
-        made[a, b] = regimes.explained_by_shifts(names[a], names[b], others)
+        parents = arrows[:, b] & (np.arange(len(names)) != a)
+        tried = {tuple(compress(names, others)) for others in (parents, parents | (adjacent[a] & adjacent[b]))}
+        made[a, b] = any(regimes.explained_by_shifts(names[a], names[b], others) for others in tried)
     return made
 
 

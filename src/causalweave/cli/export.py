@@ -1,0 +1,73 @@
+"""The command `export`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from causalweave.cli.check import check
+from causalweave.cli.flags import ResultPath
+from causalweave.errors import InputError
+
+_BY_SUFFIX = {
+    ".dot": "dot",
+    ".gv": "dot",
+    ".graphml": "graphml",
+    ".dagitty": "dagitty",
+    ".txt": "tetrad",
+    ".csv": "adjacency",
+    ".gml": "dowhy",
+}
+_FORMATS = ", ".join(dict.fromkeys(_BY_SUFFIX.values()))
+
+
+def export(
+    result: ResultPath,
+    *,
+    format_name: Annotated[
+        str | None, typer.Option("--format", metavar="NAME", help=f"One of {_FORMATS}. The last suits pgmpy too.")
+    ] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help=f"Write here. {', '.join(_BY_SUFFIX)} need no --format.")
+    ] = None,
+) -> None:
+    """Write a result's graph for another tool."""
+    from causalweave.cli.results import open_result
+    from causalweave.cli.terminal import printable, running
+    from causalweave.methods.exporting import write
+
+    with running():
+        name = format_name or _format_of(out)
+        text, notes = write(open_result(result), name)
+        if out is not None:
+            _save(out, text)
+    if out is not None:
+        typer.echo(printable(f"Wrote {out}."))
+    elif sys.stdout.isatty():
+        typer.echo("\n".join(map(printable, text.split("\n"))), nl=False)
+    else:
+        typer.echo(text.encode(), nl=False)  # UTF-8, whatever the locale
+    for note in notes:
+        typer.echo(f"Warning: {printable(note)}", err=True)
+
+
+def _format_of(out: str | None) -> str:
+    if name := _BY_SUFFIX.get(Path(out or "").suffix.lower()):
+        return name
+    cause = "No format was named" if out is None else f"The suffix of {out} names no format"
+    raise InputError(f"{cause}. Give --format with one of {_FORMATS}.")
+
+
+def _save(out: str, text: str) -> None:
+    from causalweave.output import writable_folder, write_text
+
+    file = Path(out).expanduser()
+    if file.is_dir():
+        raise InputError(f"{out or '.'} is a folder. Give --out the name of a file.")
+    writable_folder(file.parent)
+    write_text(file, text)
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (check, export)
