@@ -24,7 +24,7 @@ def test_the_text_gives_each_number_with_what_it_rests_on():
         "  town=Ayr: 1.5 (1 to 2; data), arrow assumed",
         "  age (hidden): 0.25 (prior)",
         "  noise variance: 0.25 (prior)",
-        "age (hidden; mean 40 and sd 12 from the expert)",
+        "age (hidden cause of ill and pay; mean 40 and sd 12 from the expert)",
         "Covariance of ill and pay through age: 1.5 (1 to 2; data)",
         "A note.",
     ]
