@@ -89,6 +89,7 @@ class Options:
     verb: str = _option("causes", "WORDS", "llm-cd: the causal verb in the questions, such as 'leads to'.")
     temperature: float = _option(0.1, "T", "llm-cd: an endpoint's temperature, if it takes one.", span=(0, 2))
     top_p: float = _option(0.7, "P", "llm-cd: an endpoint's top-p, if it takes one.", span=(0, 1))
+    max_cost: float | None = _option(None, "DOLLARS", "A hard cap on what an endpoint's replies may cost.")
     base_url: str | None = _option(None, "URL", "The address of an OpenAI-compatible endpoint.", stored=False)
     probabilities: str = _option(
         "auto",
@@ -198,6 +199,7 @@ class StudyOptions:
     confounders: Any = _option(
         None, "FILE", "nlpscm: candidate hidden causes, as a CSV of name and optionally description, mean and sd."
     )
+    max_cost: float | None = _as_for_discover("max_cost")
     base_url: str | None = _as_for_discover("base_url")
     probabilities: str = _as_for_discover("probabilities")
     concurrency: int = _as_for_discover("concurrency")

@@ -51,12 +51,12 @@ def discover(
     """Find a causal graph in one table."""
     from causalweave.cli import display
     from causalweave.cli.terminal import console, running
-    from causalweave.methods import discovery
+    from causalweave.methods import discovery, planning
     from causalweave.output import writable_folder
 
     if dry_run:
         with running() as progress:
-            plan = discovery.dry_run(data, Options(**options), progress)
+            plan = planning.dry_run(data, Options(**options), progress)
         return typer.echo(json.dumps(plan, indent=1)) if as_json else display.show_plan(console(), plan)
     with running() as progress:
         if out is not None:

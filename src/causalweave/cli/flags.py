@@ -9,7 +9,9 @@ import typer
 
 Command = TypeVar("Command", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
-OutFolder = Annotated[str | None, typer.Option("--out", metavar="DIR", help="Write result.json and edges.csv here.")]
+OutFolder = Annotated[
+    str | None, typer.Option("--out", metavar="DIR", help="Write result.json, edges.csv and report.html here.")
+]
 ResultPath = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, its folder, or a study.")]
 
 
@@ -25,7 +27,7 @@ def with_options(options: type, remembered: bool = False, **other_help: str) -> 
         arguments, shared = [x for x in own if x.kind != x.KEYWORD_ONLY], []
         for option in fields(options):
             kind: Any = int | None if "least" in option.metadata else str | None
-            kind = option.type if option.type in (bool, float) else kind
+            kind = option.type if option.type in (bool, float, float | None) else kind
             name, default = f"--{option.name.replace('_', '-')}", option.default
             text = other_help.get(option.name, option.metadata["help"])
             if remembered:

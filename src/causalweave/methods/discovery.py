@@ -1,20 +1,18 @@
-"""The entry points: one table in, a graph out."""
+"""The entry point: one table in, a graph out."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from causalweave.errors import InputError
 from causalweave.expert.questions import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.by_tests import discover_by_tests
 from causalweave.methods.llm_cd.method import llm_cd
-from causalweave.methods.llm_cd.rehearsal import rehearse
 from causalweave.methods.problem import Problem, pose
 from causalweave.methods.result import Result
 from causalweave.methods.targeting import with_prediction
-from causalweave.methods.weave.method import planned_questions, weave
+from causalweave.methods.weave.method import weave
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 
@@ -55,6 +53,7 @@ def discover(
     verb: str = Options.verb,
     temperature: float = Options.temperature,
     top_p: float = Options.top_p,
+    max_cost: float | None = Options.max_cost,
     base_url: str | None = Options.base_url,
     probabilities: str = Options.probabilities,
     concurrency: int = Options.concurrency,
@@ -75,16 +74,3 @@ def discover(
     given = locals()
     problem = pose(data, Options(**{option.name: given[option.name] for option in fields(Options)}))
     return with_prediction(problem, _METHODS[method](problem, progress))
-
-
-def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[str, Any]:
-    """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
-    problem = pose(data, options)
-    if (expert := problem.expert) is None:
-        raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
-    plan = {"format": 1, "model": expert.name}
-    if options.method == "llm-cd":
-        return plan | rehearse(problem, expert, progress)
-    pairs = planned_questions(problem, expert, progress)
-    questions = [{"a": pair.a.name, "b": pair.b.name, "text": text} for pair in pairs for text in expert.preview(pair)]
-    return plan | {"pairs": len(pairs), "questions": questions}

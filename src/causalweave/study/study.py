@@ -47,6 +47,7 @@ class Study:
         weights: str | Sequence[float] | None = None,
         confounder_budget: int | None = None,
         confounders: str | os.PathLike[str] | Sequence[str | Mapping[str, Any]] | None = None,
+        max_cost: float | None = None,
         base_url: str | None = None,
         probabilities: str | None = None,
         concurrency: int | None = None,

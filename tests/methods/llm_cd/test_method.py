@@ -16,7 +16,7 @@ from truth import categorical_table, linear_table, named_edges, random_dag
 
 from causalweave import InputError, Knowledge, Result, SimulatedExpert, discover
 from causalweave.expert.judging.choices import Relevance
-from causalweave.methods.discovery import dry_run
+from causalweave.methods.planning import dry_run
 from causalweave.options import Options
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "result-1-llm-cd.json"
