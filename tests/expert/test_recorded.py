@@ -47,7 +47,7 @@ def test_rows_about_other_columns_are_noticed_and_passed_over(hear):
         ("rain,mud,a->b,nan", "row 1: the probability 'nan'"),
         ("rain,mud,a->b,high", "row 1: the probability 'high'"),
         ("rain,rain,a->b,", "row 1: .*two different columns"),
-        ("Rain,mud,a->b,", "Did you mean 'rain'"),
+        ("rian,mud,a->b,", "Did you mean 'rain'"),
     ],
 )
 def test_a_bad_row_is_refused_by_name(hear, row, message):

@@ -176,7 +176,8 @@ def test_typed_records_may_leave_off_their_last_cells(tmp_path):
 
 
 PLAIN = ["0", "7", "-12.50", "0.30000000000000004", "1e-05", "2.5E+03", "999999999999999", "", "NA", "nan", "?", "#N/A"]
-OTHER = ["007", "9007199254740993", "1e+30", "1_000", "inf", " 3", "1,5", "<5", "yes"]
+PLAIN += [" 3", "4.5 "]
+OTHER = ["007", "9007199254740993", "1e+30", "1_000", "inf", "1,5", "<5", "yes"]
 
 
 def test_only_columns_of_plain_numbers_are_read_as_floats(tmp_path):

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from causalweave import InputError
-from causalweave.table.load import MOST_COLUMNS, load_table
+from causalweave.table.limits import MOST_COLUMNS
+from causalweave.table.load import load_table
 
 ROWS = 60
 X, Y = np.random.default_rng(0).normal(size=(2, ROWS))
@@ -146,7 +147,7 @@ def test_grouped_thousands_are_refused_and_never_guessed(form):
 @pytest.mark.parametrize(
     ("cells", "words"),
     [
-        (["Yes", "yes", "no"] * 20, "letter case"),
+        (["AA", "Aa", "aa"] * 20, "letter case"),
         (["1", "2", "3", "-"] * 15, "numbers and also '-'"),
         ([f"{800 + 7 * i:,}".replace(",", ".") for i in range(ROWS)], "marks thousands"),
     ],

@@ -8,6 +8,10 @@ from causalweave.expert.questions import VERDICTS, Opinion, PairQuestion, Testim
 from causalweave.progress import Progress
 from causalweave.table.descriptions import unknown_names
 from causalweave.table.files import read_records
+from causalweave.table.spelling import respellings
+
+_BLANK = ("", "NA")
+"""R writes an empty cell as NA."""
 
 
 class RecordedExpert:
@@ -17,8 +21,10 @@ class RecordedExpert:
 
     def __init__(self, path: str, columns: Sequence[str]) -> None:
         self.name = f"table:{path}"
-        self._opinions = read_opinions(path)
+        self._opinions = read_opinions(path, columns)
         self._notices = unknown_names(path, dict.fromkeys(a for a, _ in self._opinions), columns)
+        if not self._opinions:
+            self._notices.append(f"{path} holds no answers, so it changed nothing.")
 
     def preview(self, question: PairQuestion) -> list[str]:
         return [f"Look up {question.a.name} and {question.b.name}."]
@@ -28,14 +34,16 @@ class RecordedExpert:
         return Testimony(answers, way="recorded", notices=self._notices)
 
 
-def read_opinions(path: str) -> dict[tuple[str, str], list[Opinion]]:
-    """The rows on each pair, under both of its orders."""
+def read_opinions(path: str, columns: Sequence[str] = ()) -> dict[tuple[str, str], list[Opinion]]:
+    """The rows on each pair, under both of its orders. A name in another letter case is spelt as its column."""
+    records = list(read_records(path, ["a", "b", "answer"], optional=["probability"]))
+    respelt = respellings({record[end] for _, record in records for end in "ab"}, columns)
     opinions: dict[tuple[str, str], list[Opinion]] = defaultdict(list)
-    for place, record in read_records(path, ["a", "b", "answer"]):
-        a, b = record["a"], record["b"]
+    for place, record in records:
+        a, b = (respelt.get(record[end], record[end]) for end in "ab")
         if not a or not b or a == b:
             raise InputError(f"{place}: 'a' and 'b' must name two different columns.")
-        if record["answer"]:
+        if record["answer"] not in _BLANK:
             opinion = _opinion(place, record)
             opinions[a, b].append(opinion)
             opinions[b, a].append(reverse(opinion))
@@ -47,10 +55,11 @@ def _opinion(place: str, record: dict[str, str]) -> Opinion:
     verdict = next((verdict for verdict in VERDICTS if verdict == written), None)
     if verdict is None:
         raise InputError(f"{place}: {record['answer']!r} is not an answer. {suggestion('', VERDICTS)}")
+    number = record.get("probability", "")
     try:
-        probability = float((record.get("probability") or "1").replace(",", "."))
+        probability = 1.0 if number in _BLANK else float(number.replace(",", "."))
     except ValueError:
         probability = -1.0
     if not 0 <= probability <= 1:
-        raise InputError(f"{place}: the probability {record['probability']!r} must be a number from 0 to 1.")
+        raise InputError(f"{place}: the probability {number!r} must be a number from 0 to 1.")
     return {verdict: probability}

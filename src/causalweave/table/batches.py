@@ -12,7 +12,7 @@ import pandas as pd
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import read_cells
 from causalweave.table.descriptions import Declaration, read_declarations
-from causalweave.table.files import lacks_columns
+from causalweave.table.files import lacks_columns, with_names
 from causalweave.table.load import typed_table
 from causalweave.table.matching import as_numbers, category_codes
 from causalweave.table.table import Column, Table, Variable
@@ -35,6 +35,8 @@ class Layout:
 
 def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: Layout | None) -> tuple[Table, Layout]:
     """The batch with the study's codes, and the layout after it. `source` is the variables file, if one is given."""
+    if layout is not None:
+        frame = with_names(frame, [*(variable.name for variable in layout.variables), *layout.set_aside])
     header = [name for name in frame.columns if name]
     if layout is None:
         table = typed_table(frame, origin, *read_declarations(source, header))

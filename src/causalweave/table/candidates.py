@@ -5,9 +5,16 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
-from causalweave.errors import InputError
+import pandas as pd
+
+from causalweave.errors import InputError, listing
+from causalweave.table.cells import read_cells
 from causalweave.table.files import read_records
+from causalweave.table.slips import names_totals
+
+MOST_CANDIDATES = 1000
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,7 @@ class Candidate:
 def read_candidates(source: Any) -> tuple[Candidate, ...]:
     """From a file of `name` and optionally `description`, `mean` and `sd`, or a list of names or of such records."""
     if isinstance(source, str | os.PathLike):
-        records = list(read_records(source, ["name"], fewest_columns=1))
+        records = _read_file(source)
     elif isinstance(source, list | tuple):
         listed = (item if isinstance(item, Mapping) else {"name": item} for item in source)
         records = [
@@ -30,22 +37,37 @@ def read_candidates(source: Any) -> tuple[Candidate, ...]:
         ]
     else:
         raise InputError(f"confounders must be a path or a list of names, not {type(source).__name__}.")
+    if len(records) > MOST_CANDIDATES:
+        raise InputError(
+            f"{records[MOST_CANDIDATES][0]}: the limit is {MOST_CANDIDATES:,} candidates. Keep the likeliest."
+        )
     candidates: dict[str, Candidate] = {}
     for place, record in records:
-        if not (name := record.get("name")) or name in candidates:
+        if not (name := normalize("NFC", record.get("name", ""))) or name in candidates:
             raise InputError(f"{place}: the name is empty or was given before. Give each candidate once.")
         candidates[name] = Candidate(name, " ".join(record.get("description", "").split()), *_prior(place, record))
     return tuple(candidates.values())
 
 
+def _read_file(path: str | os.PathLike[str]) -> list[tuple[str, dict[str, str]]]:
+    records = list(read_records(path, ["name"], fewest_columns=1, optional=("description", "mean", "sd")))
+    if not records:
+        raise InputError(f"{path} names no candidate. Put each on a row of its own, below the header.")
+    place, last = records[-1]
+    if names_totals(last["name"]):
+        raise InputError(f"{place} ({last['name']!r}) looks like totals. Delete that row.")
+    return records
+
+
 def _prior(place: str, record: Mapping[str, str]) -> tuple[float, float] | tuple[None, None]:
     texts = [record.get(key, "") for key in ("mean", "sd")]
-    if not any(texts):
+    cells = read_cells(pd.Series(texts))
+    if cells.missing == len(texts):
         return None, None
-    try:
-        mean, sd = (float(text.replace(",", ".")) for text in texts)
-    except ValueError:
-        mean = sd = math.nan
+    mean, sd = cells.by_row().tolist()
     if not (math.isfinite(mean) and 0 < sd < math.inf):
-        raise InputError(f"{place}: give a number as the mean and a positive one as the sd, or leave both empty.")
+        raise InputError(
+            f"{place}: give a number as the mean and a positive one as the sd, not {listing(texts)}, or leave both "
+            "empty. Write numbers like -1234.5."
+        )
     return mean, sd

@@ -1,6 +1,7 @@
 """One column's cells as they were written: which are empty, and which are numbers."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
+from causalweave.table.spelling import same_words
 
 EMPTY = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
 """What an empty cell may hold, in any letter case. "None" is left out: it is often a real category."""
@@ -18,6 +20,8 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})*|0")
 _ZERO_PADDED = re.compile(r"0\d+")
 _FEW_CODES = 12
+_MOST_LABELS = 1000
+"""More different texts than this are no categories, however they are spelt."""
 _UNREPEATED = 256
 """Fractions that do not repeat in this many rows are measurements, and are not searched for repeats further on."""
 
@@ -29,6 +33,8 @@ class Cells:
     codes: Ints
     distinct: NDArray[Any]
     numbers: Floats  # each distinct value as a number; NaN where it is not one
+    respelt: tuple[str, ...] = ()
+    """Spellings that were counted as a commoner one."""
 
     @cached_property
     def counts(self) -> Ints:
@@ -60,7 +66,7 @@ class Cells:
 
 
 def read_cells(series: pd.Series) -> Cells:
-    """Values that differ only by surrounding spaces, or by how a number or an accent is written, become one."""
+    """Values that differ only by spacing, a word's letter case or how a number or an accent is written become one."""
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     if series.dtype.kind in "iuf":
@@ -70,7 +76,7 @@ def read_cells(series: pd.Series) -> Cells:
         codes, values = pd.factorize(series)
     except (TypeError, NotImplementedError):  # cells that hold lists or records
         codes, values = pd.factorize(series.map(str, na_action="ignore"))
-    texts = np.array([normalize("NFC", str(value).strip()) for value in values], object)
+    texts = np.array([normalize("NFC", " ".join(str(value).split())) for value in values], object)
     filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
     texts = texts[filled]
     numbers = _numbers(texts)
@@ -78,7 +84,21 @@ def read_cells(series: pd.Series) -> Cells:
     merged, distinct = pd.factorize(numbers if (np.abs(numbers) <= 2**53).all() and not padded else texts)
     kept, positions = np.empty(len(distinct)), np.full(len(values) + 1, -1)
     kept[merged], positions[:-1][filled] = numbers, merged
-    return Cells(positions.take(codes), distinct, kept)
+    cells = Cells(positions.take(codes), distinct, kept)
+    return cells if cells.numeric or len(distinct) > _MOST_LABELS else _one_spelling(cells)
+
+
+def _one_spelling(cells: Cells) -> Cells:
+    """Each word is spelt in its commonest way."""
+    if not (groups := same_words(cells.distinct.tolist())):
+        return cells
+    counts = dict(zip(cells.distinct, cells.counts, strict=True))
+    usual = {text: max(sorted(group), key=counts.__getitem__) for group in groups for text in group}
+    merged, distinct = pd.factorize(np.array([usual.get(text, text) for text in cells.distinct], object))
+    numbers = np.empty(len(distinct))
+    numbers[merged] = cells.numbers
+    respelt = tuple(sorted(text for text in usual if usual[text] != text))
+    return Cells(np.append(merged, -1)[cells.codes], distinct, numbers, respelt)
 
 
 def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
@@ -105,8 +125,15 @@ def _in_order(rows: int) -> Ints:
     return np.arange(rows)
 
 
+def has_decimal_commas(texts: Sequence[str] | NDArray[Any]) -> bool:
+    """1,5 can only be a decimal comma. 1,500 could be either, so on its own it stays text."""
+    if not all(map(_DECIMAL_COMMA.fullmatch, texts)):
+        return False
+    return any("," in text for text in texts) and not all(map(_THOUSANDS_COMMA.fullmatch, texts))
+
+
 def _numbers(texts: NDArray[Any]) -> Floats:
-    # 1,5 can only be a decimal comma. 1,500 could be either, so on its own it stays text.
-    if all(map(_DECIMAL_COMMA.fullmatch, texts)) and not all(map(_THOUSANDS_COMMA.fullmatch, texts)):
+    texts = np.array([text.replace("\N{MINUS SIGN}", "-") for text in texts], object)
+    if has_decimal_commas(texts):
         texts = np.array([text.replace(",", ".") for text in texts], object)
     return np.asarray(pd.to_numeric(texts, errors="coerce"), np.float64)

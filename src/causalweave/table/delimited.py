@@ -1,33 +1,45 @@
 """CSV and TSV files as cells."""
 
-import glob
 import gzip
 import re
+import zlib
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from causalweave.errors import InputError
-from causalweave.table.cells import EMPTY
+from causalweave.table import limits
+from causalweave.table.cells import EMPTY, has_decimal_commas
+from causalweave.table.database import connect, literal
 
 _SEPARATORS = "\t;,|"
 """In order of preference: commas line up by chance in a file with decimal commas, and semicolons do not."""
-_QUOTED = re.compile(r'(?m)(?:^|(?<=[\t;,|])) *"(?:[^"]|"")*"')
+_QUOTED = re.compile(r'(?m)(?:^|(?<=[\t;,|])) *+"(?:[^"]++|"")*+"')
 _LAYOUT = "Put the header on the first line, and separate cells with commas, semicolons or tabs."
+_ENCODING = 'is not UTF-8 text. Save it again as UTF-8 (in Excel, "CSV UTF-8"), or as xlsx.'
+_LONG = f"is longer than {limits.LONGEST_LINE // 10**6} MB. Shorten it, or close a quote that was left open."
 _LINES = (
     "FROM read_csv($path, auto_detect = false, header = false, columns = $columns, delim = $separator, quote = '\"',"
-    " escape = '\"', null_padding = $short, parallel = NOT $short, hive_partitioning = false, store_rejects = true)"
+    " escape = '\"', null_padding = $short, parallel = NOT $short, hive_partitioning = false, store_rejects = true,"
+    f" max_line_size = {limits.LONGEST_LINE})"
 )
-_PLAIN = "(?i)" + "|".join([r"-?(0|[1-9]\d{0,14})(\.\d+)?|-?\d(\.\d+)?e(-\d+|\+?0?\d)", *map(re.escape, EMPTY)])
-"""A cell that loses nothing as a float: not a code such as 007, nor an ID with more digits than a float holds."""
+_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?|-?\d(\.\d+)?e(-\d+|\+?0?\d)"
+_PLAIN = {
+    mark: "(?i) *(" + "|".join([_NUMBER.replace(r"\.", f"[{mark}]"), *map(re.escape, EMPTY)]) + ") *" for mark in ".,"
+}
+"""By decimal mark, a cell that loses nothing as a float: not a code such as 007, nor an ID with too many digits."""
+_FIRST_LINES = 100
 
 
 def read_delimited(
-    path: Path, short_rows: bool, fewest_columns: int, numbers: bool
+    path: Path, records: bool, fewest_columns: int, numbers: bool
 ) -> tuple[Sequence[object], pd.DataFrame]:
-    """The first line's cells, and those of the rest. `short_rows` lets a line leave off its last cells.
+    """The first line's cells, and those of the rest. `records` is for a small table, whose lines may stop short.
 
     Cells are text. With `numbers`, columns of plain numbers are floats, which take an eighth of the memory.
     """
@@ -36,54 +48,111 @@ def read_delimited(
     try:
         separator, width = _dialect(path, fewest_columns)
         columns = {f"c{position}": "VARCHAR" for position in range(width)}
-        literal = glob.escape(str(path.absolute()))  # DuckDB reads a path as a pattern.
-        given = {"path": literal, "columns": columns, "separator": separator, "short": short_rows}
-        with duckdb.connect() as database:
-            top = database.execute(f"{_LINES} LIMIT 1", given).fetchone() or (None,) * width
-            # Where the name on top is the one cell that is not plain, the rest are numbers.
-            others = f"SELECT count_if(NOT regexp_full_match(COLUMNS(*), '{_PLAIN}')) {_LINES}"
-            counts = database.execute(others, given).fetchall()[0] if numbers else (0,) * width
-            # DuckDB would move a bare column's cast into the reader, which then rejects the header.
-            chosen = ", ".join(
-                f"try_cast(coalesce({name}, '') AS DOUBLE)" if count == 1 and _is_name(cell) else name
-                for name, cell, count in zip(columns, top, counts, strict=True)
-            )
-            cells = database.execute(f"SELECT {chosen} {_LINES}", given).df()
-            rejected = database.execute(
-                r"SELECT line, error_type, error_message FROM reject_errors"
-                r" WHERE NOT regexp_full_match(csv_line, '\s*') ORDER BY line"
-            ).fetchone()
-    except (duckdb.Error, OSError, EOFError, UnicodeDecodeError) as error:
+        given = {"path": literal(path), "columns": columns, "separator": separator, "short": records}
+        with connect() as database:
+            select = partial(_select, database, path, given)
+            return _records(select, path, width) if records else _rows(select, numbers)
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} {_ENCODING}") from None
+    except (duckdb.Error, OSError, EOFError, zlib.error) as error:
+        reason = str(error).splitlines()[0]
+        if "invalid state" in reason:
+            reason = "it seems to mix Windows and Unix line ends"
         raise InputError(
-            f"{path} could not be read ({str(error).splitlines()[0]}). "
+            f"{path} could not be read ({reason}). "
             "Save it again as UTF-8 CSV with one kind of line end, or as Parquet or xlsx."
         ) from None
-    if rejected:
-        line, kind, reason = rejected
-        faults = {
-            "TOO MANY COLUMNS": f"more cells than the header's {width}. Put quotes around a cell that holds "
-            f"{separator!r}, and nothing above the header.",
-            "MISSING COLUMNS": f"fewer cells than the header's {width}. Complete the line or delete it.",
-            "UNQUOTED VALUE": 'a quote is not closed. Close it, and write a quote within a cell as "".',
-        }
-        raise InputError(f"{path}, line {line}: {faults.get(kind, f'{reason} Save the file again as UTF-8 CSV.')}")
-    return top, cells.iloc[1:]
 
 
-def _is_name(cell: str | None) -> bool:
-    return bool(cell and cell.strip() and not re.fullmatch(_PLAIN, cell))
+def _records(select: Any, path: Path, width: int) -> tuple[Sequence[object], pd.DataFrame]:
+    with _open(path) as file:
+        if len(file.read(limits.MOST_RECORD_BYTES + 1)) > limits.MOST_RECORD_BYTES:
+            raise limits.too_long_a_list(path)
+    cells = select("*", limits.MOST_RECORD_CELLS // width + 1)
+    if cells.size > limits.MOST_RECORD_CELLS:
+        raise limits.too_long_a_list(path)
+    return _top(cells), cells.iloc[1:]
+
+
+def _rows(select: Any, numbers: bool) -> tuple[Sequence[object], pd.DataFrame]:
+    """The first lines say which columns are numbers. One that later proves not to be is read again, as text."""
+    first = select("*", _FIRST_LINES)
+    marks = {name: mark for name, column in first.items() if numbers and (mark := _decimal_mark(column))}
+    cells = select(", ".join(_as_float(name, marks[name]) if name in marks else name for name in first)).iloc[1:]
+    if mistaken := [name for name in marks if np.isinf(cells[name]).any()]:
+        cells = cells.assign(**select(", ".join(mistaken)).iloc[1:])
+    return _top(first), cells
+
+
+def _top(cells: pd.DataFrame) -> Sequence[object]:
+    return list(cells.iloc[0]) if len(cells) else [None] * len(cells.columns)
+
+
+def _decimal_mark(column: pd.Series) -> str | None:
+    """That of a name over plain numbers."""
+    name, *cells = column.fillna("").tolist() or [""]
+    if any(re.fullmatch(plain, name.strip()) for plain in _PLAIN.values()):
+        return None
+    mark = (
+        "," if has_decimal_commas([text for cell in cells if (text := cell.strip()).casefold() not in EMPTY]) else "."
+    )
+    return mark if all(map(re.compile(_PLAIN[mark]).fullmatch, cells)) else None
+
+
+def _as_float(name: str, mark: str) -> str:
+    """Infinity stands for a cell that is not plain."""
+    text = name if mark == "." else f"replace({name}, ',', '.')"
+    plain = f"regexp_full_match(coalesce({name}, ''), '{_PLAIN[mark]}')"
+    return f"CASE WHEN {plain} THEN try_cast({text} AS DOUBLE) ELSE 'inf'::DOUBLE END AS {name}"
+
+
+def _select(database: Any, path: Path, given: dict[str, Any], chosen: str, most: int | None = None) -> pd.DataFrame:
+    """A line that does not fit the header is refused."""
+    cells = database.execute(f"SELECT {chosen} {_LINES}" + f" LIMIT {most}" * bool(most), given).df()
+    rejected = database.execute(
+        r"SELECT line, error_type, error_message FROM reject_errors"
+        r" WHERE NOT regexp_full_match(csv_line, '\s*') ORDER BY line LIMIT 1"
+    ).fetchall()
+    if not rejected:
+        return cells
+    (line, kind, reason), width = rejected[0], len(given["columns"])
+    faults = {
+        "TOO MANY COLUMNS": f"more cells than the header's {width}. Put quotes around a cell that holds "
+        f"{given['separator']!r}, and nothing above the header.",
+        "MISSING COLUMNS": f"fewer cells than the header's {width}. Complete the line or delete it.",
+        "UNQUOTED VALUE": 'a quote is not closed. Close it, and write a quote within a cell as "".',
+        "LINE SIZE OVER MAXIMUM": f"it {_LONG}",
+        "INVALID ENCODING": f"it {_ENCODING}",
+    }
+    raise InputError(f"{path}, line {line}: {faults.get(kind, f'{reason} Save the file again as UTF-8 CSV.')}")
+
+
+def _open(path: Path) -> IO[str]:
+    opener = gzip.open if path.suffix == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig")
 
 
 def _dialect(path: Path, fewest_columns: int) -> tuple[str, int]:
-    """The separator that splits the header and the next line alike, and the number of cells in the header."""
-    opener = gzip.open if path.suffix == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig") as file:
-        lines = list(islice(filter(str.strip, file), 20))
+    """The separator that splits the header and the next line alike, and the number of cells in the header.
+
+    DuckDB's sniffer takes decimal commas for separators, and silently skips the lines above a ragged one.
+    """
+    with _open(path) as file:
+        lines = list(islice(filter(str.strip, iter(partial(file.readline, limits.LONGEST_LINE + 1), "")), 20))
     if not lines:
         raise InputError(f"{path} is empty. It needs a header and at least one row.")
-    header, row, *_ = [*_QUOTED.sub("", "".join(lines)).split("\n"), ""]
+    if max(map(len, lines)) > limits.LONGEST_LINE:
+        raise InputError(f"{path}: one of its first lines {_LONG}")
+    if "\0" in lines[0]:
+        raise InputError(f"{path} {_ENCODING}")
+    header, row, *_ = [*_QUOTED.sub(lambda cell: cell[0].strip(' "') and "x", "".join(lines)).split("\n"), ""]
     alike = (separator for separator in _SEPARATORS if 0 < header.count(separator) == row.count(separator))
     separator = next(alike, max(_SEPARATORS, key=header.count))
-    if header.count(separator) + 1 < fewest_columns or header.casefold().startswith("sep="):
+    names = header.split(separator)
+    if len(names) < fewest_columns or header.casefold().startswith("sep="):
         raise InputError(f"{path} starts with {lines[0].strip()[:60]!r}, not with several column names. {_LAYOUT}")
-    return separator, header.count(separator) + 1
+    if len(names) > limits.MOST_CELLS_IN_A_LINE or sum(map(bool, names)) > limits.MOST_COLUMNS:
+        raise limits.too_wide(path, len(names))
+    return separator, len(names)

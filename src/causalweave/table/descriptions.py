@@ -5,13 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
-from unicodedata import normalize
 
 from causalweave.errors import InputError, listing, suggestion
-from causalweave.table.files import read_records
+from causalweave.table.files import read_records, refuse_misspelt
+from causalweave.table.spelling import respellings
 
 TYPES = ("categorical", "continuous", "ignore")
 _FIELDS = ("description", "type")
+_CHECKED_NAMES = 200
+"""So many unknown names are compared with the columns for misspellings, which is slow."""
 
 
 @dataclass(frozen=True)
@@ -25,29 +27,33 @@ def read_declarations(source: Any, columns: Sequence[str]) -> tuple[dict[str, De
     """By column, from a file or frame of `name,description,type` or a mapping keyed by name; and any notices."""
     if source is None:
         return {}, []
-    records = map(_as_record, source.items()) if isinstance(source, Mapping) else read_records(source, ["name"])
-    spelling = {normalize("NFC", column): column for column in columns}  # macOS stores accents apart
+    if isinstance(source, Mapping):
+        records = list(map(_as_record, source.items()))
+    else:
+        records = list(read_records(source, ["name"], optional=_FIELDS))
+    written = {record["name"] for _, record in records}
+    respelt = {text: name for text, name in respellings(written, columns).items() if name not in written}
     declarations: dict[str, Declaration] = {}
     for place, record in records:
         _check_fields(place, record)
-        name, declared = record["name"], record.get("type", "").casefold()
-        name = name if name in columns else spelling.get(normalize("NFC", name), name)
+        name, declared = respelt.get(record["name"], record["name"]), _field(record, "type").casefold()
         if name in declarations:
             raise InputError(f"{place}: {name!r} is described twice. Keep one row.")
         if declared and declared not in TYPES:
             raise InputError(f"{place}: {declared!r} is not a type. {suggestion(declared, TYPES)}")
-        declarations[name] = Declaration(" ".join(record.get("description", "").split()), declared)
+        declarations[name] = Declaration(_field(record, "description"), declared)
     origin = os.fspath(source) if isinstance(source, str | os.PathLike) else "variables"
     if not declarations and not isinstance(source, Mapping):
         return {}, [f"{origin} has no rows below its header, so it changed nothing."]
     return declarations, unknown_names(origin, declarations, columns)
 
 
+def _field(record: Mapping[str, str], key: str) -> str:
+    text = " ".join(record.get(key, "").split())
+    return "" if text == "NA" else text  # as R writes an empty cell
+
+
 def _check_fields(place: str, record: Mapping[str, str]) -> None:
-    """Other headers are passed over, unless one looks like a misspelling of ours."""
-    for field in _FIELDS:
-        if field not in record and (near := get_close_matches(field, record, n=1, cutoff=0.8)):
-            raise InputError(f"{place}: {near[0]!r} is not a known header. Did you mean {field!r}?")
     if not record.keys() & _FIELDS:
         raise InputError(f"{place}: there is no 'description' or 'type'. Add a column with that header.")
     if not record["name"]:
@@ -58,6 +64,7 @@ def _as_record(item: tuple[Any, Any]) -> tuple[str, dict[str, str]]:
     name, value = item
     fields = value if isinstance(value, Mapping) else {"description": value}
     texts = {str(key): str(text or "") for key, text in fields.items()}
+    refuse_misspelt(f"variables[{name!r}]", list(texts), _FIELDS)
     return f"variables[{name!r}]", texts | {"name": str(name).strip()}
 
 
@@ -66,9 +73,10 @@ def unknown_names(origin: str, named: Collection[str], columns: Sequence[str]) -
 
     A name that is close to a column the file never mentions is a misspelling, and is refused.
     """
-    unknown = [name for name in named if name not in columns]
+    known = set(columns)
+    unknown = [name for name in named if name not in known]
     unmentioned = [column for column in columns if column not in named]
-    for name in unknown:
+    for name in unknown[:_CHECKED_NAMES]:
         misspelt = get_close_matches(name.casefold(), [column.casefold() for column in unmentioned], cutoff=0.75)
         if misspelt or len(unknown) == len(named):
             raise InputError(f"{origin} names {name!r}, which is not a column. {suggestion(name, unmentioned)}")

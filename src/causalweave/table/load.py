@@ -12,10 +12,10 @@ from causalweave.table import slips, types
 from causalweave.table.cells import read_cells
 from causalweave.table.descriptions import Declaration, read_declarations
 from causalweave.table.files import read_frame
+from causalweave.table.limits import MOST_COLUMNS, too_wide
 from causalweave.table.table import Column, Table
 
 FEWEST_ROWS = 5
-MOST_COLUMNS = 2000
 
 
 def load_table(data: Any, variables: Any = None) -> Table:
@@ -28,7 +28,8 @@ def open_table(data: Any) -> tuple[pd.DataFrame, str]:
     """The cells of a path or frame that has the shape of a table, and what to call it in messages."""
     frame, origin = read_frame(data, numbers=True)
     _check_size(origin, *frame.shape)
-    slips.refuse_rows_that_are_not_data(frame, origin)
+    if slip := slips.row_that_is_not_data(frame):
+        raise InputError(f"{origin}, {slip}. Delete that row.")
     return frame, origin
 
 
@@ -44,7 +45,9 @@ def typed_table(
     for name in list(cells):
         if not declared[name].type and (looks := types.unusable(name, series[name], cells[name])):
             del cells[name]
-            remedy = "turn it into a number" if looks == "dates" else "give it a type in the variables file"
+            remedy = (
+                "make it a number and give it a type" if looks == "dates" else "give it a type in the variables file"
+            )
             notices.append(f"Column {name!r} looks like {looks}, so it was set aside. To use it, {remedy}.")
     if len(cells) < 2:
         why = " ".join(notices) or "Mark fewer of them as ignore in the variables file."
@@ -57,6 +60,7 @@ def typed_table(
         )
         convert = types.categorical_column if categorical else types.continuous_column
         columns.append(convert(name, declared[name].description, column, origin))
+        notices += slips.spelling_notices(name, column)
         if declared[name].type != "categorical":
             notices += slips.column_notices(columns[-1], column)
     columns = _without_blank_rows(columns)
@@ -68,10 +72,7 @@ def _check_size(origin: str, rows: int, columns: int) -> None:
     if rows < FEWEST_ROWS:
         raise InputError(f"{origin} has too few rows ({rows}). At least {FEWEST_ROWS} are needed.")
     if not 2 <= columns <= MOST_COLUMNS:
-        raise InputError(
-            f"{origin} must have 2 to {MOST_COLUMNS:,} columns, and has {columns:,}. "
-            "Give one column per variable, with the header on the first line."
-        )
+        raise too_wide(origin, columns)
 
 
 def _without_blank_rows(columns: list[Column]) -> list[Column]:

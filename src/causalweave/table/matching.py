@@ -10,7 +10,9 @@ import pandas as pd
 from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import Cells, read_cells
-from causalweave.table.files import lacks_columns, read_frame
+from causalweave.table.files import lacks_columns, read_frame, with_names
+from causalweave.table.slips import row_that_is_not_data
+from causalweave.table.spelling import respellings
 from causalweave.table.table import Column, Variable
 from causalweave.table.types import continuous_column, label
 
@@ -26,11 +28,14 @@ def read_as(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> Ne
     """Those columns of a path or frame, matched by name. A new category is an empty cell."""
     frame, origin = read_frame(data, fewest_columns=1)
     needed = [variable.name for variable in variables]
+    frame = with_names(frame, [*needed, *keep])
     if absent := [name for name in [*needed, *keep] if name not in frame.columns]:
         raise lacks_columns(frame, origin, absent, f"The predictor reads {listing(needed) or 'no column'}.")
     if not len(frame):
         raise InputError(f"{origin} has no rows.")
     columns, notices = [], list[str]()
+    if slip := row_that_is_not_data(frame):
+        notices.append(f"{origin}, {slip}, and got a prediction like any other.")
     for variable in variables:
         cells = read_cells(frame[variable.name])
         if variable.type == "continuous":
@@ -49,12 +54,13 @@ def read_as(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> Ne
 
 
 def category_codes(known: Sequence[str], labels: Sequence[str]) -> list[int]:
-    """Of each label, as written or, failing that, in any letter case or by number: 3.0 is the category 3. Or -1."""
+    """Of each label, as written, in another letter case if only one category fits, or by number (3.0 is 3). Or -1."""
     codes: dict[object, int] = {}
-    for spellings in (as_numbers(known).tolist(), map(str.casefold, known), known):
+    for spellings in (as_numbers(known).tolist(), known):
         codes |= {spelling: code for code, spelling in enumerate(spellings)}
+    respelt = respellings(labels, known)
     return [
-        next((codes[key] for key in (text, text.casefold(), number) if key in codes), -1)
+        next((codes[key] for key in (respelt.get(text, text), number) if key in codes), -1)
         for text, number in zip(labels, as_numbers(labels).tolist(), strict=True)
     ]
 

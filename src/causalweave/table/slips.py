@@ -5,25 +5,31 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from causalweave.errors import InputError, listing
+from causalweave.errors import listing
 from causalweave.table.cells import Cells
+from causalweave.table.spelling import grouped
 from causalweave.table.table import Column
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
-def refuse_rows_that_are_not_data(frame: pd.DataFrame, origin: str) -> None:
+def row_that_is_not_data(frame: pd.DataFrame) -> str | None:
     """A header repeated by joining files, or a last row of totals, would pass for an observation."""
     first, names = frame.iloc[:, 0], list(frame.columns)
     if first.dtype.kind != "O":
-        return
+        return None
     for row in np.flatnonzero(first.isin(names[:1])) if any(map(str.isalpha, "".join(names))) else ():
         if [str(cell).strip() for cell in frame.iloc[row]] == names:
-            raise InputError(f"{origin}, row {row + 1} repeats the header. Delete that row.")
+            return f"row {row + 1} repeats the header"
     filled = first[first.notna() & ~first.isin([""])]
     label = str(filled.iloc[-1]) if len(filled) else ""
-    if label.strip(" :").casefold() in _TOTALS and filled.isin([label]).sum() == 1:
-        raise InputError(f"{origin}, row {filled.index[-1] + 1} ({label!r}) looks like totals. Delete that row.")
+    if names_totals(label) and filled.isin([label]).sum() == 1:
+        return f"row {filled.index[-1] + 1} ({label!r}) looks like totals"
+    return None
+
+
+def names_totals(label: str) -> bool:
+    return label.strip(" :").casefold() in _TOTALS
 
 
 def header_notices(names: Sequence[str]) -> Iterator[str]:
@@ -33,13 +39,20 @@ def header_notices(names: Sequence[str]) -> Iterator[str]:
         yield "Every column's name is a number. If the first line is data, add a header above it."
 
 
+def spelling_notices(name: str, cells: Cells) -> Iterator[str]:
+    if cells.respelt:
+        yield (
+            f"Column {name!r} spells a category in more than one letter case or way. {listing(cells.respelt)} counted "
+            "as the commoner spelling; rename any that means something else."
+        )
+
+
 def column_notices(column: Column, cells: Cells) -> Iterator[str]:
     """What may be a slip in a column, and may as well be meant."""
     name, labels = column.variable.name, column.variable.categories
-    folded = [label.casefold() for label in labels]
-    if alike := [label for label in labels if folded.count(label.casefold()) > 1]:
+    if alike := [label for group in grouped(labels).values() if len(group) > 1 for label in group]:
         yield (
-            f"Column {name!r} has categories that differ only in letter case ({listing(alike)}). "
+            f"Column {name!r} has categories that differ only in letter case or a mark ({listing(alike)}). "
             "They were kept apart; spell them alike if they mean the same."
         )
     texts = list(cells.distinct[np.isnan(cells.numbers)])

@@ -9,6 +9,7 @@ from causalweave.arrays import Ints
 from causalweave.errors import InputError
 from causalweave.parallel import kernel
 from causalweave.table.cells import Cells
+from causalweave.table.limits import LONGEST_NAME
 from causalweave.table.table import Column, Variable
 
 MOST_CATEGORIES = 200
@@ -24,7 +25,10 @@ _DATE = re.compile(
               )([\ T].*)?"""
 )
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|index|unnamed: \d+|__index_level_\d+__)|.*[a-z]I[dD]")
-_NUMBER_LIKE = re.compile(r"[^\w]*\d[\d,.'\s]*[^\w]*")
+_DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|datetime|dob)([ _.-].*)?)|.*[a-z]Date")
+_DATE_NUMBERS = ((10_000, 60_000), (1900_01_01, 2100_12_31))
+"""A spreadsheet's count of days, from 1927 to 2064, and dates written as 20240131."""
+_NUMBER_LIKE = re.compile(r"[^\w]*+\d[\d,.'\s]*+[^\w]*")
 
 
 def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
@@ -35,6 +39,10 @@ def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
     if series.dtype.kind == "M" or all(_DATE.fullmatch(str(value)) for value in cells.distinct):
         return "dates"
     if cells.numeric:
+        if _DATE_NAME.fullmatch(name) and any(
+            a <= cells.numbers.min() <= cells.numbers.max() <= b for a, b in _DATE_NUMBERS
+        ):
+            return "dates"
         many, unique = distinct > FEW_CODES, distinct == filled
         if not cells.whole or np.isinf(cells.numbers).any():
             return None
@@ -80,6 +88,11 @@ def categorical_column(name: str, description: str, cells: Cells, origin: str) -
             "Merge the rare ones, or give it the type continuous or ignore in the variables file."
         )
     labels = [label(value) for value in cells.distinct]
+    if long := [position for position, text in enumerate(labels) if len(text) > LONGEST_NAME]:
+        raise InputError(
+            f"{origin}, column {name!r}, row {cells.first_row(long[0])}: a category of {len(labels[long[0]]):,} "
+            f"characters, and the limit is {LONGEST_NAME:,}. Shorten it, or give the column the type ignore."
+        )
     order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
     codes = _renumbered(cells.codes, np.array([*map(order.index, range(len(order))), -1], np.int16))
     categories = tuple(labels[position] for position in order)
@@ -98,8 +111,8 @@ def _renumbered(codes: Ints, numbers: Ints) -> Ints:
 def continuous_column(name: str, description: str, cells: Cells, origin: str, retypable: bool = True) -> Column:
     if len(bad := np.flatnonzero(~np.isfinite(cells.numbers))):
         raise InputError(
-            f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {str(cells.distinct[bad[0]])!r} is not a "
-            "plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data."
+            f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {str(cells.distinct[bad[0]])[:60]!r} is not "
+            "a plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data."
             + " Or give the column the type categorical or ignore in the variables file."
             * retypable
         )
