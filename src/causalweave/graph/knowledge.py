@@ -1,8 +1,10 @@
 """What the user knows for certain. It is never mixed with a model's opinions."""
 
+import reprlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any
 
 import networkx as nx
@@ -59,15 +61,16 @@ class Knowledge:
     def __post_init__(self) -> None:
         for key in ("tiers", "forbidden", "required"):
             object.__setattr__(self, key, _name_lists(key, getattr(self, key)))
-        tiered = [name for tier in self.tiers for name in tier]
-        if twice := [name for name in tiered if tiered.count(name) > 1]:
+        tiered = Counter(name for tier in self.tiers for name in tier)
+        if twice := [name for name, times in tiered.items() if times > 1]:
             raise InputError(f"The knowledge lists {twice[0]!r} in the tiers twice. Keep one.")
+        forbidden = set(self.forbidden)
         for a, b in self.required:
-            if (a, b) in self.forbidden:
+            if (a, b) in forbidden:
                 raise InputError(f"The knowledge both requires and forbids {a!r} -> {b!r}. Keep one.")
         precedence = self._precedence()
         if not nx.is_directed_acyclic_graph(precedence):
-            cycle = [a for a, _ in nx.find_cycle(precedence)]
+            cycle = [a for a, _ in nx.find_cycle(precedence) if isinstance(a, str)]
             raise InputError(
                 f"The knowledge's required edges and tiers form a cycle: "
                 f"{' -> '.join(map(repr, [*cycle, cycle[0]]))}. Remove a required edge or change a tier."
@@ -81,11 +84,12 @@ class Knowledge:
 
     def check_names(self, columns: Sequence[str]) -> None:
         """Refuse a name that is not a column."""
+        known = set(columns)
         for names in (*self.tiers, *self.forbidden, *self.required):
             for name in names:
-                if name not in columns:
+                if name not in known:
                     raise InputError(
-                        f"The knowledge names {name!r}, which is not a column. {suggestion(name, columns)}"
+                        f"The knowledge names {name[:200]!r}, which is not a column. {suggestion(name[:200], columns)}"
                     )
 
     def constraints(self, names: Sequence[str]) -> Constraints:
@@ -99,23 +103,37 @@ class Knowledge:
                     marked[index[a], index[b]] = True
             return marked
 
-        precedes = matrix(nx.transitive_closure_dag(self._precedence()).edges)
+        precedes = self._precedes(index)
         allowed = ~(matrix(self.forbidden) | precedes.T | np.eye(len(names), dtype=np.bool_))
         return Constraints(allowed, matrix(self.required), precedes)
 
+    def _precedes(self, index: dict[str, int]) -> Bools:
+        """The transitive closure, also by way of columns that are not in the index."""
+        graph, precedes = self._precedence(), np.zeros((len(index), len(index)), np.bool_)
+        from_here: dict[object, Bools] = {}
+        for node in reversed(list(nx.topological_sort(graph))):
+            reached = from_here[node] = np.zeros(len(index), np.bool_)
+            for later in graph.successors(node):
+                reached |= from_here[later]
+            if node in index:
+                precedes[index[node]] = reached
+                reached[index[node]] = True
+        return precedes
+
     def _precedence(self) -> Any:
+        """A numbered node stands between each tier and the next, in place of an edge for every pair."""
         graph = nx.DiGraph(list(self.required))
-        for earlier, later in pairwise(tier for tier in self.tiers if tier):
-            graph.add_edges_from(product(earlier, later))
+        for between, (earlier, later) in enumerate(pairwise(tier for tier in self.tiers if tier)):
+            graph.add_edges_from([*((name, between) for name in earlier), *((between, name) for name in later)])
         return graph
 
 
 def _name_lists(key: str, lists: object) -> tuple[tuple[str, ...], ...]:
     shape = "lists of column names" if key == "tiers" else "[cause, effect] pairs of column names"
     if not isinstance(lists, list | tuple | set):
-        raise InputError(f"The knowledge's {key!r} must be a list of {shape}, not {lists!r}.")
+        raise InputError(f"The knowledge's {key!r} must be a list of {shape}, not {reprlib.repr(lists)}.")
     for names in lists:
         textual = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
         if not textual or (key != "tiers" and len(names) != 2):
-            raise InputError(f"The knowledge's {key!r} must be a list of {shape}, but it holds {names!r}.")
+            raise InputError(f"The knowledge's {key!r} must be a list of {shape}, but it holds {reprlib.repr(names)}.")
     return tuple(tuple(names) for names in lists)

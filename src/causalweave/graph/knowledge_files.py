@@ -4,15 +4,21 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from fnmatch import translate
+from functools import cache, partial
 from itertools import permutations, product
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import tomli_w
 
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.knowledge import Knowledge
 
+MOST_BYTES = 5_000_000
+MOST_PAIRS = 1_000_000
+"""Of forbidden and required edges, once stars are expanded."""
 _KEYS = ("tiers", "forbidden", "required")
 _SECTIONS = {"addtemporal": "tiers", "forbiddirect": "forbidden", "requiredirect": "required"}
 
@@ -20,11 +26,9 @@ _SECTIONS = {"addtemporal": "tiers", "forbiddirect": "forbidden", "requiredirect
 def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
     """Knowledge from a file, a mapping or the thing itself, checked against the table's columns."""
     if isinstance(source, str | os.PathLike):
+        text = _read(source)
         try:
-            return load_knowledge(_parse(Path(source).expanduser().read_text("utf-8-sig"), columns), columns)
-        except (OSError, RuntimeError, UnicodeDecodeError) as error:
-            reason = getattr(error, "strerror", error)
-            raise InputError(f"{source} could not be read ({reason}). Give the path of a UTF-8 text file.") from None
+            return load_knowledge(_parse(text, columns), columns)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
     if isinstance(source, Mapping):
@@ -36,12 +40,43 @@ def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
         return Knowledge()
     if not isinstance(source, Knowledge):
         raise InputError(f"knowledge must be a path, a dict or a Knowledge, not {type(source).__name__}.")
-    source.check_names(columns)
-    return source
+    knowledge = _spelt_as(columns, source)
+    knowledge.check_names(columns)
+    return knowledge
 
 
 def as_toml(knowledge: Knowledge) -> str:
     return tomli_w.dumps({key: lists for key, lists in knowledge.to_dict().items() if lists})
+
+
+def _read(path: str | os.PathLike[str]) -> str:
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_BYTES + 1)
+    except (OSError, RuntimeError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"{path} could not be read ({reason}). Give the path of a UTF-8 text file.") from None
+    if len(text) > MOST_BYTES:
+        raise InputError(
+            f"{path} is over {MOST_BYTES // 10**6} MB, the limit for knowledge. Check that it is the right file, "
+            "and write tiers in place of long lists of forbidden edges."
+        )
+    return text
+
+
+def _plain(name: str) -> str:
+    """Without the differences that cannot be seen: in spacing, or in how an accent is stored."""
+    return normalize("NFC", " ".join(name.split()))
+
+
+def _spelt_as(columns: Sequence[str], knowledge: Knowledge) -> Knowledge:
+    lists = knowledge.to_dict()
+    unknown = {name for key in _KEYS for names in lists[key] for name in names} - set(columns)
+    spelling = {_plain(column): column for column in columns}
+    respelt = {name: spelling[_plain(name)] for name in unknown if _plain(name) in spelling}
+    if not respelt:
+        return knowledge
+    return Knowledge(**{key: [[respelt.get(name, name) for name in names] for names in lists[key]] for key in _KEYS})
 
 
 def _parse(text: str, columns: Sequence[str]) -> dict[str, Any]:
@@ -49,7 +84,7 @@ def _parse(text: str, columns: Sequence[str]) -> dict[str, Any]:
         return _parse_tetrad(text, columns)
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f'Not valid TOML: {error}. Write lines such as required = [["cause", "effect"]], '
             "or start with /knowledge for Tetrad's format."
@@ -60,32 +95,42 @@ def _parse_tetrad(text: str, columns: Sequence[str]) -> dict[str, Any]:
     tiers: dict[int, list[str]] = {}
     edges: dict[str, list[tuple[str, ...]]] = {"forbidden": [], "required": []}
     starred: set[int] = set()  # tiers with no edges within them
-    section = None
+    section, matches = None, cache(partial(_matches, columns={column: _plain(column) for column in columns}))
     for number, line in enumerate(text.splitlines(), start=1):
         words = line.split()
         if not words or words[0].startswith("//") or words[0].casefold() == "/knowledge":
             continue
-        if words[0].casefold() in _SECTIONS:
+        if len(words) == 1 and words[0].casefold() in _SECTIONS:
             section = _SECTIONS[words[0].casefold()]
-        elif section == "tiers" and words[0].removesuffix("*").isdecimal():
+        elif section == "tiers" and re.fullmatch(r"\d{1,9}\*?", words[0]):
             tier = int(words[0].removesuffix("*"))
-            tiers.setdefault(tier, []).extend(name for word in words[1:] for name in _matches(word, columns))
+            _check_count(sum(map(len, [*tiers.values(), *map(matches, words[1:])])))
+            tiers.setdefault(tier, []).extend(name for word in words[1:] for name in matches(word))
             if words[0].endswith("*"):
                 starred.add(tier)
         elif section in edges and len(words) == 2:
-            pairs = product(*(_matches(word, columns) for word in words))
-            edges[section] += [(a, b) for a, b in pairs if a != b or "*" not in line]
+            causes, effects = map(matches, words)
+            _check_count(sum(map(len, edges.values())) + len(causes) * len(effects))
+            edges[section] += [(a, b) for a, b in product(causes, effects) if a != b or "*" not in line]
         else:
             raise InputError(
-                f"Line {number} ({line.strip()!r}) is not understood. Under addtemporal write a tier's number "
+                f"Line {number} ({line.strip()[:80]!r}) is not understood. Under addtemporal write a tier's number "
                 "and its columns; under forbiddirect and requiredirect write a cause and an effect. "
                 "Write a space within a name as a full stop."
             )
+    _check_count(sum(len(tiers[tier]) * (len(tiers[tier]) - 1) for tier in starred))
     edges["forbidden"] += [pair for tier in sorted(starred) for pair in permutations(tiers[tier], 2)]
     return {"tiers": [tiers[number] for number in sorted(tiers)], **edges}
 
 
-def _matches(word: str, columns: Sequence[str]) -> list[str]:
+def _check_count(count: int) -> None:
+    if count > MOST_PAIRS:
+        raise InputError(f"Its stars stand for more than {MOST_PAIRS:,} edges, the limit. Use tiers without a star.")
+
+
+def _matches(word: str, columns: Mapping[str, str]) -> list[str]:
     """The columns that a word names, where * stands for any text and a full stop may stand for a space."""
-    pattern = re.compile(re.escape(word).replace(r"\*", ".*").replace(r"\.", "[. ]"))
-    return [column for column in columns if word not in columns and pattern.fullmatch(column)] or [word]
+    if word in columns or not {"*", "."} & set(word):
+        return [word]
+    pattern = re.compile(translate(re.sub(r"[\[?]", r"[\g<0>]", _plain(word)).replace(".", "[. ]")))
+    return [column for column, plain in columns.items() if pattern.match(plain)] or [word]
