@@ -1,0 +1,92 @@
+"""A result's graph for other tools. Whatever an export changes or assumes is said in a `UserWarning`."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+from warnings import warn
+
+from causalweave.errors import InputError, suggestion
+from causalweave.graph.exports.adjacency import write_adjacency
+from causalweave.graph.exports.dagitty import write_dagitty
+from causalweave.graph.exports.directed import Directed, as_dag
+from causalweave.graph.exports.dot import write_dot
+from causalweave.graph.exports.gml import write_gml
+from causalweave.graph.exports.graphml import write_graphml
+from causalweave.graph.exports.names import Written
+from causalweave.graph.exports.networks import Attributes, as_digraph
+from causalweave.graph.exports.tetrad import write_tetrad
+
+if TYPE_CHECKING:
+    from causalweave.methods.result import Result
+
+
+def to_networkx(result: "Result") -> Any:
+    """A `networkx.DiGraph` with the marks as they are. `---`, `<->` and `o-o` are an arc each way."""
+    return as_digraph(result.graph, _attributes(result))
+
+
+def to_dowhy(result: "Result") -> Any:
+    """An acyclic `networkx.DiGraph`, as DoWhy and pgmpy take it, with a latent parent for each `<->`.
+
+    Its `graph["latents"]` lists those, and `graph["arbitrary"]` the arrows that the result leaves open.
+    """
+    directed = _directed(result)
+    _warn(directed.notes)
+    return directed.network
+
+
+def export(result: "Result", format: str) -> str:
+    """The graph as text: `dot`, `graphml`, `dagitty`, `tetrad`, `adjacency` (CSV) or `dowhy` (GML)."""
+    written = write(result, format)
+    _warn(written.notes)
+    return written.text
+
+
+def write(result: "Result", format: str) -> Written:
+    """As `export`, for a caller that shows the notes itself."""
+    writers: dict[str, Callable[[], Written]] = {
+        "dot": lambda: write_dot(result.graph),
+        "graphml": lambda: write_graphml(result.graph, _attributes(result)),
+        "dagitty": lambda: write_dagitty(result.graph, pag=result.dag is None),
+        "tetrad": lambda: write_tetrad(result.graph),
+        "adjacency": lambda: write_adjacency(result.graph),
+        "dowhy": lambda: _for_dowhy(result),
+    }
+    if (name := str(format).casefold()) not in writers:
+        remedy = _ELSEWHERE.get(name) or suggestion(name, writers)
+        raise InputError(f"There is no format {format!r}. {remedy}")
+    return writers[name]()
+
+
+_ELSEWHERE = {
+    "csv": "The adjacency table is 'adjacency', and a result's edges.csv has a row for each edge.",
+    "gml": "The format 'dowhy' is GML.",
+    "networkx": "Use 'graphml' for a file, or to_networkx() in Python.",
+    "pgmpy": "Use 'dowhy', and open it with pgmpy.base.DAG(networkx.read_gml(FILE)).",
+}
+
+
+def _for_dowhy(result: "Result") -> Written:
+    network, notes = _directed(result)
+    text, renamed = write_gml(network, " ".join(notes))
+    return Written(text, (*notes, *renamed))
+
+
+def _directed(result: "Result") -> Directed:
+    """A latent's description is the name that the model gave it, if any."""
+    directed = as_dag(result.graph, _attributes(result), result.knowledge, result.dag, result.set_aside)
+    named = {frozenset((x.a, x.b)): x.name for x in (result.beliefs.confounders if result.beliefs else ())}
+    for latent in directed.network.graph["latents"]:
+        if name := named.get(frozenset(directed.network.successors(latent))):
+            directed.network.nodes[latent]["description"] = name
+    return directed
+
+
+def _attributes(result: "Result") -> Attributes:
+    return {
+        x.name: {"type": x.type} | ({"description": x.description} if x.description else {}) for x in result.variables
+    }
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warn(note, stacklevel=3)
