@@ -160,15 +160,32 @@ def test_no_row_and_no_secret_is_stored(tmp_path, serve, monkeypatch, method):
         Study(study.folder).update(batch(1))
 
 
-def test_the_summaries_stop_growing(tmp_path, monkeypatch):
-    monkeypatch.setattr(tracking, "PATIENCE", 2)
-    study, tables = Study(tmp_path), []
-    for seed in range(12):
-        study.update(categorical_table("ab bc cd de", 100, seed))
-        with closing(sqlite3.connect(tmp_path / "study.sqlite")) as database:
-            tables.append(database.execute("SELECT count(*), max(length(summaries)) FROM states").fetchone())
-    assert {states for states, _ in tables[1:]} == {2}
-    assert tables[-1][1] < 1.3 * tables[5][1]
+def test_a_study_drops_outdated_states_and_tables_that_go_unwanted(tmp_path, monkeypatch):
+    monkeypatch.setattr(tracking, "_ALL_TRIPLES_UP_TO", 0)
+    sizes = {}
+    for patience in (2, 100):
+        monkeypatch.setattr(tracking, "PATIENCE", patience)
+        for seed in range(8):
+            Study(tmp_path / str(patience)).update(categorical_table("ab bc cd de ef", 400 if seed else 15, seed))
+        with closing(sqlite3.connect(tmp_path / str(patience) / "study.sqlite")) as database:
+            states = database.execute("SELECT length(summaries) FROM states ORDER BY number").fetchall()
+        assert len(states) == 2
+        (sizes[patience],) = states[-1]
+    assert sizes[2] < 0.9 * sizes[100]
+
+
+def test_candidates_given_late_start_the_naming_afresh(tmp_path, serve):
+    server = serve(sampled(["ab", "dc"], {("b", "c"): "age"}))
+    first, second = (linear_table("ab ub uc dc", 3000, seed).drop(columns="u") for seed in range(2))
+    study = Study(tmp_path, method="nlpscm", model="server:m", base_url=server.url, alpha=0.001)
+    assert study.update(first).beliefs.confounders[0].name == "age"
+    assert Study(tmp_path, confounders=["diet", "wealth"]).update(second).beliefs.confounders[0].name != "age"
+
+
+def test_a_study_can_go_on_without_its_model(tmp_path):
+    Study(tmp_path, model=SimulatedExpert(["ac", "bc"], accuracy=1)).update(batch(0))
+    assert Study(tmp_path, model="none").update(batch(1)).expert is None
+    assert Study(tmp_path).update(batch(2)).expert is None
 
 
 def test_a_second_update_waits_for_the_first_and_both_count(study):

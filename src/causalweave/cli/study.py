@@ -17,6 +17,10 @@ def update(
     study: _Folder,
     batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, TSV, Parquet or xlsx file.")],
     *,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Add a batch that looks like a slip, such as a changed unit or a wild value."),
+    ] = False,
     out: OutFolder = None,
     as_json: AsJson = False,
     **options: Any,
@@ -33,7 +37,7 @@ def update(
     with running() as progress:
         if out is not None:
             writable_folder(out)
-        result = Study(study, **options).update(batch, progress=progress)
+        result = Study(study, **options).update(batch, force=force, progress=progress)
         if out is not None:
             result.save(out)
     present(result, out, as_json)

@@ -7,15 +7,18 @@ from itertools import combinations
 import numpy as np
 
 from causalweave.arrays import Floats, Ints
-from causalweave.stats.moments import Moments, embed, near_normal, normal_scores
+from causalweave.stats.moments import HEAVY_TAILED, Moments, embed, near_normal, normal_scores, standardised
 from causalweave.stats.scatter import Feature, Scatter, features_of, placed
 from causalweave.stats.tails import log_chi_square_tail
+from causalweave.table.habits import robust_spread
 from causalweave.table.table import Column
 
 MOST_REGIMES = 24
 _MOST_PRODUCTS = 2**21
 """A wide table gets fewer regimes, down to three."""
 _NULL = 1e-9
+_EXACT = 1e-6
+"""A child with less of its variance unexplained is arithmetic on its parents, and what is left is rounding."""
 _SIGNIFICANT, _UNCONVINCING = np.log(1e-3), np.log(0.01)
 _NOTICEABLE = 0.05
 """Spreads and slopes shift if twice the log likelihood ratio passes this much per row. Heavy tails alone do not."""
@@ -50,8 +53,10 @@ class Regimes:
                 units[at] = np.abs(values[at] - values[at].mean()).max()
                 ranked[at] = bool(near_normal([by_name[feature.variable]])[1])
             values[at] = values[at] / units[at] if units[at] else 0.0
-            if varies:
-                scored[at] = normal_scores(values[at]) if ranked[at] else values[at]
+            if varies and feature.category is None:
+                scored[at] = normal_scores(values[at]) if ranked[at] else _tamed(values[at])
+            elif varies:
+                scored[at] = values[at]
         batch, total = Scatter.of(values), self.total.over(self.features, features)
         # What a measurement was before it first varied is not kept.
         unknown = was_still & np.array([feature.category is None for feature in features], np.bool_)
@@ -83,6 +88,8 @@ class Regimes:
         if batches < 2 or spare <= len(own):
             return False
         apart, pooled = (_residual(x, own, given) for x in (self.within, self.total.products))
+        if np.trace(pooled) < _EXACT * np.trace(self.total.products[np.ix_(own, own)]):
+            return False
         statistic = (spare + (batches - len(own)) / 2 - 1) * _log_ratio(pooled, apart)
         if log_chi_square_tail(statistic, len(own) * (batches - 1)) < log_alpha:
             return True
@@ -98,21 +105,34 @@ class Regimes:
         return log_p < log_alpha and statistic > _NOTICEABLE * spares[used].sum()
 
     def explained_by_shifts(self, a: str, b: str, others: Sequence[str]) -> bool:
-        """Whether a link between a and b goes away once each regime has its own slopes on the others."""
+        """Whether a link between a and b goes away once each regime has its own slopes on the others.
+
+        A regime in which one of those is stuck cannot hold it fixed, and so is left out.
+        """
         first, second, given = self.places([a]), self.places([b]), self.places(others)
-        spare = int(np.maximum(self.freedom - len(given), 0).sum())
-        if len(self.freedom) < 2 or not given or spare <= len(first + second):
+        if len(self.freedom) < 2 or not given:
+            return False
+        variances = np.diagonal(self.products, axis1=1, axis2=2)
+        live = np.all([variances[:, self.places([name])].sum(axis=1) > 0 for name in others], axis=0)
+        spare = int(np.maximum(self.freedom[live] - len(given), 0).sum())
+        if spare <= len(first + second):
             return False
         pooled = _residual(self.products.sum(axis=0), first + second, given)
-        apart = np.sum([_residual(x, first + second, given) for x in self.products], axis=0)
+        apart = np.sum([_residual(x, first + second, given) for x in self.products[live]], axis=0)
         slopes = (len(self.freedom) - 1) * len(given) * len(first + second)
-        if log_chi_square_tail(spare * _log_ratio(pooled, apart), slopes) > _SIGNIFICANT:
+        if live.all() and log_chi_square_tail(spare * _log_ratio(pooled, apart), slopes) > _SIGNIFICANT:
             return False
         own, other = list(range(len(first))), list(range(len(first), len(apart)))
         before, after = (_log_ratio(x[np.ix_(own, own)], _residual(x, own, other)) for x in (pooled, apart))
         # A merged regime still holds some of the shift, so a link that nearly vanishes goes too.
         unconvincing = log_chi_square_tail(spare * after, len(first) * len(second)) > _UNCONVINCING
         return after < before / (4 if unconvincing else 10)
+
+
+def _tamed(values: Floats) -> Floats:
+    """Wild cells, in a column that was near normal at first, would outweigh every other batch."""
+    spread, wild = robust_spread(values), np.mean(standardised(values) ** 4) - 3 > HEAVY_TAILED
+    return spread * normal_scores(values) if wild and spread else values
 
 
 def _residual(products: Floats, own: list[int], given: list[int]) -> Floats:

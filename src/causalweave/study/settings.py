@@ -1,8 +1,10 @@
 """A study's settings: those that it remembers, with those given for this batch laid over them."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +15,8 @@ from causalweave.table.candidates import read_candidates
 
 _WITHHELD = "withheld"
 """Lists the settings that could not be stored, and so must be given each time."""
+_ANSWERS = "answers"
+"""The digest of a `table:` model's file, which may be edited under the same name."""
 _REASONS = {
     "model": "This study's model is a Python object, which cannot be stored. Pass it again as model.",
     "base_url": "This study's --base-url was not stored, since it may hold a secret. Give it again.",
@@ -52,6 +56,7 @@ def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
         "knowledge": knowledge.to_dict(),
         "confounders": options.confounders and [asdict(candidate) for candidate in options.confounders],
         "cache": options.cache and _absolute(options.cache),
+        _ANSWERS: _digest(options.model),
     }
     address = urlsplit(options.base_url or "")
     secret = {
@@ -65,7 +70,17 @@ def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
 def set_anew(before: Mapping[str, Any] | None, after: Mapping[str, Any]) -> tuple[str, ...]:
     """The flags whose values differ from the last batch's."""
     changed = [name for name in after if before and name != _WITHHELD and before.get(name, after[name]) != after[name]]
-    return tuple(f"--{name.replace('_', '-')}" for name in changed)
+    return tuple(dict.fromkeys("--model" if name == _ANSWERS else f"--{name.replace('_', '-')}" for name in changed))
+
+
+def answers_edited(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    return before[_ANSWERS] != after[_ANSWERS]
+
+
+def _digest(model: object) -> str | None:
+    if not (isinstance(model, str) and model.startswith("table:")):
+        return None
+    return hashlib.sha256(Path(model.removeprefix("table:")).read_bytes()).hexdigest()
 
 
 def _anchored(model: str) -> str:

@@ -22,6 +22,7 @@ from causalweave.methods.step import Summaries
 from causalweave.output import writable_folder
 from causalweave.progress import Progress, silent
 from causalweave.table.batches import Layout
+from causalweave.table.habits import Habit
 from causalweave.table.table import Variable
 
 FORMAT = 1
@@ -63,10 +64,10 @@ class Transaction:
             settings, layout, result = map(json.loads, row[1:4])
             with np.load(io.BytesIO(row[4]), allow_pickle=False) as arrays:
                 summaries = dict(arrays)
-            variables = storage.each(Variable, layout["variables"])
+            variables, habits = storage.each(Variable, layout["variables"]), storage.each(Habit, layout["habits"])
             entries = self._database.execute("SELECT entry FROM batches ORDER BY number")
             whole = Result.from_dict(result | {"batches": [json.loads(entry) for (entry,) in entries]})
-            return State(row[0], settings, Layout(variables, tuple(layout["set_aside"])), whole, summaries)
+            return State(row[0], settings, Layout(variables, tuple(layout["set_aside"]), habits), whole, summaries)
         except (ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
             raise sqlite3.DatabaseError(f"its contents are damaged: {error}") from None
 

@@ -13,7 +13,7 @@ from causalweave.methods.result import Result
 from causalweave.options import StudyOptions
 from causalweave.progress import Progress, silent
 from causalweave.study.store import State, holds_study, transaction
-from causalweave.study.updating import Delivery, advance, prepare
+from causalweave.study.updating import Delivery, advance, prepare, screen
 
 
 class Study:
@@ -62,19 +62,20 @@ class Study:
     def __repr__(self) -> str:
         return f"Study({os.fspath(self.folder)!r})"
 
-    def update(self, batch: Any, *, progress: Progress = silent) -> Result:
+    def update(self, batch: Any, *, force: bool = False, progress: Progress = silent) -> Result:
         """Add a path or frame, and return the graph so far. If anything fails, the study stays as it was.
 
-        A batch that the study already holds changes nothing, and the result warns of that.
+        A batch that the study already holds changes nothing, and the result warns of that. One that looks like a
+        slip, such as a changed unit, is refused unless `force` is true.
         """
-        delivery = Delivery.of(batch, self._given)
+        delivery = Delivery.of(batch, self._given, force)
         first = None if holds_study(self.folder) else prepare(None, delivery)  # a bad first batch makes no folder
         with transaction(self.folder, writing=True, progress=progress) as stored:
             state = stored.state()
             step, fingerprint = first if first and not state else prepare(state, delivery)
             if state and (number := stored.number_of(fingerprint)):
                 return _unchanged(state.result, number)
-            state = advance(state, step, delivery.name, progress)
+            state = advance(state, screen(step, delivery), delivery.name, progress)
             progress("Saving the study", 0, None)
             stored.append(state, state.result.batches[-1], fingerprint)
         return state.result

@@ -7,21 +7,28 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from causalweave.errors import InputError
 from causalweave.examples import find_example
 from causalweave.expert.spec import open_expert
+from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.history import Batch, changes
 from causalweave.methods.nlpscm.method import nlpscm
 from causalweave.methods.problem import assemble, idle_flags, knowledge_about
 from causalweave.methods.step import Step
 from causalweave.methods.weave.batches import weave_batch
+from causalweave.options import StudyOptions
 from causalweave.progress import Progress
 from causalweave.study import settings
 from causalweave.study.store import State
 from causalweave.table.batches import fingerprint, in_order, read_batch
+from causalweave.table.habits import compare
 from causalweave.table.load import open_table
+from causalweave.table.rows import take
+from causalweave.table.table import Table
 
 _METHODS = {"weave": weave_batch, "nlpscm": nlpscm}
 
@@ -34,14 +41,15 @@ class Delivery:
     origin: str
     name: str
     given: Mapping[str, Any]
+    force: bool
 
     @classmethod
-    def of(cls, data: Any, given: Mapping[str, Any]) -> "Delivery":
+    def of(cls, data: Any, given: Mapping[str, Any], force: bool) -> "Delivery":
         name = Path(data).name if isinstance(data, str | os.PathLike) else "data frame"
         if example := find_example(data):
             own = {"variables": example.variables, "knowledge": example.knowledge, "context": example.context}
             data, given = example.data, {key: value for key, value in own.items() if value} | dict(given)
-        return cls(*open_table(data), name, given)
+        return cls(*open_table(data), name, given, force)
 
 
 def prepare(state: State | None, delivery: Delivery) -> tuple[Step, str]:
@@ -49,18 +57,50 @@ def prepare(state: State | None, delivery: Delivery) -> tuple[Step, str]:
     options = settings.settle(state.settings if state else None, delivery.given)
     table, layout = read_batch(delivery.frame, delivery.origin, options.variables, state.layout if state else None)
     shared = options.shared()
-    knowledge = knowledge_about(table, options.knowledge)
+    knowledge = _knowledge(table, options, remembered="knowledge" not in delivery.given)
     expert = open_expert(shared, [*table.names, *table.set_aside])
     idle = [flag for flag in options.unused() if flag[2:].replace("-", "_") in delivery.given]
     problem = assemble(shared, in_order(table), knowledge, expert, idle_flags(options.method, idle))
-    previous = state.result if state else None
-    if previous and previous.expert and expert and expert.name != previous.expert.model:
-        problem = problem.warned(
-            f"The model has changed from {previous.expert.model}, whose answers no longer count. Undo brings them back."
+    everything = np.ones(table.rows, np.bool_)  # the tests expect only the categories that these rows have
+    problem = replace(problem, columns=tuple(take(column, everything) for column in problem.columns))
+    step = Step(1, options, problem, layout, {}, None)
+    return _following(step, state) if state else step, fingerprint(table.columns)
+
+
+def screen(step: Step, delivery: Delivery) -> Step:
+    """Refuses a batch that looks like a slip."""
+    suspect, habits = compare(step.problem.table.columns, step.layout.habits)
+    if suspect and not delivery.force:
+        raise InputError(
+            f"{delivery.origin} was not added. {' '.join(suspect)} Correct that or, if it is right, add --force."
         )
-        previous = replace(previous, expert=None, beliefs=previous.beliefs and Beliefs())
-    number, summaries = (state.number + 1, state.summaries) if state else (1, {})
-    return Step(number, options, problem, layout, summaries, previous), fingerprint(table.columns)
+    return replace(step, problem=step.problem.warned(*suspect), layout=replace(step.layout, habits=habits))
+
+
+def _knowledge(table: Table, options: StudyOptions, remembered: bool) -> Knowledge:
+    try:
+        return knowledge_about(table, options.knowledge)
+    except InputError as error:
+        if not remembered:
+            raise
+        raise InputError(f"{error} This knowledge came with an earlier batch: --knowledge replaces it.") from None
+
+
+def _following(step: Step, state: State) -> Step:
+    """With what the study holds, less the answers that new settings have outdated."""
+    problem, previous = step.problem, state.result
+    now = settings.to_remember(step.options, problem.knowledge)
+    if previous.expert and problem.expert:
+        renamed = problem.expert.name != previous.expert.model
+        if renamed or settings.answers_edited(state.settings, now):
+            what = f"from {previous.expert.model}" if renamed else "(its file was edited)"
+            problem = problem.warned(
+                f"The model has changed {what}, so the earlier answers no longer count. Undo brings them back."
+            )
+            previous = replace(previous, expert=None, beliefs=previous.beliefs and Beliefs())
+    if previous.beliefs and "--confounders" in settings.set_anew(state.settings, now):
+        previous = replace(previous, beliefs=replace(previous.beliefs, confounders=()))
+    return replace(step, number=state.number + 1, problem=problem, summaries=state.summaries, previous=previous)
 
 
 def advance(state: State | None, step: Step, name: str, progress: Progress) -> State:

@@ -13,10 +13,11 @@ from causalweave.errors import InputError, listing
 from causalweave.table.cells import read_cells
 from causalweave.table.descriptions import Declaration, read_declarations
 from causalweave.table.files import lacks_columns, with_names
+from causalweave.table.habits import Habit
 from causalweave.table.load import typed_table
 from causalweave.table.matching import as_numbers, category_codes
 from causalweave.table.table import Column, Table, Variable
-from causalweave.table.types import FEW_CODES, MOST_CATEGORIES, is_categorical
+from causalweave.table.types import FEW_CODES, MOST_CATEGORIES, continuous_column, is_categorical
 
 _TELLING_ROWS = 12
 """Two different batches with fewer distinct rows than this may hold the same rows by chance, but not in one order."""
@@ -31,6 +32,7 @@ class Layout:
     """With every category and the empty cells so far. New categories go last, so a code keeps its meaning."""
     set_aside: tuple[str, ...]
     """The columns that were never variables, and the variables that have been dropped."""
+    habits: tuple[Habit, ...] = ()
 
 
 def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: Layout | None) -> tuple[Table, Layout]:
@@ -39,11 +41,11 @@ def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: Layout | N
         frame = with_names(frame, [*(variable.name for variable in layout.variables), *layout.set_aside])
     header = [name for name in frame.columns if name]
     if layout is None:
-        table = typed_table(frame, origin, *read_declarations(source, header))
+        table = _first(frame, origin, *read_declarations(source, header))
         return table, Layout(tuple(column.variable for column in table.columns), table.set_aside)
     known = {variable.name: variable for variable in layout.variables}
     declared, notices = read_declarations(source, list(dict.fromkeys([*known, *layout.set_aside, *header])))
-    dropped = [name for name in known if name in declared and declared[name].type == "ignore"]
+    dropped = [name for name, declaration in declared.items() if declaration.type == "ignore"]
     set_aside = tuple(dict.fromkeys([*layout.set_aside, *dropped]))
     live = [variable for variable in layout.variables if variable.name not in set_aside]
     if absent := [variable.name for variable in live if variable.name not in header]:
@@ -55,6 +57,8 @@ def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: Layout | N
     measured = any(variable.type == "continuous" for variable in layout.variables)
     types = dict.fromkeys(header, Declaration(type="ignore"))
     types |= {x.name: _declaration(x, declared, frame[x.name], measured) for x in live}
+    for name in (x.name for x in live if x.type == "continuous"):
+        continuous_column(name, "", read_cells(frame[name]), origin, retypable=False)
     table = typed_table(frame, origin, types, notices)
     columns = tuple(_recoded(table.column(variable.name), variable, origin) for variable in live)
     for new in (column.variable for column in columns):
@@ -63,7 +67,19 @@ def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: Layout | N
                 table, notices=(*table.notices, f"Column {new.name!r} has new categories: {listing(added)}.")
             )
         known[new.name] = replace(new, missing=known[new.name].missing + new.missing)
-    return Table(columns, set_aside, table.notices), Layout(tuple(known.values()), set_aside)
+    return Table(columns, set_aside, table.notices), Layout(tuple(known.values()), set_aside, layout.habits)
+
+
+def _first(frame: pd.DataFrame, origin: str, declared: Mapping[str, Declaration], notices: Sequence[str]) -> Table:
+    """An empty column gives no sign of its type, and may be one for notes."""
+    untyped = (name for name in frame.columns if name and not declared.get(name, Declaration()).type)
+    empty = [name for name in untyped if not len(read_cells(frame[name]).distinct)]
+    notice = (
+        f"These columns are empty, so the study sets them aside for good: {listing(empty)}. "
+        "To use one later, undo this batch and give its type in --variables."
+    )
+    ignored = dict.fromkeys(empty, Declaration(type="ignore"))
+    return typed_table(frame, origin, {**declared, **ignored}, [*notices, notice] if empty else notices)
 
 
 def _declaration(

@@ -108,12 +108,14 @@ def _report(step: Step, sampler: Sampler, histograms: Sequence[Histogram], data_
     ]
     earlier = step.previous.expert if step.previous else None
     way = sampler.way or (earlier.way if earlier else "")
-    return agreement_report(step.problem.expert.name, sampler.usage.calls, way, answers, data_only)
+    return agreement_report(step.problem.expert.name, sampler.usage, way, answers, data_only)
 
 
 def _resting(step: Step) -> Iterator[str]:
     if constant := sorted(set(step.problem.table.names) - set(step.problem.names)):
-        yield f"These columns do not vary in this batch, so it gives them no edges: {listing(constant)}."
+        yield f"These columns do not vary in this batch, so they have only promoted edges: {listing(constant)}."
+    if step.previous and (rows := step.problem.table.rows) < step.previous.batches[-1].rows / 4:
+        yield f"NLPSCM tests each batch alone, and this one has only {rows:,} rows, so it may drop true edges."
 
 
 def _refusals(histograms: Sequence[Histogram]) -> Iterator[str]:

@@ -21,14 +21,17 @@ from causalweave.stats.score import MeanScore
 from causalweave.table.rows import take
 from causalweave.table.table import Column
 
+_ROWS_TO_FIND_COPIES = 20
+"""Beyond one for each column. A smaller batch cannot show that a copy has stopped being one."""
+
 
 def weave_batch(step: Step, progress: Progress) -> Outcome:
     """Add the batch, and find the graph of all the rows so far."""
     rng, stored = np.random.default_rng([step.options.seed, step.number]), step.summaries
     columns, batch_rows = step.columns(), step.problem.table.rows
     rows, shared = int(stored.get("rows", 0)) + batch_rows, stored.get("shared", 0) + filled_together(columns)
-    compared, warnings = _compared(columns)
-    compared |= stored.get("compared", False)
+    compared, warnings = _compared(columns, stored.get("compared"))
+    warnings += _never_together(columns) if stored else []
     entry = _entry(step, _completed(columns, rng, progress), rows, shared, compared, warnings)
     kind = CountLedger if all(column.categorical for column in columns) else MomentLedger
     ledger: Ledger = kind.open(stored, entry, rng, progress)
@@ -45,12 +48,29 @@ def weave_batch(step: Step, progress: Progress) -> Outcome:
     )
 
 
-def _compared(columns: Sequence[Column]) -> tuple[Bools, list[str]]:
-    """The pairs that this batch can speak on: both vary in it, and neither is a copy of a third column."""
+def _compared(columns: Sequence[Column], earlier: Bools | None) -> tuple[Bools, list[str]]:
+    """The pairs that some batch could speak on: both vary in it, and neither is a copy of a third column."""
     varying, compared = _varying(columns), np.zeros((len(columns), len(columns)), np.bool_)
     barred, warnings, _ = bar_copies(list(varying.values()))
     compared[np.ix_(list(varying), list(varying))] = ~barred | np.eye(len(barred), dtype=np.bool_)
-    return compared, warnings
+    if earlier is None:
+        return compared, warnings
+    if len(columns[0].values) < len(columns) + _ROWS_TO_FIND_COPIES:
+        measured, seen = np.array([not column.categorical for column in columns]), earlier.diagonal()
+        compared &= ~(np.outer(seen, seen) & (measured | measured[:, None]))
+    return compared | earlier, warnings
+
+
+def _never_together(columns: Sequence[Column]) -> list[str]:
+    gapped = [column for column in columns if column.varies and column.variable.missing]
+    if not gapped:
+        return []
+    apart = np.argwhere(np.triu(filled_together(gapped) == 0, 1))
+    pairs = [f"{gapped[a].variable.name} and {gapped[b].variable.name}" for a, b in apart]
+    warning = (
+        f"These columns are never filled in the same row of this batch, which may weaken a link: {listing(pairs)}."
+    )
+    return [warning] if pairs else []
 
 
 def _varying(columns: Sequence[Column]) -> dict[int, Column]:
@@ -94,7 +114,8 @@ def _entry(
         problem = problem.warned(f"These columns never vary within a batch, so they get no edges: {listing(constant)}.")
     if resting := sorted(set(problem.names) - set(step.problem.names)):
         problem = problem.warned(
-            f"These columns do not vary in this batch, so their edges rest on earlier ones: {listing(resting)}."
+            f"These columns do not vary in this batch: {listing(resting)}. If one is stuck, and not truly constant, "
+            "its effects may seem linked to each other: undo the batch."
         )
     log_prior, unseen = gapped_prior(rows, shared[among])
     variables = sorted((x for x in step.layout.variables if x.name in problem.names), key=lambda x: x.name)
@@ -107,6 +128,6 @@ def _entry(
 def _shift_warning(shifting: list[str]) -> list[str]:
     warning = (
         f"These variables shift between batches, even given their causes: {listing(shifting)}. "
-        "The graph allows for that. If it is unexpected, check how the batches were drawn and recorded."
+        "Links were judged within batches. If a shift is unexpected, check how the batches were drawn and recorded."
     )
     return [warning] if shifting else []
