@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     from causalweave.expert.tuning.training import Tuning, finetune
     from causalweave.graph.graph import Edge, Graph
     from causalweave.graph.knowledge import Knowledge
+    from causalweave.methods.answers.effect_record import Effect
+    from causalweave.methods.answers.what_if_record import WhatIf
     from causalweave.methods.discovery import discover
+    from causalweave.methods.effect import effect
     from causalweave.methods.result import Result
+    from causalweave.methods.what_if import what_if
     from causalweave.review.sheet import write_review_sheet
     from causalweave.review.verdicts import Review, read_review
     from causalweave.study.study import Study
@@ -22,6 +26,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CausalweaveError",
     "Edge",
+    "Effect",
     "ExpertError",
     "Graph",
     "InputError",
@@ -31,9 +36,12 @@ __all__ = [
     "SimulatedExpert",
     "Study",
     "Tuning",
+    "WhatIf",
     "discover",
+    "effect",
     "finetune",
     "read_review",
+    "what_if",
     "write_review_sheet",
 ]
 
@@ -53,6 +61,10 @@ _HOMES = {
     "finetune": "expert.tuning.training",
     "read_review": "review.verdicts",
     "write_review_sheet": "review.sheet",
+    "Effect": "methods.answers.effect_record",
+    "effect": "methods.effect",
+    "WhatIf": "methods.answers.what_if_record",
+    "what_if": "methods.what_if",
 }
 
 

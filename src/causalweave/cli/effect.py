@@ -1,5 +1,118 @@
-"""To be written."""
+"""The commands `effect` and `what-if`."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Annotated, Any
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from causalweave.cli.flags import AsJson, ResultPath
+from causalweave.errors import InputError
+
+if TYPE_CHECKING:
+    from causalweave import Effect, WhatIf
+
+Data = Annotated[str, typer.Argument(metavar="DATA", help="The table that the graph was found on, or one like it.")]
+Outcome = Annotated[str, typer.Option(metavar="COLUMN", help="The variable that responds.")]
+Category = Annotated[
+    str | None,
+    typer.Option(metavar="LABEL", help="Of a categorical outcome: whose probability to give. By default the last."),
+]
+
+
+def effect(
+    result: ResultPath,
+    data: Data,
+    *,
+    cause: Annotated[str, typer.Option(metavar="COLUMN", help="The variable that is changed.")],
+    outcome: Outcome,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The cause's value before. By default its first category.")
+    ] = None,
+    treatment: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="Its value after. By default its last category, or a unit more.")
+    ] = None,
+    category: Category = None,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate the total effect of one column on another."""
+    from causalweave.cli.results import open_result
+    from causalweave.cli.terminal import running
+    from causalweave.methods.effect import effect as estimate
+
+    with running("Stopping."):
+        levels = {"baseline": baseline, "treatment": treatment, "category": category}
+        found = estimate(open_result(result), data, cause=cause, outcome=outcome, **levels)
+    _present(found, as_json)
+
+
+def what_if(
+    result: ResultPath,
+    data: Data,
+    *,
+    fixed: Annotated[
+        list[str] | None, typer.Option("--set", metavar="COLUMN=VALUE", help="Give every row this; may be repeated.")
+    ] = None,
+    shift: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=AMOUNT", help="Add this to every row; may be repeated.")
+    ] = None,
+    outcome: Outcome,
+    category: Category = None,
+    plot: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Draw the two distributions, as PNG, SVG or PDF.")
+    ] = None,
+    rows: Annotated[str | None, typer.Option(metavar="FILE", help="Write each row's answer to this new CSV.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the interval's random groups of rows.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Work out what an outcome would have been, had other columns been different."""
+    from causalweave.cli.results import open_result
+    from causalweave.cli.terminal import console, printable, running
+    from causalweave.effects.structural.distribution import picture_file
+    from causalweave.methods.what_if import what_if as work_out
+    from causalweave.output import frame_as_csv, write_new
+
+    with running("Stopping."):
+        opened, picture = open_result(result), None if plot is None else picture_file(plot)
+        values, amounts = _assignments(fixed or [], opened.graph.nodes), _assignments(shift or [], opened.graph.nodes)
+        found = work_out(opened, data, outcome=outcome, set=values, shift=amounts, category=category, seed=seed)
+        if rows is not None:
+            write_new(rows, frame_as_csv(found.by_row))
+        if picture is not None:
+            found.save_plot(picture)
+    _present(found, as_json)
+    if written := " and ".join(filter(None, (plot, rows))):
+        console(stderr=True).print(printable(f"Wrote {written}."))
+
+
+def _assignments(texts: list[str], names: Collection[str]) -> dict[str, Any]:
+    """A column's name and a category may each hold an equals sign."""
+    found: dict[str, str] = {}
+    for text in texts:
+        splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, sign in enumerate(text) if sign == "="]
+        if not splits:
+            raise InputError(f"{text!r} has no value. Write it as COLUMN=VALUE.")
+        name, value = next((split for split in splits[::-1] if split[0] in names), splits[0])
+        if name in found:
+            raise InputError(f"{name!r} is given twice. Keep one.")
+        found[name] = value
+    return found
+
+
+def _present(found: "Effect | WhatIf", as_json: bool) -> None:
+    from causalweave.cli.layout import hanging
+    from causalweave.cli.terminal import console, printable
+
+    if as_json:
+        return typer.echo(json.dumps(found.to_dict(), indent=1))
+    screen = console()
+    for number, line in enumerate(str(found).split("\n")):
+        label, _, text = line.partition(" ")
+        if label in ("Warning:", "Assumed:"):
+            hanging(screen, label, text, style="yellow" if label == "Warning:" else None)
+        else:
+            screen.print(printable(line), style=None if number else "bold")
+    return None
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (effect, what_if)

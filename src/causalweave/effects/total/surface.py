@@ -1,0 +1,98 @@
+"""Standardisation by regression: fit the outcome, then average its change over the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalweave.arrays import Floats
+from causalweave.effects.design import Coding, coded
+from causalweave.effects.glm import ROWS_PER_TERM, regress
+from causalweave.effects.total.contrast import Contrast, Difference
+from causalweave.table.table import Column
+
+_STEP = 1e-3
+"""Half the step over which a slope is taken, in standard deviations."""
+_RARE = 0.1
+"""A row's like are hardly seen at a level if they have it under this fraction as often as all rows do."""
+
+
+@dataclass(frozen=True)
+class _Terms:
+    cause: Coding
+    given: Floats
+    modifiers: Floats
+    """The columns with which the effect may vary."""
+    measured: Floats
+    curved: bool = False
+
+    def __call__(self, values: Floats) -> Floats:
+        own = self.cause(values)
+        products = (own[:, :, None] * self.modifiers[:, None, :]).reshape(len(own), -1)
+        return np.hstack([self.given, own, products, *([self.powers(values)] if self.curved else [])])
+
+    def powers(self, values: Floats) -> Floats:
+        bases = self.measured if self.cause.categories is not None else np.hstack([self.measured, self.cause(values)])
+        return np.hstack([bases**2, bases**3])
+
+
+def by_regression(cause: Column, outcome: Column, given: Sequence[Column], contrast: Contrast) -> Difference:
+    """Logistic for a categorical outcome. The variance counts both the fit and the sampling of the rows averaged."""
+    response, terms = contrast.response(outcome), _terms(cause, given)
+    fit = regress(terms(cause.values), response, outcome.categorical)
+    if fit.lacks(terms.powers(cause.values)):
+        terms = replace(terms, curved=True)
+        fit = regress(terms(cause.values), response, outcome.categorical)
+    rows, step = len(response), _STEP * terms.cause.scale
+    if contrast.levels is None:
+        before, after, span = terms(cause.values - step), terms(cause.values + step), 2 * step
+    else:
+        before, after, span = terms(np.full(rows, contrast.levels[0])), terms(np.full(rows, contrast.levels[1])), 1.0
+    changes = (fit.mean(after) - fit.mean(before)) / span
+    gradient = (fit.steepness(after) @ after - fit.steepness(before) @ before) / (rows * span)
+    return Difference(
+        float(changes.mean()),
+        float(np.sqrt(fit.variance(gradient) + changes.var() / rows)),
+        _freedom(cause, contrast, rows - fit.design.shape[1]),
+        contrast.levels and (float(fit.mean(before).mean()), float(fit.mean(after).mean())),
+        f"{'logistic' if fit.logistic else 'linear'} regression{' with squares and cubes' * terms.curved}",
+        _thin(cause, terms.given, contrast),
+    )
+
+
+def _terms(cause: Column, given: Sequence[Column]) -> _Terms:
+    """The effect may vary with a variable if either is categorical, and the rarest categories have the rows for it."""
+    rows = len(cause.values)
+    modifiers = coded([x for x in given if cause.categorical or (x.categorical and _rarest(x) >= ROWS_PER_TERM)], rows)
+    enough = _rarest(cause) >= ROWS_PER_TERM * modifiers.shape[1] and _all_seen(cause, given)
+    measured = coded([column for column in given if not column.categorical], rows)
+    return _Terms(Coding.of(cause), coded(given, rows), modifiers[:, 1 : None if enough else 1], measured[:, 1:])
+
+
+def _rarest(column: Column) -> int:
+    if not column.categorical:
+        return len(column.values)
+    counts = np.bincount(column.values)
+    return int(counts[counts > 0].min())
+
+
+def _all_seen(cause: Column, given: Sequence[Column]) -> bool:
+    """Whether the cause takes all its categories, or two values, within each category of the others."""
+    groups = (cause.values[x.values == code] for x in given if x.categorical for code in np.unique(x.values))
+    if cause.categorical:
+        levels = len(np.unique(cause.values))
+        return all((np.bincount(group) > 1).sum() == levels for group in groups)
+    return all(np.ptp(group) > 0 or len(group) < ROWS_PER_TERM for group in groups)
+
+
+def _freedom(cause: Column, contrast: Contrast, spare: int) -> int:
+    """A level with few rows leaves its noise poorly known, however many rows the others have."""
+    counts = [int((cause.values == level).sum()) - 1 for level in contrast.levels or () if cause.categorical]
+    return max(1, min([spare, *counts]))
+
+
+def _thin(cause: Column, given: Floats, contrast: Contrast) -> float:
+    if not cause.categorical or contrast.levels is None:
+        return 0.0
+    chosen = [(cause.values == level).astype(float) for level in contrast.levels]
+    return float(np.any([regress(given, x, True).mean(given) < _RARE * x.mean() for x in chosen], axis=0).mean())

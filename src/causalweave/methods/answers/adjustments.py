@@ -1,0 +1,66 @@
+"""How each graph that a result allows would have an effect estimated."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from causalweave.graph.adjustment import Adjustment, dag_adjustment
+from causalweave.graph.adjustment_open import MOST_PARENT_SETS, possible_dags
+from causalweave.graph.adjustment_pag import Obstacle, bidirected, pag_adjustment
+from causalweave.methods.answers.graphs import Possibilities, agreeing_draws
+from causalweave.methods.result import Result
+
+EDITED = "The edges no longer agree with the stored draws from the posterior, so the edges alone were used."
+
+
+@dataclass(frozen=True)
+class Plan:
+    ways: dict[Adjustment | None, float | None]
+    """Each with its posterior probability, if any. None stands for the graphs with no causal path."""
+    obstacle: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def plan(result: Result, graph: Possibilities, cause: str, outcome: str) -> Plan:
+    x, y = graph.names.index(cause), graph.names.index(outcome)
+    for name in (cause, outcome):
+        if result.record and name in result.record.dropped and not result.graph.neighbours(name):
+            return Plan({}, f"Screening left {name!r} out of the search, so the graph says nothing of it.")
+    if (draws := agreeing_draws(result, graph)) is not None:
+        counts = Counter(dag_adjustment(dag, x, y) for dag in draws)
+        return Plan({way: count / len(draws) for way, count in counts.most_common()})
+    warnings = [EDITED] if result.draws else []
+    if graph.hidden:
+        found = pag_adjustment(graph.marks, x, y, direct=not graph.pag)
+        if found is None and bidirected(graph.marks)[x, y] and not graph.precedes[y, x]:
+            return Plan({}, _shared_cause(cause, outcome), tuple(warnings))
+        if isinstance(found, Obstacle):
+            return Plan({}, _reason(result, graph, found, cause, outcome), tuple(warnings))
+        return Plan({found: None}, None, tuple(warnings))
+    dags, complete = possible_dags(graph.arrows, graph.open, graph.precedes, x, y)
+    if not complete:
+        warnings.append(f"Only {MOST_PARENT_SETS} of the possible sets of parents were tried: the range may be wider.")
+    return Plan(dict.fromkeys(dag_adjustment(dag, x, y) for dag in dags), None, tuple(warnings))
+
+
+def _shared_cause(cause: str, outcome: str) -> str:
+    """To the letter, ↔ also denies any effect. But one wrong arrowhead makes ↔ out of →, so that is not given as 0."""
+    return (
+        f"The edge {cause} <-> {outcome} says that a hidden common cause joins the two. The graph shows no effect "
+        "besides, and if there is one, these rows cannot tell it from that cause."
+    )
+
+
+def _reason(result: Result, graph: Possibilities, obstacle: Obstacle, cause: str, outcome: str) -> str:
+    if obstacle.edge is None:
+        return (
+            f"A path between {cause!r} and {outcome!r} runs through a hidden common cause, "
+            "and no set of measured variables blocks it."
+        )
+    edge = result.graph.edge(*(graph.names[end] for end in obstacle.edge))
+    if obstacle.kind == "selection":
+        return f"The edge {edge} says that the rows were selected, which adjustment cannot undo."
+    doubt = "may stand for" if obstacle.kind == "open" else "is causal, but its ends may also share"
+    return (
+        f"The effect would start along the edge {edge}, which {doubt} a hidden common cause. "
+        "If you know that no common cause is unmeasured, find the graph with weave, without --hidden."
+    )

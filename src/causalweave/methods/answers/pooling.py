@@ -1,0 +1,157 @@
+"""From an estimate in each possible graph to one answer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from causalweave.effects.design import complete
+from causalweave.effects.total.adjusting import Adjusted, adjust, affordable
+from causalweave.effects.total.contrast import Contrast, Difference, InestimableError
+from causalweave.effects.total.mixture import interval, mixed_interval
+from causalweave.errors import listing
+from causalweave.graph.adjustment import Adjustment
+from causalweave.methods.answers.adjustments import Plan
+from causalweave.methods.answers.effect_record import Case, Effect, Interval
+from causalweave.methods.answers.rows import Rows
+from causalweave.methods.answers.wording import percent, shown
+from causalweave.methods.result import Result
+from causalweave.table.table import Column
+
+_THIN = 0.02
+"""Lack of overlap is reported from this share of the rows up."""
+_FEW = 10
+"""A level or an event with fewer rows is reported."""
+_NEGLIGIBLE = 0.05
+"""Graphs in which the rows cannot give the effect are passed over, up to this probability."""
+
+
+@dataclass(frozen=True)
+class Question:
+    result: Result
+    names: list[str]
+    plan: Plan
+    rows: Rows
+    cause: Column
+    outcome: Column
+
+
+class _Weighed(NamedTuple):
+    names: tuple[str, ...] | None
+    weight: float
+    found: Adjusted
+
+
+def answer(question: Question, contrast: Contrast) -> Effect:
+    cause, outcome, levels = question.cause, question.outcome, contrast.levels
+    blank = Effect(
+        cause=cause.variable.name,
+        outcome=outcome.variable.name,
+        baseline=levels and shown(cause, levels[0]),
+        treatment=levels and shown(cause, levels[1]),
+        category=None if contrast.event is None else outcome.variable.categories[contrast.event],
+        status="not identified",
+        reason=question.plan.obstacle,
+        warnings=question.plan.warnings,
+    )
+    if question.plan.obstacle:
+        return blank
+    try:
+        cases, passed_over = _estimates(question, contrast)
+    except InestimableError as error:
+        return replace(blank, reason=str(error))
+    weighted = None not in question.plan.ways.values()
+    found = _pooled(blank, cases, weighted, bound=1.0 if outcome.categorical and levels else np.inf)
+    if found.status == "no path":
+        return replace(found, reason=_no_path(question))
+    return replace(found, warnings=(*found.warnings, *passed_over, *_cautions(question, contrast, cases)))
+
+
+def _estimates(question: Question, contrast: Contrast) -> tuple[list[_Weighed], list[str]]:
+    """One for each distinct set, likeliest first."""
+    weights: dict[tuple[str, ...] | None, float] = {}
+    for way, weight in question.plan.ways.items():
+        names = None if way is None else _chosen(question, way, contrast)
+        weights[names] = weights.get(names, 0) + (weight or 1)
+    cases, lost = [], 0.0
+    for names, weight in sorted(weights.items(), key=lambda item: -item[1]):
+        try:
+            cases.append(_Weighed(names, weight, _estimate(question, names, contrast)))
+        except InestimableError:
+            if (lost := lost + weight) > _NEGLIGIBLE:
+                raise
+    notice = f"Graphs with {percent(lost)} of the probability are left out: these rows cannot give the effect in them."
+    return cases, [notice] if lost else []
+
+
+def _chosen(question: Question, way: Adjustment, contrast: Contrast) -> tuple[str, ...]:
+    efficient, minimal = (tuple(question.names[at] for at in members) for members in way)
+    if efficient == minimal or not all(map(question.rows.has, efficient)):
+        return minimal
+    sets = question.rows.each(efficient), question.rows.each(minimal)
+    return efficient if affordable(question.cause, question.outcome, *sets, contrast) else minimal
+
+
+def _estimate(question: Question, names: tuple[str, ...] | None, contrast: Contrast) -> Adjusted:
+    if names is not None:
+        return adjust(question.cause, question.outcome, question.rows.each(names), contrast)
+    response = contrast.response(question.outcome)[question.outcome.present]
+    means = contrast.levels and (float(response.mean()), float(response.mean()))
+    return Adjusted(Difference(0.0, 0.0, 1.0, means, ""), (), len(response))
+
+
+def _pooled(blank: Effect, cases: list[_Weighed], weighted: bool, bound: float) -> Effect:
+    """A posterior gives a mean. Without one, graphs that disagree give only a range."""
+
+    def clipped(ends: Interval) -> Interval:
+        return max(ends[0], -bound), min(ends[1], bound)
+
+    parts, weights = [case.found.difference for case in cases], [case.weight for case in cases]
+    values, ends = [part.value for part in parts], [clipped(interval(part)) for part in parts]
+    listed = (Case(x.names, x.weight if weighted else None, values[at], ends[at]) for at, x in enumerate(cases))
+    found = replace(blank, range=(min(values), max(values)), cases=tuple(listed))
+    if (lead := next((case.found for case in cases if case.names is not None), None)) is None:
+        return replace(found, status="no path", estimate=0.0, interval=ends[0], means=parts[0].means)
+    found = replace(found, adjusted_for=lead.names, model=lead.difference.model, rows=lead.rows)
+    if len(cases) == 1:
+        return replace(found, status="identified", estimate=values[0], interval=ends[0], means=parts[0].means)
+    if not weighted:
+        reason = "Some directions are open, and the effect depends on them. Settle them with --knowledge."
+        widest = min(low for low, _ in ends), max(high for _, high in ends)
+        return replace(found, status="bounded", interval=widest, reason=reason)
+    means = np.average([part.means or (0, 0) for part in parts], axis=0, weights=weights).tolist()
+    return replace(
+        found,
+        status="averaged",
+        estimate=float(np.average(values, weights=weights)),
+        interval=clipped(mixed_interval(parts, weights)),
+        means=parts[0].means and (means[0], means[1]),
+    )
+
+
+def _no_path(question: Question) -> str:
+    cause, outcome = question.cause.variable.name, question.outcome.variable.name
+    return (
+        f"No causal path leads from {cause} to {outcome} in any graph that the result allows. "
+        "This 0 is the graph's, and no measurement: a link too weak to be found would not show."
+    )
+
+
+def _cautions(question: Question, contrast: Contrast, cases: list[_Weighed]) -> Iterator[str]:
+    """About the estimate that is named."""
+    cause, outcome, total = question.cause, question.outcome, len(question.rows)
+    lead = next(case.found for case in cases if case.names is not None)
+    if lead.rows < total:
+        yield f"{total - lead.rows:,} of {total:,} rows have an empty cell in a needed column, and are left out."
+    if lead.difference.thin >= _THIN:
+        yield (
+            f"Overlap is poor: rows like {lead.difference.thin:.0%} of these in {listing(lead.names)} were hardly or "
+            f"never seen at one of the two levels of {cause.variable.name!r}. For them the model extrapolates, which "
+            "the interval does not cover."
+        )
+    used = complete([cause, outcome, *question.rows.each(lead.names)])
+    levels = [(cause, code) for code in contrast.levels or () if cause.categorical]
+    for column, code in levels if contrast.event is None else [*levels, (outcome, contrast.event)]:
+        if (count := int((column.values[used] == code).sum())) < _FEW:
+            yield f"Few rows ({count}) have {column.variable.name!r} at {shown(column, code)!r}: the interval is rough."
