@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 def _no_key_and_a_cache_of_its_own(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("CAUSALWEAVE_CACHE", str(tmp_path_factory.mktemp("cache")))
     for name in list(os.environ):
-        if name.endswith("_API_KEY") or name.startswith("OPENAI_"):
+        if name.endswith("_API_KEY") or name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_", "CAUSALWEAVE_PRICE")):
             monkeypatch.delenv(name)
 
 

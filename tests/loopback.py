@@ -1,10 +1,10 @@
-"""A stand-in for an OpenAI-compatible endpoint, on a port of this machine's own choosing."""
+"""A stand-in for an OpenAI-compatible endpoint and for Anthropic's, on a port of this machine's own choosing."""
 
 import json
 import math
 import re
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -154,6 +154,23 @@ def choosing(wanted, confidence=0.9):
     return reply
 
 
+def _as_message(body):
+    """A completion or an error as Anthropic's Messages API would put it."""
+    if not isinstance(body, dict) or "choices" not in body:
+        return {"type": "error", **body} if isinstance(body, dict) and "error" in body else body
+    choice, usage = body["choices"][0], body.get("usage", {})
+    text = choice["message"]["content"]
+    return {key: value for key, value in body.items() if key not in ("choices", "object")} | {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "thinking", "thinking": "Answer: E"}, *([{"type": "text", "text": text}] if text else [])],
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}[
+            choice["finish_reason"]
+        ],
+        "usage": {"input_tokens": usage.get("prompt_tokens"), "output_tokens": usage.get("completion_tokens")},
+    }
+
+
 class Server(ThreadingHTTPServer):
     """Keeps its `requests`, and answers each with `reply(request)`: a Response, a body, or None to hang up."""
 
@@ -177,7 +194,11 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if not isinstance(response, Response):
             response = Response(response)
-        content = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
+        with suppress(ConnectionError):  # the client may have stopped listening
+            self._send(response, _as_message(response.body) if self.path.endswith("/messages") else response.body)
+
+    def _send(self, response, body):
+        content = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(response.status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(content)}.items():
             self.send_header(name, str(value))

@@ -30,8 +30,9 @@ class Options:
     model: Any = _option(
         None,
         "SPEC",
-        "The expert: local, local:NAME_OR_FOLDER, table:FILE, server:NAME (with --base-url), or one of openai, "
-        "anthropic, gemini, deepseek, openrouter and ollama followed by :NAME. Without it, data alone.",
+        "The expert: local, local:NAME_OR_FOLDER, table:FILE, or one of openai, azure, anthropic, gemini, deepseek, "
+        "openrouter, ollama, vllm, llama-server and server followed by :NAME. The last three need --base-url. "
+        "Without it, or with none, data alone.",
     )
     variables: Any = _option(
         None, "FILE", "A CSV of name,description and optionally type (categorical, continuous or ignore)."
@@ -89,8 +90,10 @@ class Options:
     verb: str = _option("causes", "WORDS", "llm-cd: the causal verb in the questions, such as 'leads to'.")
     temperature: float = _option(0.1, "T", "llm-cd: an endpoint's temperature, if it takes one.", span=(0, 2))
     top_p: float = _option(0.7, "P", "llm-cd: an endpoint's top-p, if it takes one.", span=(0, 1))
-    max_cost: float | None = _option(None, "DOLLARS", "A hard cap on what an endpoint's replies may cost.")
-    base_url: str | None = _option(None, "URL", "The address of an OpenAI-compatible endpoint.", stored=False)
+    max_cost: float | None = _option(
+        None, "DOLLARS", "A hard cap on what an endpoint may charge for one run or batch. The run stops at it."
+    )
+    base_url: str | None = _option(None, "URL", "The endpoint's address. Its key is CAUSALWEAVE_API_KEY.", stored=False)
     probabilities: str = _option(
         "auto",
         "WAY",
@@ -107,12 +110,15 @@ class Options:
 
     def __post_init__(self) -> None:
         _check_limits(self)
+        if isinstance(self.model, str) and self.model.strip().casefold() == "none":
+            object.__setattr__(self, "model", None)
         if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
             raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {self.alpha!r}.")
         if self.hidden not in (True, False):
             raise InputError(f"hidden must be True or False, not {self.hidden!r}.")
         object.__setattr__(self, "alpha", float(self.alpha))
         object.__setattr__(self, "hidden", bool(self.hidden))
+        object.__setattr__(self, "max_cost", _cost_cap(self.max_cost))
         object.__setattr__(self, "skip", _steps(self.skip))
         if self.target is not None:
             object.__setattr__(self, "target", str(self.target).strip())
@@ -133,7 +139,7 @@ class Options:
         """The flags that were set and that the method does not read."""
         idle = self._not_for_this_expert() if self.method == "llm-cd" else list(_LLM_CD)
         if self.method in ("pc", "fci"):
-            idle += ["model", "budget"]
+            idle += ["model", "budget", "max_cost"]
         elif self.method == "weave":
             idle += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
         if self.target is None:
@@ -208,7 +214,7 @@ class StudyOptions:
     def __post_init__(self) -> None:
         _check_limits(self)
         shared = self.shared()
-        for name in ("alpha", "hidden"):
+        for name in ("model", "alpha", "hidden", "max_cost"):
             object.__setattr__(self, name, getattr(shared, name))
         object.__setattr__(self, "weights", _weights(self.weights))
 
@@ -262,6 +268,15 @@ def _changed(options: Options | StudyOptions, names: list[str]) -> list[str]:
 
 def _stored(options: Options | StudyOptions) -> dict[str, Any]:
     return {x.name: _plain(getattr(options, x.name)) for x in fields(options) if x.metadata["stored"]}
+
+
+def _cost_cap(given: object) -> float | None:
+    """Infinity is no cap, which is how a study is told to forget one."""
+    if given is None:
+        return None
+    if not isinstance(given, Real) or isinstance(given, bool) or not float(given) >= 0:
+        raise InputError(f"max_cost must be a number of dollars from 0 up, such as 0.5, not {given!r}.")
+    return None if given == float("inf") else float(given)
 
 
 def _weights(given: object) -> str:

@@ -12,19 +12,24 @@ from loopback import Response, failure, knowing
 
 from causalweave import ExpertError, InputError
 from causalweave.expert.endpoint import RETRIES
+from causalweave.expert.prompts import ROLE
 from causalweave.expert.providers import PROVIDERS
 
 KEY = "sk-made-up-for-this-test"
-KEYED = ["openai", "anthropic", "gemini", "deepseek", "openrouter"]
+KEYED = ["openai", "anthropic", "gemini", "deepseek", "openrouter", "azure"]
+NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 
 
 @pytest.fixture
 def every_key(monkeypatch):
     for name in KEYED:
-        monkeypatch.setenv(f"{name.upper()}_API_KEY", f"secret-of-{name}")
+        monkeypatch.setenv(PROVIDERS[name].key_variable, f"secret-of-{name}")
     for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY"):
         monkeypatch.setenv(name, "secret-of-openai")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret-of-openai\nauthorization: Bearer secret-of-openai")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "secret-of-anthropic")
+    custom = "X-Api-Key: secret-of-anthropic\nauthorization: Bearer secret-of-anthropic"
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", custom)
 
 
 def standing_in_for(name, server, monkeypatch):
@@ -51,13 +56,15 @@ def test_no_providers_key_goes_to_a_base_url(serve, name):
     assert "secret" not in repr(server.requests)
 
 
-def test_a_key_does_not_follow_a_redirect_to_another_server(serve, monkeypatch):
+@pytest.mark.parametrize("model", ["server:m", "anthropic:m"])
+def test_neither_a_key_nor_a_question_follows_a_redirect(serve, monkeypatch, model):
     monkeypatch.setenv("CAUSALWEAVE_API_KEY", KEY)
     other = serve(knowing(EDGES))
     server = serve(lambda _: Response("", 307, {"Location": f"{other.url}/chat/completions"}))
-    assert verdicts(ask(server, QUESTIONS[:1])) == TRUTH[:1]
+    with pytest.raises(ExpertError, match=r"redirect.*final address"):
+        ask(server, model=model, concurrency=1)
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
-    assert KEY not in repr(other.requests)
+    assert (len(server.requests), other.requests) == (1, [])
 
 
 @pytest.mark.parametrize("model", ["openai:m", "server:m"])
@@ -76,13 +83,17 @@ def test_a_missing_or_mangled_key_is_named_before_anything_is_sent(serve, monkey
     assert not server.requests
 
 
-@pytest.mark.parametrize("key", [KEY, "hunter2"])
+@pytest.mark.parametrize(("key", "model"), [(KEY, "server:m"), ("hunter2", "server:m"), (KEY, "anthropic:m")])
 @pytest.mark.parametrize("status", [200, 400, 401, 500])
-def test_a_key_that_the_server_repeats_is_kept_out_of_errors_and_logs(serve, monkeypatch, caplog, status, key):
+def test_a_key_that_the_server_repeats_is_kept_out_of_errors_and_logs(serve, monkeypatch, caplog, status, key, model):
     monkeypatch.setenv("CAUSALWEAVE_API_KEY", key)
     caplog.set_level(logging.DEBUG)
     with pytest.raises(ExpertError, match=r"Bearer \[key\]") as raised:
-        ask(serve(lambda request: failure(status, f"Bad: {request.headers['authorization']}")))
+        ask(
+            serve(lambda request: failure(status, f"Bad: {request.headers['authorization']}")),
+            QUESTIONS[:1],
+            model=model,
+        )
     assert key not in "".join(traceback.format_exception(raised.value)) + caplog.text
 
 
@@ -106,7 +117,16 @@ def test_a_placeholder_key_cannot_spoil_a_reply(serve, monkeypatch):
         ("server", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5}),
         ("openai", {"max_completion_tokens": 16, "logprobs": True, "top_logprobs": 5}),
         ("deepseek", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, "thinking": {"type": "disabled"}}),
-        ("anthropic", {"max_tokens": 4096}),
+        ("azure", {"max_completion_tokens": 16, "logprobs": True, "top_logprobs": 5}),
+        ("anthropic", {"max_tokens": 4096, "system": ROLE}),
+        ("gemini", {"max_tokens": 4096}),
+        (
+            "openrouter",
+            {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, "provider": {"require_parameters": True}},
+        ),
+        ("ollama", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5}),
+        ("vllm", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, **NO_THINKING}),
+        ("llama-server", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, **NO_THINKING}),
     ],
 )
 def test_a_request_holds_only_what_the_provider_accepts(serve, name, fields):

@@ -10,6 +10,7 @@ from causalweave.expert.providers import OWN_KEY, PROVIDERS, locate
 
 def test_a_providers_key_is_its_own_and_travels_over_https():
     keyed = {name: provider for name, provider in PROVIDERS.items() if provider.key_variable != OWN_KEY}
+    assert keyed.pop("azure").key_variable == "AZURE_OPENAI_API_KEY"
     assert set(keyed) == {"openai", "anthropic", "gemini", "deepseek", "openrouter"}
     for name, provider in keyed.items():
         assert (provider.key_variable, urlsplit(provider.base_url).scheme) == (f"{name.upper()}_API_KEY", "https")

@@ -6,14 +6,18 @@ from causalweave.expert.cache import ReplyCache
 from causalweave.expert.judging.contrasts import PHRASINGS
 from causalweave.expert.questions import PairQuestion, Subject
 from causalweave.expert.statements import StatementExpert, statements
+from causalweave.expert.usage import Usage
 from causalweave.progress import silent
 
 
 class Scorer:
-    identity = "scorer"
+    identity, wasted = "scorer", Usage()
 
     def __init__(self, score):
         self.score = score
+
+    def usage(self, reply):
+        return Usage(1)
 
     def send(self, requests, deliver):
         for position, request in enumerate(requests):

@@ -21,6 +21,10 @@ class Backend(Protocol):
     def identity(self) -> object:
         """JSON that tells this endpoint and model from any other."""
 
+    @property
+    def wasted(self) -> Usage:
+        """What it has been billed so far for requests that brought no reply."""
+
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """Deliver each reply, with its request's position, the moment it arrives."""
 
@@ -38,15 +42,17 @@ class Interview:
         self._backend, self._cache, self._budget, self._progress = backend, cache, budget, progress
         self._replies: dict[str, Json | None] = {}
         self._unmetered: list[Json] = []
-        self._metered = Usage()
+        self._metered = Usage() - backend.wasted
         self.calls = 0
+        self.unread: list[Json] = []
+        """The replies that their readers could make nothing of."""
 
     @property
     def usage(self) -> Usage:
         """Of the requests that were sent. A refused one is a call that takes nothing."""
         self._metered = sum(map(self._backend.usage, self._unmetered), self._metered)
         self._unmetered.clear()
-        return replace(self._metered, calls=self.calls)
+        return replace(self._metered + self._backend.wasted, calls=self.calls)
 
     def affordable(self, groups: Sequence[Sequence[Json]], samples: Sequence[int]) -> int:
         """How many of these groups, from the first, the budget covers whole. Each has one request per sample."""

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from causalweave.expert import replies
-from causalweave.expert.backend import Backend, Interview, Json
+from causalweave.expert.backend import Interview, Json
 from causalweave.expert.cache import ReplyCache
+from causalweave.expert.endpoint import Endpoint
 from causalweave.expert.judging.by_replies import ReplyJudge
 from causalweave.expert.judging.choices import Judge, Manner
+from causalweave.expert.prices import Estimate
 from causalweave.expert.prompts import pair_messages
-from causalweave.expert.providers import Provider
+from causalweave.expert.providers import OUTPUT_CAPS, Provider
 from causalweave.expert.questions import PairQuestion, Testimony, pool, reverse
 from causalweave.expert.sampling.by_replies import ReplySampler
 from causalweave.expert.sampling.questions import Sampler
@@ -22,7 +24,7 @@ class ChatExpert:
 
     questions_per_pair = 2
 
-    def __init__(self, name: str, backend: Backend, provider: Provider, cache: ReplyCache, way: str) -> None:
+    def __init__(self, name: str, backend: Endpoint, provider: Provider, cache: ReplyCache, way: str) -> None:
         self.name = name
         self._backend, self._provider, self._cache = backend, provider, cache
         self._ways = Ways(name, backend, provider, cache, way)
@@ -33,6 +35,11 @@ class ChatExpert:
             "\n".join(message["content"] for message in pair_messages(order, stated))
             for order in (question, question.reversed())
         ]
+
+    def estimate(self, texts: Sequence[str]) -> Estimate:
+        """What these previews would cost to send. A probe may yet end in stated probabilities, the dearer way."""
+        dearest = "logprobs" if self._ways.wanted == "logprobs" else "stated"
+        return self._backend.tariff.estimate(texts, self._ways.known() or "logprobs", OUTPUT_CAPS[dearest])
 
     def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
         if not questions or (budget is not None and budget < self.questions_per_pair):
@@ -59,10 +66,11 @@ class ChatExpert:
             notices.append(
                 f"{unread} of {len(opinions)} questions got no readable reply"
                 f"{'' if budget is None else ' within the budget'}, so their pairs count as abstentions. "
+                f"{replies.account(interview.unread, way)}"
                 "Those replies are cached too: to ask again, choose a new folder with --cache."
                 + (" --probabilities stated may suit this model better." if way == "logprobs" else "")
             )
-        return Testimony([*answers, *[None] * unasked], interview.calls, way, notices, unasked)
+        return Testimony([*answers, *[None] * unasked], interview.calls, way, notices, unasked, interview.usage)
 
     def judge(self, manner: Manner, progress: Progress) -> Judge:
         return ReplyJudge(self.name, self._backend, self._provider, self._cache, self._ways.wanted, manner, progress)

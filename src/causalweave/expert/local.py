@@ -42,6 +42,10 @@ class LocalModel:
         elif name.startswith((".", "~")) or folder.is_absolute() or folder.exists():
             raise InputError(f"{name} is not a folder. Give the folder that holds the model's config.json and weights.")
 
+    @property
+    def wasted(self) -> Usage:
+        return Usage()
+
     def usage(self, reply: Json) -> Usage:
         return Usage(1, reply["tokens"])
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
+from causalweave.expert.usage import Usage
 from causalweave.progress import Progress
 
 Verdict: TypeAlias = Literal["a->b", "b->a", "none", "hidden", "unsure"]
@@ -74,6 +75,12 @@ class Testimony:
     notices: Sequence[str] = ()
     unasked: int = 0
     """How many questions, at the end, the budget left unasked. Their answers are None, but they are no abstentions."""
+    usage: Usage | None = None
+    """Tokens and money, from an expert that counts them."""
+
+    @property
+    def took(self) -> Usage:
+        return self.usage or Usage(self.calls, unpriced=self.calls)
 
 
 @runtime_checkable

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -99,6 +100,24 @@ def stated_probabilities(reply: Json, labels: str) -> dict[str, float] | None:
 def lacks_log_probabilities(reply: Json) -> bool:
     """Whether the model wrote something, and no log-probabilities came with it."""
     return bool(_part(reply, "message", "content")) and not _part(reply, "logprobs", "content")
+
+
+def account(unread: Sequence[Json], way: str) -> str:
+    """A sentence on what was wrong with these replies, and a space. Empty if there are none."""
+    flaws = Counter(_flaw(reply, way) for reply in unread)
+    listed = ", ".join(f"{count:,} {flaw}" for flaw, count in sorted(flaws.items(), key=lambda x: (-x[1], x[0])))
+    return listed and f"The unread replies: {listed}. "
+
+
+def _flaw(reply: Json, way: str) -> str:
+    finish = _part(reply, "finish_reason")
+    if finish == "content_filter" or _part(reply, "message", "refusal"):
+        return "refused"
+    if way == "logprobs" and lacks_log_probabilities(reply):
+        return "without log-probabilities"
+    if finish == "length":
+        return "cut short"
+    return "not understood" if _text(reply) else "empty"
 
 
 def token_probabilities(reply: Json, labels: str) -> dict[str, float] | None:

@@ -56,5 +56,7 @@ def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
     if kind == "table":
         return RecordedExpert(name, columns)
     provider = locate(kind, options.base_url)
-    endpoint = Endpoint(provider, name, options.concurrency)
+    if provider.sdk == "anthropic" and options.probabilities == "logprobs":
+        raise InputError("Anthropic's models give no log-probabilities. Use --probabilities stated or auto.")
+    endpoint = Endpoint(provider, name, options.concurrency, options.max_cost)
     return ChatExpert(spec, endpoint, provider, ReplyCache(options.cache), options.probabilities)

@@ -47,7 +47,7 @@ class StatementExpert:
         replies = interview.ask([{"statements": statements(question)} for question in questions])
         unasked = sum(1 for _ in takewhile(lambda reply: reply is None, reversed(replies)))
         answers = [_read(reply) if reply else None for reply in replies]
-        return Testimony(answers, interview.calls, "statements", unasked=unasked)
+        return Testimony(answers, interview.calls, "statements", unasked=unasked, usage=interview.usage)
 
 
 def statements(question: PairQuestion) -> list[str]:

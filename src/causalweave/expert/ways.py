@@ -69,4 +69,6 @@ def gather(
         indices = [replies.ATTEMPTS * (samples[at] if samples else 0) + attempt for at in pending]
         for at, reply in zip(pending, interview.ask([requests[at] for at in pending], indices), strict=True):
             readings[at] = None if reply is None else read(at, reply)
+            if reply is not None and readings[at] is None:
+                interview.unread.append(reply)
     return readings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from causalweave.expert.questions import Verdict
+from causalweave.expert.usage import Usage
 from causalweave.graph.graph import Graph
 
 Kind: TypeAlias = Literal["direction", "denied", "unsupported"]
@@ -43,21 +44,31 @@ class ExpertReport:
     way: str
     """How its probabilities were obtained."""
     answers: tuple[PairAnswer, ...]
+    input_tokens: int | None = None
+    """Of the calls, as far as the expert counts them. This and the next are None in a result stored without them."""
+    output_tokens: int | None = None
+    cost: float | None = None
+    """Of the calls, in US dollars. None where it is not known."""
+    weighed: bool = True
+    """Whether the method trusts it only as far as its reliability. Only weave does."""
 
     def __str__(self) -> str:
         low, high = self.interval
         abstained = sum(pair.answer is None for pair in self.answers)
         silence = f" and abstained on {abstained}" if abstained else ""
+        outcome = f"its answers were {'set aside' if self.set_aside else 'weighed accordingly'}"
         return (
             f"{self.model} was asked about {self.pairs_asked} pairs{silence}. "
             f"It agreed with the data on {self.agreed} of the {self.tested} directions that both gave. "
             f"Its reliability is put at {self.reliability:.0%} "
-            f"(90% interval {low:.0%} to {high:.0%}), and its answers were "
-            f"{'set aside' if self.set_aside else 'weighed accordingly'}."
+            f"(90% interval {low:.0%} to {high:.0%}), "
+            f"{f'and {outcome}' if self.weighed else 'which this method does not take into account'}."
         )
 
 
-def agreement_report(model: str, calls: int, way: str, answers: Sequence[PairAnswer], data_only: Graph) -> ExpertReport:
+def agreement_report(
+    model: str, used: Usage, way: str, answers: Sequence[PairAnswer], data_only: Graph
+) -> ExpertReport:
     """For the methods that do not weigh the expert: its agreement with the data's arrows stands as its reliability."""
     from scipy.special import betaincinv
 
@@ -69,7 +80,7 @@ def agreement_report(model: str, calls: int, way: str, answers: Sequence[PairAns
     return ExpertReport(
         model=model,
         pairs_asked=len(answers),
-        calls=calls,
+        calls=used.calls,
         reliability=round(right / (right + wrong), 3),
         interval=(low, high),
         tested=agreed + opposed,
@@ -77,6 +88,10 @@ def agreement_report(model: str, calls: int, way: str, answers: Sequence[PairAns
         set_aside=False,
         way=way,
         answers=tuple(answers),
+        input_tokens=used.input_tokens,
+        output_tokens=used.output_tokens,
+        cost=used.cost,
+        weighed=False,
     )
 
 

@@ -1,10 +1,14 @@
-"""A dry run: what `discover` would ask."""
+"""A dry run: what `discover` would ask, and what that would cost."""
 
+from dataclasses import asdict
 from typing import Any
 
 from causalweave.errors import InputError
+from causalweave.expert.chat import ChatExpert
+from causalweave.expert.prices import OWN_PRICE, Estimate, dollars
+from causalweave.expert.questions import Expert
 from causalweave.methods.llm_cd.rehearsal import rehearse
-from causalweave.methods.problem import pose
+from causalweave.methods.problem import Problem, pose
 from causalweave.methods.weave.method import planned_questions
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
@@ -15,9 +19,31 @@ def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[st
     problem = pose(data, options)
     if (expert := problem.expert) is None:
         raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
-    plan = {"format": 1, "model": expert.name}
-    if options.method == "llm-cd":
-        return plan | rehearse(problem, expert, progress)
+    asking = rehearse if options.method == "llm-cd" else _weaves_questions
+    plan = {"format": 1, "model": expert.name} | asking(problem, expert, progress)
+    if not isinstance(expert, ChatExpert):
+        return plan
+    estimate = expert.estimate([question["text"] for question in plan["questions"]])
+    note = f"{plan.get('note', '')} {_about_cost(estimate, options.max_cost)}".lstrip()
+    return plan | {"estimate": asdict(estimate), "note": note}
+
+
+def _weaves_questions(problem: Problem, expert: Expert, progress: Progress) -> dict[str, Any]:
     pairs = planned_questions(problem, expert, progress)
     questions = [{"a": pair.a.name, "b": pair.b.name, "text": text} for pair in pairs for text in expert.preview(pair)]
-    return plan | {"pairs": len(pairs), "questions": questions}
+    return {"pairs": len(pairs), "questions": questions}
+
+
+def _about_cost(estimate: Estimate, cap: float | None) -> str:
+    size = f"They hold about {estimate.input_tokens:,} tokens"
+    if estimate.cost is None or estimate.most is None:
+        return f"{size}. The model's price is not known: {OWN_PRICE} can give it."
+    over = (
+        f" That is over --max-cost {cap:g}, so expect the run to stop."
+        if cap is not None and estimate.cost > cap
+        else ""
+    )
+    return (
+        f"{size}, and with nothing cached would cost about {dollars(estimate.cost)}.{over} "
+        f"A model that thinks at length could make it {dollars(estimate.most)}."
+    )

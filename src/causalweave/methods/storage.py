@@ -26,6 +26,7 @@ FORMAT = 1
 T = TypeVar("T")
 _DECISIONS, _DECISION_COLUMNS = "decisions.csv", [field.name for field in fields(Decision)]
 _ALWAYS = ("expert", "disagreements", "warnings", "set_aside", "knowledge")
+_SPENDING = ("input_tokens", "output_tokens", "cost")
 _WHERE_FOUND = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws")
 
 
@@ -73,7 +74,7 @@ def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
         "dag": None if stored["dag"] is None else tuple((a, b) for a, b in stored["dag"]),
         "doubtful": each(Edge, stored["doubtful"]),
         "data_only": Graph(nodes, each(Edge, stored["data_only"]["edges"])),
-        "expert": expert and _one(ExpertReport, expert | {"answers": each(PairAnswer, expert["answers"])}),
+        "expert": expert and _expert(expert, stored["method"]),
         "disagreements": each(Disagreement, stored["disagreements"]),
         "warnings": tuple(stored["warnings"]),
         "set_aside": tuple(stored["set_aside"]),
@@ -115,6 +116,10 @@ def _plain(value: object) -> dict[str, Any]:
         return vars(value) | {"pairs": list(value.pairs.values())}
     if isinstance(value, Edge):
         return {key: x for key, x in vars(value).items() if key != "round" or x}
+    if isinstance(value, ExpertReport):
+        # The method tells whether it was weighed. A result stored without its spending is written back without it.
+        implied = ("weighed", *(_SPENDING if value.input_tokens is None else ()))
+        return {key: x for key, x in vars(value).items() if key not in implied}
     return vars(value)
 
 
@@ -125,6 +130,10 @@ def _one(kind: type[T], record: Mapping[str, Any]) -> T:
 
 def each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
     return tuple(_one(kind, record) for record in records)
+
+
+def _expert(stored: Mapping[str, Any], method: str) -> ExpertReport:
+    return _one(ExpertReport, {**stored, "weighed": method == "weave", "answers": each(PairAnswer, stored["answers"])})
 
 
 def _separations(stored: Mapping[str, Any]) -> Separations:

@@ -20,7 +20,7 @@ RIGHT = list(zip(KINDS[2:], [2, 0, 1], ["reverse", "rain -> mud", "remove sun ->
 
 
 class Scorer:
-    identity = "scorer"
+    identity, wasted = "scorer", Usage()
 
     def __init__(self, score):
         self.score = score

@@ -5,7 +5,7 @@ import pytest
 from loopback import completion, sampled
 
 from causalweave import ExpertError
-from causalweave.expert.endpoint import Endpoint
+from causalweave.expert import endpoint
 from causalweave.expert.questions import Subject
 from causalweave.expert.sampling.questions import (
     Belief,
@@ -99,8 +99,8 @@ def test_a_name_cut_short_is_no_name(serve):
 
 
 def test_single_questions_share_one_client_and_report_no_progress(serve, monkeypatch):
-    connect, clients, reports = Endpoint._connect, [], []
-    monkeypatch.setattr(Endpoint, "_connect", lambda self: clients.append(connect(self)) or clients[-1])
+    connect, clients, reports = endpoint.Client, [], []
+    monkeypatch.setattr(endpoint, "Client", lambda *given: clients.append(connect(*given)) or clients[-1])
     sampler = sampler_at(serve(sampled(*WORLD)), progress=lambda *report: reports.append(report))
     for sample in range(3):
         sampler.edge_types([EdgeQuestion(RAIN, MUD, sample)])

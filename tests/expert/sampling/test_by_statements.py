@@ -28,7 +28,7 @@ def knowledgeable(text):
 
 
 class Scorer:
-    identity = "scorer"
+    identity, wasted = "scorer", Usage()
 
     def __init__(self, score):
         self.score = score

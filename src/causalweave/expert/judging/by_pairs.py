@@ -65,7 +65,7 @@ class PairJudge:
         for position, answer in zip(pairs, testimony.answers, strict=True):
             if answer and (choice := _CHOICES[type(questions[position])].get(answer.verdict)) is not None:
                 judgements[position] = stated(choice, answer.probability)
-        self.way, self.usage = testimony.way or self.way, self.usage + Usage(testimony.calls, unpriced=testimony.calls)
+        self.way, self.usage = testimony.way or self.way, self.usage + testimony.took
         self._notices |= dict.fromkeys(testimony.notices)
         return judgements
 

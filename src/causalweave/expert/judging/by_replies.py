@@ -46,6 +46,7 @@ class ReplyJudge:
         self._forms = [
             _Form(*form) for form in product((True, False), ("logprobs", "stated") if way == "auto" else [way])
         ]
+        self._first_form = 0 if provider.sampling else len(self._forms) // 2
         self._form_key = [backend.identity, "form", way, manner.temperature, manner.top_p]
         self._form: _Form | None = None
         self._samples = [replies.ATTEMPTS * repeat for repeat in range(manner.repeats)]
@@ -64,17 +65,20 @@ class ReplyJudge:
     def notices(self) -> list[str]:
         notices = beyond_budget(len(self.unasked))
         if self._form and not self._form.sampling:
-            notices.append(f"{self._name} refused the temperature and top-p, so its own were used.")
+            event = "refused the temperature and top-p" if self._provider.sampling else "takes no temperature or top-p"
+            notices.append(f"{self._name} {event}, so its own were used.")
         if self._unread:
             notices.append(
                 f"{self._unread:,} questions got too few readable replies, so the data decided them. "
+                f"{replies.account(self._interview.unread, self.way)}"
                 "Those replies are cached too: to ask again, choose a new folder with --cache."
                 + (" --probabilities stated may suit this model better." if self.way == "logprobs" else "")
             )
         return notices
 
     def preview(self, question: Question) -> list[str]:
-        requests = self._requests(question, self._forms[self._cache.get(self._form_key) or 0])
+        known = self._cache.get(self._form_key)
+        requests = self._requests(question, self._forms[self._first_form if known is None else known])
         return ["\n".join(message["content"] for message in request["messages"]) for request in requests]
 
     def decide(self, questions: Sequence[Question]) -> list[Judgement | None]:
@@ -90,6 +94,8 @@ class ReplyJudge:
         """None if the budget cannot cover the question. A remembered failure is charged too, as it was at first."""
         known = self._cache.get(self._form_key)
         for position, form in enumerate(self._forms):
+            if position < self._first_form and position != known:
+                continue
             requests = self._requests(first, form)
             if not self._interview.affordable([requests], self._samples):
                 return None
@@ -130,6 +136,7 @@ class ReplyJudge:
                     heard[at].append(opinion)
                 else:
                     pending.append((at, repeat))
+                    self._interview.unread += [reply] if reply else []
         return heard
 
     def _judged(self, question: Question, heard: list[Floats]) -> Judgement | None:

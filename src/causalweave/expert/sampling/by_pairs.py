@@ -77,7 +77,7 @@ class PairSampler(DrawingSampler):
     def _hear(self, pairs: list[Pair], alone: bool) -> list[Chances | None]:
         questions = [PairQuestion(a, b, self._context) for a, b in pairs]
         testimony = self._expert.answer(questions, None, silent if alone else self._progress)
-        self.way, self.usage = testimony.way or self.way, self.usage + Usage(testimony.calls, unpriced=testimony.calls)
+        self.way, self.usage = testimony.way or self.way, self.usage + testimony.took
         self.notices = list(dict.fromkeys([*self.notices, *testimony.notices]))
         return [_chances(answer) if answer else None for answer in testimony.answers]
 

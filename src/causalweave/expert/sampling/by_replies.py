@@ -1,6 +1,6 @@
 """A chat model as a sampler: every sample is a question of its own."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -33,6 +33,7 @@ class ReplySampler:
         self._context, self._seed = context, seed
         self._asked: Counter[str] = Counter()
         self._unread: Counter[str] = Counter()
+        self._flawed: dict[str, list[Json]] = defaultdict(list)
         self.way = ""
 
     @property
@@ -43,7 +44,8 @@ class ReplySampler:
     def notices(self) -> list[str]:
         return [
             f"{unread:,} of {self._asked[topic]:,} questions on {topic} got no readable reply, and count as "
-            "abstentions. Those replies are cached too: to ask again, choose a new folder with --cache."
+            f"abstentions. {replies.account(self._flawed[topic], self.way if topic == 'edges' else 'stated')}"
+            "Those replies are cached too: to ask again, choose a new folder with --cache."
             + (" --probabilities stated may suit this model better." * (topic == "edges" and self.way == "logprobs"))
             for topic, unread in self._unread.items()
             if unread
@@ -102,4 +104,6 @@ class ReplySampler:
             readings = gather(self._interview, requests, read, samples)
         self._asked[topic] += len(readings)
         self._unread[topic] += readings.count(None)
+        self._flawed[topic] += self._interview.unread
+        self._interview.unread.clear()
         return readings

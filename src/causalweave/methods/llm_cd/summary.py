@@ -23,7 +23,7 @@ def expert_report(model: str, judge: Judge, inquiry: Inquiry, data_only: Graph) 
             a, b = question.a.name, question.b.name
             answer = (_VERDICTS[type(question)][said.choice], round(said.confidence, 3)) if said else ()
             answers.setdefault(frozenset((a, b)), PairAnswer(a, b, *answer))
-    report = agreement_report(model, judge.usage.calls, judge.way, list(answers.values()), data_only)
+    report = agreement_report(model, judge.usage, judge.way, list(answers.values()), data_only)
     return replace(report, pairs_asked=len({frozenset(x.about) for x in inquiry.decisions if x.step != "cycles"}))
 
 

@@ -180,6 +180,9 @@ def _hear_expert(
             PairAnswer(names[a], names[b], *((answer.verdict, round(answer.probability, 3)) if answer else ()))
             for (a, b), answer in zip(pairs, testimony.answers, strict=True)
         ),
+        input_tokens=testimony.took.input_tokens,
+        output_tokens=testimony.took.output_tokens,
+        cost=testimony.took.cost,
     )
     return _Hearing(posterior, claims, report, (*testimony.notices, *_cautions(report, errors)))
 

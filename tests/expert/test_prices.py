@@ -1,7 +1,8 @@
 import pytest
 
+from causalweave.expert.prices import Tariff
 from causalweave.expert.providers import PROVIDERS, locate
-from causalweave.expert.usage import Usage, completion_usage
+from causalweave.expert.usage import Usage
 
 TOKENS = {"prompt_tokens": 1000, "completion_tokens": 100}
 
@@ -9,13 +10,13 @@ TOKENS = {"prompt_tokens": 1000, "completion_tokens": 100}
 def test_a_known_model_is_priced_with_its_discount_for_cached_tokens():
     # This release of GPT-4o costs $2.50 a million tokens in, half that if they are cached, and $10 out.
     reply = {"usage": TOKENS | {"prompt_tokens_details": {"cached_tokens": 200}}}
-    usage = completion_usage(reply, "gpt-4o-2024-08-06", "openai")
+    usage = Tariff("gpt-4o-2024-08-06", "openai").usage(reply)
     assert (usage.input_tokens, usage.output_tokens) == (1000, 100)
     assert usage.cost == pytest.approx((800 * 2.5 + 200 * 1.25 + 100 * 10) / 1e6)
 
 
 def test_a_stated_charge_outranks_the_price_list():
-    assert completion_usage({"usage": TOKENS | {"cost": 0.5}}, "openai/gpt-4o", "openrouter").cost == 0.5
+    assert Tariff("openai/gpt-4o", "openrouter").usage({"usage": TOKENS | {"cost": 0.5}}).cost == 0.5
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ def test_a_stated_charge_outranks_the_price_list():
     ],
 )
 def test_an_unknown_cost_is_not_zero_and_makes_the_total_unknown(usage, model, prices):
-    assert (completion_usage({"usage": usage}, model, prices) + Usage(1, dollars=2.0)).cost is None
+    assert (Tariff(model, prices).usage({"usage": usage}) + Usage(1, dollars=2.0)).cost is None
 
 
 def test_every_price_list_exists_and_none_follows_a_provider_to_another_address():
