@@ -43,7 +43,7 @@ def arrows(graph: Graph) -> set[tuple[str, str]]:
 
 
 def compare(found: Graph, true: Graph) -> dict[str, float]:
-    """Every measure that needs only the two graphs. docs/benchmarks.md defines them."""
+    """Every measure that needs only the two graphs. docs/bench.md defines them."""
     ours, theirs = (marks_of(graph, list(true.nodes)) for graph in (found, true))
     differs, shared = ours != theirs, (ours != NONE) & (theirs != NONE)
     directed = arrow_overlap(arrows(found), arrows(true))

@@ -1,8 +1,9 @@
 """The command `bench`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -62,19 +63,22 @@ def bench(
             "bfs-correlations or all. May be repeated.",
         ),
     ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread the runs over the Dask cluster of this scheduler.")
+    ] = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Measure F1, SHD and calibration on known networks."""
+    from causalweave.bench.cluster import run_all
     from causalweave.cli.batch_scores import show_batch_scores
     from causalweave.cli.scores import show_scores
     from causalweave.cli.terminal import console, running
 
     request = _Request(networks, rows or [1000], seeds, hide, ablations, sweep or [], baseline or [], options)
     with running() as progress:
-        scores: list[Any] = (
-            _on_batches(request, batches, bias or 0.0, progress) if batches else _at_once(request, bias, progress)
-        )
+        runs: list[Any] = _on_batches(request, batches, bias or 0.0) if batches else _at_once(request, bias)
+        scores = run_all(runs, scheduler, progress)
     if as_json:
         key = "runs" if batches else "scores"
         typer.echo(json.dumps({"format": 1, key: [asdict(score) for score in scores]}, indent=1))
@@ -103,7 +107,7 @@ class _Request:
         return product([load_network(name) for name in self.networks], self.rows, [range(first, first + self.seeds)])
 
 
-def _at_once(request: _Request, bias: float | None, progress: Progress) -> list["Score"]:
+def _at_once(request: _Request, bias: float | None) -> list[Callable[[Progress], "Score"]]:
     from causalweave.bench.runner import score_method
     from causalweave.bench.sequential.baselines import BATCH_BASELINES
     from causalweave.bench.variants import variants
@@ -116,16 +120,16 @@ def _at_once(request: _Request, bias: float | None, progress: Progress) -> list[
     Options(**options)
     del options["seed"]
     runs = variants(options, request.ablations, request.sweeps, request.baselines)
-    return [score_method(*case, progress, request.hide, **run) for case in request.cases() for run in runs]
+    return [partial(score_method, *case, hide=request.hide, **run) for case in request.cases() for run in runs]
 
 
-def _on_batches(request: _Request, batches: int, bias: float, progress: Progress) -> list["RunScore"]:
+def _on_batches(request: _Request, batches: int, bias: float) -> list[Callable[[Progress], "RunScore"]]:
     from causalweave.bench.sequential.runner import Design, score_run
     from causalweave.bench.sequential.variants import batch_variants
 
     runs = batch_variants(request.options, request.ablations, request.sweeps, request.baselines)
     return [
-        score_run(network, Design(batches, rows, bias, request.hide), seeds, run, progress)
+        partial(score_run, network, Design(batches, rows, bias, request.hide), seeds, run)
         for network, rows, seeds in request.cases()
         for run in runs
     ]
