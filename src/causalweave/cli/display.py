@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -14,23 +15,11 @@ from causalweave.cli.record import show_record
 from causalweave.cli.terminal import console, printable
 from causalweave.methods.hearing import Disagreement
 from causalweave.methods.result import Result
+from causalweave.report.wording import PAG_MARKS, SOURCES
 
-_SOURCES = {
-    "data": "every graph that fits equally well agrees",
-    "expert": "the model's answers, on this pair or on others, settled it",
-    "knowledge": "your constraints, on this pair or on others, settled it",
-    "prior": "most graphs that fit equally well agree",
-}
 _FIGURES = {
     "probability": "the chance that a and b are directly linked",
     "direction": "the chance that the link runs from a to b",
-}
-_PAG_MARKS = {
-    "-->": "a causes b",
-    "o->": "b does not cause a; a causes b, or something hidden causes both",
-    "<->": "neither causes the other; something hidden causes both",
-    "o-o": "either may cause the other, or something hidden both",
-    "---": "both bear on which rows were selected, or a test erred",
 }
 _COLOURS = {"expert": "magenta", "knowledge": "cyan", "prior": "yellow"}
 _MOST_DISAGREEMENTS = 15
@@ -43,8 +32,12 @@ def present(result: Result, folder: str | None, as_json: bool) -> None:
         return
     show_result(console(), result)
     if folder is not None:
-        files = "result.json, edges.csv and decisions.csv" if result.record else "result.json and edges.csv"
-        console().print(printable(f"Wrote {files} to {folder}."))
+        page = Path(folder).expanduser() / "report.html"
+        written = {"result.json": True, "edges.csv": True, "decisions.csv": result.record, page.name: page.is_file()}
+        *files, last = (name for name, there in written.items() if there)
+        console().print(printable(f"Wrote {', '.join(files)} and {last} to {folder}."))
+        if page.is_file():
+            console().print(printable(f"Open {page} in a browser to see the graph and its evidence."))
 
 
 def show_result(out: Console, result: Result) -> None:
@@ -102,13 +95,13 @@ def _show_edges(out: Console, result: Result) -> None:
     else:
         out.print("No edge is more likely than not." if result.method == "weave" else "No edges were found.")
     sources = {edge.source for edge in result.edges}
-    for source, meaning in _SOURCES.items():
+    for source, meaning in SOURCES.items():
         if source in sources:
             out.print(f"{source}: {meaning}.", style="dim")
     marks = {edge.mark for edge in result.edges}
-    for mark, meaning in (_PAG_MARKS if result.dag is None else {"---": "the direction is open"}).items():
+    for mark, meaning in (PAG_MARKS if result.dag is None else {"---": "the direction is open"}).items():
         if mark in marks:
-            out.print(f"{mark}: {meaning}.", style="dim")
+            out.print(f"{mark}: {meaning.format(a='a', b='b')}.", style="dim")
     if result.doubtful:
         likeliest = ", ".join(f"{edge.a} and {edge.b} ({figure(edge.probability)})" for edge in result.doubtful[:3])
         out.print(printable(f"Left out as doubtful: {len(result.doubtful)}, led by {likeliest}."), style="dim")

@@ -12,7 +12,8 @@ from causalweave.cli.flags import ResultPath
 def report(
     result: ResultPath,
     out: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The page to write.  [default: report.html beside the result]")
+        str | None,
+        typer.Option(metavar="FILE", help="The page, or a folder for report.html.  [default: beside the result]"),
     ] = None,
     figure: Annotated[
         list[str] | None,
@@ -31,7 +32,7 @@ def report(
         for file in figures:
             check_figure_name(file)
         opened, page = open_result(result), _beside(given) if out is None else Path(out).expanduser()
-        page = page / "report.html" if page.is_dir() else page
+        page = page / "report.html" if page.is_dir() or not page.suffix else page
         opened.save_report(page)
         for file in figures:
             opened.save_figure(file)

@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,11 @@ import pandas as pd
 
 from causalweave.effects.equations import Equations
 from causalweave.effects.prediction import Prediction
-from causalweave.errors import InputError
+from causalweave.errors import CausalweaveError, InputError
 from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods import explanation, storage
+from causalweave.methods import explanation, exporting, storage
 from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.hearing import Disagreement, ExpertReport
 from causalweave.methods.history import Batch
@@ -139,8 +140,48 @@ class Result:
             raise InputError(f"This is not a whole causalweave result ({error!r}).") from None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `result.json`, `edges.csv` and LLM-CD's `decisions.csv`. A file is replaced only by a complete one."""
-        storage.save(self.to_dict(), writable_folder(folder))
+        """Write `result.json`, `edges.csv`, LLM-CD's `decisions.csv` and `report.html`.
+
+        A file is replaced only by a complete one. Where the report cannot be drawn, a `UserWarning` says why.
+        """
+        page = writable_folder(folder) / "report.html"
+        storage.save(self.to_dict(), page.parent)
+        with suppress(OSError):  # an earlier run's page must not pass for this one's
+            page.unlink()
+        try:
+            self.save_report(page)
+        except Exception as error:  # whatever went wrong with the picture, the caller goes on to use the result
+            cause = error if isinstance(error, CausalweaveError) else repr(error)
+            warn(f"The result is saved, but without its report. {cause}", stacklevel=2)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the graph and its evidence as one HTML file that works offline."""
+        from causalweave.report.page import save_report
+
+        save_report(self, Path(path).expanduser())
+
+    def save_figure(self, path: str | os.PathLike[str]) -> None:
+        """Draw the graph and its key, as SVG or PNG by the path's suffix."""
+        from causalweave.report.figures import save_figure
+
+        save_figure(self, Path(path).expanduser())
+
+    def _repr_html_(self) -> str:
+        from causalweave.report.figures import notebook_html
+
+        return notebook_html(self)
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph` with the marks as they are. `---`, `<->` and `o-o` are an arc each way."""
+        return exporting.to_networkx(self)
+
+    def to_dowhy(self) -> Any:
+        """An acyclic `networkx.DiGraph`, as DoWhy and pgmpy take it, with a latent parent for each `<->`."""
+        return exporting.to_dowhy(self)
+
+    def export(self, format: str) -> str:
+        """The graph as text: `dot`, `graphml`, `dagitty`, `tetrad`, `adjacency` (CSV) or `dowhy` (GML)."""
+        return exporting.export(self, format)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":

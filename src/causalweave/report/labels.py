@@ -1,0 +1,43 @@
+"""Names as they fit in a box, measured without a font, since the reader's browser chooses that."""
+
+import re
+import unicodedata
+
+FONT_SIZE = 14
+LINE_HEIGHT = 17
+_LINE_WIDTH, _MOST_LINES = 170, 3
+_UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_WORD = re.compile(r"[^ _/.-]*[ _/.-]*")
+
+
+def writable(text: str) -> str:
+    """With the characters that XML cannot hold spelt out."""
+    return _UNWRITABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def width(text: str) -> float:
+    """About that of DejaVu Sans, the widest of the usual fonts."""
+    return FONT_SIZE * sum(map(_ems, text))
+
+
+def _ems(character: str) -> float:
+    if unicodedata.combining(character):
+        return 0
+    if character in "mwMW@%" or unicodedata.east_asian_width(character) in "WF":
+        return 1
+    if character in " ijlftrI.,:;'!|()[]-/":
+        return 0.36
+    return 0.71 if character.isupper() or character in "<>=+#&" else 0.62
+
+
+def wrapped(name: str) -> tuple[str, ...]:
+    """Broken after a word where it can be. A very long name loses its middle, since the end often tells names apart."""
+    lines = [""]
+    for word in _WORD.findall(" ".join(writable(name).split())):
+        for piece in [word] if width(word) <= _LINE_WIDTH else word:
+            if width(lines[-1] + piece.rstrip()) > _LINE_WIDTH:
+                lines.append("")
+            lines[-1] += piece
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[: _MOST_LINES - 1], f"…{lines[-1]}"]
+    return tuple(line.strip() for line in lines)

@@ -1,0 +1,57 @@
+"""The graphs that a result holds: the final one, the data's own, what the model changed, and each batch's."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from causalweave.graph.graph import Edge
+from causalweave.methods.history import changes
+from causalweave.methods.result import Result
+
+Pair: TypeAlias = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """An edge as some view draws it."""
+
+    edge: Edge
+    tone: str
+    doubtful: bool = False
+
+
+def pair_of(edge: Edge) -> Pair:
+    return frozenset((edge.a, edge.b))
+
+
+def views(result: Result) -> dict[str, list[Shown]]:
+    """By name: `final`; `data` and `changes` where a model was asked; and each batch's number."""
+    found = {"final": [*by_source(result.doubtful, doubtful=True), *by_source(result.edges)]}
+    if result.expert:
+        alone = changes(None, result.data_only)["added"]
+        found["data"] = by_source(result.data_only.edges)
+        found["changes"] = _step({pair_of(edge): edge for edge in alone}, changes(result.data_only, result.graph))
+    standing: dict[Pair, Edge] = {}
+    for batch in result.batches:
+        found[str(batch.number)] = _step(standing, vars(batch))
+    return found
+
+
+def by_source(edges: Iterable[Edge], doubtful: bool = False) -> list[Shown]:
+    return [Shown(edge, edge.source or "open", doubtful) for edge in edges]
+
+
+def every_edge(found: Mapping[str, list[Shown]]) -> Iterator[Edge]:
+    return (shown.edge for view in found.values() for shown in view)
+
+
+def _step(standing: dict[Pair, Edge], made: Mapping[str, Sequence[Edge]]) -> list[Shown]:
+    """The graph after some changes, with those picked out. `standing` is brought up to date."""
+    picked = {pair_of(edge): Shown(edge, tone) for tone in ("removed", "changed", "added") for edge in made[tone]}
+    kept = [Shown(edge, "kept") for pair, edge in standing.items() if pair not in picked]
+    for pair, shown in picked.items():
+        if shown.tone == "removed":
+            standing.pop(pair, None)
+        else:
+            standing[pair] = shown.edge
+    return [*kept, *picked.values()]
