@@ -1,9 +1,13 @@
+import csv
+
 import pytest
 from asking import QUESTIONS, verdicts
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from causalweave import InputError
-from causalweave.expert.questions import Answer
-from causalweave.expert.recorded import RecordedExpert
+from causalweave.expert.questions import VERDICTS, Answer
+from causalweave.expert.recorded import RecordedExpert, read_opinions
 from causalweave.progress import silent
 
 
@@ -58,3 +62,45 @@ def test_a_bad_row_is_refused_by_name(hear, row, message):
 def test_a_wrong_header_is_shown_the_right_one(hear):
     with pytest.raises(InputError, match="'a', 'b', 'answer'"):
         hear("cause,effect", "rain,mud")
+
+
+NAMES = ["rain", "mud, wet", 'the "sun"', "été; chaud"]
+ROWS = st.tuples(st.permutations(NAMES), st.sampled_from(VERDICTS), st.integers(0, 100))
+TURNED = {"a->b": "b->a", "b->a": "a->b"}
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(ROWS, min_size=1, max_size=4),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ",")]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from([str, str.upper, " {} ".format]),
+)
+def test_any_answers_are_read_back_however_they_were_saved(tmp_path_factory, rows, marks, encoding, spelt):
+    path, expected = tmp_path_factory.getbasetemp() / "saved.csv", {}
+    lines = [["a", "b", "answer", "probability"]]
+    for (a, b, *_), verdict, percent in rows:
+        lines.append([a, b, verdict, str(percent / 100).replace(".", marks[1])])
+        expected.setdefault((a, b), []).append({verdict: percent / 100})
+        expected.setdefault((b, a), []).append({TURNED.get(verdict, verdict): percent / 100})
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=marks[0]).writerows(map(spelt, line) for line in lines)
+    assert read_opinions(str(path), NAMES) == expected
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from([*NAMES, *VERDICTS, *',;"\n\r\0', "", "0.5", "-1", "nan", "1e999"]), max_size=2), st.data()
+)
+def test_a_damaged_row_is_refused_by_name_or_gives_a_sound_opinion(tmp_path_factory, damage, data):
+    path, cells = tmp_path_factory.getbasetemp() / "damaged.csv", ["rain", "mud", "a->b", "0.9"]
+    cells[data.draw(st.integers(0, 3))] = "".join(damage)
+    path.write_text("a,b,answer,probability\n" + ",".join(cells), "utf-8")
+    try:
+        opinions, refusal = read_opinions(str(path), NAMES), path.name
+    except InputError as error:
+        opinions, refusal = {}, str(error)
+    assert path.name in refusal
+    for (a, b), (opinion,) in opinions.items():
+        assert a != b
+        assert all(verdict in VERDICTS and 0 <= probability <= 1 for verdict, probability in opinion.items())

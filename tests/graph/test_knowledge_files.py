@@ -1,7 +1,13 @@
+import re
+from itertools import combinations
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from causalweave import InputError, Knowledge
-from causalweave.graph.knowledge_files import load_knowledge
+from causalweave.graph import knowledge_files
+from causalweave.graph.knowledge_files import as_toml, load_knowledge
 
 COLUMNS = ["age", "sex", "blood pressure", "x[1]", "x[2]", "x1"]
 SETTINGS = {"tiers": [["age", "sex"], ["blood pressure"]], "forbidden": [["x1", "age"]], "required": [["sex", "x1"]]}
@@ -19,15 +25,26 @@ requiredirect
 sex x1"""
 
 
-def load(folder, text):
+def load(folder, text, columns=COLUMNS):
     (folder / "k.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return load_knowledge(folder / "k.txt", COLUMNS)
+    return load_knowledge(folder / "k.txt", columns)
 
 
 @pytest.mark.parametrize("text", [TOML, TETRAD], ids=["toml", "tetrad"])
-@pytest.mark.parametrize("from_windows", [False, True])
-def test_both_formats_give_the_same_knowledge(tmp_path, text, from_windows):
-    assert load(tmp_path, "\ufeff" + text.replace("\n", "\r\n") if from_windows else text) == Knowledge(**SETTINGS)
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_both_formats_give_the_same_knowledge(tmp_path, text, encoding, end):
+    assert load(tmp_path, text.replace("\n", end).encode(encoding)) == Knowledge(**SETTINGS)
+
+
+@pytest.mark.parametrize("text", [TOML, TETRAD], ids=["toml", "tetrad"])
+def test_a_name_in_another_letter_case_is_its_column(tmp_path, text):
+    assert load(tmp_path, text.replace("age", "AGE").replace("blood", "Blood")) == Knowledge(**SETTINGS)
+
+
+@pytest.mark.parametrize("text", ['tiers = [["co"]]', "/knowledge\naddtemporal\n1 a.b"])
+def test_a_name_that_two_columns_could_be_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match="not a column"):
+        load(tmp_path, text, ["Co", "CO", "a b", "A b"])
 
 
 def test_a_mapping_the_thing_itself_or_nothing_will_do():
@@ -52,13 +69,13 @@ def test_a_star_in_a_name_matches_any_text_and_brackets_are_literal(tmp_path):
         ('tier = [["age"]]', "Did you mean 'tiers'"),
         ('required = [["age", "sex"], ["sex", "age"]]', "cycle"),
         ("age -> sex", "Not valid TOML.*line 1"),
-        ("/knowledge\naddtemporal\n1 Age", "Did you mean 'age'"),
+        ("/knowledge\naddtemporal\n1 aeg", "Did you mean 'age'"),
         ("/knowledge\nforbiddirect\nz* age", r"'z\*', which is not a column"),
         ("/knowledge\nrequiredirect\nage age", "cycle"),
         ("/knowledge\nrequiredirect\nage blood pressure", "Line 3.*full stop"),
         ("/knowledge\n1 age", "Line 2"),
         ("/knowledge\naddtemporal\n1 age\n2 sex\nrequiredirect\nsex age", "cycle"),
-        (TOML.encode("utf-16"), "UTF-8"),
+        (f"# âge\n{TOML}".encode("cp1252"), "UTF-8"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_name_and_the_cause(tmp_path, text, message):
@@ -73,3 +90,57 @@ def test_a_faulty_file_is_refused_with_its_name_and_the_cause(tmp_path, text, me
 def test_what_is_not_knowledge_is_refused(source, message):
     with pytest.raises(InputError, match=message):
         load_knowledge(source, COLUMNS)
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="over 5 MB"):
+        load(tmp_path, "#" * (knowledge_files.MOST_BYTES + 1))
+
+
+@pytest.mark.parametrize("lines", ["forbiddirect\n* *", "addtemporal\n1* *"])
+def test_stars_that_stand_for_too_many_edges_are_refused(tmp_path, lines):
+    with pytest.raises(InputError, match="more than 1,000,000 edges"):
+        load(tmp_path, f"/knowledge\n{lines}", [f"x{number}" for number in range(1001)])
+
+
+@st.composite
+def consistent(draw, names):
+    """Columns, and knowledge that agrees with their order."""
+    columns = draw(st.lists(names, min_size=2, max_size=6, unique=True))
+    cut = draw(st.integers(1, len(columns) - 1))
+    pairs = st.lists(st.sampled_from(list(combinations(columns, 2))), max_size=3)
+    forbidden = [pair[::-1] for pair in draw(pairs)]
+    return columns, Knowledge(tiers=[columns[:cut], columns[cut:]], forbidden=forbidden, required=draw(pairs))
+
+
+@given(consistent(st.text(st.characters(codec="utf-8"), min_size=1, max_size=5) | st.just("a\n/knowledge\nb")))
+def test_any_names_survive_toml(tmp_path_factory, case):
+    columns, knowledge = case
+    assert load(tmp_path_factory.getbasetemp(), as_toml(knowledge), columns) == knowledge
+
+
+@given(consistent(st.lists(st.text("aé1[]?\\-", min_size=1, max_size=3), min_size=1, max_size=2).map(" ".join)))
+def test_any_names_without_a_star_survive_tetrads_format(tmp_path_factory, case):
+    columns, knowledge = case
+
+    def lines(lists):
+        return [" ".join(name.replace(" ", ".") for name in names) for names in lists]
+
+    tiers = [f"{number} {names}" for number, names in enumerate(lines(knowledge.tiers))]
+    edges = ["forbiddirect", *lines(knowledge.forbidden), "requiredirect", *lines(knowledge.required)]
+    text = "\n".join(["/knowledge", "addtemporal", *tiers, *edges])
+    assert load(tmp_path_factory.getbasetemp(), text, columns) == knowledge
+
+
+@given(st.sampled_from([TOML, TETRAD]), st.data())
+def test_a_damaged_file_is_refused_by_name_or_speaks_only_of_the_columns(tmp_path_factory, text, data):
+    pieces = re.split(r"(\W)", text)
+    damage = st.sampled_from([*pieces, "*", "[", "{}", "1e9", "9" * 5000, "\0", "\u2028", "٣"])
+    for at in data.draw(st.lists(st.integers(0, len(pieces) - 1), min_size=1, max_size=3)):
+        pieces[at] = data.draw(damage)
+    try:
+        knowledge, refusal = load(tmp_path_factory.getbasetemp(), "".join(pieces)), "k.txt"
+    except InputError as error:
+        knowledge, refusal = Knowledge(), str(error)
+    assert "k.txt" in refusal
+    assert {name for lists in knowledge.to_dict().values() for names in lists for name in names} <= set(COLUMNS)

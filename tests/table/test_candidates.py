@@ -17,3 +17,9 @@ def test_a_file_and_a_list_give_the_same_candidates(tmp_path):
 def test_a_bad_candidate_is_refused_with_its_place(listed):
     with pytest.raises(InputError, match=r"confounders\[\d\]"):
         read_candidates(listed)
+
+
+def test_a_mean_with_a_comma_is_read_only_where_it_cannot_mark_thousands():
+    assert read_candidates([{"name": "pay", "mean": "12,5", "sd": "3"}])[0].mean == 12.5
+    with pytest.raises(InputError, match="'12,500'"):
+        read_candidates([{"name": "pay", "mean": "12,500", "sd": "300"}])

@@ -19,6 +19,7 @@ def read(folder, text):
         'name,description,type\nage,"age, in years",\nr\u00e9gion,,categorical\n',
         'name, description, type\nage, "age,  in\nyears"\nr\u00e9gion, , Categorical\n',
         "Type;Name;Description;Unit\n;age;age, in years;y\ncategorical;re\u0301gion;;\n",
+        '"","name","description","type"\n"1","AGE ","age, in years",NA\n"2","R\u00e9gion",NA,"categorical"\n',
     ],
 )
 def test_a_variables_file_is_read_however_it_was_typed(tmp_path, text):

@@ -106,6 +106,7 @@ def test_a_declared_type_beats_the_inferred_one():
         ("__index_level_0__", np.arange(ROWS) ** 2, "an ID"),
         ("remark", [f"note number {i}" for i in range(ROWS)], "free text"),
         ("when", pd.date_range("2024", periods=ROWS), "dates"),
+        ("visit date", 45_000 + np.arange(ROWS) * 3, "dates"),
         *(
             ("when", pd.date_range("2024", periods=3).strftime(form).tolist() * 20, "dates")
             for form in ("%Y-%m-%d", "%d/%m/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%dT%H:%M")
@@ -138,9 +139,11 @@ def test_a_stray_among_measurements_is_refused_with_its_column_and_row(stray):
     assert repr(stray) in str(refusal.value)
 
 
-@pytest.mark.parametrize("form", ["{},500", "{}.500,25", "{}\u00a0500,25"])
-def test_grouped_thousands_are_refused_and_never_guessed(form):
-    with pytest.raises(InputError, match="row 1: "):
+@pytest.mark.parametrize(
+    ("form", "cause"), [("{},500", "decimals or thousands"), ("{}.500,25", "plain"), ("{}\u00a0500,25", "plain")]
+)
+def test_grouped_thousands_are_refused_and_never_guessed(form, cause):
+    with pytest.raises(InputError, match=f"row 1: .*{cause}"):
         table_with([form.format(i + 1) for i in range(ROWS)])
 
 
@@ -159,11 +162,55 @@ def test_a_likely_slip_gets_a_notice_unless_the_column_is_declared_categorical(c
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [(["c", "d"], "row 7 repeats the header"), (["Total:", "9"], "row 7 .*totals")]
+    ("row", "message"),
+    [*(([c, "D "], "row 7 repeats the header") for c in ("c", "C", "\ufeffc")), (["Total:", "9"], "row 7 .*totals")],
 )
 def test_a_row_that_is_not_data_is_refused(row, message):
     with pytest.raises(InputError, match=message):
         load_table(pd.DataFrame([["u", "1"], ["v", "2"]] * 3 + [row], columns=["c", "d"]))
+
+
+def test_a_repeated_header_is_found_beside_an_unnamed_index():
+    with pytest.raises(InputError, match="row 7 repeats the header"):
+        load_table(pd.DataFrame([[0, "u", "1"], [1, "v", "2"]] * 3 + [[None, "c", "d"]], columns=["", "c", "d"]))
+
+
+WORDS = [["yes", "low"], ["no", "high"], ["no", "low"]] * 10
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "words"),
+    [
+        (["Survey", "wave 2"], [["smoker", "dose"], *WORDS], "The first row holds 'smoker', 'dose'"),
+        (["smoker", "dose"], [*WORDS, ["Source: a survey", None]], "The last row holds 'Source: a survey'"),
+        (["yes", "high"], WORDS, "add a header"),
+    ],
+)
+def test_a_title_a_footnote_or_a_missing_header_among_categories_gets_a_notice(header, rows, words):
+    (notice,) = load_table(pd.DataFrame(rows, columns=header)).notices
+    assert words in notice
+
+
+def test_one_rare_category_in_the_first_row_gets_no_notice():
+    assert load_table(pd.DataFrame([["rarely", "low"], *WORDS], columns=["smoker", "dose"])).notices == ()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["yes", "yes", " Yes", "no", "no", "NO."], ["yes", "yes", "yes", "no", "no", "no"]),
+        (["F", "F", "f", "M", "M", "m"], ["F", "F", "F", "M", "M", "M"]),
+    ],
+)
+def test_a_word_in_another_letter_case_counts_as_its_commoner_spelling_with_a_notice(cells, expected):
+    table = table_with(cells * 10)
+    assert labels(table.columns[0]) == expected * 10
+    assert "commoner spelling" in table.notices[0]
+
+
+@pytest.mark.parametrize("cells", [["AA", "Aa", "aa"], ["Co", "CO", "Ni"], ["mRNA", "MRNA", "DNA"]])
+def test_letter_case_that_may_mean_something_is_kept(cells):
+    assert labels(column_of(cells * 20)) == cells * 20
 
 
 def test_a_category_called_total_is_data():

@@ -1,8 +1,11 @@
 """Knowledge as files: TOML, and for reading also Tetrad's text format."""
 
+import io
+import json
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import translate
 from functools import cache, partial
@@ -51,8 +54,8 @@ def as_toml(knowledge: Knowledge) -> str:
 
 def _read(path: str | os.PathLike[str]) -> str:
     try:
-        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(MOST_BYTES + 1)
+        with Path(path).expanduser().open("rb") as file:
+            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4])).read(MOST_BYTES + 1)
     except (OSError, RuntimeError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise InputError(f"{path} could not be read ({reason}). Give the path of a UTF-8 text file.") from None
@@ -70,10 +73,13 @@ def _plain(name: str) -> str:
 
 
 def _spelt_as(columns: Sequence[str], knowledge: Knowledge) -> Knowledge:
+    """A name in another letter case or spacing is its column's, where only one column can be meant."""
     lists = knowledge.to_dict()
     unknown = {name for key in _KEYS for names in lists[key] for name in names} - set(columns)
-    spelling = {_plain(column): column for column in columns}
-    respelt = {name: spelling[_plain(name)] for name in unknown if _plain(name) in spelling}
+    keys = {name: _plain(name).casefold() for name in {*columns, *unknown}}
+    claims = Counter(keys[column] for column in columns)
+    spelling = {keys[column]: column for column in columns}
+    respelt = {name: spelling[keys[name]] for name in unknown if claims[keys[name]] == 1}
     if not respelt:
         return knowledge
     return Knowledge(**{key: [[respelt.get(name, name) for name in names] for names in lists[key]] for key in _KEYS})
@@ -129,8 +135,10 @@ def _check_count(count: int) -> None:
 
 
 def _matches(word: str, columns: Mapping[str, str]) -> list[str]:
-    """The columns that a word names, where * stands for any text and a full stop may stand for a space."""
+    """The columns that a word names. A * stands for any text and a full stop for a space. Without a *, just one."""
     if word in columns or not {"*", "."} & set(word):
         return [word]
-    pattern = re.compile(translate(re.sub(r"[\[?]", r"[\g<0>]", _plain(word)).replace(".", "[. ]")))
-    return [column for column, plain in columns.items() if pattern.match(plain)] or [word]
+    wildcard = translate(re.sub(r"[\[?]", r"[\g<0>]", _plain(word)).replace(".", "[. ]"))
+    pattern = re.compile(wildcard, re.NOFLAG if "*" in word else re.IGNORECASE)
+    found = [column for column, plain in columns.items() if pattern.match(plain)]
+    return found if len(found) == 1 or (found and "*" in word) else [word]

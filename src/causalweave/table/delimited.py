@@ -1,13 +1,16 @@
 """CSV and TSV files as cells."""
 
+import errno
 import gzip
+import json
 import re
 import zlib
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +24,10 @@ _SEPARATORS = "\t;,|"
 """In order of preference: commas line up by chance in a file with decimal commas, and semicolons do not."""
 _QUOTED = re.compile(r'(?m)(?:^|(?<=[\t;,|])) *+"(?:[^"]++|"")*+"')
 _LAYOUT = "Put the header on the first line, and separate cells with commas, semicolons or tabs."
-_ENCODING = 'is not UTF-8 text. Save it again as UTF-8 (in Excel, "CSV UTF-8"), or as xlsx.'
+_ENCODING = (
+    "is not UTF-8 or UTF-16 text, and a file does not say which older encoding it has. "
+    'Save it again as UTF-8 (in Excel, "CSV UTF-8"), or as xlsx.'
+)
 _LONG = f"is longer than {limits.LONGEST_LINE // 10**6} MB. Shorten it, or close a quote that was left open."
 _LINES = (
     "FROM read_csv($path, auto_detect = false, header = false, columns = $columns, delim = $separator, quote = '\"',"
@@ -46,30 +52,46 @@ def read_delimited(
     import duckdb
 
     try:
-        separator, width = _dialect(path, fewest_columns)
-        columns = {f"c{position}": "VARCHAR" for position in range(width)}
-        given = {"path": literal(path), "columns": columns, "separator": separator, "short": records}
-        with connect() as database:
+        with TemporaryDirectory(prefix="causalweave-") as folder, connect() as database:
+            plain = Path(folder) / "plain.csv"
+            _copy_as_plain_text(path, plain, records)
+            separator, width = _dialect(path, plain, fewest_columns)
+            columns = {f"c{position}": "VARCHAR" for position in range(width)}
+            given = {"path": literal(plain), "columns": columns, "separator": separator, "short": records}
             select = partial(_select, database, path, given)
             return _records(select, path, width) if records else _rows(select, numbers)
     except duckdb.OutOfMemoryException:
         raise MemoryError from None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(f"{path} {_ENCODING}") from None
     except (duckdb.Error, OSError, EOFError, zlib.error) as error:
-        reason = str(error).splitlines()[0]
-        if "invalid state" in reason:
-            reason = "it seems to mix Windows and Unix line ends"
-        raise InputError(
-            f"{path} could not be read ({reason}). "
-            "Save it again as UTF-8 CSV with one kind of line end, or as Parquet or xlsx."
-        ) from None
+        remedy = (
+            "Make room in the temporary folder, or name another in TMPDIR."
+            if getattr(error, "errno", None) == errno.ENOSPC
+            else "Save it again as UTF-8 CSV, or as Parquet or xlsx."
+        )
+        raise InputError(f"{path} could not be read ({str(error).splitlines()[0]}). {remedy}") from None
+
+
+def _copy_as_plain_text(path: Path, plain: Path, records: bool) -> None:
+    """As UTF-8 with one kind of line end, which DuckDB needs. Bytes of another encoding stay, for it to find."""
+    most = limits.MOST_RECORD_BYTES if records else limits.MOST_TEXT_BYTES
+    too_large = limits.too_long_a_list if records else limits.too_much_text
+    if path.stat().st_size > most:
+        raise too_large(path)
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as stored:
+        encoding = json.detect_encoding(stored.read(4))
+    with opener(path, "rt", encoding=encoding, errors="surrogateescape") as text, plain.open("wb") as copy:
+        while block := text.read(limits.LONGEST_LINE + 1):
+            copy.write(block.encode(errors="surrogateescape"))
+            if copy.tell() > most:
+                raise too_large(path)
+            if len(block) > limits.LONGEST_LINE and "\n" not in block:
+                raise InputError(f"{path}: one of its lines {_LONG}")
 
 
 def _records(select: Any, path: Path, width: int) -> tuple[Sequence[object], pd.DataFrame]:
-    with _open(path) as file:
-        if len(file.read(limits.MOST_RECORD_BYTES + 1)) > limits.MOST_RECORD_BYTES:
-            raise limits.too_long_a_list(path)
     cells = select("*", limits.MOST_RECORD_CELLS // width + 1)
     if cells.size > limits.MOST_RECORD_CELLS:
         raise limits.too_long_a_list(path)
@@ -129,22 +151,15 @@ def _select(database: Any, path: Path, given: dict[str, Any], chosen: str, most:
     raise InputError(f"{path}, line {line}: {faults.get(kind, f'{reason} Save the file again as UTF-8 CSV.')}")
 
 
-def _open(path: Path) -> IO[str]:
-    opener = gzip.open if path.suffix == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig")
-
-
-def _dialect(path: Path, fewest_columns: int) -> tuple[str, int]:
+def _dialect(path: Path, plain: Path, fewest_columns: int) -> tuple[str, int]:
     """The separator that splits the header and the next line alike, and the number of cells in the header.
 
     DuckDB's sniffer takes decimal commas for separators, and silently skips the lines above a ragged one.
     """
-    with _open(path) as file:
-        lines = list(islice(filter(str.strip, iter(partial(file.readline, limits.LONGEST_LINE + 1), "")), 20))
+    with plain.open(encoding="utf-8") as file:
+        lines = list(islice(filter(str.strip, file), 20))
     if not lines:
         raise InputError(f"{path} is empty. It needs a header and at least one row.")
-    if max(map(len, lines)) > limits.LONGEST_LINE:
-        raise InputError(f"{path}: one of its first lines {_LONG}")
     if "\0" in lines[0]:
         raise InputError(f"{path} {_ENCODING}")
     header, row, *_ = [*_QUOTED.sub(lambda cell: cell[0].strip(' "') and "x", "".join(lines)).split("\n"), ""]

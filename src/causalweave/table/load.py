@@ -65,6 +65,7 @@ def typed_table(
             notices += slips.column_notices(columns[-1], column)
     columns = _without_blank_rows(columns)
     _check_size(origin, len(columns[0].values), len(columns))
+    notices += slips.edge_notices(columns)
     return Table(tuple(columns), tuple(name for name in names if name not in cells), tuple(notices))
 
 

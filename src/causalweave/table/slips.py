@@ -7,24 +7,38 @@ import pandas as pd
 
 from causalweave.errors import listing
 from causalweave.table.cells import Cells
-from causalweave.table.spelling import grouped
+from causalweave.table.spelling import folded, grouped
 from causalweave.table.table import Column
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
+_ENOUGH_ROWS = 20
+"""In fewer, a value that occurs once is nothing odd."""
 
 
 def row_that_is_not_data(frame: pd.DataFrame) -> str | None:
     """A header repeated by joining files, or a last row of totals, would pass for an observation."""
-    first, names = frame.iloc[:, 0], list(frame.columns)
+    if (row := _repeated_header(frame.loc[:, frame.columns != ""])) is not None:
+        return f"row {row + 1} repeats the header (if the first line is data, add a header above it instead)"
+    first = frame.iloc[:, 0]
     if first.dtype.kind != "O":
         return None
-    for row in np.flatnonzero(first.isin(names[:1])) if any(map(str.isalpha, "".join(names))) else ():
-        if [str(cell).strip() for cell in frame.iloc[row]] == names:
-            return f"row {row + 1} repeats the header"
     filled = first[first.notna() & ~first.isin([""])]
     label = str(filled.iloc[-1]) if len(filled) else ""
     if names_totals(label) and filled.isin([label]).sum() == 1:
         return f"row {filled.index[-1] + 1} ({label!r}) looks like totals"
+    return None
+
+
+def _repeated_header(frame: pd.DataFrame) -> int | None:
+    """Also in another letter case, or after the byte-order mark of the file that it came with."""
+    names = list(frame.columns)
+    if not any(map(str.isalpha, "".join(names))) or frame.iloc[:, 0].dtype.kind != "O":
+        return None
+    name, header = names[0], list(map(folded, names))
+    spellings = [name, name.lower(), name.upper(), name.title(), f"\ufeff{name}", f'\ufeff"{name}"']
+    for row in np.flatnonzero(frame.iloc[:, 0].isin(spellings)):
+        if [folded(str(cell)) for cell in frame.iloc[row, 1:]] == header[1:]:
+            return int(row)
     return None
 
 
@@ -35,8 +49,35 @@ def names_totals(label: str) -> bool:
 def header_notices(names: Sequence[str]) -> Iterator[str]:
     if "" in names:
         yield "Columns with no name in the header were set aside. Name them to use them."
-    if all(name.lstrip("-").replace(".", "", 1).isdigit() for name in names):
+    if all(map(_is_number, names)):
         yield "Every column's name is a number. If the first line is data, add a header above it."
+
+
+def _is_number(name: str) -> bool:
+    return name.lstrip("-").replace(",", ".").replace(".", "", 1).isdigit()
+
+
+def edge_notices(columns: Sequence[Column]) -> Iterator[str]:
+    """Among categories, a missing header, a title, a row of units or a footnote would pass for a rare value."""
+    named = [column.variable for column in columns if not _is_number(column.variable.name)]
+    if named and all(variable.name in variable.categories for variable in named):
+        yield "Every column's name is one of its values. If the first line is data, add a header above it."
+    if len(columns[0].values) < _ENOUGH_ROWS:
+        return
+    for which, row in (("first", 0), ("last", -1)):
+        filled = [x for x in columns if (x.values[row] >= 0 if x.categorical else not np.isnan(x.values[row]))]
+        lone = [x.variable.categories[x.values[row]] for x in filled if x.categorical and _occurs_once(x, row)]
+        if 2 * len(lone) > len(filled):
+            yield (
+                f"The {which} row holds {listing(lone)}, found in no other row, and was read as data. "
+                "Delete any title above the header, row of units or note below the table."
+            )
+
+
+def _occurs_once(column: Column, row: int) -> bool:
+    """Categories are numbered from the commonest, so only the last few are worth counting."""
+    code = column.values[row]
+    return bool(code >= max(1, len(column.variable.categories) - 3) and np.count_nonzero(column.values == code) == 1)
 
 
 def spelling_notices(name: str, cells: Cells) -> Iterator[str]:

@@ -28,6 +28,7 @@ _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|index|unnamed: \d+|__index_leve
 _DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|datetime|dob)([ _.-].*)?)|.*[a-z]Date")
 _DATE_NUMBERS = ((10_000, 60_000), (1900_01_01, 2100_12_31))
 """A spreadsheet's count of days, from 1927 to 2064, and dates written as 20240131."""
+_EITHER_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _NUMBER_LIKE = re.compile(r"[^\w]*+\d[\d,.'\s]*+[^\w]*")
 
 
@@ -110,9 +111,15 @@ def _renumbered(codes: Ints, numbers: Ints) -> Ints:
 
 def continuous_column(name: str, description: str, cells: Cells, origin: str, retypable: bool = True) -> Column:
     if len(bad := np.flatnonzero(~np.isfinite(cells.numbers))):
+        text = str(cells.distinct[bad[0]])[:60]
+        fault = (
+            "has a comma for either decimals or thousands"
+            if _EITHER_COMMA.fullmatch(text)
+            else "is not a plain, finite number"
+        )
         raise InputError(
-            f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {str(cells.distinct[bad[0]])[:60]!r} is not "
-            "a plain, finite number. Write numbers like -1234.5, empty the cell, or delete the row if it is not data."
+            f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {text!r} {fault}. "
+            "Write numbers like -1234.5, empty the cell, or delete the row if it is not data."
             + " Or give the column the type categorical or ignore in the variables file."
             * retypable
         )
