@@ -8,6 +8,7 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import listing
+from causalweave.stats.chunked.summaries import Summaries
 from causalweave.stats.redundancy import redundant_columns
 from causalweave.table.table import Column
 
@@ -16,7 +17,7 @@ class Copies(NamedTuple):
     barred: Bools
     """The pairs that may not be joined."""
     warnings: list[str]
-    testable: list[Column]
+    testable: Sequence[Column]
     """Each copy is replaced by its original. Given a rounded one, a test would part the original from everything."""
 
 
@@ -24,7 +25,8 @@ def bar_copies(columns: Sequence[Column]) -> Copies:
     """A rescaled copy is the same quantity, so it may join only its original. Equal categories may be two things."""
     names = [column.variable.name for column in columns]
     barred, warnings, testable = np.zeros((len(columns), len(columns)), np.bool_), [], list(columns)
-    for column, terms in sorted(redundant_columns(columns).items()):
+    redundant = columns.redundant if isinstance(columns, Summaries) else redundant_columns(columns)
+    for column, terms in sorted(redundant.items()):
         if len(terms) == 1 and columns[column].categorical and columns[terms[0]].categorical:
             warnings.append(
                 f"Column {names[column]!r} matches {names[terms[0]]!r} in every row. Both were kept, and the data "
@@ -43,4 +45,5 @@ def bar_copies(columns: Sequence[Column]) -> Copies:
                 f"Column {names[column]!r} is an exact weighted sum of {listing(names[term] for term in terms)}. "
                 "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
             )
-    return Copies(barred | barred.T, warnings, testable)
+    # Summaries put the originals in by themselves.
+    return Copies(barred | barred.T, warnings, columns if isinstance(columns, Summaries) else testable)

@@ -62,8 +62,8 @@ def discover(
 ) -> Result:
     """Find a causal graph in a table, with a language model's help if one is named.
 
-    `data` is the path of a CSV, TSV, Parquet or xlsx file, a pandas or polars frame, or `example:NAME`. The
-    options are those of `causalweave discover --help`. Bad input raises `InputError`, and a model that cannot be
+    `data` is the path of a CSV, TSV, Parquet or xlsx file, a pandas, polars or Dask frame, or `example:NAME`.
+    The options are those of `causalweave discover --help`. Bad input raises `InputError`, and a model that cannot be
     reached raises `ExpertError`.
 
     >>> result = discover("example:asia", knowledge={"tiers": [["smoke"], ["bronc", "lung"]]})
@@ -72,5 +72,5 @@ def discover(
     smoke --> bronc knowledge
     """
     given = locals()
-    problem = pose(data, Options(**{option.name: given[option.name] for option in fields(Options)}))
+    problem = pose(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
     return with_prediction(problem, _METHODS[method](problem, progress))

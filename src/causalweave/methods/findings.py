@@ -16,6 +16,7 @@ from causalweave.progress import Progress
 from causalweave.search.conditioning import Tester
 from causalweave.search.fci import DISTANT_DEPTH
 from causalweave.search.pc import Findings
+from causalweave.stats.chunked.summaries import Summaries
 from causalweave.stats.independence import choose_test
 from causalweave.stats.overlap import Overlap, RowsShared
 from causalweave.table.table import Column
@@ -23,8 +24,11 @@ from causalweave.table.table import Column
 
 def open_tester(columns: Sequence[Column], options: Options, progress: Progress) -> tuple[Tester, list[str]]:
     """The test that the options ask for, and the columns that it ranks for being skewed."""
-    test, name, skewed = choose_test(columns, options.test)
-    return Tester(test, options.alpha, options.depth, options.max_tests, progress, name), skewed
+    test, name, skewed = (
+        columns.test(options.test) if isinstance(columns, Summaries) else choose_test(columns, options.test)
+    )
+    together = isinstance(columns, Summaries)
+    return Tester(test, options.alpha, options.depth, options.max_tests, progress, name, together), skewed
 
 
 def found_edges(names: list[str], found: Findings, constraints: Constraints, pag: bool) -> Iterator[Edge]:
@@ -40,7 +44,8 @@ def record(
     problem: Problem, found: Findings, tester: Tester, listed: Bools, rows: RowsShared | None = None
 ) -> Separations:
     """`listed` marks the pairs whose tests to keep. `rows` is for tests that did not run on the problem's own."""
-    names, skeleton, rows = problem.names, found.skeleton, rows or Overlap.of(problem.columns)
+    names, skeleton = problem.names, found.skeleton
+    rows = rows or Overlap.of(problem.columns)._replace(rows=problem.table.rows)
 
     def named(rows: Ints) -> tuple[tuple[str, ...], ...]:
         return tuple(tuple(names[variable] for variable in row) for row in rows.tolist())

@@ -16,7 +16,11 @@ from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
 from causalweave.methods.result import Result
 from causalweave.options import Options
-from causalweave.table.load import FEWEST_ROWS, load_table
+from causalweave.progress import Progress, silent
+from causalweave.stats.chunked.summaries import Summaries
+from causalweave.table.chunked.load import load_any_size
+from causalweave.table.chunked.table import ChunkedTable
+from causalweave.table.load import FEWEST_ROWS
 from causalweave.table.rows import hold_out, take
 from causalweave.table.table import Column, Table
 
@@ -25,8 +29,8 @@ from causalweave.table.table import Column, Table
 class Problem:
     options: Options
     table: Table
-    columns: tuple[Column, ...]
-    """Those that take part, sorted by name so that the table's column order cannot matter."""
+    columns: Sequence[Column]
+    """Those that take part, sorted by name so that the table's column order cannot matter. `Summaries` if in chunks."""
     knowledge: Knowledge
     expert: Expert | None
     warnings: tuple[str, ...]
@@ -71,12 +75,13 @@ class Problem:
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:
         """`found` holds the further fields that the method has."""
+        departures = self.columns.warnings() if isinstance(self.columns, Summaries) else ()
         return Result(
             method=self.options.method,
             variables=tuple(column.variable for column in self.table.columns),
             rows=self.table.rows,
             graph=graph,
-            warnings=(*self.warnings, *warnings),
+            warnings=(*self.warnings, *warnings, *departures),
             set_aside=self.table.set_aside,
             knowledge=self.knowledge,
             options=self.options.to_dict(),
@@ -85,14 +90,15 @@ class Problem:
         )
 
 
-def pose(data: Any, options: Options) -> Problem:
+def pose(data: Any, options: Options, progress: Progress = silent) -> Problem:
     """Read and check everything, before any long work starts."""
     variables, constraints = options.variables, options.knowledge
     if example := find_example(data):
         data, variables = example.data, example.variables if variables is None else variables
         constraints = example.knowledge if constraints is None else constraints
         options = replace(options, context=options.context or example.context)
-    table = load_table(data, variables)
+    needing_rows = "llm-cd" if options.method == "llm-cd" else "" if options.target is None else "--target"
+    table = load_any_size(data, variables, needing_rows, progress)
     knowledge = knowledge_about(table, constraints)
     expert = None if "--model" in options.unused() else open_expert(options, [*table.names, *table.set_aside])
     table, held_out = (table, None) if options.target is None else _split(table, options.target, options)
@@ -130,7 +136,9 @@ def assemble(
     bare = [column.variable.name for column in columns if not column.variable.description]
     if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
-    return Problem(options, table, tuple(columns), knowledge, expert, tuple(warnings))
+    names = [column.variable.name for column in columns]
+    searched = Summaries(table.only(names)) if isinstance(table, ChunkedTable) else tuple(columns)
+    return Problem(options, table, searched, knowledge, expert, tuple(warnings))
 
 
 def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:

@@ -61,6 +61,8 @@ class Tester:
     """Of one pair, for each size of set."""
     progress: Progress = silent
     name: str = ""
+    together: bool = False
+    """Whether all pairs go to the test at once, as suits one that makes a pass over the table for each call."""
 
     def try_sets(self, stage: str, pools: Pools, pairs: Ints, size: int, enough: float, visit: Visit) -> Bools:
         """Test each pair's sets until a log p-value passes `enough`. Returns the pairs that the limit cut short."""
@@ -78,7 +80,7 @@ class Tester:
                 waiting = waiting[unfinished[waiting]]
                 start, stop = stop, min(stop * _GROWTH, stop + _BATCH, self.most_tests)
 
-        shares = min(len(pairs), max(2 * thread_count(), min(len(pairs) // 128, 50)))
+        shares = min(len(pairs), 1 if self.together else max(2 * thread_count(), min(len(pairs) // 128, 50)))
         # Dealt out in short stretches: pairs that lie together read the same memory, and cost about the same.
         dealt = np.arange(len(pairs)) // (1 + len(pairs) // 1000) % max(shares, 1)
         for done, _ in enumerate(thread_map(work, [np.flatnonzero(dealt == share) for share in range(shares)])):

@@ -39,10 +39,16 @@ class ContingencyTest:
         return _run(self.categories, _N_LOG_N, self.statistic == "chi2", self.statistic == "g2+chi2", queries, enough)
 
 
-def table_log_p(table: Ints) -> float:
-    """The test "g2+chi2" on counts of [stratum, x, y]."""
+def table_log_p(table: Ints, statistic: Statistic = "g2+chi2") -> float:
+    """The test on counts of [stratum, x, y]."""
     cells = np.ascontiguousarray(table, np.int32).ravel()
-    return _log_p(_g2(cells, 0, *table.shape, _N_LOG_N), cells, 0, *table.shape, False, True, np.empty(256))
+    g2, pearson, guarded = _g2(cells, 0, *table.shape, _N_LOG_N), statistic == "chi2", statistic == "g2+chi2"
+    return _log_p(g2, cells, 0, *table.shape, pearson, guarded, np.empty(256))
+
+
+def too_thin(cells: int, rows: int) -> bool:
+    """Whether a test is undecidable for the cells that its occupied strata hold."""
+    return cells > max(_CELLS_PER_ROW * rows, SMALL_TABLE)
 
 
 @inlined

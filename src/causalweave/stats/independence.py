@@ -17,6 +17,8 @@ from causalweave.stats.partial import PartialCorrelationTest
 from causalweave.stats.tails import UNDECIDABLE
 from causalweave.table.table import Column
 
+STATISTICS: dict[str, Statistic] = {"g2": "g2", "chi2": "chi2", "g2+chi2": "g2+chi2"}
+"""The tests on counts, by name."""
 _LEAST_SHARE = 0.1
 
 
@@ -49,7 +51,7 @@ class MixedTest:
     """Counts where all of a query's variables are categorical, since they show interactions too."""
 
     linear: PartialCorrelationTest
-    counted: ContingencyTest
+    counted: IndependenceTest
     position: Ints  # [variable] its place among the categorical ones, or -1
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
@@ -80,23 +82,32 @@ def choose_test(columns: Sequence[Column], name: str) -> tuple[IndependenceTest,
     return _OnEnoughRows(test, overlap) if len(overlap.filled) else test, name, skewed
 
 
-def _by_types(columns: Sequence[Column], name: str) -> tuple[IndependenceTest, str, list[str]]:
-    categorical = np.array([column.categorical for column in columns])
-    if name in ("g2", "chi2") or (name in ("auto", "mixed") and categorical.all()):
+def suited_test(columns: Sequence[Column], name: str) -> str:
+    """The name of the test that the option stands for on these columns. One that cannot take them is refused."""
+    categorical = [column.categorical for column in columns]
+    if name in STATISTICS:
         _refuse(name, "continuous", [column for column in columns if not column.categorical])
-        statistic: Statistic = "g2" if name == "g2" else "chi2" if name == "chi2" else "g2+chi2"
-        return ContingencyTest(Categories.of(columns), statistic), statistic, []
-    if name in ("fisher-z", "rank"):
+    elif name in ("fisher-z", "rank"):
         _refuse(name, "categorical", [column for column in columns if len(column.variable.categories) > 2])
+    else:
+        return "g2+chi2" if all(categorical) else "mixed" if any(categorical) else "fisher-z"
+    return name
+
+
+def _by_types(columns: Sequence[Column], name: str) -> tuple[IndependenceTest, str, list[str]]:
+    categorical, suited = np.array([column.categorical for column in columns]), suited_test(columns, name)
+    if suited in STATISTICS:
+        return ContingencyTest(Categories.of(columns), STATISTICS[suited]), suited, []
+    if name in ("fisher-z", "rank"):
         scale = normal_scores if name == "rank" else standardised
         scaled = [column if column.categorical else replace(column, values=scale(column.values)) for column in columns]
         return PartialCorrelationTest.of(scaled), name, []
     scaled, skewed = near_normal(columns)
     linear = PartialCorrelationTest.of(scaled)
     if not categorical.any():
-        return linear, "fisher-z", skewed
+        return linear, suited, skewed
     counted = ContingencyTest(Categories.of([column for column in columns if column.categorical]), "g2+chi2")
-    return MixedTest(linear, counted, np.where(categorical, categorical.cumsum() - 1, -1)), "mixed", skewed
+    return MixedTest(linear, counted, np.where(categorical, categorical.cumsum() - 1, -1)), suited, skewed
 
 
 def _refuse(name: str, kind: str, columns: Sequence[Column]) -> None:

@@ -45,6 +45,10 @@ def normal_scores(values: Floats) -> Floats:
     return standardised(scores)
 
 
+def far_from_normal(skewness: float, kurtosis: float) -> bool:
+    return abs(skewness) > SKEWED or kurtosis - 3 > HEAVY_TAILED
+
+
 def near_normal(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
     """The columns with the continuous ones standardised, and the names of those that took normal scores instead."""
     scaled, skewed = list(columns), []
@@ -53,7 +57,7 @@ def near_normal(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
             values = standardised(column.values)
             seen = values[column.present] if column.variable.missing else values
             squares = seen * seen
-            if abs(np.mean(squares * seen)) > SKEWED or np.mean(squares * squares) - 3 > HEAVY_TAILED:
+            if far_from_normal(np.mean(squares * seen), np.mean(squares * squares)):
                 values = normal_scores(column.values)
                 skewed.append(column.variable.name)
             scaled[index] = replace(column, values=values)
@@ -73,17 +77,25 @@ def embed(columns: Sequence[Column], rows: slice | Bools = slice(None)) -> Float
     )
 
 
+def offsets_of(columns: Sequence[Column]) -> Ints:
+    """Where each column's block starts in `embed`, and last where they end."""
+    return np.cumsum([0, *(len(column.variable.categories) - 1 if column.categorical else 1 for column in columns)])
+
+
 def summarise(columns: Sequence[Column]) -> Moments:
     """The moments of complete columns whose continuous members are standardised."""
-    widths = [len(column.variable.categories) - 1 if column.categorical else 1 for column in columns]
-    offsets, rows = np.cumsum([0, *widths]), len(columns[0].values)
+    offsets, rows = offsets_of(columns), len(columns[0].values)
     sums, products = np.zeros(offsets[-1]), np.zeros((offsets[-1], offsets[-1]))
     step = max(1, _CHUNK_CELLS // int(offsets[-1]))
     for start in range(0, rows, step):
         chunk = embed(columns, slice(start, start + step))
         sums += chunk.sum(axis=1)
         products += chunk @ chunk.T
-    covariance = products / rows - np.outer(sums / rows, sums / rows)
+    return whitened(rows, offsets, products / rows - np.outer(sums / rows, sums / rows))
+
+
+def whitened(rows: int, offsets: Ints, covariance: Floats) -> Moments:
+    """From the covariance of the embedded columns, which is overwritten."""
     spread = np.sqrt(covariance.diagonal())
     covariance /= np.outer(spread, spread)
     for block in (slice(first, last) for first, last in pairwise(offsets) if last - first > 1):

@@ -14,6 +14,7 @@ from causalweave.progress import Progress
 from causalweave.search.families import FamilyStore
 from causalweave.search.order import Mode, find_modes
 from causalweave.search.posterior import Posterior, sample_posterior
+from causalweave.stats.chunked.summaries import Summaries
 from causalweave.stats.imputation import fill_at_random, refill
 from causalweave.stats.moments import near_normal
 from causalweave.stats.score import LocalScore, MeanScore, best_variant, score_for
@@ -53,7 +54,7 @@ def edge_log_prior(count: int) -> float:
 def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> Evidence:
     """Choose the score, and deal with copies, skew and empty cells."""
     barred, warnings, _ = bar_copies(columns)
-    columns, skewed = near_normal(columns)
+    columns, skewed = (columns, columns.skewed) if isinstance(columns, Summaries) else near_normal(columns)
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(skewed)}.")
     log_prior = np.full(barred.shape, edge_log_prior(len(columns)))
@@ -68,7 +69,7 @@ def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progres
         fillings = deque((score for _, score in fill(columns, log_prior, barred, rng, progress)), _FILLS_KEPT)
         score: LocalScore = MeanScore(list(fillings))
     else:
-        score = score_for(columns)
+        score = columns.score() if isinstance(columns, Summaries) else score_for(columns)
     return sketched(Evidence(score, log_prior, barred, [], tuple(warnings)), rng, progress)
 
 

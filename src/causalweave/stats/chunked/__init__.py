@@ -1,0 +1,1 @@
+"""Scores and tests from passes over the chunks of a table."""

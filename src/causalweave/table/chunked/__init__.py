@@ -1,0 +1,1 @@
+"""Tables that are not held in memory: large files, and Dask frames."""

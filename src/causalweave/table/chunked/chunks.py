@@ -1,0 +1,113 @@
+"""A table as a sequence of chunks, of which only sums are ever brought together."""
+
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from typing import Any, Generic, Protocol, TypeVar
+
+from causalweave.errors import InputError
+from causalweave.parallel import thread_count, thread_map
+
+T = TypeVar("T")
+U = TypeVar("U")
+T_co = TypeVar("T_co", covariant=True)
+
+CHUNK_CELLS = 2**23
+_MOST_AT_ONCE = 4
+"""Chunks in memory, however many cores there are."""
+
+
+class Chunks(Protocol[T_co]):
+    """There is at least one. A task may be sent to another process, so it must not refer to its source."""
+
+    def __len__(self) -> int: ...
+
+    def mapped(self, task: Callable[[T_co], U]) -> "Chunks[U]":
+        """The task's result for each, worked out again on every pass."""
+
+    def grouped(self, size: int) -> "Chunks[list[T_co]]":
+        """Runs of this many neighbours."""
+
+    def kept(self) -> "Chunks[T_co]":
+        """The same, worked out once and stored."""
+
+    def total(self, task: Callable[[T_co], list[U]]) -> list[U]:
+        """One pass. The chunks' lists are added item by item, the earlier chunk's on the left."""
+
+
+def add_each(*lists: list[Any]) -> list[Any]:
+    return [reduce(lambda left, right: left + right, items) for items in zip(*lists, strict=True)]
+
+
+@dataclass(frozen=True)
+class LocalChunks(Generic[T]):
+    """See `Chunks`. They are stored in a temporary file, and worked on by this process's threads."""
+
+    count: int
+    fetch: Callable[[int], T]
+
+    @staticmethod
+    def storing(chunks: Iterable[U]) -> "LocalChunks[U]":
+        spool = _Spool()
+        return LocalChunks(sum(1 for _ in map(spool.append, chunks)), spool.read)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def mapped(self, task: Callable[[T], U]) -> "LocalChunks[U]":
+        return LocalChunks(self.count, lambda at: task(self.fetch(at)))
+
+    def grouped(self, size: int) -> "LocalChunks[list[T]]":
+        runs = list(in_runs(range(self.count), size))
+        return LocalChunks(len(runs), lambda at: list(map(self.fetch, runs[at])))
+
+    def kept(self) -> "LocalChunks[T]":
+        return self.storing(self._each())
+
+    def total(self, task: Callable[[T], list[U]]) -> list[U]:
+        return reduce(add_each, self.mapped(task)._each())
+
+    def _each(self) -> Iterator[T]:
+        for run in in_runs(range(self.count), min(thread_count(), _MOST_AT_ONCE)):
+            yield from thread_map(self.fetch, run)
+
+
+def in_runs(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    waiting = iter(items)
+    while run := list(islice(waiting, size)):
+        yield run
+
+
+class _Spool:
+    """A file with no name, so nobody else can open it and a killed run leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._starts: list[int] = []
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def append(self, chunk: object) -> None:
+        try:
+            with open(self._file.fileno(), "ab", closefd=False) as file:
+                self._starts.append(file.tell())
+                pickle.dump(chunk, file, pickle.HIGHEST_PROTOCOL)
+        except OSError as error:
+            raise no_room(error) from None
+
+    def read(self, at: int) -> Any:
+        with self._lock, open(self._file.fileno(), "rb", closefd=False) as file:
+            file.seek(self._starts[at])
+            return pickle.load(file)
+
+
+def no_room(error: OSError) -> InputError:
+    return InputError(
+        f"A large table needs a working copy in {tempfile.gettempdir()}, which could not be written ({error}). "
+        "Set TMPDIR to a folder on a disk with room."
+    )

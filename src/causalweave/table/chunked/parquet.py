@@ -1,0 +1,67 @@
+"""A Parquet file as a stream of frames."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from causalweave.errors import InputError
+from causalweave.table.chunked import chunks
+from causalweave.table.database import connect, literal
+
+_VECTOR = 2048
+"""DuckDB hands rows over in multiples of this."""
+_FEW_TEXTS = 10_000
+_SETTINGS = "SET threads = 2; SET enable_external_file_cache = false; SET temp_directory = ''"
+"""Each thread holds a row group, and the cache would hold the file."""
+
+
+def count_cells(path: Path) -> int:
+    """From the file's footer."""
+    with _opened(path) as database:
+        return database.execute("SELECT count(*) FROM cells").fetchone()[0] * len(database.table("cells").columns)
+
+
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as database:
+        stored = {
+            name for (name,) in database.execute("SELECT name FROM parquet_schema(?)", [literal(path)]).fetchall()
+        }
+        # DuckDB ignores letter case, so beside x it calls X "X_1".
+        return [name if name in stored else name.rpartition("_")[0] for name in database.table("cells").columns]
+
+
+def read_frames(path: Path, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+    with _opened(path) as database:
+        kinds = database.table("cells").types
+        chosen = [_as_codes(database, at) if kind == "VARCHAR" else f"#{at}" for at, kind in enumerate(kinds, start=1)]
+        rows = database.execute(f"SELECT {', '.join(chosen)} FROM cells")
+        while len(frame := rows.fetch_df_chunk(max(1, chunks.CHUNK_CELLS // len(names) // _VECTOR))):
+            yield frame.set_axis(names, axis="columns")
+
+
+def _as_codes(database: Any, position: int) -> str:
+    """Text that repeats is fetched as codes, which takes a tenth of the time of a Python string for each cell."""
+    (distinct,) = database.execute(f"SELECT approx_count_distinct(#{position}) FROM cells").fetchone()
+    if not 0 < distinct <= _FEW_TEXTS:
+        return f"#{position}"
+    texts = f"FROM (SELECT DISTINCT #{position} AS text FROM cells) WHERE text IS NOT NULL"
+    database.execute(f"CREATE TYPE texts_{position} AS ENUM ({texts})")
+    return f"CAST(#{position} AS texts_{position})"
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """A database in which the file is the view `cells`."""
+    import duckdb
+
+    try:
+        with connect() as database:
+            database.execute(_SETTINGS)
+            database.read_parquet(literal(path), hive_partitioning=False).create_view("cells")
+            yield database
+    except duckdb.Error as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"{path} could not be read as Parquet ({reason}). Save it again.") from None
