@@ -13,17 +13,15 @@ from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.marks import ARROW, TAIL, marks_of
 
 
-def completed(text, preferred="", **knowledge):
+def completed(text, **knowledge):
     """The arrows and the hidden causes, as pairs of letters."""
     graph = graph_of(text)
     names = list(graph.nodes)
-    liked = np.array([[a + b in preferred.split() for b in names] for a in names])
-    found = complete(marks_of(graph, names), Knowledge(**knowledge).constraints(names), liked)
+    found = complete(marks_of(graph, names), Knowledge(**knowledge).constraints(names))
     return [{names[a] + names[b] for a, b in np.argwhere(x)} for x in (found.arrows, np.triu(found.hidden))]
 
 
-def colliders(arrows):
-    adjacent = arrows | arrows.T
+def colliders(arrows, adjacent):
     pairs = ((a, b, c) for b in range(len(arrows)) for a, c in combinations(np.flatnonzero(arrows[:, b]), 2))
     return {(a, b, c) for a, b, c in pairs if not adjacent[a, c]}
 
@@ -45,12 +43,12 @@ def test_no_collider_is_added_whenever_some_orientation_that_obeys_the_tiers_add
             arrows = fixed.copy()
             for edge, turn in zip(open_, turns, strict=True):
                 arrows[tuple(edge[::turn])] = True
-            if colliders(arrows) == colliders(fixed) and not possible:
+            if colliders(arrows, marks) == colliders(fixed, marks) and not possible:
                 possible = nx.is_directed_acyclic_graph(nx.DiGraph(arrows | constraints.precedes))
-        found = complete(marks, constraints, dag)
+        found = complete(marks, constraints)
         assert nx.is_directed_acyclic_graph(nx.DiGraph(found.arrows | constraints.precedes))
         assert (found.arrows | found.arrows.T == dag | dag.T).all()
-        assert set(new_colliders(marks, found)) == colliders(found.arrows) - colliders(fixed)
+        assert set(new_colliders(marks, found)) == colliders(found.arrows, marks) - colliders(fixed, marks)
         assert possible == (not new_colliders(marks, found))
         outcomes.add(possible)
     assert outcomes == {True, False}
@@ -60,25 +58,19 @@ def test_a_pag_becomes_one_of_the_ancestral_graphs_that_it_stands_for():
     rng, hidden = np.random.default_rng(1), 0
     for _ in range(25):
         mags = equivalent_mags(project(random_latent_dag(6, 4, 2, 0, rng)[0], 6), selection=False)
-        found = complete(shared_marks(mags), Knowledge().constraints(list("abcdef")), np.zeros((6, 6), bool))
+        found = complete(shared_marks(mags), Knowledge().constraints(list("abcdef")))
         marks = np.where(found.arrows | found.hidden, ARROW, found.arrows.T * TAIL)
         assert (mags == marks).all(axis=(1, 2)).any()
         hidden += found.hidden.any()
     assert hidden
 
 
-def test_the_preferred_arrows_are_taken_unless_they_add_a_collider():
-    assert completed("a---b b---c", "ab bc")[0] == {"ab", "bc"}
-    assert completed("a---b b---c", "cb ba")[0] == {"cb", "ba"}
-    assert completed("a---b b---c", "ab cb")[0] in ({"ab", "bc"}, {"cb", "ba"})
-
-
 def test_a_hidden_causes_arrowhead_counts_towards_a_collider():
-    assert completed("a<->b bo-oc", "cb") == [{"bc"}, {"ab"}]
+    assert completed("a<->b bo-oc") == [{"bc"}, {"ab"}]
 
 
 def test_a_forbidden_arrow_is_turned_or_else_left_to_a_hidden_cause():
-    assert completed("a---b b---c", "ab bc", forbidden=[("b", "c")]) == [{"cb", "ba"}, set()]
+    assert completed("a---b b---c", forbidden=[("b", "c")]) == [{"cb", "ba"}, set()]
     assert completed("ao->b", forbidden=[("a", "b")]) == [set(), {"ab"}]
     assert completed("a-->b b-->c co->a") == [{"ab", "bc"}, {"ac"}]
 

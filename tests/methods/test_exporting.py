@@ -1,12 +1,12 @@
 import csv
 import io
-import json
-import shutil
-import subprocess
 import warnings
+from itertools import pairwise
+from xml.etree import ElementTree
 
 import networkx as nx
 import pandas as pd
+import pygraphviz
 import pytest
 from by_hand import graph_of, result_of
 
@@ -36,7 +36,7 @@ MARKS = result_of(
 
 def chain(names):
     """The last name stands alone."""
-    return result_of(Graph(names, [Edge(a, b) for a, b in zip(names[:-2], names[1:-1], strict=True)]))
+    return result_of(Graph(names, [Edge(a, b) for a, b in pairwise(names[:-1])]))
 
 
 def quietly(function, *arguments):
@@ -67,15 +67,18 @@ def test_graphml_keeps_descriptions_and_stays_xml():
     assert read.nodes["a"] == {"label": "a", "type": "categorical", "description": "<b> age"}
 
 
-def test_dot_draws_both_ends_of_each_mark():
-    assert export(MARKS, "dot").splitlines()[7:-1] == [
-        '  "g" [label="g"];',
-        '  "a" -> "b" [mark="-->", probability="0.9", direction="0.8", oriented_by="expert"];',
-        '  "b" -> "c" [mark="---", probability="0.6", direction="0.7", dir="both", arrowtail="none", arrowhead="none"];',
-        '  "c" -> "d" [mark="<->", oriented_by="data", dir="both", arrowtail="normal", arrowhead="normal"];',
-        '  "d" -> "e" [mark="o->", dir="both", arrowtail="odot", arrowhead="normal"];',
-        '  "e" -> "f" [mark="o-o", dir="both", arrowtail="odot", arrowhead="odot"];',
-    ]
+def test_graphviz_reads_both_ends_of_each_mark():
+    read = pygraphviz.AGraph(string=export(MARKS, "dot"))
+    assert read.nodes() == list("abcdefg")
+    assert {"".join(x): [x.attr[key] for key in ("mark", "dir", "arrowtail", "arrowhead")] for x in read.edges()} == {
+        "ab": ["-->", "", "", ""],
+        "bc": ["---", "both", "none", "none"],
+        "cd": ["<->", "both", "normal", "normal"],
+        "de": ["o->", "both", "odot", "normal"],
+        "ef": ["o-o", "both", "odot", "odot"],
+    }
+    first = read.get_edge("a", "b").attr
+    assert (first["probability"], first["direction"], first["oriented_by"]) == ("0.9", "0.8", "expert")
 
 
 def test_dot_keeps_markup_quotes_and_backslashes_inside_quoted_text():
@@ -87,14 +90,14 @@ def test_dot_keeps_markup_quotes_and_backslashes_inside_quoted_text():
     ]
 
 
-@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 def test_graphviz_draws_every_name_as_it_is():
     names = [*AWKWARD, *(name for name in UNFIT if name.replace("\n", "").isprintable())]
-    text = write(chain(names), "dot").text
-    drawn = json.loads(subprocess.run(["dot", "-Tjson"], input=text.encode(), capture_output=True, check=True).stdout)
-    assert ["\n".join(x["text"] for x in node["_ldraw_"] if "text" in x) for node in drawn["objects"]] == names
-    assert [node["name"] for node in drawn["objects"]][: len(AWKWARD)] == AWKWARD
-    assert [(edge["tail"], edge["head"]) for edge in drawn["edges"]] == [(x, x + 1) for x in range(len(names) - 2)]
+    read = pygraphviz.AGraph(string=write(chain(names), "dot").text)
+    drawn = ElementTree.fromstring(read.draw(format="svg", prog="dot"))
+    nodes = sorted(drawn.iterfind(".//{*}g[@class='node']"), key=lambda node: int(node.get("id").removeprefix("node")))
+    assert ["\n".join(line.text for line in node.iterfind("{*}text")) for node in nodes] == names
+    assert read.nodes()[: len(AWKWARD)] == AWKWARD
+    assert read.edges() == list(pairwise(read.nodes()[:-1]))
 
 
 def test_dagitty_names_the_kind_of_graph_and_its_marks():
@@ -172,12 +175,14 @@ def test_open_edges_follow_the_best_guess_and_the_knowledge_and_are_listed():
 
 
 def test_a_turned_edge_has_the_chance_of_its_own_direction():
-    result = result_of(Graph("abc", [Edge("a", "b"), Edge("c", "b", "---", 0.9, 0.6)]))
+    result = result_of(Graph("abc", [Edge("a", "b"), Edge("c", "b", "---", 0.9, 0.6)]), dag=(("a", "b"), ("b", "c")))
     assert quietly(to_dowhy, result)[0].edges["b", "c"]["direction"] == 0.4
 
 
-def test_a_collider_that_cannot_be_avoided_is_named():
-    assert "'b' -> 'c' <- 'd'" in quietly(to_dowhy, result_of("a-->b b---c d-->c"))[1]
+def test_the_best_guess_is_kept_where_it_adds_a_collider_and_that_is_named():
+    network, said = quietly(to_dowhy, result_of("a---b c---b"))
+    assert sorted(network.edges) == [("a", "b"), ("c", "b")]
+    assert "'a' -> 'b' <- 'c'" in said
 
 
 def test_a_bidirected_edge_becomes_a_latent_parent_with_a_name_of_its_own():
@@ -198,6 +203,7 @@ def test_the_file_for_dowhy_holds_the_same_graph_and_its_cautions(result):
     assert read.graph.get("comment", "") == said
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_pgmpy_takes_the_graph_for_dowhy_and_the_dagitty_text():
     from pgmpy.base import DAG
 

@@ -1,7 +1,9 @@
 """The command `export`."""
 
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +23,8 @@ _BY_SUFFIX = {
     ".gml": "dowhy",
 }
 _FORMATS = ", ".join(dict.fromkeys(_BY_SUFFIX.values()))
+_AN_EXPORT = re.compile(rb'digraph \{|<\?xml.*\s*<graphml|(dag|pdag|pag) \{|Graph Nodes:|"?from row to|graph \[|\Z')
+"""How each format starts. A slip in --out must not cost someone their table or their knowledge file."""
 
 
 def export(
@@ -61,13 +65,19 @@ def _format_of(out: str | None) -> str:
 
 
 def _save(out: str, text: str) -> None:
-    from causalweave.output import writable_folder, write_text
+    from causalweave.output import write_new, write_text
 
     file = Path(out).expanduser()
     if file.is_dir():
         raise InputError(f"{out or '.'} is a folder. Give --out the name of a file.")
-    writable_folder(file.parent)
-    write_text(file, text)
+    return write_text(file, text) if _holds_an_export(file) else write_new(out, text)
+
+
+def _holds_an_export(file: Path) -> bool:
+    if file.is_file():
+        with suppress(OSError), file.open("rb") as opened:
+            return bool(_AN_EXPORT.match(opened.read(100)))
+    return False
 
 
 COMMANDS: tuple[Callable[..., None], ...] = (check, export)

@@ -20,11 +20,10 @@ class Completion:
     """The pairs that are joined by a hidden cause alone. Symmetric."""
 
 
-def complete(marks: Ints, constraints: Constraints, preferred: Bools) -> Completion:
+def complete(marks: Ints, constraints: Constraints) -> Completion:
     """Keep every arrowhead and obey the knowledge. Add no cycle and, where that can be done, no collider.
 
     Each o→ becomes → (Zhang, 2008). An edge that can point neither way becomes a hidden cause.
-    The `preferred` arrows break ties.
     """
     adjacent, arrows = marks != NONE, directed(marks)
     before = reachable(arrows | constraints.precedes)
@@ -37,7 +36,7 @@ def complete(marks: Ints, constraints: Constraints, preferred: Bools) -> Complet
             arrows[a, b] = True
             before[before[:, a] | itself[a]] |= before[b] | itself[b]
     hidden = adjacent & ~(arrows | arrows.T | open_)
-    return Completion(arrows | _direct(open_, adjacent, arrows | hidden, before, preferred), hidden)
+    return Completion(arrows | _direct(open_, adjacent, arrows | hidden, before), hidden)
 
 
 def new_colliders(marks: Ints, completion: Completion) -> list[tuple[int, int, int]]:
@@ -51,15 +50,15 @@ def new_colliders(marks: Ints, completion: Completion) -> list[tuple[int, int, i
     ]
 
 
-def _direct(open_: Bools, adjacent: Bools, heads: Bools, before: Bools, preferred: Bools) -> Bools:
+def _direct(open_: Bools, adjacent: Bools, heads: Bools, before: Bools) -> Bools:
     """Take off one sink at a time (Dor and Tarsi, 1992). `heads` are fixed, and a hidden cause's count among them."""
     open_, arrows, waiting = open_.copy(), np.zeros_like(open_), before.sum(axis=1)
 
-    def cost(sink: int) -> tuple[int, int]:
+    def cost(sink: int) -> int:
         gained = open_[sink]
         apart = ~adjacent[gained]
         twice = 2 * apart[:, heads[:, sink]].sum() + apart[:, gained].sum() - gained.sum()
-        return int(twice) // 2, int((gained & preferred[sink]).sum())
+        return int(twice) // 2
 
     costs = {variable: cost(variable) for variable in range(len(open_))}
     while costs:

@@ -4,14 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
-import numpy as np
 
 from causalweave.graph.completion import complete, new_colliders
 from causalweave.graph.exports.names import unused
 from causalweave.graph.exports.networks import Attributes, edge_attributes, turned
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
-from causalweave.graph.marks import marks_of
+from causalweave.graph.marks import ARROW, TAIL, marks_of
 
 
 class Directed(NamedTuple):
@@ -26,13 +25,14 @@ def as_dag(
     guess: Sequence[tuple[str, str]] | None,
     reserved: Collection[str] = (),
 ) -> Directed:
-    """`guess` breaks ties between directions, and is None for a PAG. No latent takes a `reserved` name."""
+    """`guess` directs the open edges, and is None for a PAG. No latent takes a `reserved` name."""
     names = sorted(graph.nodes)
     at, marks = {name: position for position, name in enumerate(names)}, marks_of(graph, names)
-    preferred = np.zeros(marks.shape, np.bool_)
+    guessed = marks.copy()
     for a, b in guess or ():
-        preferred[at[a], at[b]] = True
-    completion = complete(marks, knowledge.constraints(names), preferred)
+        if marks[at[a], at[b]] == marks[at[b], at[a]] == TAIL:
+            guessed[at[a], at[b]] = ARROW
+    completion = complete(guessed, knowledge.constraints(names))
     network = nx.DiGraph(latents=[])
     network.add_nodes_from((node, {"observed": "yes", **attributes.get(node, {})}) for node in graph.nodes)
     for edge in graph.edges:
@@ -58,7 +58,7 @@ def _choices(network: Any, colliders: list[str]) -> Iterator[str]:
         arrows = ", ".join(f"{a!r} -> {b!r}" for a, b in arbitrary)
         yield f"The graph leaves these arrows open, so they are arbitrary and an effect may depend on them: {arrows}."
     if colliders:
-        yield f"Every choice of directions adds a collider that the graph lacks. This one adds {', '.join(colliders)}."
+        yield f"These directions add colliders that the graph lacks: {', '.join(colliders)}."
 
 
 def _about_a_pag(graph: Graph) -> Iterator[str]:
