@@ -30,7 +30,7 @@ def test_the_json_has_the_documented_keys(result):
 def test_a_saved_result_loads_back_equal(result, tmp_path):
     result.save(tmp_path / "new" / "out")
     assert Result.load(tmp_path / "new" / "out") == Result.load(tmp_path / "new" / "out" / "result.json") == result
-    assert {file.name for file in (tmp_path / "new" / "out").iterdir()} == {"result.json", "edges.csv"}
+    assert {file.name for file in (tmp_path / "new" / "out").iterdir()} == {"result.json", "edges.csv", "report.html"}
 
 
 def test_a_name_that_looks_like_a_formula_stays_text_in_the_edge_sheet(result, tmp_path):

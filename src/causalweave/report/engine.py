@@ -72,14 +72,14 @@ def _arrange(sizes: list[Point], main: list[Pair], joined: list[Pair]) -> Placem
     span = _span(edges)
     if not edges or span > _MOST_SPAN:
         return Placement(sizes, {}, {})
-    spacing = {"nodesep": 0.3, "ranksep": 0.6 + len(edges) / 300 * (len(edges) > 100), "pack": _GAP}
+    spacing: dict[str, Any] = {"nodesep": 0.3, "ranksep": 0.6 + len(edges) / 300 * (len(edges) > 100), "pack": _GAP}
     if span > _QUICK_SPAN:
         return _run("dot", sizes, edges, rankdir="LR", nslimit=1, nslimit1=1, mclimit=0.2, **spacing)
     down, across = (_run("dot", sizes, edges, rankdir=way, nslimit=10, **spacing) for way in ("TB", "LR"))
     best = across if across.scale() > 1.15 * down.scale() else down
     if best.scale() >= _LEGIBLE or len(sizes) > _MOST_OBSTACLES or len(edges) > _MOST_ROUTED:
         return best
-    spread = _run("neato", sizes, edges, overlap="vpsc", sep="+15", esep="+5", splines="true", start=1, pack=_GAP)
+    spread = _run("neato", sizes, edges, overlap="vpsc", sep="+12", esep="+3", splines="true", start=1, pack=_GAP)
     return spread if spread.scale() > 1.3 * best.scale() else best
 
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from causalweave import __version__
 from causalweave.effects.equations import BASES
 from causalweave.errors import InputError
 from causalweave.methods.result import Result
@@ -50,7 +49,6 @@ def page(result: Result) -> str:
         evidence=evidence.values(),
         about=lambda a, b: evidence.get(frozenset((a, b))),
         bases=BASES,
-        version=__version__,
         style=asset("report.css"),
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -4,7 +4,7 @@ const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const drawing = one("#drawing"), edges = all(".edge"), nodes = all(".node");
 const threshold = one("#threshold"), strictness = one("#strictness"), batch = one("#batch"), finder = one("#find");
-const IN_GRAPH = 0.5, LARGEST_FIT = 1.35, MOST_ZOOM = 3, MARGIN = 16, DRAG = 5;
+const IN_GRAPH = 0.5, LARGEST_FIT = 1.35, LEGIBLE = 0.65, MOST_ZOOM = 3, MARGIN = 16, DRAG = 5;
 
 // The camera: the point of the drawing that is at the centre, and pixels per unit.
 
@@ -53,7 +53,7 @@ const isSheet = () => getComputedStyle(one("#details")).position === "fixed";
 function approach(shapes) {
   if (isSheet()) drawing.scrollIntoView();
   else one("#graph").scrollIntoView({ block: "nearest" });
-  if (!camera.zoomed && camera.scale > 0.75) return;
+  if (!camera.zoomed && camera.scale > LEGIBLE) return;
   const [x, y, scale] = framing(shapes);
   if (scale > camera.fitted) look(x, y, Math.min(scale, Math.max(1, camera.fitted)));
   else fit();
@@ -180,7 +180,7 @@ drawing.addEventListener("click", (event) => {
   if (travelled > DRAG) return;
   const { pair, node } = event.target.closest(".edge, .node")?.dataset ?? {};
   const shapes = choose({ pair, node });
-  if (shapes.length && isSheet()) approach(shapes);
+  if (shapes.length && (isSheet() || camera.scale < LEGIBLE)) approach(shapes);
   one("#details").scrollTop = 0;
 });
 addEventListener("click", (event) => {

@@ -1,0 +1,87 @@
+"""Results that cost no search: the stored samples, and graphs written out here."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from causalweave import Edge, Graph, Knowledge, Result
+from causalweave.methods.hearing import Disagreement, ExpertReport, PairAnswer
+from causalweave.methods.history import Batch, changes
+from causalweave.table.table import Variable
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+_FREE_TEXT = {"description", "question", "change", "model", "context", "name", "prior_for"}
+
+
+def _result_of(*edges, alone=(), **rest):
+    names = sorted({end for edge in edges for end in (edge.a, edge.b)} | set(alone))
+    graph = Graph(names, edges)
+    plain = {
+        "method": "weave",
+        "variables": tuple(Variable(name, "continuous") for name in names),
+        "dag": tuple((edge.a, edge.b) for edge in edges),
+        "data_only": graph,
+        "knowledge": Knowledge(),
+    }
+    return Result(graph=graph, rows=500, warnings=(), set_aside=(), options={}, **plain | rest)
+
+
+@pytest.fixture
+def result_of():
+    return _result_of
+
+
+@pytest.fixture
+def garden():
+    """The model oriented rain → mud, added mud → moss, removed rain - sun, and was overruled on sun → moss."""
+    kept = Edge("sun", "moss", "-->", 0.8, 1.0, "data")
+    answers = PairAnswer("mud", "rain", "b->a", 0.9), PairAnswer("moss", "sun", "a->b", 0.7)
+    result = _result_of(
+        Edge("rain", "mud", "-->", 0.99, 0.93, "expert"),
+        Edge("mud", "moss", "-->", 0.6, 0.9, "prior"),
+        kept,
+        alone=["wind"],
+        doubtful=(Edge("sun", "wind", "---", 0.2, 0.5),),
+        expert=ExpertReport("openai:m", 2, 4, 0.6, (0.3, 0.9), 1, 0, False, "stated", answers, 1234, 56, 0.0123),
+        disagreements=(Disagreement("moss", "sun", "direction", "a->b", "b->a", "b->a", True),),
+    )
+    before = Edge("mud", "rain", "---", 0.98, 0.5), Edge("rain", "sun", "---", 0.55, 0.5), kept
+    return replace(result, data_only=Graph(result.graph.nodes, before))
+
+
+@pytest.fixture
+def weeks(garden):
+    """The garden as a study, whose first batch gave the data's own graph."""
+    same = {"date": "2025-01-01", "rows": 250, "questions": 1, "calls": 4, "shifting": (), "settings": ()}
+    steps = [(None, garden.data_only), (garden.data_only, garden.graph)]
+    batches = [
+        Batch(number=number, name=f"week{number}.csv", edges=3, entropy=None, **changes(*step), **same)
+        for number, step in enumerate(steps, start=1)
+    ]
+    return replace(garden, batches=tuple(batches))
+
+
+@pytest.fixture
+def stored():
+    """Opens a sample. `prefix` goes before every name, every reply of the model's and other free text."""
+
+    def opened(name, prefix=""):
+        found = json.loads((SAMPLES / name).read_bytes())
+        names = {variable["name"] for variable in found["variables"]}
+
+        def marked(value, key=""):
+            if isinstance(value, dict):
+                items = [(prefix * (key == "names") + name, marked(x, name)) for name, x in value.items()]
+                return dict(items)
+            if isinstance(value, list):
+                return [marked(item, key) for item in value]
+            return prefix + value if isinstance(value, str) and (value in names or key in _FREE_TEXT) else value
+
+        found = marked(found)
+        for decision in (found.get("record") or {}).get("decisions", ()):
+            decision["answer"] = prefix + decision["answer"]
+        return Result.from_dict(found | {"warnings": [f"{prefix}a warning"]})
+
+    return opened
