@@ -48,7 +48,7 @@ class Fit:
 
 def edge_log_prior(count: int) -> float:
     """The log-weight of each edge. Before the data is seen, a variable has a few neighbours at most."""
-    return -float(np.log(max(count / 3, 1.0)))
+    return -float(np.log(max(count / 3, 2.5)))
 
 
 def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> Evidence:
