@@ -89,7 +89,9 @@ def test_tokens_and_cost_are_shown_and_an_unknown_price_is_not_zero(garden, week
     assert "4 calls, beyond the cache 1,234 tokens in 56 tokens out $0.0123 cost" in section(page(garden), "model")
     unpriced = section(page(replace(weeks, expert=replace(weeks.expert, cost=None))), "model")
     assert "8 calls, beyond the cache 1,234 tokens in, last batch" in unpriced
-    assert "unknown cost, last batch" in unpriced
+    assert "unknown cost" in unpriced
+    priced = replace(weeks, batches=tuple(replace(batch, cost=0.25) for batch in weeks.batches))
+    assert "$0.5000 cost" in section(page(priced), "model")
 
 
 def test_llm_cd_shows_its_tests_questions_rounds_and_scores(stored):

@@ -21,6 +21,8 @@ class Batch:
     questions: int
     """Those put to the model: pairs for weave, single samples for NLPSCM."""
     calls: int
+    cost: float | None = None
+    """Of the calls, in US dollars. None where it is not known."""
     entropy: float | None
     """The mean over NLPSCM's histograms, in nats."""
     shifting: tuple[str, ...]

@@ -116,6 +116,5 @@ def _unchanged(result: Result, number: int) -> Result:
         f"The study already holds these rows, as batch {number} ({result.batches[number - 1].name}), so nothing "
         "was changed, its settings included."
     )
-    return replace(
-        result, warnings=(warning, *result.warnings), expert=result.expert and replace(result.expert, calls=0)
-    )
+    expert = result.expert and replace(result.expert, calls=0, input_tokens=0, output_tokens=0, cost=0.0)
+    return replace(result, warnings=(warning, *result.warnings), expert=expert)

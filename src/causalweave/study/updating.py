@@ -116,6 +116,7 @@ def advance(state: State | None, step: Step, name: str, progress: Progress) -> S
         **changes(state.result.graph if state else None, result.graph),
         questions=outcome.questions,
         calls=result.expert.calls if result.expert else 0,
+        cost=result.expert.cost if result.expert else 0.0,
         entropy=outcome.entropy,
         shifting=result.shifting,
         settings=settings.set_anew(state.settings if state else None, remembered),
