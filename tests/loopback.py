@@ -80,6 +80,12 @@ def completion(text, top=None, finish="stop"):
     return {"id": "loopback", "object": "chat.completion", "model": "m", "choices": [choice]}
 
 
+def billed(reply, read=100, written=10, **more):
+    """`reply`, with each completion saying that it took these tokens."""
+    usage = {"prompt_tokens": read, "completion_tokens": written, **more}
+    return lambda request: body | {"usage": usage} if isinstance(body := reply(request), dict) else body
+
+
 def failure(status, message, headers=None, **details):
     return Response({"error": {"message": message, **details}}, status, headers or {})
 

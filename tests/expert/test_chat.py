@@ -1,6 +1,6 @@
 import pytest
 from asking import EDGES, QUESTIONS, TRUTH, ask, verdicts
-from loopback import completion, failure, knowing
+from loopback import billed, completion, failure, knowing
 
 from causalweave import ExpertError
 
@@ -105,6 +105,30 @@ def test_a_pair_unreadable_in_one_order_is_a_counted_abstention(serve):
     assert sum(request.pair == ("sun", "heat") for request in server.requests) == 2
     assert "1 of 8 questions got no readable reply" in testimony.notices[0]
     assert ask(server).calls == 0
+
+
+@pytest.mark.parametrize("model", ["server:m", "anthropic:m"])
+@pytest.mark.parametrize(
+    ("bad", "flaw"),
+    [
+        (completion(None, finish="content_filter"), "refused"),
+        (completion(""), "empty"),
+        (completion('{"A": 0.9, "B": 0', finish="length"), "cut short"),
+        (completion("Hmm."), "not understood"),
+    ],
+)
+def test_bad_replies_are_abstentions_that_are_told_apart_and_paid_for(serve, model, bad, flaw):
+    server = serve(billed(lambda _: bad))
+    testimony = ask(server, QUESTIONS[:1], model=model, probabilities="stated")
+    assert (verdicts(testimony), testimony.usage.output_tokens) == ([None], 40)
+    assert f"The unread replies: 4 {flaw}." in testimony.notices[0]
+
+
+def test_log_probabilities_that_go_missing_midway_do_not_switch_the_way(serve):
+    server = serve(lambda request: knowing(EDGES, "ignored" if "sun" in request.pair else "given")(request))
+    testimony = ask(server)
+    assert (testimony.way, verdicts(testimony)) == ("logprobs", ["a->b", None, None, "none"])
+    assert "8 without log-probabilities" in testimony.notices[0]
 
 
 @pytest.mark.parametrize("budget", [0, 2, 5, 9, 12])

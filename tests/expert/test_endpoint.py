@@ -8,10 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 from asking import EDGES, QUESTIONS, TRUTH, ask, verdicts
-from loopback import Response, failure, knowing
+from loopback import Response, billed, completion, failure, knowing
 
 from causalweave import ExpertError, InputError
-from causalweave.expert.endpoint import RETRIES
+from causalweave.expert import endpoint
+from causalweave.expert.endpoint import PROVEN_RETRIES, RETRIES
 from causalweave.expert.prompts import ROLE
 from causalweave.expert.providers import PROVIDERS
 
@@ -166,8 +167,12 @@ def test_as_many_requests_as_the_concurrency_are_under_way_at_once(serve):
         failure(402, "Too much in flight.", {"Retry-After": "0"}),
         failure(529, "Overloaded."),
         failure(200, "The upstream failed.", code=502),
+        failure(500, "Oops."),
+        failure(408, "Timed out."),
+        Response("\n\n"),
+        completion("A", {"A": 0.9}, finish="insufficient_system_resource"),
     ],
-    ids=["hang-up", "429", "402", "529", "200"],
+    ids=["hang-up", "429", "402", "529", "200", "500", "408", "blank", "unfinished"],
 )
 def test_a_temporary_failure_is_repeated_and_is_not_a_question(serve, trouble):
     knows = knowing(EDGES)
@@ -184,6 +189,8 @@ def test_a_temporary_failure_is_repeated_and_is_not_a_question(serve, trouble):
         (failure(429, "Daily limit.", {"Retry-After": "86400"}), 1, "Daily limit.*--concurrency"),
         (failure(429, "Slow down."), RETRIES + 1, "Slow down.*--concurrency"),
         (failure(503, "Loading."), RETRIES + 1, "Loading.*later"),
+        (failure(200, "No balance.", code=402), 1, "No balance.*credit"),
+        (failure(400, "Too long.", code="context_length_exceeded"), 1, "Too long.*larger context"),
         (failure(404, "No such model."), 1, "No such model.*name"),
         (Response("<html>Welcome</html>"), 1, "sent no completion.*/v1"),
         (Response({"choices": []}), 1, "sent no completion"),
@@ -195,6 +202,64 @@ def test_a_lasting_failure_stops_the_run_with_its_reason_and_remedy(serve, troub
     with pytest.raises(ExpertError, match=message):
         ask(server)
     assert len(server.requests) == requests
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds that the endpoint would have waited."""
+    noted = []
+
+    class Impatient(threading.Event):
+        def wait(self, timeout=None):
+            noted.append(timeout)
+
+    monkeypatch.setattr(endpoint, "Event", Impatient)
+    return noted
+
+
+@pytest.mark.parametrize("model", ["server:m", "anthropic:m"])
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_says(serve, pauses, model):
+    knows, limits = knowing(EDGES), {1: {"Retry-After": "37"}, 2: {"Retry-After": "9", "retry-after-ms": "8500"}}
+    server = serve(lambda r: failure(429, "Slow down.", limits[r.number]) if r.number in limits else knows(r))
+    assert verdicts(ask(server, QUESTIONS[:1], model=model, concurrency=1)) == TRUTH[:1]
+    assert pauses == [37, 8.5]
+
+
+def test_an_endpoint_that_has_replied_is_given_longer_to_recover(serve, pauses):
+    knows = knowing(EDGES)
+    server = serve(lambda request: knows(request) if request.number == 1 else failure(503, "Restarting."))
+    with pytest.raises(ExpertError, match="keeps failing"):
+        ask(server, concurrency=1)
+    assert len(pauses) == PROVEN_RETRIES > RETRIES
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        failure(429, "Limit.", type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}),
+        failure(402, "Limit.", type="billing_error"),
+    ],
+)
+def test_anthropics_billing_stops_are_not_repeated(serve, trouble):
+    server = serve(lambda _: trouble)
+    with pytest.raises(ExpertError, match=r"wants payment.*Limit"):
+        ask(server, model="anthropic:m", concurrency=1)
+    assert len(server.requests) == 1
+
+
+def test_a_router_with_no_upstream_for_log_probabilities_has_them_stated(serve):
+    knows = knowing(EDGES)
+    server = serve(
+        lambda request: failure(404, "No endpoints found.") if "provider" in request.body else knows(request)
+    )
+    testimony = ask(server, model="openrouter:m")
+    assert (testimony.way, verdicts(testimony)) == ("stated", TRUTH)
+
+
+def test_a_failure_that_is_billed_is_part_of_the_cost(serve):
+    reply = billed(lambda r: completion("", finish="error") if r.number == 1 else knowing(EDGES)(r), cost=0.25)
+    used = ask(serve(reply), QUESTIONS[:1]).usage
+    assert (used.calls, used.input_tokens, used.cost) == (2, 300, 0.75)
 
 
 def test_a_lasting_failure_ends_the_waits_of_other_requests(serve):

@@ -24,6 +24,19 @@ def test_openai_base_url_moves_openai_alone_and_yields_to_the_option(monkeypatch
     assert locate("openai", "https://mine.invalid").base_url == "https://mine.invalid"
 
 
+def test_azures_address_is_completed_from_its_own_variable(monkeypatch):
+    with pytest.raises(InputError, match="AZURE_OPENAI_ENDPOINT"):
+        locate("azure", None)
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://resource.invalid/")
+    azure = locate("azure", None)
+    assert (azure.base_url, azure.key_variable) == ("https://resource.invalid/openai/v1", "AZURE_OPENAI_API_KEY")
+
+
+@pytest.mark.parametrize("name", ["ollama", "vllm", "llama-server"])
+def test_a_known_servers_host_is_enough(name):
+    assert locate(name, "http://host.invalid:9931").base_url == "http://host.invalid:9931/v1"
+
+
 @pytest.mark.parametrize(
     "address",
     [None, "host.invalid:8000", "ftp://host.invalid", "http://", "http://a.invalid:port", "http://a\n.invalid"],

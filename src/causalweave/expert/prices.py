@@ -26,6 +26,8 @@ class Estimate:
     """If the replies are short and the model does not think first."""
     most: float | None
     """If every reply runs to its cap."""
+    least_cap: float | None
+    """The `--max-cost` that covers `cost`, and what the last request sets aside before it is sent."""
 
 
 class Tariff:
@@ -54,13 +56,13 @@ class Tariff:
         return None if plain is None or stored is None else max(plain, stored)
 
     def estimate(self, texts: Sequence[str], way: str, output_cap: int) -> Estimate:
-        """For one request per text."""
+        """For one request per text, whose first line is the system message."""
         tokens = [math.ceil(_size(text) / _BYTES_PER_TOKEN) for text in texts]
         if not self.known:
-            return Estimate(sum(tokens), None, None)
+            return Estimate(sum(tokens), None, None, None)
         usual = sum(self._price(read, _USUAL_REPLY_TOKENS[way]) or 0 for read in tokens)
-        most = sum(self.most([text], output_cap) or 0 for text in texts)
-        return Estimate(sum(tokens), round(usual, 8), round(most, 8))
+        most = [self.most(text.split("\n", 1), output_cap) or 0 for text in texts]
+        return Estimate(sum(tokens), *(round(x, 8) for x in (usual, sum(most), usual + max(most, default=0))))
 
     def _price(self, read: int, written: int, recalled: int = 0, stored: int = 0) -> float | None:
         """Of the tokens read, some were `recalled` from the provider's prompt cache and some `stored` in it."""

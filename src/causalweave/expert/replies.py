@@ -16,7 +16,8 @@ ATTEMPTS = 2
 # Some chat templates open the thinking themselves, so only its end appears.
 _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _NUMBER = r"""["'*]*(-?\d*\.?\d+(?:e[-+]?\d+)?)[ ]?(%?)"""
-_CONFIDENCE = re.compile(rf"""\b(?:probability|confidence)["'*]*\s*[:=][*\s]*{_NUMBER}""", re.IGNORECASE)
+"""What stands before it must be possessive, or a long run of asterisks takes quadratic time."""
+_CONFIDENCE = re.compile(rf"""\b(?:probability|confidence)["'*]*\s*[:=][*\s]*+{_NUMBER}""", re.IGNORECASE)
 PAIR_LABELS = "".join(LETTERS)
 
 
@@ -27,7 +28,7 @@ def _stated(labels: str) -> re.Pattern[str]:
     if labels.isdigit():  # In "on a scale of 0 to 5: 1", the 5 is no key.
         keyed = rf"""[{{,"'*]\s*{keyed}"""
     return re.compile(
-        rf"""(?:{keyed}|^[^\w\n]*)([{labels}])(?:["'*]*\s*[:=][*\s]*|[.)][* ]+){_NUMBER}""",
+        rf"""(?:{keyed}|^[^\w\n]*)([{labels}])(?:["'*]*\s*[:=][*\s]*+|[.)][* ]++){_NUMBER}""",
         re.IGNORECASE | re.MULTILINE,
     )
 

@@ -20,7 +20,7 @@ def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[st
     if (expert := problem.expert) is None:
         raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
     asking = rehearse if options.method == "llm-cd" else _weaves_questions
-    plan = {"format": 1, "model": expert.name} | asking(problem, expert, progress)
+    plan: dict[str, Any] = {"format": 1, "model": expert.name} | asking(problem, expert, progress)
     if not isinstance(expert, ChatExpert):
         return plan
     estimate = expert.estimate([question["text"] for question in plan["questions"]])
@@ -36,14 +36,15 @@ def _weaves_questions(problem: Problem, expert: Expert, progress: Progress) -> d
 
 def _about_cost(estimate: Estimate, cap: float | None) -> str:
     size = f"They hold about {estimate.input_tokens:,} tokens"
-    if estimate.cost is None or estimate.most is None:
+    if estimate.cost is None or estimate.most is None or estimate.least_cap is None:
         return f"{size}. The model's price is not known: {OWN_PRICE} can give it."
-    over = (
-        f" That is over --max-cost {cap:g}, so expect the run to stop."
-        if cap is not None and estimate.cost > cap
-        else ""
-    )
-    return (
-        f"{size}, and with nothing cached would cost about {dollars(estimate.cost)}.{over} "
+    note = (
+        f"{size}, and with nothing cached would cost about {dollars(estimate.cost)}. "
         f"A model that thinks at length could make it {dollars(estimate.most)}."
     )
+    if cap is not None and cap < estimate.least_cap:
+        note += (
+            f" The run may stop at --max-cost {cap:g}: it needs about {dollars(estimate.least_cap)}, "
+            "since each request first sets aside the most that it can cost."
+        )
+    return note
