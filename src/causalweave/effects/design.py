@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.table.table import Column
+
+_MOST_PRODUCTS = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,14 @@ def coded(columns: Sequence[Column], rows: int) -> Floats:
     return np.hstack([np.ones((rows, 1)), *(Coding.of(column)(column.values) for column in columns)])
 
 
+def products(blocks: Sequence[Floats]) -> Floats:
+    """Each column times those of every other block. None at all where they would be too many to fit."""
+    pairs, none = list(combinations(blocks, 2)), np.empty((len(blocks[0]), 0))
+    if sum(a.shape[1] * b.shape[1] for a, b in pairs) > _MOST_PRODUCTS:
+        return none
+    return np.hstack([none, *(a[:, [at]] * b for a, b in pairs for at in range(a.shape[1]))])
+
+
 def strata(values: Sequence[Ints], rows: int) -> Ints:
     """A number from 0 up for each combination of codes that occurs."""
     numbers: Ints = np.zeros(rows, np.int64)
@@ -52,6 +63,6 @@ def on_rows(columns: Sequence[Column], rows: Bools) -> list[Column]:
     return list(columns) if rows.all() else [Column(column.variable, column.values[rows]) for column in columns]
 
 
-def inverse(products: Floats) -> Floats:
+def inverse(sums: Floats) -> Floats:
     """Of a matrix of sums of products, leaving out the directions in which columns repeat each other."""
-    return np.linalg.pinv(products, rtol=1e-11, hermitian=True).astype(float)
+    return np.linalg.pinv(sums, rtol=1e-11, hermitian=True).astype(float)

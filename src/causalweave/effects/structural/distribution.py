@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from causalweave.arrays import Floats
 from causalweave.effects.structural.model import Branches
 from causalweave.effects.total.contrast import in_order
 from causalweave.errors import InputError, listing
@@ -37,7 +37,7 @@ class Distribution:
         weights = branches.weight / branches.weight.sum()
         if outcome.categorical:
             order, labels = in_order(outcome.variable), outcome.variable.categories
-            shares: tuple[Floats, ...] = np.bincount(old, weights, len(order))[order], (weights @ new)[order]
+            shares: tuple[NDArray[Any], ...] = np.bincount(old, weights, len(order))[order], (weights @ new)[order]
             return cls(tuple(labels[code] for code in order), (), *(tuple(x.tolist()) for x in shares))
         bins = int(np.clip(np.sqrt(branches.weight.sum()), 8, 50))
         edges = np.histogram_bin_edges(np.concatenate([old, new]), bins)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
-from causalweave.effects.design import Coding, coded, strata
-from causalweave.effects.glm import regress
+from causalweave.effects.design import Coding, coded, products, strata
+from causalweave.effects.glm import Fit, regress
 from causalweave.table.table import Column
 
 Values: TypeAlias = Mapping[str, NDArray[Any]]
@@ -25,7 +25,7 @@ class Mechanism(Protocol):
 
 @dataclass(frozen=True)
 class Linear:
-    """The row keeps its noise, so it moves by the coefficients times its parents' changes."""
+    """A stored equation. The row keeps its noise, so it moves by the coefficients times its parents' changes."""
 
     slopes: Mapping[str, float | Floats]
     """For a categorical parent, a term for each category."""
@@ -38,17 +38,37 @@ class Linear:
         return own + (self.total(after) - self.total(before))
 
 
-def fit_linear(child: Column, parents: Sequence[Column]) -> Linear:
-    coefficients = regress(coded(parents, len(child.values)), child.values, logistic=False).coefficients[1:].tolist()
-    slopes: dict[str, float | Floats] = {}
-    for parent in parents:
-        coding = Coding.of(parent)
-        if coding.categories is None:
-            slopes[parent.variable.name] = coefficients.pop(0) / coding.scale
-        else:
-            terms = slopes[parent.variable.name] = np.zeros(len(parent.variable.categories))
-            terms[list(coding.categories)] = [coefficients.pop(0) for _ in coding.categories]
-    return Linear(slopes)
+@dataclass(frozen=True)
+class Regression:
+    """The row keeps its residual, so it moves as far as its fitted value does."""
+
+    codings: Mapping[str, Coding]
+    interacting: bool
+    """Whether the parents' pairwise products are terms too."""
+    fit: Fit
+
+    @classmethod
+    def of(cls, child: Column, parents: Sequence[Column]) -> "Regression":
+        """Linear, unless the rows show that one parent's effect varies with another."""
+        codings = {parent.variable.name: Coding.of(parent) for parent in parents}
+        pairs = products([coding(x.values) for coding, x in zip(codings.values(), parents, strict=True)])
+        fit = regress(coded(parents, len(child.values)), child.values, logistic=False)
+        if fit.lacks(pairs):
+            return cls(codings, True, regress(np.hstack([fit.design, pairs]), child.values, logistic=False))
+        return cls(codings, False, fit)
+
+    def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
+        return own + (self._terms(after) - self._terms(before)) @ self.fit.coefficients[1:]
+
+    def _terms(self, values: Values) -> Floats:
+        blocks = [coding(values[name]) for name, coding in self.codings.items()]
+        return np.hstack([*blocks, products(blocks)] if self.interacting else blocks)
+
+
+def combinations_of(parents: Sequence[Column], values: Values) -> list[Ints]:
+    """Categorical parents' combinations in their own rows and in `values`, numbered alike."""
+    joined = [np.concatenate([parent.values, values[parent.variable.name]]) for parent in parents]
+    return np.split(strata(joined, len(joined[0])), [len(parents[0].values)])
 
 
 def coupled(own: Ints, before: Floats, after: Floats) -> Floats:
@@ -75,18 +95,16 @@ class Categorical:
         asked = [values[parent.variable.name] for parent in self.parents]
         if not all(parent.categorical for parent in self.parents):
             return self._modelled(asked)
-        counts = self.counts(values)
+        counts = self._counts(values)
         totals = counts.sum(axis=1, keepdims=True)
         chances, unseen = counts / np.maximum(totals, 1), totals[:, 0] == 0
         if unseen.any():
             chances[unseen] = self._modelled([codes[unseen] for codes in asked])
         return chances
 
-    def counts(self, values: Values) -> Floats:
+    def _counts(self, values: Values) -> Floats:
         """[row, category], among the fitted rows that have that row's parents."""
-        joined = [np.concatenate([parent.values, values[parent.variable.name]]) for parent in self.parents]
-        fitted, asked = np.split(strata(joined, len(joined[0])), [len(self.child.values)])
-        size = len(self.child.variable.categories)
+        (fitted, asked), size = combinations_of(self.parents, values), len(self.child.variable.categories)
         cells = np.bincount(fitted * size + self.child.values, minlength=(max(fitted.max(), asked.max()) + 1) * size)
         return cells.reshape(-1, size).astype(float)[asked]
 
@@ -125,4 +143,4 @@ class LinearChance:
 
 def fit_mechanism(child: Column, parents: Sequence[Column]) -> Mechanism:
     """From complete rows."""
-    return Categorical(child, parents) if child.categorical else fit_linear(child, parents)
+    return Categorical(child, parents) if child.categorical else Regression.of(child, parents)

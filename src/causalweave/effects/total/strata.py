@@ -1,7 +1,7 @@
 """Standardisation: where all is categorical, compare within each combination and average over the rows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from causalweave.effects.total.contrast import Contrast, Difference
 from causalweave.table.table import Column
 
 
-class _Cells(NamedTuple):
+@dataclass(frozen=True)
+class _Cells:
     """The rows at each [level of the cause, stratum]."""
 
     count: Floats
