@@ -1,0 +1,98 @@
+"""The manual's examples run, its commands exist, and its links lead somewhere."""
+
+import doctest
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from causalweave.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+
+
+def blocks(name):
+    return re.findall(r"(?ms)^```(\w*)\n(.*?)^```", PAGES[name].read_text("utf-8"))
+
+
+def arguments(line):
+    return shlex.split(line.partition("causalweave ")[2].partition(" > ")[0], comments=True)
+
+
+def command_lines(name):
+    lines = (line for kind, text in blocks(name) if kind in ("sh", "console") for line in text.splitlines())
+    return [line for line in lines if re.search(r"(^|\$ |&& )causalweave ", line)]
+
+
+def run(line):
+    ran = CliRunner().invoke(app, arguments(line))
+    assert ran.exit_code == 0, (line, ran.output)
+    return ran.output
+
+
+def is_shown(line, output):
+    """Sampled figures may differ a little from one processor to another."""
+    number = r"(\d+\.?\d*)"
+    pieces = re.split(number, line.strip())
+    found = re.search(number.join(map(re.escape, pieces[::2])), output)
+    return found and list(map(float, found.groups())) == pytest.approx(list(map(float, pieces[1::2])), rel=0.07)
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if ">>>" in PAGES[name].read_text("utf-8")])
+def test_a_pages_python_and_console_examples_give_what_it_shows(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for kind, text in blocks(name):
+        if kind == "python":
+            example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
+            assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
+            names = example.globs
+        elif kind == "toml" and (file := re.match(r"# (\S+\.toml)\n", text)):
+            Path(file[1]).write_text(text, "utf-8")
+        elif kind == "console":
+            for line, *shown in map(str.splitlines, text.split("$ ")[1:]):
+                output = run(line)
+                assert [part for part in shown if not is_shown(part, output)] == [], output
+
+
+@pytest.mark.usefixtures("short_chains")
+def test_the_shell_examples_that_need_no_model_and_no_file_of_the_readers_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [line for name in ("effects.md", "pc-and-fci.md", "exports.md") for line in command_lines(name)]
+    lines += [line for line in command_lines("report.md") + command_lines("review.md")[:1] if " result" in line]
+    for line in lines:
+        run(line)
+    assert {"bmi.png", "graph.graphml", "graph.svg", "sheet.csv"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_every_other_command_in_the_manual_is_accepted_by_the_parser():
+    lines = [line for name in PAGES for line in command_lines(name)]
+    for line in lines:
+        command, rest = typer.main.get_command(app), arguments(line)
+        while hasattr(command, "commands"):
+            command = command.commands[rest.pop(0)]
+        command.make_context(line, rest)
+    assert len(lines) > 30
+
+
+def test_the_page_of_commands_is_current():
+    written = runpy.run_path(ROOT / "docs" / "commands.py")["page"]()
+    assert PAGES["commands.md"].read_text("utf-8") == written, "run python docs/commands.py"
+
+
+def test_every_link_leads_to_a_file_and_heading_and_every_page_is_listed():
+    for page in PAGES.values():
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8"))
+                anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+                assert anchor in anchors, (page.name, target, anchor)
+    listed = PAGES["README.md"].read_text("utf-8")
+    assert [name for name in PAGES if f"docs/{name}" not in listed] == ["README.md"]
