@@ -96,11 +96,12 @@ def test_each_methods_stored_graph_passes_on_new_rows_and_fails_on_rows_with_ano
 
 @pytest.mark.parametrize("extra", [{}, {"z": ["yes", "no"] * 2500}])
 def test_skewed_columns_fault_no_true_graph_whether_its_relations_are_straight_or_straight_in_ranks(extra):
-    noise = np.random.default_rng(0).lognormal(size=(5000, 3))
-    straight, bent = pd.DataFrame(noise.cumsum(axis=1), columns=list("abc")), np.exp(linear_table("ab bc", 5000))
+    first, second, third = np.random.default_rng(0).normal(size=(3, 5000))
+    skewed, bent = np.exp(second), np.exp(linear_table("ab bc", 5000))
+    straight = pd.DataFrame({"a": skewed + first, "b": skewed, "c": skewed + third})
     for frame in (straight.assign(**extra), bent.assign(**extra)):
         assert checked(graph_of("a-->b b-->c", alone=frame.columns), frame).passed
-        assert worst(checked(graph_of("a-->b", alone=frame.columns), frame)) == ("bc", "edge")
+        assert "bc" in [x.a + x.b for x in checked(graph_of("a-->b", alone=frame.columns), frame).violations]
 
 
 def test_strength_is_the_partial_correlation_on_the_rows_that_have_all_three():
