@@ -1,4 +1,4 @@
-"""Each library's whole call for each task, on the same frame with the same test and significance level.
+"""Each library's whole call for each task, on the same frame and, but for `pgmpy_default`, with the same test.
 
 A call returns a matrix whose [a, b] is the mark at b's end: 0 for no edge, 1 a tail, 2 an arrowhead, 3 a circle.
 A frame holds either whole numbers, which are categories, or floats.
@@ -11,7 +11,11 @@ RESTARTS = {"climb": 0, "order": 20}
 
 
 def as_codes(frame):
-    return frame.apply(lambda column: column if column.dtype == float else column.cat.codes.astype(int))
+    return frame.apply(lambda column: column if column.dtype == float else _codes(column))
+
+
+def _codes(column):
+    return column.cat.remove_unused_categories().cat.codes.astype(int)
 
 
 def _categorical(frame):
@@ -55,8 +59,12 @@ def _order_search(frame, thorough):
 def andrey(task, frame):
     import andrey
 
-    if task == "score":
-        found = andrey.boss(frame, score_func="local_score_BDeu", seed=0)
+    search, _, bic = task.partition("-")
+    score = ("local_score_BIC_categorical" if bic else "local_score_BDeu") if _categorical(frame) else "local_score_BIC"
+    if search == "score":
+        found = andrey.boss(frame, score_func=score, seed=0)
+    elif search == "ges":
+        found = andrey.ges(frame, score_func=score)
     else:
         found = getattr(andrey, task)(frame, alpha=ALPHA, indep_test="gsq" if _categorical(frame) else "fisherz")
     return found.structure.to_numpy().T
@@ -75,11 +83,24 @@ def causal_learn(task, frame):
 
 
 def pgmpy(task, frame):
-    import networkx as nx
     from pgmpy.causal_discovery import PC
 
     test = "g_sq" if _categorical(frame) else "fisher_z"
     search = PC("stable", test, significance_level=ALPHA, max_cond_vars=frame.shape[1], show_progress=False)
+    return _fitted(search, frame)
+
+
+def pgmpy_default(task, frame):
+    """With the test and level that it picks for the columns' type."""
+    from pgmpy.causal_discovery import PC
+
+    search = PC("stable", show_progress=False)
+    return _fitted(search, frame.astype("category") if _categorical(frame) else frame)
+
+
+def _fitted(search, frame):
+    import networkx as nx
+
     graph = nx.DiGraph(list(search.fit(frame).causal_graph_.edges))
     graph.add_nodes_from(frame)
     return _from_arrows(nx.to_numpy_array(graph, list(frame)) > 0)

@@ -1,0 +1,109 @@
+"""Kills `causalweave update` at random moments, and checks the study after each.
+
+The model is the tests' mock endpoint, which counts the requests. Every other kill is aimed at the moment of saving.
+"""
+
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cached_property, partial
+from pathlib import Path
+
+from causalweave import Study
+from causalweave.bench.networks import load_network
+from causalweave.bench.sequential.batches import draw_batches
+from sections.markdown import table
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
+from loopback import sampled, serving
+
+NETWORK = "asia"
+_CUES = ("", "Saving")
+"""A delay is counted from the first line that starts so: the first sign of work, or the start of the transaction."""
+
+
+def blocks(setting):
+    kills, rows = setting.sized(50, 2), []
+    for method in ("weave", "nlpscm"):
+        with tempfile.TemporaryDirectory() as folder, serving(sampled(load_network(NETWORK).edges)) as server:
+            rig = _Rig(Path(folder), server, method)
+            trials = [
+                setting.notebook.recall(f"{method} on {NETWORK}, kill {number}", partial(rig.trial, number))
+                for number in range(kills)
+            ]
+        counts = [sum(trial[name] for trial in trials) for name in ("asking", "before", "after", "same")]
+        rows.append([method, kills, *counts, max(trial["repeated"] for trial in trials)])
+    header = ["", "kills", "amid its requests", "opened as before", "as after", "rerun equal", "most requests repeated"]
+    return {"crashes": table(header, rows)}
+
+
+class _Rig:
+    """A study of one batch, whose copies are given the second."""
+
+    def __init__(self, folder, server, method):
+        self._folder, self._server, self._method, self._batch = folder, server, method, folder / "second.csv"
+
+    @cached_property
+    def _before(self):
+        first, second = draw_batches(load_network(NETWORK), 2, 500, seed=0)
+        second.to_csv(self._batch, index=False)
+        options = {"model": "server:m", "base_url": self._server.url, "concurrency": 1, "budget": 10}
+        start = self._folder / "start"
+        return _outcome(Study(start, cache=start, method=self._method, **options).update(first))
+
+    @cached_property
+    def _unbroken(self):
+        """Its outcome, its requests, and the seconds that the command went on after each cue."""
+        study = self._copy("whole")
+        with self._update(study) as process:
+            lines = [(line, time.monotonic()) for line in process.stdout]
+        if process.returncode:
+            raise RuntimeError(f"The unbroken update failed: {lines[-1][0]}")
+        spans = {cue: lines[-1][1] - next(at for line, at in lines if line.startswith(cue)) for cue in _CUES}
+        return _outcome(study.result()), len(self._server.requests), spans
+
+    def trial(self, number):
+        before, (after, needed, spans) = self._before, self._unbroken
+        rng, cue = random.Random(number), _CUES[number % 2]
+        study = self._killed(number, cue, lambda: rng.uniform(0, spans[cue]))
+        paid, opened = len(self._server.requests), _outcome(study.result())
+        same = _outcome(study.update(self._batch)) == after
+        return {
+            "asking": 0 < paid < needed,
+            "before": opened == before,
+            "after": opened == after,
+            "same": same,
+            "repeated": len(self._server.requests) - needed,
+        }
+
+    def _killed(self, number, cue, delay):
+        """A run that ends before its kill does not count."""
+        while True:
+            study = self._copy(str(number))
+            with self._update(study) as process:
+                if not any(line.startswith(cue) for line in process.stdout):
+                    raise RuntimeError(f"The update ended without printing {cue!r}.")
+                time.sleep(delay())
+                process.kill()
+            if process.returncode == -signal.SIGKILL:
+                return study
+
+    def _copy(self, name):
+        shutil.rmtree(copy := self._folder / name, ignore_errors=True)
+        self._server.requests.clear()
+        return Study(shutil.copytree(self._folder / "start", copy), cache=copy)
+
+    def _update(self, study):
+        """The result, which is printed once it is saved, comes last among the lines."""
+        command = [sys.executable, "-u", "-m", "causalweave", "update", study.folder, self._batch]
+        return subprocess.Popen(
+            [*command, "--cache", study.folder], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+
+
+def _outcome(result):
+    return result.graph, result.beliefs, result.expert.answers, result.rows

@@ -1,0 +1,64 @@
+"""What a section is run with, and the expert that each network gets."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from sections.notebook import Notebook
+
+RECORDED = {"asia": "GPT-4", "child": "GPT-4o", "alarm": "GPT-4o"}
+
+
+@dataclass(frozen=True)
+class Witness:
+    """An expert as `--model` takes it, and as the page names it."""
+
+    spec: str | None
+    label: str
+
+
+SIMULATED = Witness("simulated:0.8", "simulated 80%")
+LOCAL = Witness("local", "live SmolLM2-360M")
+
+
+class UnavailableError(Exception):
+    """The section cannot be run here, so its blocks stay as they are."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    data: Path | None
+    """It holds answers/ and tables/."""
+    variables: Path
+    """It holds each network's descriptions."""
+    quick: bool
+    notebook: Notebook
+
+    def sized(self, full, quick):
+        return quick if self.quick else full
+
+    @property
+    def seeds(self):
+        return range(self.sized(5, 1))
+
+    def witness(self, network):
+        """The recorded answers of a network that has some, and otherwise a simulated expert. A quick run needs none."""
+        if network not in RECORDED or (self.quick and not self.data):
+            return SIMULATED
+        model = RECORDED[network]
+        return Witness(f"table:{self.file(f'answers/{network}.{model.lower()}.csv')}", f"recorded {model}")
+
+    def file(self, name):
+        if not self.data or not (file := self.data / name).is_file():
+            raise UnavailableError(f"it needs {name} in the folder of --data")
+        return file
+
+    def descriptions(self, network):
+        if not (file := self.variables / f"{network}.csv").is_file():
+            raise UnavailableError(f"it needs {file.name} in the folder of --variables")
+        return str(file)
+
+
+def require(extra, *modules):
+    if absent := [module for module in modules if find_spec(module) is None]:
+        raise UnavailableError(f"it needs {absent[0]}: pip install '.[{extra}]'")

@@ -1,0 +1,83 @@
+"""NLPSCM beside its baselines and ablations, and weave on batches beside `discover` on the pooled rows."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from statistics import fmean
+
+from causalweave.bench.hiding import true_graph
+from causalweave.bench.metrics import arrow_overlap, arrows
+from causalweave.bench.networks import load_network
+from causalweave.bench.runner import expert_for
+from causalweave.bench.sequential.batches import draw_batches
+from causalweave.bench.sequential.by_fci import llm_first
+from causalweave.bench.sequential.runner import Design, score_run
+from causalweave.bench.sequential.trial import Trial
+from causalweave.bench.sequential.variants import POOLED, batch_variants
+from sections.markdown import table
+
+PAPER = {"earthquake": 0.85, "asia": 0.67, "child": 0.43, "alarm": 0.29}
+"""NLPSCM's F1 in Table 4 of its paper."""
+
+
+def blocks(setting):
+    return {"studies by nlpscm": _nlpscm(setting), "studies by weave": _weave(setting)}
+
+
+def _nlpscm(setting):
+    witnesses, columns = {name: setting.witness(name) for name in setting.sized(PAPER, ["earthquake"])}, []
+    for name, witness in witnesses.items():
+        runs = batch_variants({"method": "nlpscm", "model": witness.spec}, ablations=True, baselines=["all"])
+        columns.append({_label(run): _last(setting, name, run) for run in runs})
+    rows = [[label, *("{:.3f} ({:,.0f})".format(*x[label]) for x in columns)] for label in columns[0]]
+    rows.insert(1, ["the paper's NLPSCM", *(PAPER[name] for name in witnesses)])
+    return table(["", *(f"{name.capitalize()}, {witness.label}" for name, witness in witnesses.items())], rows)
+
+
+def _weave(setting):
+    rows = []
+    for name in setting.sized(["child", "alarm"], ["earthquake"]):
+        runs = batch_variants({"method": "weave", "model": setting.witness(name).spec})
+        study, pooled = runs[0], next(run for run in runs if run.variant == POOLED)
+        for bias in (0, 1):
+            (first, *_, last), (whole,) = (_score(setting, name, run, bias)["batches"] for run in (study, pooled))
+            cells = [f"{batch['f1']:.3f} ({batch['dag_f1']:.3f})" for batch in (first, last, whole)]
+            rows.append([name.capitalize(), bias, *cells])
+    return table(["weave", "`--bias`", "first batch", "last batch", "`discover` on the pooled rows"], rows)
+
+
+def _label(run):
+    return run.baseline or ", ".join(filter(None, [run.options.method, run.variant]))
+
+
+def _last(setting, name, run):
+    """The last graph's F1, and the questions put."""
+    if run.baseline != "llm-first":
+        score = _score(setting, name, run)
+        return score["batches"][-1]["f1"], score["questions"]
+    design, label = _design(setting), setting.witness(name).label
+    samples = [
+        setting.notebook.recall(
+            f"{name}, {design}: llm-first, {label}, seed {x}", partial(_llm_first, name, design, run, x)
+        )
+        for x in setting.seeds
+    ]
+    return map(fmean, zip(*samples, strict=True))
+
+
+def _llm_first(name, design, run, seed):
+    """Its FCI is slow under so many required arrows, and it remembers nothing, so only the last batch is searched."""
+    true = true_graph(network := load_network(name))
+    options = replace(run.options.shared(), model=expert_for(run.options.model, true, seed), seed=seed)
+    (graph,) = llm_first(trial := Trial(draw_batches(network, design.batches, design.rows, seed)[-1:], options))
+    return arrow_overlap(arrows(graph), network.edges).f1, trial.questions
+
+
+def _design(setting, bias=0):
+    return Design(*setting.sized((6, 500), (2, 200)), bias)
+
+
+def _score(setting, name, run, bias=0):
+    design = _design(setting, bias)
+    key = f"{name}, {design}: {_label(run)}, {setting.witness(name).label}, {len(setting.seeds)} samples"
+    measure = partial(score_run, load_network(name), design, setting.seeds, run)
+    return setting.notebook.recall(key, lambda: asdict(measure()))
