@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from causalweave.graph.knowledge import Knowledge
     from causalweave.methods.answers.effect_record import Effect
     from causalweave.methods.answers.what_if_record import WhatIf
+    from causalweave.methods.checking import Check, check
     from causalweave.methods.discovery import discover
     from causalweave.methods.effect import effect
     from causalweave.methods.result import Result
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "CausalweaveError",
+    "Check",
     "Edge",
     "Effect",
     "ExpertError",
@@ -37,6 +39,7 @@ __all__ = [
     "Study",
     "Tuning",
     "WhatIf",
+    "check",
     "discover",
     "effect",
     "finetune",
@@ -61,6 +64,8 @@ _HOMES = {
     "finetune": "expert.tuning.training",
     "read_review": "review.verdicts",
     "write_review_sheet": "review.sheet",
+    "Check": "methods.checking",
+    "check": "methods.checking",
     "Effect": "methods.answers.effect_record",
     "effect": "methods.effect",
     "WhatIf": "methods.answers.what_if_record",

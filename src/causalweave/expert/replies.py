@@ -138,7 +138,7 @@ def token_probabilities(reply: Json, labels: str) -> dict[str, float] | None:
         return None
     mass: dict[str, float] = defaultdict(float)
     for token, probability in listed.items():
-        if spelt := _label(token, labels):
+        if spelt := _label(str(token), labels):
             mass[spelt] += probability
     unlisted = [label for label in labels if label not in mass]
     for label in unlisted:
