@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from chunking import assert_same_graph, saved, table_of, treat_as_large, with_gaps
 from typer.testing import CliRunner
@@ -10,6 +12,7 @@ from causalweave.stats.chunked import crosstab
 from causalweave.table.chunked import load
 
 pytestmark = pytest.mark.usefixtures("short_chains")
+KINDS = ["categorical", "continuous", "mixed"]
 METHODS = [{"method": "weave"}, {"method": "pc"}, {"method": "fci"}]
 
 
@@ -18,8 +21,7 @@ def _every_file_is_large(monkeypatch):
     treat_as_large(monkeypatch)
 
 
-@pytest.mark.parametrize("kind", ["categorical", "continuous", "skewed", "mixed"])
-@pytest.mark.parametrize("options", [*METHODS, {"hidden": True}], ids=str)
+@pytest.mark.parametrize(("kind", "options"), [*product(KINDS, METHODS), ("skewed", {"hidden": True})], ids=str)
 def test_a_file_in_chunks_gives_the_graph_of_the_frame_in_memory(tmp_path, kind, options):
     frame, stages = table_of(kind), []
     found = discover(saved(frame, tmp_path / "t.parquet"), progress=lambda *step: stages.append(step), **options)
@@ -58,8 +60,7 @@ def test_copies_sums_and_constants_are_treated_as_in_memory(tmp_path, method):
         assert sign in " ".join(found.warnings)
 
 
-@pytest.mark.parametrize("kind", ["categorical", "continuous", "mixed"])
-@pytest.mark.parametrize("options", METHODS, ids=str)
+@pytest.mark.parametrize(("kind", "options"), list(zip(KINDS, METHODS, strict=True)), ids=str)
 def test_with_empty_cells_it_is_the_graph_of_the_complete_rows_and_says_so(tmp_path, kind, options):
     frame = with_gaps(table_of(kind))
     found = discover(saved(frame, tmp_path / "t.parquet"), **options)

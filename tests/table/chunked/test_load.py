@@ -68,6 +68,11 @@ def test_semicolons_decimal_commas_blank_rows_and_gzip_are_read_alike(tmp_path):
     assert assert_read_as_in_memory(path).rows == ROWS
 
 
+def test_no_row_is_lost_after_a_long_run_of_blank_lines(tmp_path):
+    (path := tmp_path / "t.csv").write_text(PLAIN.to_csv(index=False).replace("\n", "\n" * 300, 1))
+    assert assert_read_as_in_memory(path).rows == ROWS
+
+
 def test_free_text_is_set_aside(tmp_path):
     path = saved(PLAIN.assign(note=[f"seen by nurse {row}" for row in range(ROWS)]), tmp_path / "t.parquet")
     assert load_any_size(path, None).set_aside == ("note",)
@@ -113,6 +118,12 @@ def test_the_number_of_cells_decides_between_memory_and_chunks(tmp_path, monkeyp
     for limit, chunked in ((1.1 * PLAIN.size, False), (0.9 * PLAIN.size, True)):
         monkeypatch.setattr(sources, "LARGE_CELLS", limit)
         assert isinstance(load_any_size(path, None), ChunkedTable) == chunked
+
+
+def test_long_text_makes_a_file_large_with_few_cells(tmp_path, monkeypatch):
+    path = saved(PLAIN[:200].assign(note="word " * 100), tmp_path / "t.csv")
+    monkeypatch.setattr(sources, "LARGE_CELLS", 2000)
+    assert isinstance(load_any_size(path, None), ChunkedTable)
 
 
 def test_a_wide_file_is_loaded_if_it_can_be(tmp_path, monkeypatch):

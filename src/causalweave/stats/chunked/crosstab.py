@@ -50,7 +50,7 @@ class Crosstab:
     def of(cls, rows: DistinctRows, levels: Ints, members: Ints) -> "Crosstab":
         """Every cell is listed where that is cheap, since such tables add fastest. Otherwise those that occur are."""
         size, slots = math.prod(levels[members].tolist()), int(levels.sum())
-        places = np.zeros(len(rows.weights), np.int32 if size < 2**31 else np.int64)
+        places: Ints = np.zeros(len(rows.weights), np.int32 if size < 2**31 else np.int64)
         for member in members:
             places *= int(levels[member])
             places += rows.codes[member]
@@ -106,10 +106,10 @@ def _tally(rows: DistinctRows, places: Ints, levels: Ints, counts: Ints) -> None
     _, weights, slots, row_starts = rows
     sizes = np.zeros(len(counts), np.int32)
     for row in range(len(places)):
-        cell, weight = np.uint64(places[row]), weights[row]
-        sizes[cell] += weight
+        place, weight = np.uint64(places[row]), weights[row]
+        sizes[place] += weight
         for entry in range(np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])):
-            counts[cell, slots[entry]] += weight
+            counts[place, slots[entry]] += weight
     for cell in range(len(counts)):
         first = 0
         for level_count in levels if sizes[cell] else levels[:0]:

@@ -15,28 +15,27 @@ from causalweave.parallel import thread_count, thread_map
 
 T = TypeVar("T")
 U = TypeVar("U")
-T_co = TypeVar("T_co", covariant=True)
 
 CHUNK_CELLS = 2**23
 _MOST_AT_ONCE = 4
 """Chunks in memory, however many cores there are."""
 
 
-class Chunks(Protocol[T_co]):
+class Chunks(Protocol[T]):
     """There is at least one. A task may be sent to another process, so it must not refer to its source."""
 
     def __len__(self) -> int: ...
 
-    def mapped(self, task: Callable[[T_co], U]) -> "Chunks[U]":
+    def mapped(self, task: Callable[[T], U]) -> "Chunks[U]":
         """The task's result for each, worked out again on every pass."""
 
-    def grouped(self, size: int) -> "Chunks[list[T_co]]":
+    def grouped(self, size: int) -> "Chunks[list[T]]":
         """Runs of this many neighbours."""
 
-    def kept(self) -> "Chunks[T_co]":
+    def kept(self) -> "Chunks[T]":
         """The same, worked out once and stored."""
 
-    def total(self, task: Callable[[T_co], list[U]]) -> list[U]:
+    def total(self, task: Callable[[T], list[U]]) -> list[U]:
         """One pass. The chunks' lists are added item by item, the earlier chunk's on the left."""
 
 

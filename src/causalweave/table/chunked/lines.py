@@ -26,16 +26,19 @@ _TOP_LINES = 100
 _SAMPLE = 2**22
 _BYTES_PER_CELL = 4
 """In a run of lines, which is measured in bytes since its cells are not yet known."""
+_BULKY = 25
+"""Characters, which is more than any number takes."""
 _LONGEST_CELL = 10_000
 """Lines. A quote that is open for longer is taken for a stray one, such as an inch mark."""
 _QUOTED = re.compile(r'(?:^|(?<=[\t;,|\r\n])) *"[^"]*(?:""[^"]*)*("|\Z)')
 
 
 def estimate_cells(path: Path) -> float:
-    """From the separators in the file's start."""
+    """From the separators in the file's start. Long text counts as several cells, and text with no lines as none."""
     with _opened(path) as (text, stored):
         start = text.read(_SAMPLE)
-        cells = max(map(start.count, "\t;,|")) + max(map(start.count, "\r\n"))
+        ends = max(map(start.count, "\r\n"))
+        cells = ends and max(max(map(start.count, "\t;,|")) + ends, len(start) / _BULKY)
         return cells * path.stat().st_size / max(stored.tell(), 1)
 
 
@@ -48,16 +51,15 @@ def read_frames(path: Path, numbers: bool) -> Iterator[pd.DataFrame]:
     with _opened(path) as (text, _):
         top = _top(text)
         first, skipped = _read(top, text.encoding, path, numbers), 0
-        names, repeated = [name for name in first.columns if name], 0
-        run = _closed(text.readlines(chunks.CHUNK_CELLS * _BYTES_PER_CELL), text)
-        while run or not repeated:
+        names = [name for name in first.columns if name]
+        yield first[names]
+        while run := _closed(text.readlines(chunks.CHUNK_CELLS * _BYTES_PER_CELL), text):
             try:
                 frame = _read([*top, *run], text.encoding, path, numbers)
             except InputError as error:
                 raise shifted(error, "line", skipped) from None
-            yield frame[names].iloc[repeated:].reset_index(drop=True)
-            skipped, repeated = skipped + len(run), max(len(first), 1)
-            run = _closed(text.readlines(chunks.CHUNK_CELLS * _BYTES_PER_CELL), text)
+            yield frame[names].iloc[len(first) :].reset_index(drop=True)
+            skipped += len(run)
 
 
 def shifted(error: InputError, unit: str, by: int) -> InputError:
@@ -68,7 +70,7 @@ def shifted(error: InputError, unit: str, by: int) -> InputError:
 def _top(text: IO[str]) -> list[str]:
     """The header and some rows. The last is not blank, so they read as the same rows whatever follows."""
     top = _closed(list(islice(text, _TOP_LINES)), text)
-    while top and not any(map(str.isalnum, top[-1])) and (line := text.readline()):
+    while 0 < len(top) < 2 * _TOP_LINES and not any(map(str.isalnum, top[-1])) and (line := text.readline()):
         top = _closed([*top, line], text)
     return top
 
@@ -90,7 +92,7 @@ def _closed(lines: list[str], rest: IO[str]) -> list[str]:
 def _read(lines: list[str], encoding: str, path: Path, numbers: bool) -> pd.DataFrame:
     try:
         with tempfile.TemporaryDirectory(prefix="causalweave-") as folder:
-            part = Path(folder) / path.name.removesuffix(".gz").rjust(1, "_")
+            part = Path(folder) / "part.csv"
             part.write_bytes("".join(lines).encode(encoding))
             return read_frame(part, numbers=numbers)[0]
     except OSError as error:
@@ -104,9 +106,11 @@ def _opened(path: Path) -> Iterator[tuple[io.TextIOWrapper, IO[bytes]]]:
     """The file's text, which encodes back to the same bytes, and the file as it is stored."""
     try:
         with path.open("rb") as stored:
-            plain = gzip.GzipFile(fileobj=stored) if path.suffix == ".gz" else stored
+            plain = gzip.GzipFile(fileobj=stored) if path.suffix.lower() == ".gz" else stored
             wide = plain.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             with io.TextIOWrapper(plain, "utf-16" if wide else "latin-1", newline="") as text:
                 yield text, stored
     except (OSError, EOFError, UnicodeError, zlib.error) as error:
         raise InputError(f"{path} could not be read ({error}). Save it again as UTF-8 CSV, or as Parquet.") from None
+    except MemoryError:
+        raise InputError(f"{path} has a line that does not fit in memory. Check that it is a CSV file.") from None

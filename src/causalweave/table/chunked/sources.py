@@ -51,7 +51,7 @@ def large_source(data: Any, progress: Progress) -> Source | None:
     if not os.path.isfile(path) or path.suffix.lower() in _WORKBOOKS:  # noqa: PTH113
         return None
     is_parquet = path.suffix.lower() in (".parquet", ".pq")
-    if path.stat().st_size * (_DENSEST if is_parquet or path.suffix == ".gz" else 1) < LARGE_CELLS:
+    if path.stat().st_size * (_DENSEST if is_parquet or path.suffix.lower() == ".gz" else 1) < LARGE_CELLS:
         return None
     if (cells := parquet.count_cells(path) if is_parquet else lines.estimate_cells(path)) <= LARGE_CELLS:
         return None

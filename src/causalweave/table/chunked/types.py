@@ -79,6 +79,7 @@ def typed_chunks(
         readings.append(_Reading(column.variable, survey, column.values if column.categorical else None))
         notices += slips.spelling_notices(name, survey.cells())
         notices += slips.column_notices(column, survey.cells()) if declared[name].type != "categorical" else ()
+    notices += slips.edge_notices(headings)
     set_aside = tuple(name for name in source.names if name and name not in used)
     rows = readings[0].survey.rows
     return ChunkedTable(tuple(headings), set_aside, tuple(notices), rows, parsed.mapped(partial(_typed, readings)))
