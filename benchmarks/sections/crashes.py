@@ -1,6 +1,7 @@
 """Kills `causalweave update` at random moments, and checks the study after each.
 
-The model is the tests' mock endpoint, which counts the requests. Every other kill is aimed at the moment of saving.
+The model is the tests' mock endpoint, which counts the requests. Of the kills at random moments, every other
+is aimed at the saving. The requests take so little of the time that some more kills are aimed at them.
 """
 
 import random
@@ -27,16 +28,15 @@ _CUES = ("", "Saving")
 
 
 def blocks(setting):
-    kills, rows = setting.sized(50, 2), []
+    (timed, aimed), rows = setting.sized((50, 10), (2, 1)), []
     for method in ("weave", "nlpscm"):
         with tempfile.TemporaryDirectory() as folder, serving(sampled(load_network(NETWORK).edges)) as server:
             rig = _Rig(Path(folder), server, method)
-            trials = [
-                setting.notebook.recall(f"{method} on {NETWORK}, kill {number}", partial(rig.trial, number))
-                for number in range(kills)
-            ]
+            kills = {f"kill {number}": partial(rig.at_a_moment, number) for number in range(timed)}
+            kills |= {f"kill at a request {number}": partial(rig.at_a_request, number) for number in range(aimed)}
+            trials = [setting.notebook.recall(f"{method} on {NETWORK}, {name}", kill) for name, kill in kills.items()]
         counts = [sum(trial[name] for trial in trials) for name in ("asking", "before", "after", "same")]
-        rows.append([method, kills, *counts, max(trial["repeated"] for trial in trials)])
+        rows.append([method, len(trials), *counts, max(trial["repeated"] for trial in trials)])
     header = ["", "kills", "amid its requests", "opened as before", "as after", "rerun equal", "most requests repeated"]
     return {"crashes": table(header, rows)}
 
@@ -66,10 +66,21 @@ class _Rig:
         spans = {cue: lines[-1][1] - next(at for line, at in lines if line.startswith(cue)) for cue in _CUES}
         return _outcome(study.result()), len(self._server.requests), spans
 
-    def trial(self, number):
-        before, (after, needed, spans) = self._before, self._unbroken
+    def at_a_moment(self, number):
         rng, cue = random.Random(number), _CUES[number % 2]
-        study = self._killed(number, cue, lambda: rng.uniform(0, spans[cue]))
+        return self._trial(cue, lambda _: time.sleep(rng.uniform(0, self._unbroken[2][cue])))
+
+    def at_a_request(self, number):
+        def wait(process):
+            wanted = random.Random(number).randrange(1, self._unbroken[1])
+            while len(self._server.requests) < wanted and process.poll() is None:
+                time.sleep(0.0005)
+
+        return self._trial("", wait)
+
+    def _trial(self, cue, wait):
+        before, (after, needed, _) = self._before, self._unbroken
+        study = self._killed(cue, wait)
         paid, opened = len(self._server.requests), _outcome(study.result())
         same = _outcome(study.update(self._batch)) == after
         return {
@@ -80,17 +91,18 @@ class _Rig:
             "repeated": len(self._server.requests) - needed,
         }
 
-    def _killed(self, number, cue, delay):
+    def _killed(self, cue, wait):
         """A run that ends before its kill does not count."""
-        while True:
-            study = self._copy(str(number))
+        for _ in range(20):
+            study = self._copy("killed")
             with self._update(study) as process:
                 if not any(line.startswith(cue) for line in process.stdout):
                     raise RuntimeError(f"The update ended without printing {cue!r}.")
-                time.sleep(delay())
+                wait(process)
                 process.kill()
             if process.returncode == -signal.SIGKILL:
                 return study
+        raise RuntimeError("Twenty updates in a row ended before they could be killed.")
 
     def _copy(self, name):
         shutil.rmtree(copy := self._folder / name, ignore_errors=True)

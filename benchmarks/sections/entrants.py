@@ -104,6 +104,7 @@ def _andrey(name, task):
 
 WEAVE = Entrant("weave", _helped, asks=True)
 WEAVE_ALONE = Entrant("weave, data alone", _alone)
+WEAVE_HIDDEN = Entrant("weave `--hidden`", partial(_helped, hidden=True), asks=True)
 OBEY = Entrant("PC, then obey the model", _pc_then_obey, asks=True, peer="andrey")
 LLM_CD = Entrant("LLM-CD", _llm_cd, asks=True)
 NLPSCM = Entrant("NLPSCM", _nlpscm, asks=True)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from causalweave.graph.graph import Edge, Graph
 from sections.cases import Case, findings
-from sections.entrants import DATA_ALONE, WITH_DATA_AND_EXPERT
+from sections.entrants import DATA_ALONE, WEAVE_HIDDEN, WITH_DATA_AND_EXPERT
 from sections.markdown import table
 from sections.scoring import adjacency_f1, directed_f1, mean, shown
 from sections.setting import SIMULATED
@@ -24,10 +24,11 @@ def cases(setting):
 
 
 def blocks(setting):
-    forms = cases(setting)
+    forms, (weave, *helped) = cases(setting), WITH_DATA_AND_EXPERT
+    alone = [entrant for entrant in DATA_ALONE if not entrant.name.endswith("BIC")]  # here the others use it too
     rows = [
         [entrant.name, *(cell for case in forms for cell in _cells(findings(setting, case, entrant), case.true))]
-        for entrant in [*WITH_DATA_AND_EXPERT, *DATA_ALONE]
+        for entrant in [weave, WEAVE_HIDDEN, *helped, *alone]
     ]
     header = [title for case in forms for title in (f"{case.size}: F1", "of adjacencies", "edges")]
     return {"sachs": table(["", *header], rows)}
