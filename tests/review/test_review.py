@@ -6,7 +6,7 @@ import pytest
 from truth import linear_table
 from typer.testing import CliRunner
 
-from causalweave import Edge, Graph, InputError, Knowledge, discover, read_review, write_review_sheet
+from causalweave import Edge, Graph, InputError, Knowledge, Study, discover, read_review, write_review_sheet
 from causalweave.cli.app import app
 
 NAMES = {"a": '=âge "x"', "e": "e\\1"}
@@ -140,3 +140,9 @@ def test_a_hidden_cause_is_put_as_one_and_its_denial_forbids_nothing(result, tmp
 def test_a_sheet_is_not_passed_off_as_a_workbook(result, tmp_path):
     with pytest.raises(InputError, match="written as CSV"):
         write_review_sheet(result, tmp_path / "sheet.xlsx")
+
+
+def test_a_studys_folder_can_be_reviewed(tmp_path):
+    Study(tmp_path / "study", method="nlpscm").update("example:asia")
+    ran = CliRunner().invoke(app, ["review", "sheet", str(tmp_path / "study"), "--out", str(tmp_path / "sheet.csv")])
+    assert (ran.exit_code, "bronc" in (tmp_path / "sheet.csv").read_text("utf-8")) == (0, True)

@@ -97,12 +97,12 @@ def predict(
     """Predict a result's target for new rows, as CSV."""
     import warnings
 
+    from causalweave.cli.results import open_result
     from causalweave.cli.terminal import printable, running
-    from causalweave.methods.result import Result
     from causalweave.output import frame_as_csv
 
     with running(), warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        predicted = Result.load(result).predict(data, keep=keep or ())
+        predicted = open_result(result).predict(data, keep=keep or ())
     for warning in caught:
         typer.echo(f"Warning: {printable(warning.message)}", err=True)
     typer.echo(frame_as_csv(predicted), nl=False)

@@ -6,8 +6,9 @@ from itertools import groupby
 from rich.console import Console
 
 from causalweave.bench.sequential.runner import BatchScore, RunScore
-from causalweave.cli.layout import counted, new_table, show_table
+from causalweave.cli.layout import new_table, show_table
 from causalweave.cli.terminal import printable
+from causalweave.phrases import counted
 
 _MOST_COLUMNS = 8
 

@@ -5,18 +5,19 @@ from itertools import pairwise
 
 from rich.console import Console
 
-from causalweave.cli.layout import counted, hanging, new_table, show_table
+from causalweave.cli.layout import hanging, new_table, show_table
 from causalweave.cli.terminal import printable
 from causalweave.methods.beliefs import Status
 from causalweave.methods.history import Batch
 from causalweave.methods.result import Result
+from causalweave.phrases import counted
 
 _MOST_EDGES, _MOST_NAMES = 12, 4
 
 
 def show_history(out: Console, result: Result) -> None:
     batches = result.batches
-    out.print(f"{result.method}: {_batches(len(batches))}, {result.rows:,} rows", style="bold")
+    out.print(f"{result.method}: {counted(len(batches), 'batch', 'es')}, {result.rows:,} rows", style="bold")
     entropy = [">entropy"] if any(batch.entropy is not None for batch in batches) else []
     counts = ">rows", ">edges", ">added", ">removed", ">changed", ">questions"
     table = new_table(">batch", "date", "file", *counts, *entropy)
@@ -80,7 +81,3 @@ def _changes(batch: Batch, before: Batch) -> list[tuple[str, str]]:
 
 def _some(items: list[str], most: int) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
-
-
-def _batches(number: int) -> str:
-    return counted(number, "batch") if number == 1 else f"{number:,} batches"

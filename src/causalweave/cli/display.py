@@ -10,11 +10,12 @@ from rich.console import Console
 
 from causalweave.cli.batches import show_beliefs, show_last_batch
 from causalweave.cli.equations import show_equations
-from causalweave.cli.layout import counted, figure, hanging, new_table, show_table
+from causalweave.cli.layout import hanging, new_table, show_table
 from causalweave.cli.record import show_record
 from causalweave.cli.terminal import console, printable
 from causalweave.methods.hearing import Disagreement
 from causalweave.methods.result import Result
+from causalweave.phrases import counted, figure
 from causalweave.report.wording import PAG_MARKS, SOURCES
 
 _FIGURES = {

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from rich.console import Console
 
-from causalweave.cli.layout import counted, hanging, new_table, show_table
+from causalweave.cli.layout import hanging, new_table, show_table
 from causalweave.cli.terminal import printable
 from causalweave.effects.equations import BASES, Equation, Equations, Estimate
+from causalweave.phrases import counted
 
 _MOST_ROWS = 24
 _MOST_LINES = 8

@@ -19,9 +19,10 @@ def finetune(
     **options: Any,
 ) -> None:
     """Fine-tune a local model to say how sure it is."""
-    from causalweave.cli.layout import counted, hanging, new_table, show_table
+    from causalweave.cli.layout import hanging, new_table, show_table
     from causalweave.cli.terminal import console, printable, running
     from causalweave.expert.tuning import training
+    from causalweave.phrases import counted
 
     with running("Stopping. The same command resumes from the last checkpoint.") as progress:
         tuning = training.finetune(out, progress=progress, **options)

@@ -1,4 +1,4 @@
-"""Tables, labelled lines and numbers, as every command prints them."""
+"""Tables and labelled lines, as every command prints them."""
 
 from rich import box
 from rich.console import Console
@@ -28,12 +28,3 @@ def hanging(out: Console, label: str, text: str, style: str | None = None) -> No
     lines = Text(printable(text)).wrap(out, max(20, out.width - len(label) - 1))
     indent = "\n" + " " * (len(label) + 1)
     out.print(f"{label} {indent.join(line.plain.rstrip() for line in lines)}", style=style)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def figure(value: float | None) -> str:
-    """Rounded down, so that 0.797 does not pass for the 0.8 that makes an arrow."""
-    return "" if value is None else f"{int(value * 100 + 1e-9) / 100:.2f}"

@@ -2,9 +2,10 @@
 
 from rich.console import Console
 
-from causalweave.cli.layout import figure, new_table, show_table
+from causalweave.cli.layout import new_table, show_table
 from causalweave.cli.terminal import printable
 from causalweave.methods.record import Record
+from causalweave.phrases import figure
 
 _MOST_CHANGES = 15
 

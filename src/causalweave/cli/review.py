@@ -13,12 +13,12 @@ review = typer.Typer(help="Have people score a graph's edges.", no_args_is_help=
 @review.command()
 def sheet(result: ResultPath, out: Annotated[str, typer.Option(metavar="FILE", help="The CSV to write.")]) -> None:
     """Write a sheet of edges for raters to score from 1 to 10."""
+    from causalweave.cli.results import open_result
     from causalweave.cli.terminal import console, printable, running
-    from causalweave.methods.result import Result
     from causalweave.review.sheet import write_review_sheet
 
     with running():
-        write_review_sheet(Result.load(result), out)
+        write_review_sheet(open_result(result), out)
     console().print(printable(f"Wrote {out}. Give each rater a copy, then run causalweave review scores."))
 
 
@@ -31,13 +31,14 @@ def scores(
     as_json: AsJson = False,
 ) -> None:
     """Pool the raters' scores into verdicts."""
-    from causalweave.cli.layout import counted, figure, hanging, new_table, show_table
+    from causalweave.cli.layout import hanging, new_table, show_table
+    from causalweave.cli.results import open_result
     from causalweave.cli.terminal import console, printable, running
-    from causalweave.methods.result import Result
+    from causalweave.phrases import counted, figure
     from causalweave.review.verdicts import read_review
 
     with running():
-        pooled = read_review(Result.load(result), *sheets)
+        pooled = read_review(open_result(result), *sheets)
         if out is not None:
             pooled.save_knowledge(out)
     if as_json:

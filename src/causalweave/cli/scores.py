@@ -9,8 +9,9 @@ from causalweave.bench.calibration import Band
 from causalweave.bench.metrics import Overlap
 from causalweave.bench.runner import Score
 from causalweave.bench.variants import ABLATIONS
-from causalweave.cli.layout import counted, figure, new_table, show_table
+from causalweave.cli.layout import new_table, show_table
 from causalweave.cli.terminal import printable
+from causalweave.phrases import counted, figure
 
 
 def show_scores(out: Console, scores: Sequence[Score]) -> None:

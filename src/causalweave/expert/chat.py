@@ -67,8 +67,6 @@ class ChatExpert:
                 f"{unread} of {len(opinions)} questions got no readable reply"
                 f"{'' if budget is None else ' within the budget'}, so their pairs count as abstentions. "
                 f"{replies.account(interview.unread, way)}"
-                "Those replies are cached too: to ask again, choose a new folder with --cache."
-                + (" --probabilities stated may suit this model better." if way == "logprobs" else "")
             )
         return Testimony([*answers, *[None] * unasked], interview.calls, way, notices, unasked, interview.usage)
 

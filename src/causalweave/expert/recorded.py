@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from causalweave.errors import InputError, suggestion
 from causalweave.expert.questions import VERDICTS, Opinion, PairQuestion, Testimony, pool, reverse
 from causalweave.progress import Progress
+from causalweave.spelling import respellings
 from causalweave.table.descriptions import unknown_names
 from causalweave.table.files import read_records
-from causalweave.table.spelling import respellings
 
 _BLANK = ("", "NA")
 """R writes an empty cell as NA."""

@@ -104,10 +104,14 @@ def lacks_log_probabilities(reply: Json) -> bool:
 
 
 def account(unread: Sequence[Json], way: str) -> str:
-    """A sentence on what was wrong with these replies, and a space. Empty if there are none."""
+    """What was wrong with these replies, and what the user can do about it."""
     flaws = Counter(_flaw(reply, way) for reply in unread)
     listed = ", ".join(f"{count:,} {flaw}" for flaw, count in sorted(flaws.items(), key=lambda x: (-x[1], x[0])))
-    return listed and f"The unread replies: {listed}. "
+    return (
+        (listed and f"The unread replies: {listed}. ")
+        + "Those replies are cached too: to ask again, choose a new folder with --cache."
+        + " --probabilities stated may suit this model better." * (way == "logprobs")
+    )
 
 
 def _flaw(reply: Json, way: str) -> str:

@@ -19,9 +19,6 @@ from causalweave.expert.sampling.by_statements import StatementSampler
 from causalweave.expert.sampling.questions import Sampler
 from causalweave.progress import Progress
 
-SHARPNESS = 1.0
-"""Turns the mean difference in log-likelihood into log-odds."""
-
 
 class StatementExpert:
     """One question scores every phrasing in both directions."""
@@ -63,5 +60,5 @@ def _read(reply: Json) -> Answer | None:
     margin = fmean(scores[::2]) - fmean(scores[1::2])
     if not math.isfinite(margin):
         return None
-    forward = 0.5 + 0.5 * math.tanh(SHARPNESS * margin / 2)
+    forward = 0.5 + 0.5 * math.tanh(margin / 2)
     return pool([{"a->b": forward, "b->a": 1 - forward}])

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import tomllib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import translate
 from functools import cache, partial
@@ -18,6 +17,7 @@ import tomli_w
 
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.knowledge import Knowledge
+from causalweave.spelling import respellings
 
 MOST_BYTES = 5_000_000
 MOST_PAIRS = 1_000_000
@@ -75,11 +75,7 @@ def _plain(name: str) -> str:
 def _spelt_as(columns: Sequence[str], knowledge: Knowledge) -> Knowledge:
     """A name in another letter case or spacing is its column's, where only one column can be meant."""
     lists = knowledge.to_dict()
-    unknown = {name for key in _KEYS for names in lists[key] for name in names} - set(columns)
-    keys = {name: _plain(name).casefold() for name in {*columns, *unknown}}
-    claims = Counter(keys[column] for column in columns)
-    spelling = {keys[column]: column for column in columns}
-    respelt = {name: spelling[keys[name]] for name in unknown if claims[keys[name]] == 1}
+    respelt = respellings({name for key in _KEYS for names in lists[key] for name in names} - set(columns), columns)
     if not respelt:
         return knowledge
     return Knowledge(**{key: [[respelt.get(name, name) for name in names] for names in lists[key]] for key in _KEYS})

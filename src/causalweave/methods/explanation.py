@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from causalweave.errors import InputError
 from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.record import Record
+from causalweave.phrases import figure
 
 if TYPE_CHECKING:
     from causalweave.methods.result import Result
@@ -33,7 +34,7 @@ def _findings(result: "Result", a: str, b: str) -> Iterator[str]:
         yield f"It was found in round {edge.round}, among the rows that the predictor missed."
     weighed = edge or next((other for other in result.doubtful if {other.a, other.b} == pair), None)
     if weighed and weighed.probability is not None:
-        yield f"The probability of a direct link is {weighed.probability:.2f}."
+        yield f"The probability of a direct link is {figure(weighed.probability)}."
     rules = result.knowledge.constraints([a, b])
     if rules.required.any() or not rules.allowed.any():
         yield f"The knowledge {'requires' if rules.required.any() else 'forbids'} this edge."

@@ -25,6 +25,7 @@ from causalweave.methods.history import Batch
 from causalweave.methods.record import Record
 from causalweave.methods.separations import Separations
 from causalweave.output import writable_folder
+from causalweave.phrases import figure
 from causalweave.table.matching import read_as
 from causalweave.table.table import Variable
 
@@ -122,7 +123,7 @@ class Result:
         width = max((len(str(edge)) for edge in self.edges), default=0)
         lines = [f"{'edge':<{width}}  probability  direction  source"] if self.edges else ["No edges were found."]
         for edge in self.edges:
-            probability, direction = ("" if x is None else f"{x:.2f}" for x in (edge.probability, edge.direction))
+            probability, direction = figure(edge.probability), figure(edge.direction)
             lines.append(f"{edge!s:<{width}}  {probability:>11}  {direction:>9}  {edge.source or ''}".rstrip())
         lines += [self.about_expert(), *([str(self.prediction)] if self.prediction else [])]
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])

@@ -14,18 +14,18 @@ from causalweave.stats.bitsets import pack
 from causalweave.stats.moments import normal_scores, standardised
 from causalweave.table.table import Column
 
-_EXACT = 1e-9
+EXACT = 1e-9
 """The share of a column's variance that may be left unexplained by an exact relation, in floating point."""
-_SPARE_ROWS = 20
+SPARE_ROWS = 20
 """With fewer rows than this beyond the number of columns, an exact fit may be chance."""
 _SAMPLE = 1024
-_NEARLY = 0.999
+NEARLY = 0.999
 """Columns with a higher correlation than this may be copies that were rounded."""
 
 
 def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
     """For each column that others determine, those columns: one for a copy, several for a sum."""
-    if len(columns[0].values) < _SPARE_ROWS:
+    if len(columns[0].values) < SPARE_ROWS:
         return {}
     return _linear_relations(columns) | _relabelled_copies(columns)
 
@@ -63,7 +63,7 @@ def _linear_relations(columns: Sequence[Column]) -> dict[int, list[int]]:
     if whole != numeric or len(correlation) < len(numeric):
         correlation = _pairwise_correlation([columns[index] for index in numeric])
     copies: dict[int, list[int]] = {}
-    close = np.array(numeric)[np.argwhere(np.triu(np.abs(correlation) > _NEARLY, 1))].tolist()
+    close = np.array(numeric)[np.argwhere(np.triu(np.abs(correlation) > NEARLY, 1))].tolist()
     fullest_first = [sorted((columns[index].variable.missing, index) for index in pair) for pair in close]
     for (_, original), (_, copy) in sorted(fullest_first):
         if not {original, copy} & copies.keys() and _is_copy(columns[original], columns[copy]):
@@ -77,7 +77,7 @@ def _plainly_unrelated(columns: Sequence[NDArray[Any]]) -> bool:
     if step < 2 or not all(map(np.ptp, sample := [column[::step] for column in columns])):
         return False
     correlation = _correlation(sample)
-    return not (_gram_schmidt(correlation)[0].any() or np.triu(np.abs(correlation) > 0.99, 1).any())
+    return not (gram_schmidt(correlation)[0].any() or np.triu(np.abs(correlation) > 0.99, 1).any())
 
 
 def _sums(columns: Sequence[Column], chosen: list[int]) -> tuple[dict[int, list[int]], Floats]:
@@ -86,11 +86,11 @@ def _sums(columns: Sequence[Column], chosen: list[int]) -> tuple[dict[int, list[
     if gapped := [columns[index].present for index in chosen if columns[index].variable.missing]:
         complete = np.logical_and.reduce(gapped)
         values = {index: cells[complete] for index, cells in values.items()}
-    values = {i: cells for i, cells in values.items() if len(cells) >= len(chosen) + _SPARE_ROWS and np.ptp(cells) > 0}
+    values = {i: cells for i, cells in values.items() if len(cells) >= len(chosen) + SPARE_ROWS and np.ptp(cells) > 0}
     if not values:
         return {}, np.empty((0, 0))
     indices, correlation = np.array(list(values)), _correlation(list(values.values()))
-    exact, weights = _gram_schmidt(correlation)
+    exact, weights = gram_schmidt(correlation)
     found = {int(indices[at]): indices[np.abs(weights[at]) > 1e-4].tolist() for at in np.flatnonzero(exact)}
     return {at: terms for at, terms in found.items() if len(terms) > 1}, correlation
 
@@ -98,7 +98,7 @@ def _sums(columns: Sequence[Column], chosen: list[int]) -> tuple[dict[int, list[
 def _is_copy(first: Column, second: Column) -> bool:
     """Whether they differ by no more than rounding, as kilograms and pounds to one decimal do."""
     shared = first.present & second.present
-    if (first.categorical and second.categorical) or shared.sum() < _SPARE_ROWS:
+    if (first.categorical and second.categorical) or shared.sum() < SPARE_ROWS:
         return False
     x, y = (column.values[shared].astype(np.float64) for column in (first, second))
     # The ranks must agree too: one wild row that they share makes any two columns correlate.
@@ -107,7 +107,7 @@ def _is_copy(first: Column, second: Column) -> bool:
     x, y = standardised(x), standardised(y)
     steps = np.diff(np.unique(x)).min() + np.diff(np.unique(y)).min()
     left = y - np.mean(x * y) * x
-    return bool(np.mean(left**2) < _EXACT or np.ptp(left) <= 1.5 * steps)
+    return bool(np.mean(left**2) < EXACT or np.ptp(left) <= 1.5 * steps)
 
 
 def _pairwise_correlation(columns: Sequence[Column]) -> Floats:
@@ -116,7 +116,7 @@ def _pairwise_correlation(columns: Sequence[Column]) -> Floats:
     values = np.nan_to_num([standardised(np.where(column.present, column.values, np.nan)) for column in columns])
     shared = np.maximum(present @ present.T, 1)
     means = values @ present.T / shared
-    variances = np.maximum(values**2 @ present.T / shared - means**2, _EXACT)
+    variances = np.maximum(values**2 @ present.T / shared - means**2, EXACT)
     return (values @ values.T / shared - means * means.T) / np.sqrt(variances * variances.T)
 
 
@@ -134,7 +134,7 @@ def _correlation(columns: Sequence[NDArray[Any]]) -> Floats:
 
 
 @kernel
-def _gram_schmidt(correlation: Floats) -> tuple[Bools, Floats]:
+def gram_schmidt(correlation: Floats) -> tuple[Bools, Floats]:
     """Which columns the earlier ones determine, and for those [column, earlier one] its weight in their sum."""
     count = len(correlation)
     factor, exact, weights = correlation.copy(), np.zeros(count, np.bool_), np.zeros((count, count))
@@ -144,7 +144,7 @@ def _gram_schmidt(correlation: Floats) -> tuple[Bools, Floats]:
             other, loading = factor[earlier, at:], factor[earlier, at]
             for column in range(len(row)):
                 row[column] -= loading * other[column]
-        exact[at] = row[0] < _EXACT
+        exact[at] = row[0] < EXACT
         row *= 0.0 if exact[at] else 1 / np.sqrt(row[0])
         for term in range(at - 1 if exact[at] else -1, -1, -1):
             left = factor[term, at]

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
-from causalweave.table.spelling import same_words
+from causalweave.spelling import same_words
 
 EMPTY = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
 """What an empty cell may hold, in any letter case. "None" is left out: it is often a real category."""

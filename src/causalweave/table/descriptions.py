@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from causalweave.errors import InputError, listing, suggestion
+from causalweave.spelling import respellings
 from causalweave.table.files import read_records, refuse_misspelt
-from causalweave.table.spelling import respellings
 
 TYPES = ("categorical", "continuous", "ignore")
 _FIELDS = ("description", "type")

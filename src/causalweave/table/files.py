@@ -11,13 +11,13 @@ from typing import Any
 import pandas as pd
 
 from causalweave.errors import InputError, listing
+from causalweave.spelling import respellings
 from causalweave.table import limits
 from causalweave.table.delimited import read_delimited
 from causalweave.table.parquet import read_parquet
-from causalweave.table.spelling import respellings
 from causalweave.table.workbooks import read_workbook
 
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 
 
@@ -44,7 +44,8 @@ def read_frame(
     else:
         raise InputError(
             f"Expected a file's path or a pandas or polars DataFrame, not {type(source).__name__}. "
-            "Wrap an array in pandas.DataFrame(array, columns=names); collect a lazy frame first."
+            "Wrap an array in pandas.DataFrame(array, columns=names); collect a lazy frame first. "
+            "Only discover takes a Dask frame."
         )
     names = [_text(name) for name in frame.columns]
     _refuse_long(names, limits.LONGEST_NAME, f"{origin}, header")
@@ -126,7 +127,7 @@ def _read_file(name: str, records: bool, fewest_columns: int, numbers: bool) -> 
         raise InputError(f"{path} {problem}. Give the path of a CSV, TSV, Parquet or xlsx file.")
     if path.suffix.lower() in _PARQUET:
         return read_parquet(path, records), name
-    if path.suffix.lower() in _WORKBOOKS:
+    if path.suffix.lower() in WORKBOOKS:
         cells, sheets = read_workbook(path, records)
         origin = f"{name} (first sheet, {sheets[0]!r})" if len(sheets) > 1 else name
         return _with_header((), cells, origin), origin

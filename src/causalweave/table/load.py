@@ -45,10 +45,7 @@ def typed_table(
     for name in list(cells):
         if not declared[name].type and (looks := types.unusable(name, series[name], cells[name])):
             del cells[name]
-            remedy = (
-                "make it a number and give it a type" if looks == "dates" else "give it a type in the variables file"
-            )
-            notices.append(f"Column {name!r} looks like {looks}, so it was set aside. To use it, {remedy}.")
+            notices.append(types.set_aside_notice(name, looks))
     if len(cells) < 2:
         why = " ".join(notices) or "Mark fewer of them as ignore in the variables file."
         raise InputError(f"{origin} has fewer than 2 usable columns. {why}")

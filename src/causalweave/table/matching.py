@@ -9,10 +9,11 @@ import pandas as pd
 
 from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
+from causalweave.examples import find_example
+from causalweave.spelling import respellings
 from causalweave.table.cells import Cells, read_cells
 from causalweave.table.files import lacks_columns, read_frame, with_names
 from causalweave.table.slips import row_that_is_not_data
-from causalweave.table.spelling import respellings
 from causalweave.table.table import Column, Variable
 from causalweave.table.types import continuous_column, label
 
@@ -26,7 +27,8 @@ class NewRows(NamedTuple):
 
 def read_as(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> NewRows:
     """Those columns of a path or frame, matched by name. A new category is an empty cell."""
-    frame, origin = read_frame(data, fewest_columns=1)
+    example = find_example(data)
+    frame, origin = read_frame(example.data if example else data, fewest_columns=1)
     needed = [variable.name for variable in variables]
     frame = with_names(frame, [*needed, *keep])
     if absent := [name for name in [*needed, *keep] if name not in frame.columns]:

@@ -26,16 +26,21 @@ def read_parquet(path: Path, records: bool) -> pd.DataFrame:
             if len(rows.columns) > limits.MOST_COLUMNS:
                 raise limits.too_wide(path, len(rows.columns))
             _check_sizes(database, path, records)
-            frame = rows.df()
-            schema = database.execute("SELECT name FROM parquet_schema(?)", [literal(path)]).fetchall()
+            return rows.df().set_axis(stored_names(database, path, rows.columns), axis="columns")
     except duckdb.OutOfMemoryException:
         raise MemoryError from None
     except duckdb.Error as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"{path} could not be read as Parquet ({reason}). Save it again.") from None
-    stored = {name for (name,) in schema}
-    # DuckDB ignores letter case, so beside x it calls X "X_1".
-    return frame.rename(columns=lambda name: name if name in stored else name.rpartition("_")[0])
+        raise unreadable(path, error) from None
+
+
+def stored_names(database: Any, path: Path, shown: list[str]) -> list[str]:
+    """DuckDB ignores letter case, so beside x it calls X "X_1"."""
+    stored = {name for (name,) in database.execute("SELECT name FROM parquet_schema(?)", [literal(path)]).fetchall()}
+    return [name if name in stored else name.rpartition("_")[0] for name in shown]
+
+
+def unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} could not be read as Parquet ({str(error).splitlines()[0]}). Save it again.")
 
 
 def _check_sizes(database: Any, path: Path, records: bool) -> None:

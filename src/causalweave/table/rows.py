@@ -15,11 +15,16 @@ def take(column: Column, rows: Bools) -> Column:
     if not column.categorical:
         return Column(replace(variable, missing=int(np.isnan(values).sum())), values)
     missing, *counts = np.bincount(values + 1, minlength=len(variable.categories) + 1).tolist()
-    order = sorted(np.flatnonzero(counts).tolist(), key=lambda code: (-counts[code], variable.categories[code]))
-    numbers = np.full(len(counts) + 1, -1, np.int16)
-    numbers[order] = np.arange(len(order))
-    categories = tuple(variable.categories[code] for code in order)
+    categories, numbers = by_count(variable.categories, counts)
     return Column(replace(variable, categories=categories, missing=missing), numbers[values])
+
+
+def by_count(labels: Sequence[str], counts: Sequence[int]) -> tuple[tuple[str, ...], Ints]:
+    """The categories that occur, commonest first, and the new code of each old one. The last is that of no value."""
+    order = sorted(np.flatnonzero(counts).tolist(), key=lambda code: (-counts[code], labels[code]))
+    numbers = np.full(len(labels) + 1, -1, np.int16)
+    numbers[order] = np.arange(len(order))
+    return tuple(labels[code] for code in order), numbers
 
 
 def hold_out(columns: Sequence[Column], target: Column, share: float, seed: int) -> Bools:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from causalweave.errors import listing
+from causalweave.spelling import folded, grouped
 from causalweave.table.cells import Cells
-from causalweave.table.spelling import folded, grouped
 from causalweave.table.table import Column
 
 _TOTALS = {"total", "totals", "grand total", "sum"}

@@ -56,6 +56,11 @@ def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
     return None
 
 
+def set_aside_notice(name: str, looks: str) -> str:
+    remedy = "make it a number and give it a type" if looks == "dates" else "give it a type in the variables file"
+    return f"Column {name!r} looks like {looks}, so it was set aside. To use it, {remedy}."
+
+
 def holds_codes(cells: Cells) -> bool:
     """Whether the column is text or a few whole numbers."""
     return not cells.numeric or (cells.whole and len(cells.distinct) <= FEW_CODES)

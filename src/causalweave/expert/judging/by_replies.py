@@ -17,6 +17,7 @@ from causalweave.expert.judging.choices import Judgement, Manner, Question, Rele
 from causalweave.expert.judging.uncertainty import black_box
 from causalweave.expert.providers import Provider
 from causalweave.expert.usage import Usage
+from causalweave.expert.ways import gather
 from causalweave.progress import Progress
 
 
@@ -71,8 +72,6 @@ class ReplyJudge:
             notices.append(
                 f"{self._unread:,} questions got too few readable replies, so the data decided them. "
                 f"{replies.account(self._interview.unread, self.way)}"
-                "Those replies are cached too: to ask again, choose a new folder with --cache."
-                + (" --probabilities stated may suit this model better." if self.way == "logprobs" else "")
             )
         return notices
 
@@ -125,18 +124,16 @@ class ReplyJudge:
 
     def _gather(self, questions: Sequence[Question], groups: list[list[Json]]) -> list[list[Floats]]:
         """Each question's readable replies, asking again where one is not."""
+        asked = list(product(range(len(groups)), range(self._manner.repeats)))
+
+        def read(position: int, reply: Json) -> Floats | None:
+            at, repeat = asked[position]
+            return _read(questions[at], repeat, reply, self.way)
+
+        requests, samples = [groups[at][repeat] for at, repeat in asked], [repeat for _, repeat in asked]
         heard: list[list[Floats]] = [[] for _ in groups]
-        pending = list(product(range(len(groups)), range(self._manner.repeats)))
-        for attempt in range(replies.ATTEMPTS):
-            requests = [groups[at][repeat] for at, repeat in pending]
-            received = self._interview.ask(requests, [self._samples[repeat] + attempt for _, repeat in pending])
-            asked, pending = pending, []
-            for (at, repeat), reply in zip(asked, received, strict=True):
-                if reply and (opinion := _read(questions[at], repeat, reply, self.way)) is not None:
-                    heard[at].append(opinion)
-                else:
-                    pending.append((at, repeat))
-                    self._interview.unread += [reply] if reply else []
+        for (at, _), opinion in zip(asked, gather(self._interview, requests, read, samples), strict=True):
+            heard[at] += [] if opinion is None else [opinion]
         return heard
 
     def _judged(self, question: Question, heard: list[Floats]) -> Judgement | None:

@@ -45,8 +45,6 @@ class ReplySampler:
         return [
             f"{unread:,} of {self._asked[topic]:,} questions on {topic} got no readable reply, and count as "
             f"abstentions. {replies.account(self._flawed[topic], self.way if topic == 'edges' else 'stated')}"
-            "Those replies are cached too: to ask again, choose a new folder with --cache."
-            + (" --probabilities stated may suit this model better." * (topic == "edges" and self.way == "logprobs"))
             for topic, unread in self._unread.items()
             if unread
         ]

@@ -7,10 +7,9 @@ import numpy as np
 
 from causalweave.effects.equations import Equations, Latent
 from causalweave.effects.fitting import fit_equations
-from causalweave.graph.extension import extend_to_dag
+from causalweave.graph.adjustment_pag import example_arrows
 from causalweave.graph.graph import Graph
-from causalweave.graph.marks import ARROW, NONE, directed, marks_of
-from causalweave.graph.separation import reachable
+from causalweave.graph.marks import directed, marks_of
 from causalweave.methods.step import Step, Summaries, dump_moments, load_moments
 from causalweave.stats.moments import embed
 from causalweave.stats.scatter import Scatter, features_of
@@ -40,8 +39,6 @@ def _arrows(step: Step, graph: Graph) -> tuple[list[tuple[str, str]], list[tuple
     """One DAG that the PAG allows, and those of its arrows that the PAG leaves open. A <-> is a latent's."""
     names = sorted(graph.nodes)
     marks, precedes = marks_of(graph, names), step.problem.knowledge.constraints(names).precedes
-    sure, headed = directed(marks), (marks == ARROW) & (marks.T != ARROW)
-    leaning = headed & (sure | ~reachable(headed | precedes).T)
-    dag = extend_to_dag((marks != NONE) & ~((marks == ARROW) & (marks.T == ARROW)), leaning, precedes)
+    dag, sure = example_arrows(marks, precedes), directed(marks)
     every, open_ = ([(names[a], names[b]) for a, b in np.argwhere(x).tolist()] for x in (dag, dag & ~sure))
     return every, open_

@@ -49,7 +49,7 @@ def structure_under(background: Background, alone: Search, names: list[str], bar
     for a, b, mark in written(marks):
         source: Source | None = None if mark == "o-o" else sources.get((names[a], names[b], mark), "expert")
         edges.append(Edge(names[a], names[b], mark, source=source))
-    return Structure(marks, log_p, edges, found, list(_overruled(alone, names, marks, background)))
+    return Structure(marks, log_p, edges, found, list(_overruled(alone, names, background)))
 
 
 def _undirected(promoted: Ints, marks: Ints) -> Bools:
@@ -70,7 +70,7 @@ def _without_the_model(names: list[str], found: Findings, user: Constraints) -> 
             yield edge
 
 
-def _overruled(alone: Search, names: list[str], marks: Ints, background: Background) -> Iterator[str]:
+def _overruled(alone: Search, names: list[str], background: Background) -> Iterator[str]:
     dropped = [edge for edge in alone.edges if background.apart[names.index(edge.a), names.index(edge.b)]]
     if dropped:
         pairs = listing((f"{edge.a} and {edge.b}" for edge in dropped), most=6)

@@ -10,11 +10,8 @@ from causalweave.arrays import Floats
 from causalweave.stats.chunked.counter import Counter
 from causalweave.stats.chunked.moments import Scaling, covariance_of
 from causalweave.stats.chunked.ranks import rankings
+from causalweave.stats.redundancy import EXACT, NEARLY, SPARE_ROWS, gram_schmidt
 from causalweave.table.chunked.table import Chunk, ChunkedTable
-
-_EXACT = 1e-9
-_SPARE_ROWS = 20
-_NEARLY = 0.999
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class _Fit:
 def relabelled_copies(counter: Counter) -> dict[int, int]:
     """For each column that differs from an earlier one only in its labels, the first such."""
     levels, copies = counter.levels, dict[int, int]()
-    if counter.rows < _SPARE_ROWS:
+    if counter.rows < SPARE_ROWS:
         return copies
     for column, table in sorted(counter.tables(np.eye(len(levels), dtype=np.bool_)), key=lambda found: found[0]):
         cell, slot = np.nonzero(table.counts)  # type: ignore[arg-type]
@@ -47,15 +44,15 @@ def relabelled_copies(counter: Counter) -> dict[int, int]:
 def linear_relations(table: ChunkedTable, centred: Mapping[int, Scaling]) -> dict[int, list[int]]:
     """Among the continuous and two-valued columns: for each that others determine, those others."""
     numeric = [at for at, column in enumerate(table.columns) if len(column.variable.categories) <= 2]
-    if len(numeric) < 2 or table.rows < _SPARE_ROWS:
+    if len(numeric) < 2 or table.rows < SPARE_ROWS:
         return {}
     covariance = covariance_of(table, centred, numeric)
     spread = np.sqrt(covariance.diagonal())
     correlation = covariance / np.outer(spread, spread)
-    sums = _sums(correlation) if table.rows >= len(numeric) + _SPARE_ROWS else {}
+    sums = _sums(correlation) if table.rows >= len(numeric) + SPARE_ROWS else {}
     found = {numeric[at]: [numeric[term] for term in terms] for at, terms in sums.items()}
     copies: dict[int, list[int]] = {}
-    for i, j in np.argwhere(np.triu(np.abs(correlation) > _NEARLY, 1)).tolist():
+    for i, j in np.argwhere(np.triu(np.abs(correlation) > NEARLY, 1)).tolist():
         pair = [numeric[i], numeric[j]]
         free = set(pair) & centred.keys() and not set(pair) & copies.keys()
         if free and _is_copy(table, centred, pair, spread[[i, j]], correlation[i, j]):
@@ -64,18 +61,9 @@ def linear_relations(table: ChunkedTable, centred: Mapping[int, Scaling]) -> dic
 
 
 def _sums(correlation: Floats) -> dict[int, list[int]]:
-    """The columns that several earlier ones add up to, by a Cholesky factor that skips them."""
-    from scipy.linalg import solve_triangular
-
-    factor, free, sums = np.zeros_like(correlation), list[int](), {}
-    for at in range(len(correlation)):
-        row = correlation[at] - factor[: len(free), at] @ factor[: len(free)]
-        if row[at] >= _EXACT:
-            factor[len(free)] = row / np.sqrt(row[at])
-            free.append(at)
-            continue
-        weights = solve_triangular(factor[: len(free), free], factor[: len(free), at])
-        sums[at] = np.array(free)[np.abs(weights) > 1e-4].tolist()
+    """The columns that several earlier ones add up to."""
+    exact, weights = gram_schmidt(correlation)
+    sums = {at: np.flatnonzero(np.abs(weights[at]) > 1e-4).tolist() for at in np.flatnonzero(exact).tolist()}
     return {at: terms for at, terms in sums.items() if len(terms) > 1}
 
 
@@ -83,7 +71,7 @@ def _is_copy(
     table: ChunkedTable, centred: Mapping[int, Scaling], pair: list[int], spread: Floats, correlation: float
 ) -> bool:
     """Whether they differ by no more than rounding, and their ranks agree too."""
-    if 1 - correlation**2 >= _EXACT:
+    if 1 - correlation**2 >= EXACT:
         (fit,) = table.chunks.total(
             partial(_fit, [centred.get(at, Scaling(1.0)) for at in pair], pair, spread, correlation)
         )

@@ -11,6 +11,7 @@ from causalweave.errors import InputError, listing
 from causalweave.table.chunked.extent import Extent
 from causalweave.table.chunked.table import Chunk, ChunkedTable, Heading
 from causalweave.table.load import FEWEST_ROWS
+from causalweave.table.rows import by_count
 from causalweave.table.table import Column, Variable
 
 _LEAST_SHARE, _AMPLE = 0.1, 10_000
@@ -70,11 +71,7 @@ def _recounted(rows: int, column: Heading, seen: Ints | Extent) -> tuple[Heading
     """Categories that are no longer seen go, and the commonest is 0. Returns the new code for each old one too."""
     if isinstance(seen, Extent):
         return Heading.of(replace(column.variable, missing=rows - seen.filled), seen.low, seen.high), None
-    labels = column.variable.categories
-    order = sorted(np.flatnonzero(seen).tolist(), key=lambda code: (-seen[code], labels[code]))
-    numbers = np.full(len(labels) + 1, -1, np.int16)
-    numbers[order] = np.arange(len(order))
-    categories = tuple(labels[code] for code in order)
+    categories, numbers = by_count(column.variable.categories, seen.tolist())
     return Heading.of(replace(column.variable, categories=categories, missing=rows - int(seen.sum()))), numbers
 
 

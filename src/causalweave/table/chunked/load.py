@@ -28,7 +28,7 @@ MOST_ROWS = 2**31 - 1
 def load_any_size(data: Any, variables: Any, needing_rows: str = "", progress: Progress = silent) -> Table:
     """A `ChunkedTable` for a large file or a Dask frame. `needing_rows` names an option that cannot use one."""
     if needing_rows:
-        refuse_unloadable(data, needing_rows)
+        _refuse_unloadable(data, needing_rows)
     if needing_rows or (source := large_source(data, progress)) is None:
         return load_table(data, variables)
     loadable = source.cells <= LOADABLE_CELLS
@@ -39,12 +39,12 @@ def load_any_size(data: Any, variables: Any, needing_rows: str = "", progress: P
     return load_table(data, variables)
 
 
-def refuse_unloadable(data: Any, needing_rows: str, remedy: str = "Give a sample of the rows") -> None:
-    """For a command or option that holds the rows in memory."""
+def _refuse_unloadable(data: Any, needing_rows: str) -> None:
+    """For an option that holds the rows in memory."""
     if (source := large_source(data, silent)) and source.cells > LOADABLE_CELLS:
         raise InputError(
             f"{source.origin} can only be summarised in chunks, and {needing_rows} needs the rows in memory. "
-            f"{remedy}: a file of up to {LOADABLE_CELLS:,} cells, or a pandas frame of any size."
+            f"Give a sample of the rows: a file of up to {LOADABLE_CELLS:,} cells, or a pandas frame of any size."
         )
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from causalweave.errors import InputError
 from causalweave.table.chunked import chunks
 from causalweave.table.database import connect, literal
+from causalweave.table.parquet import stored_names, unreadable
 
 _VECTOR = 2048
 """DuckDB hands rows over in multiples of this."""
@@ -26,11 +26,7 @@ def count_cells(path: Path) -> int:
 
 def column_names(path: Path) -> list[str]:
     with _opened(path) as database:
-        stored = {
-            name for (name,) in database.execute("SELECT name FROM parquet_schema(?)", [literal(path)]).fetchall()
-        }
-        # DuckDB ignores letter case, so beside x it calls X "X_1".
-        return [name if name in stored else name.rpartition("_")[0] for name in database.table("cells").columns]
+        return stored_names(database, path, database.table("cells").columns)
 
 
 def read_frames(path: Path, names: Sequence[str]) -> Iterator[pd.DataFrame]:
@@ -63,5 +59,4 @@ def _opened(path: Path) -> Iterator[Any]:
             database.read_parquet(literal(path), hive_partitioning=False).create_view("cells")
             yield database
     except duckdb.Error as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"{path} could not be read as Parquet ({reason}). Save it again.") from None
+        raise unreadable(path, error) from None

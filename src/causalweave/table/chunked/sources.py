@@ -15,14 +15,13 @@ from causalweave.table.chunked import lines, parquet
 from causalweave.table.chunked.chunks import Chunks, LocalChunks
 from causalweave.table.chunked.cluster import is_dask_frame, stored_partitions
 from causalweave.table.chunked.written import RawChunk, raw_chunk
-from causalweave.table.files import read_frame
+from causalweave.table.files import WORKBOOKS, read_frame
 from causalweave.table.slips import row_that_is_not_data
 
 LARGE_CELLS = 20_000_000
 """A file with more cells than this is read in chunks."""
 _DENSEST = 100
 """Cells to a byte of a compressed file. A file too small to be large even so is not opened here."""
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def large_source(data: Any, progress: Progress) -> Source | None:
         return None
     origin = os.fspath(data)
     path = Path(os.path.expanduser(origin))  # noqa: PTH111
-    if not os.path.isfile(path) or path.suffix.lower() in _WORKBOOKS:  # noqa: PTH113
+    if not os.path.isfile(path) or path.suffix.lower() in WORKBOOKS:  # noqa: PTH113
         return None
     is_parquet = path.suffix.lower() in (".parquet", ".pq")
     if path.stat().st_size * (_DENSEST if is_parquet or path.suffix.lower() == ".gz" else 1) < LARGE_CELLS:

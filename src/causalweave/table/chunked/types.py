@@ -59,7 +59,7 @@ def typed_chunks(
     numeric = {name: x for name, x in surveys.items() if not looks.get(name) and declared[name].type != "categorical"}
     parsed, extents = _measured(raw, {name: survey for name, survey in numeric.items() if not survey.complete})
     looks |= {name: "an ID" for name, extent in extents.items() if name in looks and extent.consecutive}
-    notices = [*earlier, *(_set_aside(name, kind) for name, kind in looks.items() if kind)]
+    notices = [*earlier, *(types.set_aside_notice(name, kind) for name, kind in looks.items() if kind)]
     used = {name: survey for name, survey in surveys.items() if not looks.get(name)}
     if len(used) < 2:
         why = " ".join(notices) or "Mark fewer of them as ignore in the variables file."
@@ -88,11 +88,6 @@ def typed_chunks(
 def _unusable(name: str, survey: Survey) -> str | None:
     looks = types.unusable(name, survey.series(), survey.cells())
     return looks if survey.complete or not looks else looks.partition(" (")[0]  # its count is only the sample's
-
-
-def _set_aside(name: str, looks: str) -> str:
-    remedy = "make it a number and give it a type" if looks == "dates" else "give it a type in the variables file"
-    return f"Column {name!r} looks like {looks}, so it was set aside. To use it, {remedy}."
 
 
 def _is_categorical(survey: Survey, declared: Declaration, labelled: bool, among_codes: bool) -> bool:
