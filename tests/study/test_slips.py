@@ -135,3 +135,8 @@ def test_an_edited_answers_file_replaces_its_earlier_answers(tmp_path):
     assert [result.expert.answers[0].answer for result in results] == ["a->b", "a->b", "b->a"]
     assert [warns(result, "file was edited") for result in results] == [False, False, True]
     assert results[-1].batches[-1].settings == ("--model",)
+
+
+def test_a_level_that_jumps_is_named(study):
+    warnings = study.update(batch(1).assign(b=lambda rows: 1.8 * rows.b + 32)).warnings
+    assert [warning[:24] for warning in warnings if "If its unit" in warning] == ["Column 'b' has a mean of"]

@@ -11,7 +11,7 @@ from causalweave import __version__
 from causalweave.cli import effect, export, report, study
 from causalweave.cli.bench import bench
 from causalweave.cli.finetune import finetune
-from causalweave.cli.flags import AsJson, OutFolder, ResultPath, with_options
+from causalweave.cli.flags import AsJson, DryRun, OutFolder, ResultPath, with_options
 from causalweave.cli.review import review
 from causalweave.options import Options
 
@@ -43,9 +43,7 @@ def discover(
     *,
     out: OutFolder = None,
     as_json: AsJson = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the questions and their number; send nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     **options: Any,
 ) -> None:
     """Find a causal graph in one table."""

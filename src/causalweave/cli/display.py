@@ -1,7 +1,6 @@
 """Results as a person reads them."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from causalweave.cli.equations import show_equations
 from causalweave.cli.layout import hanging, new_table, show_table
 from causalweave.cli.record import show_record
 from causalweave.cli.terminal import console, printable
-from causalweave.methods.hearing import Disagreement
+from causalweave.methods.explanation import against_its_answer
 from causalweave.methods.result import Result
 from causalweave.phrases import counted, figure
 from causalweave.report.wording import PAG_MARKS, SOURCES
@@ -65,7 +64,7 @@ def show_result(out: Console, result: Result) -> None:
         show_record(out, result.record)
     else:
         show_beliefs(out, result)
-        _show_disagreements(out, result.disagreements)
+        _show_disagreements(out, result)
     if result.equations:
         show_equations(out, result.equations)
     if result.batches:
@@ -99,6 +98,10 @@ def _show_edges(out: Console, result: Result) -> None:
     for source, meaning in SOURCES.items():
         if source in sources:
             out.print(f"{source}: {meaning}.", style="dim")
+    if against := [str(edge) for edge in result.edges if against_its_answer(result, edge)]:
+        out.print(
+            printable(f"Settled by its answers on other pairs, against its own: {', '.join(against)}."), style="dim"
+        )
     marks = {edge.mark for edge in result.edges}
     for mark, meaning in (PAG_MARKS if result.dag is None else {"---": "the direction is open"}).items():
         if mark in marks:
@@ -108,16 +111,17 @@ def _show_edges(out: Console, result: Result) -> None:
         out.print(printable(f"Left out as doubtful: {len(result.doubtful)}, led by {likeliest}."), style="dim")
 
 
-def _show_disagreements(out: Console, disagreements: Sequence[Disagreement]) -> None:
+def _show_disagreements(out: Console, result: Result) -> None:
     """Arrows on pairs that are not linked, which models give freely, and on edges left open are only counted."""
     listed = [
         item
-        for item in disagreements
+        for item in result.disagreements
         if not (item.kind == "unsupported" and item.overruled) and (item.data, item.final) != ("open", "open")
     ][:_MOST_DISAGREEMENTS]
     if listed:
         out.print()
-        table = new_table("disagreement", "the model", "data alone", "followed")
+        before = "data and knowledge" if result.knowledge else "data alone"
+        table = new_table("disagreement", "the model", before, "followed")
         for item in listed:
             words = {
                 "a->b": f"{item.a} --> {item.b}",
@@ -129,7 +133,7 @@ def _show_disagreements(out: Console, disagreements: Sequence[Disagreement]) -> 
             cells = f"{item.a}, {item.b}", said, found, "not the model" if item.overruled else "the model"
             table.add_row(*map(printable, cells))
         show_table(out, table)
-    if rest := len(disagreements) - len(listed):
+    if rest := len(result.disagreements) - len(listed):
         out.print(f"Other answers that the data does not bear out: {rest}. --out and --json list them.", style="dim")
 
 

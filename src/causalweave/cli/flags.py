@@ -9,6 +9,7 @@ import typer
 
 Command = TypeVar("Command", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the questions and their cost; send nothing.")]
 OutFolder = Annotated[
     str | None, typer.Option("--out", metavar="DIR", help="Write result.json, edges.csv and report.html here.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from causalweave.cli.flags import AsJson, OutFolder, with_options
+from causalweave.cli.flags import AsJson, DryRun, OutFolder, with_options
 from causalweave.options import StudyOptions
 
 _Folder = Annotated[str, typer.Argument(metavar="STUDY", help="The study's folder.")]
@@ -19,28 +19,37 @@ def update(
     *,
     force: Annotated[
         bool,
-        typer.Option("--force", help="Add a batch that looks like a slip, such as a changed unit or a wild value."),
+        typer.Option("--force", help="Add a batch that looks like a slip, such as one with a wild value."),
     ] = False,
     out: OutFolder = None,
     as_json: AsJson = False,
+    dry_run: DryRun = False,
     **options: Any,
 ) -> None:
     """Add a batch to a study, and show the graph so far.
 
-    The folder is made on first use. It keeps summaries and no rows, and remembers the settings.
+    The folder is made on first use. It keeps summaries and no rows, and remembers the settings. To apply new
+    settings with no new rows, undo the last batch and add it again with them.
     """
-    from causalweave.cli.display import present
-    from causalweave.cli.terminal import running
+    from causalweave.cli.display import present, show_plan
+    from causalweave.cli.terminal import console, running
     from causalweave.output import writable_folder
+    from causalweave.study import planning
     from causalweave.study.study import Study
+    from causalweave.study.updating import Delivery
 
+    if dry_run:
+        with running() as progress:
+            given = {name: value for name, value in options.items() if value is not None}
+            plan = planning.dry_run(study, Delivery.of(batch, given, force), progress)
+        return typer.echo(json.dumps(plan, indent=1)) if as_json else show_plan(console(), plan)
     with running() as progress:
         if out is not None:
             writable_folder(out)
         result = Study(study, **options).update(batch, force=force, progress=progress)
         if out is not None:
             result.save(out)
-    present(result, out, as_json)
+    return present(result, out, as_json)
 
 
 def history(study: _Folder, out: OutFolder = None, as_json: AsJson = False) -> None:

@@ -29,10 +29,14 @@ class ChatExpert:
         self._backend, self._provider, self._cache = backend, provider, cache
         self._ways = Ways(name, backend, provider, cache, way)
 
+    @property
+    def states(self) -> bool:
+        """Whether it is known to be asked for stated probabilities."""
+        return self._ways.known() == "stated"
+
     def preview(self, question: PairQuestion) -> list[str]:
-        stated = self._ways.known() == "stated"
         return [
-            "\n".join(message["content"] for message in pair_messages(order, stated))
+            "\n".join(message["content"] for message in pair_messages(order, self.states))
             for order in (question, question.reversed())
         ]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from causalweave.errors import InputError
+from causalweave.graph.graph import Edge
 from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.record import Record
 from causalweave.phrases import figure
@@ -24,12 +25,21 @@ def explain(result: "Result", a: str, b: str) -> str:
     return " ".join([*_findings(result, a, b), *heard])
 
 
+def against_its_answer(result: "Result", edge: Edge) -> bool:
+    """Whether the expert is the source of an arrow that it gave the other way round."""
+    reverse = {(edge.a, edge.b, "b->a"), (edge.b, edge.a, "a->b")}
+    answers = result.expert.answers if result.expert and edge.source == "expert" else ()
+    return any((said.a, said.b, said.answer) in reverse for said in answers)
+
+
 def _findings(result: "Result", a: str, b: str) -> Iterator[str]:
     edge, pair = result.graph.edge(a, b), {a, b}
     late = edge is not None and (edge.round or 1) > 1
     yield f"There is no edge between {a} and {b}." if edge is None else f"The graph has {edge}."
     if edge and edge.source:
         yield f"Source of its marks: {edge.source}."
+    if edge and against_its_answer(result, edge):
+        yield "The direction follows from the model's answers on other pairs, which outweighed its answer on this one."
     if edge and late:
         yield f"It was found in round {edge.round}, among the rows that the predictor missed."
     weighed = edge or next((other for other in result.doubtful if {other.a, other.b} == pair), None)

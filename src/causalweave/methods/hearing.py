@@ -57,8 +57,14 @@ class ExpertReport:
         abstained = sum(pair.answer is None for pair in self.answers)
         silence = f" and abstained on {abstained}" if abstained else ""
         outcome = f"its answers were {'set aside' if self.set_aside else 'weighed accordingly'}"
+        asked = f"{self.model} was asked about {self.pairs_asked} pairs{silence}."
+        if not self.tested and self.weighed and not self.set_aside:
+            return (
+                f"{asked} The data oriented none of its arrows, so its reliability is not tested: "
+                f"it is put at {self.reliability:.0%} (90% interval {low:.0%} to {high:.0%})."
+            )
         return (
-            f"{self.model} was asked about {self.pairs_asked} pairs{silence}. "
+            f"{asked} "
             f"It agreed with the data on {self.agreed} of the {self.tested} directions that both gave. "
             f"Its reliability is put at {self.reliability:.0%} "
             f"(90% interval {low:.0%} to {high:.0%}), "

@@ -17,14 +17,24 @@ from causalweave.progress import Progress, silent
 def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
     problem = pose(data, options)
-    if (expert := problem.expert) is None:
-        raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
+    expert = expert_of(problem)
     asking = rehearse if options.method == "llm-cd" else _weaves_questions
-    plan: dict[str, Any] = {"format": 1, "model": expert.name} | asking(problem, expert, progress)
+    return priced(expert, asking(problem, expert, progress), options.max_cost)
+
+
+def expert_of(problem: Problem) -> Expert:
+    if problem.expert is None:
+        raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
+    return problem.expert
+
+
+def priced(expert: Expert, asked: dict[str, Any], cap: float | None) -> dict[str, Any]:
+    """A whole plan, from its `pairs`, `questions` and any `note`."""
+    plan: dict[str, Any] = {"format": 1, "model": expert.name} | asked
     if not isinstance(expert, ChatExpert):
         return plan
     estimate = expert.estimate([question["text"] for question in plan["questions"]])
-    note = f"{plan.get('note', '')} {_about_cost(estimate, options.max_cost)}".lstrip()
+    note = f"{plan.get('note', '')} {_about_cost(estimate, cap)}".lstrip()
     return plan | {"estimate": asdict(estimate), "note": note}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from causalweave.errors import InputError
+from causalweave.errors import ExpertError, InputError
 from causalweave.expert.questions import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.history import Batch
@@ -75,7 +75,10 @@ class Study:
             step, fingerprint = first if first and not state else prepare(state, delivery)
             if state and (number := stored.number_of(fingerprint)):
                 return _unchanged(state.result, number)
-            state = advance(state, screen(step, delivery), delivery.name, progress)
+            try:
+                state = advance(state, screen(step, delivery), delivery.name, progress)
+            except ExpertError as error:
+                raise ExpertError(f"{error} The batch and its flags were not stored: give both again.") from None
             progress("Saving the study", 0, None)
             stored.append(state, state.result.batches[-1], fingerprint)
         return state.result
@@ -114,7 +117,7 @@ class Study:
 def _unchanged(result: Result, number: int) -> Result:
     warning = (
         f"The study already holds these rows, as batch {number} ({result.batches[number - 1].name}), so nothing "
-        "was changed, its settings included."
+        "was changed, its settings included. To apply new settings to the last batch, undo it and add it again."
     )
     expert = result.expert and replace(result.expert, calls=0, input_tokens=0, output_tokens=0, cost=0.0)
     return replace(result, warnings=(warning, *result.warnings), expert=expert)

@@ -25,7 +25,7 @@ from causalweave.progress import Progress
 from causalweave.study import settings
 from causalweave.study.store import State
 from causalweave.table.batches import fingerprint, in_order, read_batch
-from causalweave.table.habits import compare
+from causalweave.table.habits import compare, jumps
 from causalweave.table.load import open_table
 from causalweave.table.rows import take
 from causalweave.table.table import Table
@@ -74,7 +74,8 @@ def screen(step: Step, delivery: Delivery) -> Step:
         raise InputError(
             f"{delivery.origin} was not added. {' '.join(suspect)} Correct that or, if it is right, add --force."
         )
-    return replace(step, problem=step.problem.warned(*suspect), layout=replace(step.layout, habits=habits))
+    problem = step.problem.warned(*suspect, *jumps(step.layout.habits, habits))
+    return replace(step, problem=problem, layout=replace(step.layout, habits=habits))
 
 
 def _knowledge(table: Table, options: StudyOptions, remembered: bool) -> Knowledge:

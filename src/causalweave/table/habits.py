@@ -1,7 +1,7 @@
 """What a study's columns have been like, and the slips in a new batch that would spoil its summaries for good."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ WILD = 20
 """A cell this many spreads from its batch's median, in a column that has had none half as far."""
 RESCALED = 8
 """A spread and a standard deviation that have both changed this many times over."""
+JUMP = 4
+"""Standard deviations by which a mean has moved."""
 _FEWEST = 20
 """Values, for a spread to go by."""
 _NORMAL_QUARTILES = 1.349
@@ -24,6 +26,7 @@ class Habit:
     spread: float = 0.0
     """`robust_spread` in the last batch that had one to go by."""
     sd: float = 0.0
+    mean: float = 0.0
     long_tailed: bool = False
     """In any batch."""
 
@@ -44,14 +47,26 @@ def compare(columns: Sequence[Column], habits: Sequence[Habit]) -> tuple[list[st
     return suspect, tuple(after)
 
 
+def jumps(before: Sequence[Habit], after: Sequence[Habit]) -> Iterator[str]:
+    """A level that has moved far. It may be a true shift, or another unit."""
+    earlier = {habit.name: habit for habit in before if habit.sd}
+    for now in after:
+        if (then := earlier.get(now.name)) and abs(now.mean - then.mean) > JUMP * min(now.sd, then.sd):
+            yield (
+                f"Column {now.name!r} has a mean of {now.mean:.4g}, against {then.mean:.4g} in the last batch. "
+                "If its unit has changed, undo this batch and convert it."
+            )
+
+
 def _habit(column: Column, earlier: Habit | None) -> Habit:
     name, filled, values = column.variable.name, float(column.present.mean()), column.values[column.present]
     earlier = earlier or Habit(name, filled)
     if column.categorical or len(values) < _FEWEST or not column.varies:
-        return Habit(name, filled, earlier.spread, earlier.sd, earlier.long_tailed)
+        return replace(earlier, filled=filled)
     spread, distances = robust_spread(values), np.abs(values - np.median(values))
     sd = float(np.std(values / distances.max()) * distances.max())
-    return Habit(name, filled, spread, sd, earlier.long_tailed or bool(distances.max() > WILD / 2 * spread))
+    long_tailed = earlier.long_tailed or bool(distances.max() > WILD / 2 * spread)
+    return Habit(name, filled, spread, sd, float(values.mean()), long_tailed)
 
 
 def _slips(column: Column, earlier: Habit, now: Habit) -> Iterator[str]:

@@ -11,6 +11,8 @@ from causalweave.table.cells import Cells
 from causalweave.table.table import Column
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
+_SHORTENED = ("yes", "no", "true", "false", "male", "female")
+_MISSING_CODES = (-99, -999, -9999, -99999, 99, 999, 9999, 99999)
 _ENOUGH_ROWS = 20
 """In fewer, a value that occurs once is nothing odd."""
 
@@ -102,11 +104,34 @@ def column_notices(column: Column, cells: Cells) -> Iterator[str]:
             f"Column {name!r} holds numbers and also {listing(texts)}, so it was read as categories. "
             "Empty those cells if they are not values, or give it the type categorical in the variables file."
         )
+    by_word = {folded(label): label for label in labels}
+    if short := [by_word[x] for word in _SHORTENED for x in (word[0], word) if {word[0], word} <= by_word.keys()]:
+        yield (
+            f"Column {name!r} has the categories {listing(short)}. "
+            "They were kept apart; spell them alike if they mean the same."
+        )
+    if not column.categorical and (code := _missing_code(cells)) is not None:
+        yield (
+            f"Column {name!r} holds {code:g} again and again, far from its other values. It was read as a number, "
+            "which can make false edges. If it stands for no value, empty those cells."
+        )
     if not column.categorical and _points_mark_thousands(cells):
         yield (
             f"Column {name!r} holds whole hundreds beside numbers such as 1.234, whose point was read as a decimal "
             "point. If it marks thousands, remove it."
         )
+
+
+def _missing_code(cells: Cells) -> float | None:
+    """A repeated -999 or the like, further from the other values than those are from each other."""
+    coded = np.isin(cells.numbers, _MISSING_CODES)
+    if not coded.any() or len(others := cells.numbers[~coded & np.isfinite(cells.numbers)]) < _ENOUGH_ROWS:
+        return None
+    for code in _MISSING_CODES:
+        distance = max(others.min() - code, code - others.max())
+        if distance > np.ptp(others) and cells.counts[cells.numbers == code].sum() > 1:
+            return code
+    return None
 
 
 def _points_mark_thousands(cells: Cells) -> bool:

@@ -29,6 +29,7 @@ _DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|datetime|dob)([ _.-].*)?)|.
 _DATE_NUMBERS = ((10_000, 60_000), (1900_01_01, 2100_12_31))
 """A spreadsheet's count of days, from 1927 to 2064, and dates written as 20240131."""
 _EITHER_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_WITH_UNIT, _UNITS = re.compile(r"-?\d[\d,.]*+ ?[^\W\d]{1,5}(/\w{1,4})?"), "numbers with a unit"
 _NUMBER_LIKE = re.compile(r"[^\w]*+\d[\d,.'\s]*+[^\w]*")
 
 
@@ -52,12 +53,15 @@ def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
     if _numbers_with_strays(cells):
         return None
     if distinct > MOST_CATEGORIES or distinct > max(FEW_NUMBERS, filled / 2):
+        if all(_WITH_UNIT.fullmatch(str(value)) for value in cells.distinct):
+            return _UNITS
         return f"an ID or free text ({distinct:,} different values)"
     return None
 
 
 def set_aside_notice(name: str, looks: str) -> str:
-    remedy = "make it a number and give it a type" if looks == "dates" else "give it a type in the variables file"
+    remedies = {"dates": "make it a number and give it a type", _UNITS: "remove the unit from its cells"}
+    remedy = remedies.get(looks, "give it a type in the variables file")
     return f"Column {name!r} looks like {looks}, so it was set aside. To use it, {remedy}."
 
 
