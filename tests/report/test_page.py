@@ -8,9 +8,10 @@ import pytest
 from truth import linear_table
 
 from causalweave import Edge, InputError, Knowledge, Result, SimulatedExpert, Study, discover
+from causalweave.phrases import percent
 from causalweave.report import layout
 from causalweave.report.page import page
-from causalweave.report.wording import dollars, model_name, percent
+from causalweave.report.wording import dollars, model_name
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 STORED = sorted(file.relative_to(SAMPLES).as_posix() for file in SAMPLES.rglob("result*.json"))

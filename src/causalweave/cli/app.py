@@ -8,11 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from causalweave import __version__
-from causalweave.cli import effect, export, report, study
 from causalweave.cli.bench import bench
+from causalweave.cli.check import check
+from causalweave.cli.effect import effect, what_if
+from causalweave.cli.export import export
 from causalweave.cli.finetune import finetune
 from causalweave.cli.flags import AsJson, DryRun, OutFolder, ResultPath, with_options
+from causalweave.cli.report import report
 from causalweave.cli.review import review
+from causalweave.cli.study import history, undo, update
 from causalweave.options import Options
 
 app = typer.Typer(
@@ -65,7 +69,7 @@ def discover(
     return display.present(result, out, as_json)
 
 
-for _command in (*study.COMMANDS, *effect.COMMANDS, *report.COMMANDS, *export.COMMANDS):
+for _command in (update, history, undo, effect, what_if, report, check, export):
     app.command()(_command)
 
 

@@ -1,7 +1,7 @@
 """The commands `effect` and `what-if`."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -113,6 +113,3 @@ def _present(found: "Effect | WhatIf", as_json: bool) -> None:
         else:
             screen.print(printable(line), style=None if number else "bold")
     return None
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (effect, what_if)

@@ -2,14 +2,12 @@
 
 import re
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from causalweave.cli.check import check
 from causalweave.cli.flags import ResultPath
 from causalweave.errors import InputError
 
@@ -78,6 +76,3 @@ def _holds_an_export(file: Path) -> bool:
         with suppress(OSError), file.open("rb") as opened:
             return bool(_AN_EXPORT.match(opened.read(100)))
     return False
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (check, export)

@@ -1,6 +1,5 @@
 """The `report` command."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +45,3 @@ def _beside(result: Path) -> Path:
     if result.is_dir():
         return result
     return result.with_suffix(".html") if result.suffix == ".json" and result.stem != "result" else result.parent
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (report,)

@@ -1,7 +1,6 @@
 """The commands on a study: `update`, `history` and `undo`."""
 
 import json
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -76,6 +75,3 @@ def undo(study: _Folder) -> None:
     with running() as progress:
         batch = Study(study).undo(progress=progress)
     console().print(printable(f"Took back batch {batch.number} ({batch.name}, {batch.rows:,} rows)."))
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (update, history, undo)

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from causalweave.phrases import counted, percent
 from causalweave.report import labels, picture, strokes, wording
 from causalweave.report.layout import Point
 
@@ -28,8 +29,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters |= {"px": _px, "points": _points, "percent": wording.percent, "spelt": wording.spelt}
-    made.filters |= {"commas": "{:,}".format, "counted": _counted, "dollars": wording.dollars}
+    made.filters |= {"px": _px, "points": _points, "percent": percent, "spelt": wording.spelt}
+    made.filters |= {"commas": "{:,}".format, "counted": counted, "dollars": wording.dollars}
     made.globals |= {"words": wording, "look": picture, "sample": strokes.sample}
     made.globals |= {"RING": strokes.RING, "FONT_SIZE": labels.FONT_SIZE}
     return made
@@ -41,7 +42,3 @@ def _px(length: float) -> str:
 
 def _points(points: Iterable[Point]) -> str:
     return " ".join(f"{_px(x)},{_px(y)}" for x, y in points)
-
-
-def _counted(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{plural * (number != 1)}"

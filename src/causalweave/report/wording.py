@@ -67,8 +67,3 @@ def dollars(cost: float | None) -> str:
     if 0 < cost < 0.0001:
         return "under $0.0001"
     return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
-
-
-def percent(probability: float | None) -> str:
-    """Rounded down, so that 0.797 does not pass for the 80% that makes an arrow."""
-    return "" if probability is None else f"{int(probability * 100 + 1e-9)}%"

@@ -112,6 +112,7 @@ class Effect:
         if rest := self.cases[_GRAPHS_SHOWN:]:
             share = sum(case.probability or 0 for case in rest)
             yield f"  {f'{percent(share):>4}  ' if share else ''}{len(rest)} more"
+        yield "To narrow this, find the graph again with what you know of the directions (--knowledge)."
 
     def _others(self) -> Iterator[str]:
         if self.others:
