@@ -57,7 +57,7 @@ def near_normal(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
             values = standardised(column.values)
             seen = values[column.present] if column.variable.missing else values
             squares = seen * seen
-            if far_from_normal(np.mean(squares * seen), np.mean(squares * squares)):
+            if far_from_normal(float(np.mean(squares * seen)), float(np.mean(squares * squares))):
                 values = normal_scores(column.values)
                 skewed.append(column.variable.name)
             scaled[index] = replace(column, values=values)

@@ -104,7 +104,7 @@ class CountedTest:
                 occupied, strata = np.unique(strata, return_inverse=True)
                 count = len(occupied)
         shape = count, int(levels[query[0]]), int(levels[query[1]])
-        if too_thin(np.count_nonzero(np.bincount(strata)) * shape[1] * shape[2], self.counter.rows):
+        if too_thin(int(np.count_nonzero(np.bincount(strata))) * shape[1] * shape[2], self.counter.rows):
             return None
         if count * shape[1] * shape[2] > _MOST_CELLS:
             self.counter.uncounted.add(tuple(self.counter.names[column] for column in sorted(query)))

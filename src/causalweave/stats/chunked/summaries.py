@@ -91,7 +91,7 @@ class Summaries(Sequence[Column]):
                 "values and interpolated between them."
             )
         if "_counter" in vars(self) and (sets := self._counter.uncounted):
-            smallest = listing(min(sorted(sets), key=len))
+            smallest = listing(min(sets, key=lambda names: (len(names), names)))
             yield (
                 f"The table was read in chunks, and some sets of columns, such as {smallest}, "
                 "have too many combinations of categories to count that way. Larger families and tests that hold such "

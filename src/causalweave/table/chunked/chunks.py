@@ -4,11 +4,12 @@ import pickle
 import tempfile
 import threading
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from causalweave.errors import InputError
 from causalweave.parallel import thread_count, thread_map
@@ -21,20 +22,25 @@ _MOST_AT_ONCE = 4
 """Chunks in memory, however many cores there are."""
 
 
-class Chunks(Protocol[T]):
+class Chunks(ABC, Generic[T]):
     """There is at least one. A task may be sent to another process, so it must not refer to its source."""
 
+    @abstractmethod
     def __len__(self) -> int: ...
 
+    @abstractmethod
     def mapped(self, task: Callable[[T], U]) -> "Chunks[U]":
         """The task's result for each, worked out again on every pass."""
 
+    @abstractmethod
     def grouped(self, size: int) -> "Chunks[list[T]]":
         """Runs of this many neighbours."""
 
+    @abstractmethod
     def kept(self) -> "Chunks[T]":
         """The same, worked out once and stored."""
 
+    @abstractmethod
     def total(self, task: Callable[[T], list[U]]) -> list[U]:
         """One pass. The chunks' lists are added item by item, the earlier chunk's on the left."""
 
@@ -44,8 +50,8 @@ def add_each(*lists: list[Any]) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class LocalChunks(Generic[T]):
-    """See `Chunks`. They are stored in a temporary file, and worked on by this process's threads."""
+class LocalChunks(Chunks[T]):
+    """They are stored in a temporary file, and worked on by this process's threads."""
 
     count: int
     fetch: Callable[[int], T]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -40,8 +40,8 @@ def stored_partitions(frame: Any, task: Callable[[pd.DataFrame, int], T], progre
 
 
 @dataclass(frozen=True)
-class ClusterChunks(Generic[T]):
-    """See `Chunks`. They stay on the workers, and the scheduler works out again any that a lost worker held."""
+class ClusterChunks(Chunks[T]):
+    """They stay on the workers, and the scheduler works out again any that a lost worker held."""
 
     parts: list[Any]
 

@@ -37,7 +37,7 @@ class Extent:
             return False
         starts = range(0, self.filled, CHUNK_CELLS)
         runs = (self.low + np.arange(start, min(start + CHUNK_CELLS, self.filled)) for start in starts)
-        return (self.hashes - sum(map(_sum, runs))) % 2**64 == 0
+        return (self.hashes - sum(_sum(run.astype(float)) for run in runs)) % 2**64 == 0
 
 
 def _sum(numbers: Floats) -> int:
