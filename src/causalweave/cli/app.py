@@ -97,16 +97,12 @@ def predict(
     ] = None,
 ) -> None:
     """Predict a result's target for new rows, as CSV."""
-    import warnings
-
     from causalweave.cli.results import open_result
-    from causalweave.cli.terminal import printable, running
+    from causalweave.cli.terminal import relaying_warnings, running
     from causalweave.output import frame_as_csv
 
-    with running(), warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+    with relaying_warnings(), running():
         predicted = open_result(result).predict(data, keep=keep or ())
-    for warning in caught:
-        typer.echo(f"Warning: {printable(warning.message)}", err=True)
     typer.echo(frame_as_csv(predicted), nl=False)
 
 

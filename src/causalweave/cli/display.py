@@ -126,6 +126,8 @@ def _show_disagreements(out: Console, result: Result) -> None:
             words = {
                 "a->b": f"{item.a} --> {item.b}",
                 "b->a": f"{item.b} --> {item.a}",
+                "not a->b": f"{item.b} o-> {item.a}",
+                "not b->a": f"{item.a} o-> {item.b}",
                 "none": "no edge",
                 "hidden": "a hidden cause",
             }

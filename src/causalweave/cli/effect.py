@@ -67,12 +67,12 @@ def what_if(
 ) -> None:
     """Work out what an outcome would have been, had other columns been different."""
     from causalweave.cli.results import open_result
-    from causalweave.cli.terminal import console, printable, running
+    from causalweave.cli.terminal import console, printable, relaying_warnings, running
     from causalweave.effects.structural.distribution import picture_file
     from causalweave.methods.what_if import what_if as work_out
     from causalweave.output import frame_as_csv, write_new
 
-    with running("Stopping."):
+    with relaying_warnings(), running("Stopping."):
         opened, picture = open_result(result), None if plot is None else picture_file(plot)
         values, amounts = _assignments(fixed or [], opened.graph.nodes), _assignments(shift or [], opened.graph.nodes)
         found = work_out(opened, data, outcome=outcome, set=values, shift=amounts, category=category, seed=seed)

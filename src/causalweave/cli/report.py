@@ -20,14 +20,12 @@ def report(
     ] = None,
 ) -> None:
     """Write a result as one HTML page that works offline."""
-    import warnings
-
     from causalweave.cli.results import open_result
-    from causalweave.cli.terminal import console, printable, running
+    from causalweave.cli.terminal import console, printable, relaying_warnings, running
     from causalweave.report.figures import check_figure_name
 
     figures, given = [Path(name).expanduser() for name in figure or ()], Path(result).expanduser()
-    with running("Stopping."), warnings.catch_warnings(record=True, action="default", category=UserWarning) as caught:
+    with relaying_warnings(), running("Stopping."):
         for file in figures:
             check_figure_name(file)
         opened, page = open_result(result), _beside(given) if out is None else Path(out).expanduser()
@@ -35,8 +33,6 @@ def report(
         opened.save_report(page)
         for file in figures:
             opened.save_figure(file)
-    if caught:
-        typer.echo(f"Warning: {printable(caught[0].message)}", err=True)
     console().print(printable(f"Wrote {' and '.join(map(str, [page, *figures]))}."))
 
 

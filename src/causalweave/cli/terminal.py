@@ -4,6 +4,7 @@ import os
 import signal
 import time
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -34,6 +35,15 @@ def printable(text: object) -> str:
 def _harmless(character: str) -> bool:
     """Wide and no-break spaces, and the joiners of Persian and of emoji, are part of ordinary names."""
     return character.isprintable() or unicodedata.category(character) == "Zs" or character in "\u200c\u200d"
+
+
+@contextmanager
+def relaying_warnings() -> Iterator[None]:
+    """Print each distinct warning on standard error once the work is done, without Python's file and line."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for text in dict.fromkeys(printable(warning.message) for warning in caught):
+        typer.echo(f"Warning: {text}", err=True)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from causalweave.errors import InputError, listing
+from causalweave.methods.answers.graphs import OPENING
 from causalweave.methods.answers.rows import Rows
 from causalweave.methods.implications import Sample, Tested, try_implications
 from causalweave.methods.result import Result
@@ -77,7 +78,7 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
     `alpha` bounds the chance that a right graph is faulted at all. New rows make a sterner check than its own.
     """
     if not isinstance(result, Result):
-        raise InputError(f"check takes a Result first, not {type(result).__name__}. Open one with Result.load(path).")
+        raise InputError(f"check takes a Result first, not {type(result).__name__}. {OPENING}")
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
     columns, notices = _read(result, data)

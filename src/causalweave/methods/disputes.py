@@ -54,4 +54,4 @@ def _state(graph: Graph, a: str, b: str) -> str:
     edge = graph.edge(a, b)
     if edge is None:
         return "none"
-    return {"-->": _ARROWS[edge.a != a], "<->": "hidden"}.get(edge.mark, "open")
+    return {"-->": _ARROWS[edge.a != a], "o->": f"not {_ARROWS[edge.a == a]}", "<->": "hidden"}.get(edge.mark, "open")

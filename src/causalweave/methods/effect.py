@@ -13,7 +13,7 @@ from causalweave.methods.answers.effect_record import Comparison, Effect
 from causalweave.methods.answers.graphs import Possibilities
 from causalweave.methods.answers.inherited import inherited_warnings
 from causalweave.methods.answers.pooling import Question, answer
-from causalweave.methods.answers.rows import Rows, categories_seen, event_of, value_of, variable_of
+from causalweave.methods.answers.rows import Rows, categories_seen, value_of, variable_of
 from causalweave.methods.answers.wording import beyond_the_data
 from causalweave.methods.result import Result
 from causalweave.table.matching import as_numbers
@@ -44,7 +44,7 @@ def effect(
         raise InputError(f"The cause and the outcome are both {cause!r}. Name two different variables.")
     rows = Rows(result, data)
     x, y = rows[cause], rows[outcome]
-    contrast = Contrast(_levels(x, baseline, treatment), event_of(y, category))
+    contrast = Contrast(_levels(rows, cause, baseline, treatment), rows.event(outcome, category))
     question = Question(result, graph.names, plan(result, graph, cause, outcome), rows, x, y)
     found = answer(question, contrast)
     found = replace(found, warnings=(*found.warnings, *inherited_warnings(result, graph, [cause, outcome])))
@@ -58,11 +58,11 @@ def effect(
     )
 
 
-def _levels(cause: Column, baseline: object, treatment: object) -> tuple[float, float] | None:
-    name = cause.variable.name
+def _levels(rows: Rows, name: str, baseline: object, treatment: object) -> tuple[float, float] | None:
+    cause = rows[name]
     before, after = (None if value is None else value_of(cause.variable, value) for value in (baseline, treatment))
     if cause.categorical:
-        seen = categories_seen(cause)
+        seen = rows.usual(name)
         before = next((code for code in seen if code != after), None) if before is None else before
         after = next((code for code in seen[::-1] if code != before), None) if after is None else after
         if before is None or after is None:

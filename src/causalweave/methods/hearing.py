@@ -110,7 +110,10 @@ class Disagreement:
     kind: Kind
     """The expert gave the other direction, denied an edge, or gave an arrow that no directed path bears out."""
     expert: str
-    """This and the next two hold "a->b", "b->a", "none", "hidden" or, for no direction, "open"."""
+    """This and the next two hold "a->b", "b->a", "none", "hidden" or, for no direction, "open".
+
+    A PAG's `a o-> b` is "not b->a", and its reverse "not a->b".
+    """
     data: str
     final: str
     overruled: bool

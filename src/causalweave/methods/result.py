@@ -191,5 +191,9 @@ class Result:
         file = file / "result.json" if file.is_dir() else file
         try:
             return cls.from_dict(json.loads(file.read_bytes()))
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{file} could not be opened as a result: it is not JSON ({error}). Give the folder that --out wrote."
+            ) from None
         except (OSError, ValueError) as error:
             raise InputError(f"{file} could not be opened as a result: {error}") from None

@@ -18,7 +18,7 @@ from causalweave.methods.answers.actions import Action
 from causalweave.methods.answers.adjustments import plan
 from causalweave.methods.answers.graphs import Possibilities
 from causalweave.methods.answers.inherited import inherited_warnings
-from causalweave.methods.answers.rows import Rows, event_of, variable_of
+from causalweave.methods.answers.rows import Rows, variable_of
 from causalweave.methods.answers.structure import Structure, structure
 from causalweave.methods.answers.what_if_record import WhatIf
 from causalweave.methods.result import Result
@@ -26,7 +26,7 @@ from causalweave.table.load import FEWEST_ROWS
 from causalweave.table.table import Column
 
 _OPEN = 0.2
-"""A posterior's doubt on whether there is a causal path at all is reported from this probability up."""
+"""A posterior's doubt on the adjustment, or on there being a causal path, is reported from this probability up."""
 
 
 def what_if(
@@ -51,7 +51,7 @@ def what_if(
         raise InputError(f"The seed is {seed!r}. Give a whole number of 0 or more.")
     action, rows = Action.of(result, set, shift, outcome), Rows(result, data)
     chosen, y = structure(result, graph, action.names, outcome), rows[outcome]
-    model, event = _model(result, rows, chosen, action, outcome), event_of(y, category)
+    model, event = _model(result, rows, chosen, action, outcome), rows.event(outcome, category)
     values = action.values(model.columns)
     branches = _run(model, values, y, seed)
     doubts = list(_doubts(result, graph, chosen, action.names, outcome))
@@ -128,7 +128,10 @@ def _doubts(
         found = plan(result, graph, cause, outcome)
         if found.obstacle:
             yield f"{found.obstacle} The figures hold only in the one DAG that was taken."
-        elif len(found.ways) > 1 and (chosen.assumed or _OPEN < (found.ways.get(None) or 0) < 1 - _OPEN):
+            continue
+        # A set that is valid for each cause alone need not settle their joint effect.
+        differing = len(found.ways) > 1 if len(causes) > 1 else found.agreement < 1 - _OPEN
+        if differing and (chosen.assumed or _OPEN < (found.ways.get(None) or 0) < 1 - _OPEN):
             yield f"The effect of {cause!r} differs among the possible graphs. `causalweave effect` gives its range."
 
 

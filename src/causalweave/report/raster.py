@@ -3,14 +3,13 @@
 import io
 import math
 
-from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import get_font_names
 from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
+from causalweave.fonts import drawing_names
 from causalweave.report.labels import FONT_SIZE
 from causalweave.report.layout import Box
 from causalweave.report.picture import BORDER, INK, KEY_SIZE, PAPER, TARGET, Picture
@@ -18,14 +17,12 @@ from causalweave.report.strokes import RING, Stroke
 
 _POINTS_PER_INCH = 72
 _SHARPNESS, _MOST_PIXELS, _LONGEST_SIDE = 2.5, 30e6, 30_000
-_OTHER_SCRIPTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
 def as_png(picture: Picture) -> bytes:
     left, top, width, height = picture.frame
     scale = min(_SHARPNESS, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
-    fonts = ["DejaVu Sans", *sorted(set(_OTHER_SCRIPTS).intersection(get_font_names()))]
-    with style.context(["default", {"font.family": fonts, "text.parse_math": False, "lines.scale_dashes": False}]):
+    with drawing_names():
         figure = Figure((width / _POINTS_PER_INCH, height / _POINTS_PER_INCH), dpi=_POINTS_PER_INCH * scale)
         axes = figure.add_axes((0, 0, 1, 1), xlim=(left, left + width), ylim=(top + height, top))
         axes.set_axis_off()

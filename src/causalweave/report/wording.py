@@ -28,6 +28,8 @@ _SYMBOLS = {"-->": "→", "<--": "←", "<->": "↔", "o->": "o→", "<-o": "←
 _VERDICTS = {
     "a->b": "{a} → {b}",
     "b->a": "{b} → {a}",
+    "not a->b": "{b} o→ {a}",
+    "not b->a": "{a} o→ {b}",
     "none": "no direct link",
     "hidden": "a hidden common cause",
     "open": "linked, direction open",

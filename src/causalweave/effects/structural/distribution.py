@@ -2,7 +2,6 @@
 
 import os
 import textwrap
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from causalweave.effects.structural.model import Branches
 from causalweave.effects.total.contrast import in_order
 from causalweave.errors import InputError, listing
+from causalweave.fonts import drawing_names
 from causalweave.output import replacing, writable_folder
 from causalweave.table.table import Column
 
@@ -53,6 +53,7 @@ def picture_file(path: str | os.PathLike[str]) -> Path:
     return file
 
 
+@drawing_names()
 def save_picture(
     path: str | os.PathLike[str],
     shares: Distribution,
@@ -60,7 +61,6 @@ def save_picture(
     titles: tuple[str, str],
     means: tuple[float, float],
 ) -> None:
-    """Names are drawn as written: dollar signs are not mathematics."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
@@ -70,12 +70,11 @@ def save_picture(
     (_bars if shares.categories else _histograms)(axes, shares, textwrap.fill(outcome, 40), means)
     (axes.xaxis if shares.categories else axes.yaxis).set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(textwrap.fill(titles[0], 65), fontweight="bold", parse_math=False)
+    figure.suptitle(textwrap.fill(titles[0], 65), fontweight="bold")
     subtitle = "\n".join(textwrap.fill(line, 80) for line in titles[1].split("\n"))
-    axes.set_title(subtitle, fontsize="medium", parse_math=False)
+    axes.set_title(subtitle, fontsize="medium")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    with replacing(file) as draft, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with replacing(file) as draft:
         figure.savefig(draft, format=file.suffix[1:].lower(), dpi=150)
 
 
@@ -84,7 +83,7 @@ def _histograms(axes: Any, shares: Distribution, outcome: str, means: tuple[floa
     axes.stairs(shares.counterfactual, shares.edges, color=_BLUE, linewidth=2, label="counterfactual")
     axes.axvline(means[0], color="#444444", linestyle="--", linewidth=1, label="means")
     axes.axvline(means[1], color=_BLUE, linestyle="--", linewidth=1)
-    axes.set_xlabel(outcome, parse_math=False)
+    axes.set_xlabel(outcome)
     axes.set_ylabel("share of rows")
 
 
@@ -94,8 +93,8 @@ def _bars(axes: Any, shares: Distribution, outcome: str, _means: tuple[float, fl
         bars = axes.barh(places + offset, getattr(shares, label), 0.38, color=colour, label=label)
         if len(places) <= _LABELLED:
             axes.bar_label(bars, fmt="{:.1%}", padding=3)
-    axes.set_yticks(places, [textwrap.fill(label, 24) for label in shares.categories], parse_math=False)
+    axes.set_yticks(places, [textwrap.fill(label, 24) for label in shares.categories])
     axes.invert_yaxis()
     axes.margins(x=0.12)
-    axes.set_ylabel(outcome, parse_math=False)
+    axes.set_ylabel(outcome)
     axes.set_xlabel("share of rows")

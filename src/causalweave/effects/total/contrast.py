@@ -9,7 +9,12 @@ from causalweave.table.table import Column, Variable
 
 _RANKS = {
     **dict.fromkeys(("no", "n", "false", "absent", "none", "never", "off", "negative", "control", "placebo"), -3),
-    **{"zero": -3, "low": -2, "mild": -2, "normal": -1, "medium": -1, "moderate": -1, "high": 1, "severe": 1},
+    **dict.fromkeys(("zero", "very low", "very poor", "strongly disagree"), -3),
+    **dict.fromkeys(("low", "mild", "poor", "small", "rarely", "disagree"), -2),
+    **dict.fromkeys(("normal", "medium", "moderate", "fair", "sometimes", "neutral"), -1),
+    **dict.fromkeys(("high", "severe", "good", "large", "often", "agree"), 1),
+    **dict.fromkeys(("very high", "very good", "always", "strongly agree"), 2),
+    "excellent": 3,
     **dict.fromkeys(("yes", "y", "true", "present", "on", "positive", "treated"), 2),
 }
 
@@ -52,6 +57,7 @@ def in_order(variable: Variable) -> list[int]:
     def key(code: int) -> tuple[float, float, str]:
         text = variable.categories[code].casefold()
         padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), text)
-        return _RANKS.get(text, 0), numbers[code] if numbers[code] == numbers[code] else float("inf"), padded
+        bound = {"<": -1, "≤": -1, ">": 1, "≥": 1}.get(text[:1], 0)
+        return _RANKS.get(text, bound), numbers[code] if numbers[code] == numbers[code] else float("inf"), padded
 
     return sorted(range(len(numbers)), key=key)

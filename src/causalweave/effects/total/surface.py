@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalweave.arrays import Floats
-from causalweave.effects.design import Coding, coded
-from causalweave.effects.glm import ROWS_PER_TERM, regress
+from causalweave.effects.design import Coding, coded, inverse, products
+from causalweave.effects.glm import ROWS_PER_TERM, Fit, regress
 from causalweave.effects.total.contrast import Contrast, Difference
 from causalweave.table.table import Column
 
@@ -24,12 +24,21 @@ class _Terms:
     modifiers: Floats
     """The columns with which the effect may vary."""
     measured: Floats
+    pairs: Floats
+    """The products of the variables adjusted for."""
+    crossed: bool = False
     curved: bool = False
 
     def __call__(self, values: Floats) -> Floats:
         own = self.cause(values)
-        products = (own[:, :, None] * self.modifiers[:, None, :]).reshape(len(own), -1)
-        return np.hstack([self.given, own, products, *([self.powers(values)] if self.curved else [])])
+        modified = (own[:, :, None] * self.modifiers[:, None, :]).reshape(len(own), -1)
+        further = [self.crosses(values)] if self.crossed else []
+        return np.hstack([self.given, own, modified, *further, *([self.powers(values)] if self.curved else [])])
+
+    def crosses(self, values: Floats) -> Floats:
+        if self.cause.categories is not None:
+            return self.pairs
+        return np.hstack([self.pairs, self.cause(values) * self.measured])
 
     def powers(self, values: Floats) -> Floats:
         bases = self.measured if self.cause.categories is not None else np.hstack([self.measured, self.cause(values)])
@@ -38,11 +47,9 @@ class _Terms:
 
 def by_regression(cause: Column, outcome: Column, given: Sequence[Column], contrast: Contrast) -> Difference:
     """Logistic for a categorical outcome. The variance counts both the fit and the sampling of the rows averaged."""
-    response, terms = contrast.response(outcome), _terms(cause, given)
-    fit = regress(terms(cause.values), response, outcome.categorical)
-    if fit.lacks(terms.powers(cause.values)):
-        terms = replace(terms, curved=True)
-        fit = regress(terms(cause.values), response, outcome.categorical)
+    response = contrast.response(outcome)
+    terms, fit = _simplest(_terms(cause, given), cause.values, response, outcome.categorical)
+    further = ", ".join(["products"] * terms.crossed + ["squares and cubes"] * terms.curved)
     rows, step = len(response), _STEP * terms.cause.scale
     if contrast.levels is None:
         before, after, span = terms(cause.values - step), terms(cause.values + step), 2 * step
@@ -55,9 +62,20 @@ def by_regression(cause: Column, outcome: Column, given: Sequence[Column], contr
         float(np.sqrt(fit.variance(gradient) + changes.var() / rows)),
         _freedom(cause, contrast, rows - fit.design.shape[1]),
         contrast.levels and (float(fit.mean(before).mean()), float(fit.mean(after).mean())),
-        f"{'logistic' if fit.logistic else 'linear'} regression{' with squares and cubes' * terms.curved}",
-        _thin(cause, terms.given, contrast),
+        f"{'logistic' if fit.logistic else 'linear'} regression{further and ' with '}{further}",
+        _thin(cause, np.hstack([terms.given, terms.pairs]) if terms.crossed else terms.given, contrast),
     )
+
+
+def _simplest(plain: _Terms, values: Floats, response: Floats, logistic: bool) -> tuple[_Terms, Fit]:
+    """The first model that lacks neither products nor powers. Either can pass for the other, so each is tried alone."""
+    crosses, powers = plain.crosses(values), plain.powers(values)
+    for crossed, curved in ((False, False), (False, True), (True, False), (True, True)):
+        terms = replace(plain, crossed=crossed, curved=curved)
+        fit = regress(terms(values), response, logistic)
+        if (crossed or not fit.lacks(crosses)) and (curved or not fit.lacks(powers)):
+            break
+    return terms, fit
 
 
 def _terms(cause: Column, given: Sequence[Column]) -> _Terms:
@@ -66,7 +84,20 @@ def _terms(cause: Column, given: Sequence[Column]) -> _Terms:
     modifiers = coded([x for x in given if cause.categorical or (x.categorical and _rarest(x) >= ROWS_PER_TERM)], rows)
     enough = _rarest(cause) >= ROWS_PER_TERM * modifiers.shape[1] and _all_seen(cause, given)
     measured = coded([column for column in given if not column.categorical], rows)
-    return _Terms(Coding.of(cause), coded(given, rows), modifiers[:, 1 : None if enough else 1], measured[:, 1:])
+    modifiers = modifiers[:, 1 : None if enough else 1]
+    return _Terms(Coding.of(cause), coded(given, rows), modifiers, measured[:, 1:], _pairs(cause, given))
+
+
+def _pairs(cause: Column, given: Sequence[Column]) -> Floats:
+    """None where they determine the cause, since its effect could not then be told from theirs."""
+    rows = len(cause.values)
+    pairs = products([Coding.of(column)(column.values) for column in given]) if given else np.empty((rows, 0))
+    if pairs.size:
+        design = np.hstack([coded(given, rows), pairs])
+        own = Coding.of(cause)(cause.values)
+        if (own - design @ (inverse(design.T @ design) @ (design.T @ own))).var(axis=0).min() < 1e-10:
+            return pairs[:, :0]
+    return pairs
 
 
 def _rarest(column: Column) -> int:

@@ -1,12 +1,12 @@
 """How each graph that a result allows would have an effect estimated."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from causalweave.graph.adjustment import Adjustment, dag_adjustment
+from causalweave.graph.adjustment import Adjustment, dag_adjustment, reached
 from causalweave.graph.adjustment_open import MOST_PARENT_SETS, possible_dags
 from causalweave.graph.adjustment_pag import Obstacle, bidirected, pag_adjustment
-from causalweave.methods.answers.graphs import Possibilities, agreeing_draws
+from causalweave.methods.answers.graphs import Possibilities, agreeing_draws, conflicts
 from causalweave.methods.result import Result
 
 EDITED = "The edges no longer agree with the stored draws from the posterior, so the edges alone were used."
@@ -18,6 +18,14 @@ class Plan:
     """Each with its posterior probability, if any. None stands for the graphs with no causal path."""
     obstacle: str | None = None
     warnings: tuple[str, ...] = ()
+
+    @property
+    def agreement(self) -> float:
+        """The greatest share of the graphs that have one valid set in common, or no path. Unweighted, it is 0 or 1."""
+        shares: dict[tuple[int, ...] | None, float] = defaultdict(float)
+        for way, weight in self.ways.items():
+            shares[None if way is None else way.minimal] += weight or 0
+        return 1.0 if len(shares) == 1 else max(shares.values())
 
 
 def plan(result: Result, graph: Possibilities, cause: str, outcome: str) -> Plan:
@@ -39,7 +47,17 @@ def plan(result: Result, graph: Possibilities, cause: str, outcome: str) -> Plan
     dags, complete = possible_dags(graph.arrows, graph.open, graph.precedes, x, y)
     if not complete:
         warnings.append(f"Only {MOST_PARENT_SETS} of the possible sets of parents were tried: the range may be wider.")
-    return Plan(dict.fromkeys(dag_adjustment(dag, x, y) for dag in dags), None, tuple(warnings))
+    ways: dict[Adjustment | None, float | None] = dict.fromkeys(dag_adjustment(dag, x, y) for dag in dags)
+    if list(ways) == [None] and reached(graph.arrows | (conflicts(result, graph) & ~graph.precedes.T), [x])[y]:
+        return Plan({}, _contradiction(cause, outcome), tuple(warnings))
+    return Plan(ways, None, tuple(warnings))
+
+
+def _contradiction(cause: str, outcome: str) -> str:
+    return (
+        f"A path from {cause!r} to {outcome!r} needs an edge on which the tests contradict each other, and the other "
+        "arrows rule that direction out. Some arrow is wrong. Give what you know with --knowledge, or use weave."
+    )
 
 
 def _shared_cause(cause: str, outcome: str) -> str:

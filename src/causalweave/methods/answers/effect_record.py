@@ -112,7 +112,9 @@ class Effect:
         if rest := self.cases[_GRAPHS_SHOWN:]:
             share = sum(case.probability or 0 for case in rest)
             yield f"  {f'{percent(share):>4}  ' if share else ''}{len(rest)} more"
-        yield "To narrow this, find the graph again with what you know of the directions (--knowledge)."
+        low, high = self.cases[0].interval
+        if self.status == "averaged" and sum(x.probability or 0 for x in self.cases if low <= x.estimate <= high) < 0.9:
+            yield "To narrow this, find the graph again with what you know of the directions (--knowledge)."
 
     def _others(self) -> Iterator[str]:
         if self.others:

@@ -13,6 +13,7 @@ from causalweave.graph.separation import reachable
 from causalweave.methods.result import Result
 from causalweave.methods.weave.summary import DIRECTED, DOUBTFUL
 
+OPENING = "Open a saved one with Result.load(path), or a study's with Study(folder).result()."
 _DRIFT = 0.3
 """How far an edge's share of the kept draws may lie from its probability, which comes from more of them."""
 
@@ -29,7 +30,7 @@ class Possibilities:
     @classmethod
     def of(cls, result: Result) -> "Possibilities":
         if not isinstance(result, Result):
-            raise InputError(f"Expected a Result, not {type(result).__name__}. Open a saved one with Result.load.")
+            raise InputError(f"Expected a Result, not {type(result).__name__}. {OPENING}")
         names = sorted(result.graph.nodes)
         marks, known = marks_of(result.graph, names), result.knowledge.constraints(names)
         arrows = directed(marks)
@@ -51,6 +52,16 @@ class Possibilities:
     def open(self) -> Bools:
         """The edges with no arrowhead. Symmetric."""
         return (self.marks != NONE) & (self.marks != ARROW) & (self.marks.T != ARROW)
+
+
+def conflicts(result: Result, graph: Possibilities) -> Bools:
+    """The edges that are open because the tests contradict each other. Symmetric."""
+    found = np.zeros_like(graph.open)
+    for pair in result.tests.conflicts if result.tests else ():
+        if set(pair) <= set(graph.names):
+            a, b = map(graph.names.index, pair)
+            found[a, b] = found[b, a] = True
+    return found & graph.open
 
 
 def agreeing_draws(result: Result, graph: Possibilities) -> Bools | None:

@@ -50,6 +50,19 @@ class Rows:
     def each(self, names: Iterable[str]) -> list[Column]:
         return [self[name] for name in names]
 
+    def usual(self, name: str) -> list[int]:
+        """The categories among which a default is chosen: those that the result knows, if two of them have rows."""
+        seen, known = categories_seen(self[name]), len(variable_of(self._result, name).categories)
+        return usual if len(usual := [code for code in seen if code < known]) > 1 else seen
+
+    def event(self, outcome: str, category: object) -> int | None:
+        """The category whose probability is reported: by default the last in order, as yes is after no."""
+        if self[outcome].categorical:
+            return self.usual(outcome)[-1] if category is None else int(value_of(self[outcome].variable, category))
+        if category is not None:
+            raise InputError(f"The outcome {outcome!r} is continuous. Leave out --category.")
+        return None
+
     def _column(self, variable: Variable) -> Column:
         """A category that the result does not know is added after the others."""
         cells = read_cells(self._frame[variable.name])
@@ -101,12 +114,3 @@ def categories_seen(column: Column) -> list[int]:
     """The codes that have rows, in their natural order."""
     seen = set(np.flatnonzero(np.bincount(column.values[column.present])).tolist())
     return [code for code in in_order(column.variable) if code in seen]
-
-
-def event_of(outcome: Column, category: object) -> int | None:
-    """The category whose probability is reported: by default the last in order, as yes is after no."""
-    if outcome.categorical:
-        return categories_seen(outcome)[-1] if category is None else int(value_of(outcome.variable, category))
-    if category is not None:
-        raise InputError(f"The outcome {outcome.variable.name!r} is continuous. Leave out --category.")
-    return None

@@ -7,10 +7,11 @@ import numpy as np
 from causalweave.table.table import Column
 
 
-def number(value: float, signed: bool = False) -> str:
-    """Three significant digits, and whole numbers in full."""
+def number(value: float, signed: bool = False, digits: int = 3) -> str:
+    """To so many significant digits, and whole numbers in full."""
     sign = "+" if signed and value else ""
-    return f"{value + 0.0:{sign},.0f}" if 1000 <= abs(value) < 1e15 or not value else f"{value:{sign}.3g}"
+    whole = 10**digits - 0.5 <= abs(value) < 1e15 or not value
+    return f"{value + 0.0:{sign},.0f}" if whole else f"{value:{sign},.{digits}g}"
 
 
 def percent(share: float) -> str:
@@ -18,7 +19,9 @@ def percent(share: float) -> str:
 
 
 def span(ends: Sequence[float]) -> str:
-    return f"{number(ends[0])} to {number(ends[1])}"
+    """With up to seven digits, where fewer would make the two ends look the same."""
+    digits = next((n for n in range(3, 8) if number(ends[0], digits=n) != number(ends[1], digits=n)), 3)
+    return f"{number(ends[0], digits=digits)} to {number(ends[1], digits=digits)}"
 
 
 def quantity(outcome: str, category: str | None) -> str:
