@@ -33,9 +33,11 @@ def causalweave(task, frame, **options):
 
     if task in RESTARTS:
         return _order_search(frame, thorough=task == "order")
-    if task != "score":
-        options |= {"method": task, "alpha": ALPHA}
-    return marks_of(discover(frame, **options).graph, list(frame))
+    if task == "score":
+        # weave's own graph also directs edges by their posterior, so it is not a class.
+        arrows = set(discover(frame).dag)
+        return _class_of(np.array([[(a, b) in arrows for b in frame] for a in frame]))
+    return marks_of(discover(frame, method=task, alpha=ALPHA, **options).graph, list(frame))
 
 
 def causalweave_sepset(task, frame):
@@ -45,14 +47,18 @@ def causalweave_sepset(task, frame):
 
 def _order_search(frame, thorough):
     """From the frame to the best graph's class: weave without its sampling, or only its first, quick search."""
-    from causalweave.graph.equivalence import compelled_arrows
     from causalweave.methods.weave.evidence import best_graphs, gather_evidence
     from causalweave.progress import silent
     from causalweave.table.load import load_table
 
     rng = np.random.default_rng(0)
     evidence = gather_evidence(load_table(frame).columns, rng, silent)
-    arrows = (best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.sketch)[0].arrows
+    return _class_of((best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.sketch)[0].arrows)
+
+
+def _class_of(arrows):
+    from causalweave.graph.equivalence import compelled_arrows
+
     return _from_arrows(arrows | (arrows & ~compelled_arrows(arrows)).T)
 
 
