@@ -37,7 +37,9 @@ def causalweave(task, frame, **options):
         # weave's own graph also directs edges by their posterior, so it is not a class.
         arrows = set(discover(frame).dag)
         return _class_of(np.array([[(a, b) in arrows for b in frame] for a in frame]))
-    return marks_of(discover(frame, method=task, alpha=ALPHA, **options).graph, list(frame))
+    if task != "weave":
+        options["alpha"] = ALPHA
+    return marks_of(discover(frame, method=task, **options).graph, list(frame))
 
 
 def causalweave_sepset(task, frame):

@@ -48,7 +48,7 @@ def _contest(name, rows, hide, seed):
             found[title] = getattr(contestants, library)("fci", frame)
     for title, model in MODELS.items():
         options = {"hidden": True, "model": expert_for(model, true, seed)}
-        found[title] = contestants.causalweave("score", frame, **options)
+        found[title] = contestants.causalweave("weave", frame, **options)
     return {
         title: [
             int(x.sum())
