@@ -6,7 +6,7 @@ import shutil
 import signal
 import threading
 import time
-from collections import Counter
+from functools import partial
 
 import pytest
 from loopback import sampled
@@ -29,10 +29,11 @@ def killed(study, after, saving):
         return
     try:
         signal.alarm(60)
-        timer = threading.Timer(after, os.kill, (os.getpid(), signal.SIGKILL))
+        kill = partial(os.kill, os.getpid(), signal.SIGKILL)
+        arm = threading.Timer(after, kill).start if after else kill
         if not saving:
-            timer.start()
-        study.update(SECOND, progress=lambda stage, *_: saving and stage == "Saving the study" and timer.start())
+            arm()
+        study.update(SECOND, progress=lambda stage, *_: saving and stage == "Saving the study" and arm())
     finally:
         os._exit(0)
 
@@ -51,17 +52,19 @@ def test_a_killed_update_leaves_the_study_before_or_after_and_a_rerun_pays_for_n
         server.requests.clear()
         return Study(shutil.copytree(tmp_path / "start", tmp_path / name), cache=tmp_path / name)
 
+    copy("warm").update(SECOND)  # Compiling kernels would stretch the spans until every kill came too late.
     start = time.monotonic()
     after = copy("whole").update(SECOND, progress=lambda stage, *_: stages.setdefault(stage, time.monotonic()))
     spans = {False: time.monotonic() - start, True: time.monotonic() - stages["Saving the study"]}
-    needed, seen = len(server.requests), Counter()
+    needed = len(server.requests)
+    assert needed > 1
+    killed(study := copy("unsaved"), 0, saving=True)
+    assert outcome(study.result()) == outcome(before)
+    assert outcome(study.update(SECOND)) == outcome(after)
+    assert len(server.requests) == needed
     for number in range(25):
         study, saving = copy(str(number)), number % 2 == 1
         killed(study, rng.uniform(0, 2 * spans[saving]), saving)
-        opened = study.result()
-        assert outcome(opened) in (outcome(before), outcome(after))
+        assert outcome(study.result()) in (outcome(before), outcome(after))
         assert outcome(study.update(SECOND)) == outcome(after)
         assert needed <= len(server.requests) <= needed + 1, "only a reply that was on its way is asked for again"
-        seen[len(opened.batches)] += 1
-    assert needed > 1
-    assert seen[1] > 0
