@@ -65,6 +65,14 @@ class Cells:
         return int(np.argmax(self.codes == position)) + 1
 
 
+def factorize(series: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Codes and distinct values. Lists and records, which pandas and Arrow cannot hash, count as text."""
+    try:
+        return pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        return pd.factorize(series.map(str, na_action="ignore"))
+
+
 def read_cells(series: pd.Series) -> Cells:
     """Values that differ only by spacing, a word's letter case or how a number or an accent is written become one."""
     if series.dtype.kind == "m":
@@ -72,10 +80,7 @@ def read_cells(series: pd.Series) -> Cells:
     if series.dtype.kind in "iuf":
         codes, values = _factorize_numbers(series)
         return Cells(codes, values, values.astype(np.float64, copy=False))
-    try:
-        codes, values = pd.factorize(series)
-    except (TypeError, NotImplementedError):  # cells that hold lists or records
-        codes, values = pd.factorize(series.map(str, na_action="ignore"))
+    codes, values = factorize(series)
     texts = np.array([normalize("NFC", " ".join(str(value).split())) for value in values], object)
     filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
     texts = texts[filled]

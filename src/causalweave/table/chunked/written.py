@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from causalweave.arrays import Ints
+from causalweave.table.cells import factorize
 from causalweave.table.types import label
 
 _VARIED = 1024
@@ -30,10 +31,7 @@ class Written:
             series = series.dt.tz_localize(None).astype("datetime64[us]")
         if series.dtype.kind in "iuf" and series.iloc[:_VARIED].nunique() > _VARIED / 2:
             return cls(series.to_numpy(np.float64, na_value=np.nan, copy=True))
-        try:
-            codes, distinct = pd.factorize(series)
-        except (TypeError, NotImplementedError):  # cells that hold lists or records
-            codes, distinct = pd.factorize(series.map(str, na_action="ignore"))
+        codes, distinct = factorize(series)
         plain = series.dtype.kind in "iufM"
         values = np.array(distinct) if plain else np.array([str(value) for value in distinct.tolist()], object)
         return cls(values, codes.astype(np.min_scalar_type(-1 - len(values))))
