@@ -36,7 +36,7 @@ def causalweave(task, frame, **options):
     if task == "score":
         # weave's own graph also directs edges by their posterior, so it is not a class.
         arrows = set(discover(frame).dag)
-        return _class_of(np.array([[(a, b) in arrows for b in frame] for a in frame]))
+        return class_of(np.array([[(a, b) in arrows for b in frame] for a in frame]))
     if task != "weave":
         options["alpha"] = ALPHA
     return marks_of(discover(frame, method=task, **options).graph, list(frame))
@@ -55,10 +55,10 @@ def _order_search(frame, thorough):
 
     rng = np.random.default_rng(0)
     evidence = gather_evidence(load_table(frame).columns, rng, silent)
-    return _class_of((best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.sketch)[0].arrows)
+    return class_of((best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.sketch)[0].arrows)
 
 
-def _class_of(arrows):
+def class_of(arrows):
     from causalweave.graph.equivalence import compelled_arrows
 
     return _from_arrows(arrows | (arrows & ~compelled_arrows(arrows)).T)

@@ -8,7 +8,6 @@ import numpy as np
 
 from causalweave.bench.hiding import true_graph
 from causalweave.bench.networks import load_network, random_network
-from causalweave.graph.equivalence import compelled_arrows
 from causalweave.graph.marks import directed, marks_of
 from sections.markdown import table
 from sections.racing import machine, race
@@ -86,4 +85,4 @@ def _sample(name, rows):
     network = random_network(int(name[7:]), 4, seed=0) if name.startswith("random-") else load_network(name)
     frame = contestants.as_codes(network.sample(rows, seed=0))
     arrows, varies = directed(marks_of(true_graph(network), list(frame))), (frame.nunique() > 1).to_numpy()
-    return frame.loc[:, varies], np.where(compelled_arrows(arrows), 2, arrows | arrows.T)[np.ix_(varies, varies)]
+    return frame.loc[:, varies], contestants.class_of(arrows)[np.ix_(varies, varies)]
