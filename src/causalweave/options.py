@@ -53,6 +53,12 @@ class Options:
         choices=("auto", "balanced", "none"),
     )
     hidden: bool = _option(False, "", "Let weave allow for hidden common causes. The graph is then a PAG.")
+    trust: str = _option(
+        "auto",
+        "WHO",
+        "Who wins when the model and the data conflict in weave: model, data, or auto to check both and weigh them.",
+        choices=("auto", "model", "data"),
+    )
     budget: int | None = _option(
         None,
         "QUESTIONS",
@@ -142,6 +148,8 @@ class Options:
             idle += ["model", "budget", "max_cost"]
         elif self.method == "weave":
             idle += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
+        if self.method != "weave":
+            idle += ["trust"]
         if self.target is None:
             idle += ["holdout", "class_weights"]
         return _changed(self, idle)
@@ -172,6 +180,7 @@ class StudyOptions:
     knowledge: Any = _as_for_discover("knowledge")
     method: str = _option("weave", "NAME", "The method: weave or nlpscm.", choices=("weave", "nlpscm"))
     hidden: bool = _as_for_discover("hidden")
+    trust: str = _as_for_discover("trust")
     budget: int | None = _option(
         None,
         "QUESTIONS",
@@ -225,7 +234,7 @@ class StudyOptions:
 
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        idle = []
+        idle = [] if self.method == "weave" else ["trust"]
         if self.method == "weave":
             idle += ["test", "colliders", *([] if self.hidden else ["alpha", "depth", "max_tests"])]
         if self.method == "weave" or self.model is None:

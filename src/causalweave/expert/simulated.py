@@ -18,8 +18,9 @@ from causalweave.progress import Progress
 class SimulatedExpert:
     """Knows the true (cause, effect) edges, and gives each one's direction rightly with chance `accuracy`.
 
-    It puts a random arrow on the share `false_arrows` of the other pairs, and says `none` to the rest. An answer
-    depends only on the seed and the pair. With accuracy 0.5 and false_arrows 1 it is a pure coin flip.
+    It says `none` to the share `misses` of the true edges. It puts a random arrow on the share `false_arrows` of the
+    other pairs, and says `none` to the rest. An answer depends only on the seed and the pair. With accuracy 0.5, and
+    `misses` and `false_arrows` that sum to 1, it is a pure coin flip.
     Of a pair in `confounded` it says `hidden` with chance `accuracy`, and otherwise gives a random arrow.
     A sample for NLPSCM is, with even chances, that standing answer or a fresh one, so its errors partly persist.
     It scores a variable's relevance as 6 less its distance from the target, and breaks a cycle at an edge that is
@@ -34,16 +35,17 @@ class SimulatedExpert:
         *,
         accuracy: float,
         false_arrows: float = 0.35,
+        misses: float = 0.0,
         confounded: Iterable[Sequence[str]] = (),
         seed: int = 0,
     ) -> None:
-        if not (0 <= accuracy <= 1 and 0 <= false_arrows <= 1):
-            raise InputError("A simulated expert's accuracy and share of false arrows must be from 0 to 1.")
+        if not (0 <= accuracy <= 1 and 0 <= false_arrows <= 1 and 0 <= misses <= 1):
+            raise InputError("A simulated expert's accuracy and shares of false arrows and misses must be from 0 to 1.")
         self.name = f"simulated:{accuracy:g}"
         self._edges = {(cause, effect) for cause, effect in edges}
         self._skeleton = nx.Graph(list(self._edges))
         self._confounded = set(map(frozenset, confounded))
-        self._accuracy, self._false_arrows, self._seed = accuracy, false_arrows, seed
+        self._accuracy, self._false_arrows, self._misses, self._seed = accuracy, false_arrows, misses, seed
 
     def preview(self, question: PairQuestion) -> list[str]:
         return [f"Simulate an answer on {question.a.name} and {question.b.name}."]
@@ -78,6 +80,8 @@ class SimulatedExpert:
         rng = random.Random(repr((self._seed, sorted((a, b)), *occasion)))
         if (a, b) in self._edges or (b, a) in self._edges:
             forward = ((a, b) in self._edges) == (rng.random() < self._accuracy)
+            if rng.random() < self._misses:
+                return Answer("none")
         elif (confounded := frozenset((a, b)) in self._confounded) and rng.random() < self._accuracy:
             return Answer("hidden")
         elif confounded or rng.random() < self._false_arrows:

@@ -9,6 +9,7 @@ from causalweave.errors import InputError, suggestion
 Mark: TypeAlias = Literal["-->", "---", "<->", "o->", "o-o"]
 Endpoint: TypeAlias = Literal["tail", "arrow", "circle"]
 Source: TypeAlias = Literal["data", "expert", "knowledge", "prior"]
+Support: TypeAlias = Literal["both", "data", "expert", "knowledge"]
 
 _ENDPOINTS: dict[str, Endpoint] = {"-": "tail", "<": "arrow", ">": "arrow", "o": "circle"}
 
@@ -28,6 +29,10 @@ class Edge:
     """What oriented it."""
     round: int | None = None
     """The round of LLM-CD that found it."""
+    support: Support | None = None
+    """What says that the link exists. None in a result stored without it."""
+    follows_from: tuple[tuple[str, str], ...] = ()
+    """Where the source is the expert but it did not give this arrow: the pairs whose answers forced it."""
 
     def __str__(self) -> str:
         return f"{self.a} {self.mark} {self.b}"

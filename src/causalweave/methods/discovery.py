@@ -36,6 +36,7 @@ def discover(
     holdout: float = Options.holdout,
     class_weights: str = Options.class_weights,
     hidden: bool = Options.hidden,
+    trust: str = Options.trust,
     budget: int | None = Options.budget,
     seed: int = Options.seed,
     test: str = Options.test,

@@ -21,6 +21,8 @@ class PairAnswer:
     b: str
     answer: Verdict | None = None
     probability: float | None = None
+    counted: bool | None = None
+    """Whether weave gave the answer any weight. None from other methods, and in a result stored without it."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class ExpertReport:
     interval: tuple[float, float]
     """Holds the reliability with probability 0.9."""
     tested: int
-    """Its arrows on edges that the data orients unaided."""
+    """Its arrows on pairs that the data or the user's knowledge orients."""
     agreed: int
-    """Those of them in which it agreed with the data."""
+    """Those of them that point the same way."""
     set_aside: bool
     """Whether its answers were left out of the graph, for being no better than chance."""
     way: str
@@ -51,6 +53,16 @@ class ExpertReport:
     """Of the calls, in US dollars. None where it is not known."""
     weighed: bool = True
     """Whether the method trusts it only as far as its reliability. Only weave does."""
+    tested_by_knowledge: int | None = None
+    """The part of `tested` that the knowledge orients. This and the rest are None in a result stored without them."""
+    agreed_with_knowledge: int | None = None
+    """The part of `agreed` that the knowledge orients."""
+    beats_chance: float | None = None
+    """The probability, on all the evidence, that its answers are better than a coin's. Only from weave."""
+    arrows_linked: tuple[int, int] | None = None
+    """How many of its arrows fall on pairs that the data links, and how many arrows it gave. Only from weave."""
+    denials_linked: tuple[int, int] | None = None
+    """The same for the pairs on which it denied an edge."""
 
     def __str__(self) -> str:
         low, high = self.interval

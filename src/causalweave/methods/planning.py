@@ -18,8 +18,8 @@ def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[st
     """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
     problem = pose(data, options)
     expert = expert_of(problem)
-    asking = rehearse if options.method == "llm-cd" else _weaves_questions
-    return priced(expert, asking(problem, expert, progress), options.max_cost)
+    asked = rehearse(problem, expert, progress) if options.method == "llm-cd" else planned_questions(problem, progress)
+    return priced(expert, asked, options.max_cost)
 
 
 def expert_of(problem: Problem) -> Expert:
@@ -36,12 +36,6 @@ def priced(expert: Expert, asked: dict[str, Any], cap: float | None) -> dict[str
     estimate = expert.estimate([question["text"] for question in plan["questions"]])
     note = f"{plan.get('note', '')} {_about_cost(estimate, cap)}".lstrip()
     return plan | {"estimate": asdict(estimate), "note": note}
-
-
-def _weaves_questions(problem: Problem, expert: Expert, progress: Progress) -> dict[str, Any]:
-    pairs = planned_questions(problem, expert, progress)
-    questions = [{"a": pair.a.name, "b": pair.b.name, "text": text} for pair in pairs for text in expert.preview(pair)]
-    return {"pairs": len(pairs), "questions": questions}
 
 
 def _about_cost(estimate: Estimate, cap: float | None) -> str:

@@ -19,6 +19,7 @@ from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods import explanation, exporting, storage
+from causalweave.methods.assumptions import Association, Assumption
 from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.hearing import Disagreement, ExpertReport
 from causalweave.methods.history import Batch
@@ -44,6 +45,12 @@ class Result:
     """One acyclic best guess, as (cause, effect) pairs. None for a PAG."""
     doubtful: tuple[Edge, ...] = ()
     """Edges left out of the graph that still have some probability."""
+    associations: tuple[Association, ...] = ()
+    """Pairs that the data links but the expert denies, where weave sided with the expert. They are not edges."""
+    assumptions: tuple[Assumption, ...] = ()
+    """weave's checks on the table."""
+    data_weight: float | None = None
+    """How far weave took the table at its word: 1 if it passed the checks, down to 0 if it failed them badly."""
     draws: Draws | None = None
     """DAGs from weave's posterior, over which an effect is averaged. None for a PAG."""
     data_only: Graph

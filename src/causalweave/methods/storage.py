@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from causalweave.errors import InputError
 from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.assumptions import Association, Assumption
 from causalweave.methods.beliefs import Beliefs, Confounder, Histogram
 from causalweave.methods.hearing import Disagreement, ExpertReport, PairAnswer
 from causalweave.methods.history import Batch
@@ -28,6 +30,13 @@ _DECISIONS, _DECISION_COLUMNS = "decisions.csv", [field.name for field in fields
 _ALWAYS = ("expert", "disagreements", "warnings", "set_aside", "knowledge")
 _SPENDING = ("input_tokens", "output_tokens", "cost")
 _WHERE_FOUND = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws")
+_FROM_WEAVE = ("assumptions", "data_weight", "associations")
+_OPTIONAL = {
+    Edge: ("round", "support", "follows_from"),
+    PairAnswer: ("counted",),
+    ExpertReport: ("tested_by_knowledge", "agreed_with_knowledge", "beats_chance", "arrows_linked", "denials_linked"),
+}
+"""Keys that are written only where they hold something, so a result stored without them is written back as it was."""
 
 
 def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,6 +50,7 @@ def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
         **{key: result[key] for key in _ALWAYS},
         "options": dict(result["options"]),
         **{key: result[key] for key in _WHERE_FOUND if result[key]},
+        **{key: result[key] for key in _FROM_WEAVE if result["data_weight"] is not None},
         **({"shifting": result["shifting"]} if result["batches"] else {}),
     }
     return json.loads(dumps(stored))
@@ -65,6 +75,8 @@ def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
         "beliefs": _beliefs,
         "draws": lambda draws: Draws(draws["count"], tuple(map(tuple, draws["arrows"]))),
         "equations": Equations.from_dict,
+        "assumptions": partial(each, Assumption),
+        "associations": partial(each, Association),
     }
     return {
         "method": stored["method"],
@@ -80,13 +92,15 @@ def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
         "set_aside": tuple(stored["set_aside"]),
         "knowledge": _one(Knowledge, stored["knowledge"]),
         "options": dict(stored["options"]),
+        "data_weight": stored.get("data_weight"),
         **{key: read(stored[key]) for key, read in readers.items() if stored.get(key)},
     }
 
 
 def _sheets(stored: Mapping[str, Any]) -> dict[str, str]:
     """The CSV files that go beside `result.json`, by name."""
-    columns = [field.name for field in fields(Edge) if field.name != "round" or "record" in stored]
+    left_out = ["follows_from"] if "record" in stored else ["follows_from", "round"]
+    columns = [field.name for field in fields(Edge) if field.name not in left_out]
     made = {"edges.csv": _sheet(columns, stored["edges"], ("a", "b"))}
     if "record" in stored:
         decisions = [said | {"about": ", ".join(said["about"])} for said in stored["record"]["decisions"]]
@@ -114,18 +128,22 @@ def _sheet(columns: list[str], records: list[dict[str, Any]], named: tuple[str, 
 def _plain(value: object) -> dict[str, Any]:
     if isinstance(value, Separations):
         return vars(value) | {"pairs": list(value.pairs.values())}
-    if isinstance(value, Edge):
-        return {key: x for key, x in vars(value).items() if key != "round" or x}
+    optional = _OPTIONAL.get(type(value), ())
+    held = {key: x for key, x in vars(value).items() if key not in optional or x not in (None, ())}
     if isinstance(value, ExpertReport):
         # The method tells whether it was weighed. A result stored without its spending is written back without it.
         implied = ("weighed", *(_SPENDING if value.input_tokens is None else ()))
-        return {key: x for key, x in vars(value).items() if key not in implied}
-    return vars(value)
+        return {key: x for key, x in held.items() if key not in implied}
+    return held
 
 
 def _one(kind: type[T], record: Mapping[str, Any]) -> T:
     known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{key: tuple(x) if isinstance(x, list) else x for key, x in record.items() if key in known})
+    return kind(**{key: _frozen(x) for key, x in record.items() if key in known})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
 def each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:

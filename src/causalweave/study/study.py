@@ -33,6 +33,7 @@ class Study:
         knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = None,
         method: str | None = None,
         hidden: bool | None = None,
+        trust: str | None = None,
         budget: int | None = None,
         seed: int | None = None,
         test: str | None = None,

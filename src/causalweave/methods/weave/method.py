@@ -3,13 +3,12 @@
 p(graph, rates | data, answers) ∝ p(data | graph) p(graph) p(answers | graph, rates) p(rates)
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from causalweave.errors import listing
-from causalweave.expert.questions import Answer, Expert, PairQuestion, Testimony
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.copies import bar_copies
@@ -21,8 +20,8 @@ from causalweave.methods.result import Result
 from causalweave.methods.weave.evidence import Evidence, Fit, fit, gather_evidence
 from causalweave.methods.weave.hidden import Claims, Tests, describe_pag
 from causalweave.methods.weave.objections import objections
+from causalweave.methods.weave.questioning import preview_questions, question_expert
 from causalweave.methods.weave.reliability import STRONG, WEAK_ARROW, ErrorModel, Trust
-from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs
 from causalweave.methods.weave.summary import Stages, describe_edges, kept_draws, oriented_by_data
 from causalweave.progress import Progress
 from causalweave.search.order import find_modes
@@ -68,7 +67,7 @@ def weave_evidence(
     free, known = _hear_data(problem, evidence, rng, progress)
     hearing = unheard = _Hearing(known.posterior, Claims(np.zeros_like(constraints.allowed)))
     if problem.expert is not None:
-        hearing = _hear_expert(problem, problem.expert, known, earlier, rng, progress)
+        hearing = _hear_expert(problem, known, earlier, rng, progress)
     stages, answers = Stages(free, known.posterior, hearing.posterior), hearing.report.answers if hearing.report else ()
     after, doubtful = describe_edges(names, stages, constraints, hearing.claims.arrows)
     warnings += [*objections(names, stages, constraints), *hearing.warnings, *_unsettled(names, hearing.posterior)]
@@ -96,11 +95,11 @@ def weave_evidence(
     return result, stages
 
 
-def planned_questions(problem: Problem, expert: Expert, progress: Progress) -> list[PairQuestion]:
+def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """What `weave` would ask: its first two steps alone."""
     rng = np.random.default_rng(problem.options.seed)
     _, known = _hear_data(problem, gather_evidence(problem.columns, rng, progress), rng, progress)
-    return [problem.question(a, b) for a, b in _pairs_to_ask(problem, expert, known)]
+    return preview_questions(problem, known.posterior, known.store.constraints)
 
 
 def _hear_data(
@@ -112,42 +111,16 @@ def _hear_data(
     return free.posterior, known
 
 
-def _pairs_to_ask(
-    problem: Problem, expert: Expert, known: Fit, asked: Sequence[tuple[int, int]] = ()
-) -> list[tuple[int, int]]:
-    """Step 2."""
-    budget = problem.options.budget
-    most = PAIRS_PER_VARIABLE * len(problem.columns) if budget is None else budget // expert.questions_per_pair
-    return choose_pairs(known.posterior, known.store.constraints, most, asked)
-
-
-def _ask(
-    problem: Problem, expert: Expert, known: Fit, earlier: ExpertReport | None, progress: Progress
-) -> tuple[list[tuple[int, int]], Testimony]:
-    """The pairs asked about, earlier or now, and the answers. One that the budget crowded out stays open."""
-    index = {name: at for at, name in enumerate(problem.names)}
-    heard = {
-        (index[said.a], index[said.b]): said.answer and Answer(said.answer, said.probability or 0.0)
-        for said in (earlier.answers if earlier else ())
-        if said.a in index and said.b in index
-    }
-    pairs = _pairs_to_ask(problem, expert, known, list(heard))
-    testimony = expert.answer([problem.question(a, b) for a, b in pairs], problem.options.budget, progress)
-    heard |= zip(pairs[: len(pairs) - testimony.unasked], testimony.answers, strict=False)
-    way = testimony.way or (earlier.way if earlier else "")
-    return list(heard), replace(testimony, answers=list(heard.values()), way=way)
-
-
 def _hear_expert(
     problem: Problem,
-    expert: Expert,
     known: Fit,
     earlier: ExpertReport | None,
     rng: np.random.Generator,
     progress: Progress,
 ) -> _Hearing:
     """Ask, weigh and report."""
-    (pairs, testimony), names = _ask(problem, expert, known, earlier, progress), problem.names
+    heard = question_expert(problem, known.posterior, known.store.constraints, earlier, progress)
+    pairs, testimony, names = heard.pairs, heard, problem.names
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {
         pair: answer.probability < STRONG
@@ -167,9 +140,9 @@ def _hear_expert(
     confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]
     claims = Claims(endorsed, confounded, weighs_hidden=testimony.way != "statements")
     report = ExpertReport(
-        model=expert.name,
+        model=heard.model,
         pairs_asked=len(pairs),
-        calls=testimony.calls,
+        calls=heard.usage.calls,
         reliability=round(trust.reliability, 3),
         interval=(round(trust.interval[0], 3), round(trust.interval[1], 3)),
         tested=agreed + opposed,
@@ -180,9 +153,9 @@ def _hear_expert(
             PairAnswer(names[a], names[b], *((answer.verdict, round(answer.probability, 3)) if answer else ()))
             for (a, b), answer in zip(pairs, testimony.answers, strict=True)
         ),
-        input_tokens=testimony.took.input_tokens,
-        output_tokens=testimony.took.output_tokens,
-        cost=testimony.took.cost,
+        input_tokens=heard.usage.input_tokens,
+        output_tokens=heard.usage.output_tokens,
+        cost=heard.usage.cost,
     )
     return _Hearing(posterior, claims, report, (*testimony.notices, *_cautions(report, errors)))
 
