@@ -22,6 +22,8 @@ class RecordedExpert:
     def __init__(self, path: str, columns: Sequence[str]) -> None:
         self.name = f"table:{path}"
         self._opinions = read_opinions(path, columns)
+        self.listed = list(self._opinions)
+        """The pairs that have an answer, each in both orders."""
         self._notices = unknown_names(path, dict.fromkeys(a for a, _ in self._opinions), columns)
         if not self._opinions:
             self._notices.append(f"{path} holds no answers, so it changed nothing.")

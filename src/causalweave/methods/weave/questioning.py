@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from causalweave.expert.questions import Answer
+from causalweave.expert.recorded import RecordedExpert
+from causalweave.expert.simulated import SimulatedExpert
 from causalweave.expert.usage import Usage
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.hearing import ExpertReport
 from causalweave.methods.problem import Problem
-from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs
+from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs, marked, rank_pairs, shortlists
 from causalweave.progress import Progress
 from causalweave.search.posterior import Posterior
 
@@ -56,7 +58,14 @@ def preview_questions(problem: Problem, posterior: Posterior, constraints: Const
 def _pairs_to_ask(
     problem: Problem, posterior: Posterior, constraints: Constraints, asked: Sequence[tuple[int, int]] = ()
 ) -> list[tuple[int, int]]:
-    assert problem.expert is not None
-    budget = problem.options.budget
-    most = PAIRS_PER_VARIABLE * len(problem.columns) if budget is None else budget // problem.expert.questions_per_pair
-    return choose_pairs(posterior, constraints, most, asked)
+    expert, budget, names = problem.expert, problem.options.budget, problem.names
+    assert expert is not None
+    if isinstance(expert, RecordedExpert):
+        index = {name: at for at, name in enumerate(names)}
+        among = marked([(index[a], index[b]) for a, b in expert.listed if a in index and b in index], len(names))
+    elif isinstance(expert, SimulatedExpert):
+        among = shortlists(posterior, problem.options.seed)
+    else:
+        most = PAIRS_PER_VARIABLE * len(names) if budget is None else budget // expert.questions_per_pair
+        return choose_pairs(posterior, constraints, most, asked)
+    return rank_pairs(posterior, constraints, among & ~marked(asked, len(names)))[:budget]
