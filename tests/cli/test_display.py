@@ -11,7 +11,8 @@ from causalweave.bench.runner import Score
 from causalweave.cli import display
 from causalweave.cli.scores import show_scores
 from causalweave.cli.terminal import printable
-from causalweave.methods.hearing import Disagreement, ExpertReport
+from causalweave.methods.assumptions import Association, Assumption
+from causalweave.methods.hearing import Disagreement, ExpertReport, PairAnswer
 from causalweave.table.table import Variable
 
 NAMES = ("total sulfur dioxide", "free sulfur dioxide", "pH")
@@ -68,9 +69,35 @@ def test_disputed_directions_are_listed_and_unsupported_arrows_only_counted():
         Disagreement("x", "z", "unsupported", "a->b", "none", "none", True),
     )
     shown = at_80_columns(display.show_result, replace(RESULT, expert=expert, disagreements=disagreements))
-    assert "x, y y --> x x --> y not the model" in words(shown)
+    assert "x, y y --> x x --> y overruled" in words(shown)
     assert "x --> z" not in shown
     assert "does not bear out: 1." in shown
+
+
+def test_an_answer_that_did_not_count_is_not_called_followed_or_overruled():
+    expert = ExpertReport("m", 1, 1, 0.8, (0.6, 0.9), 1, 0, False, "", (PairAnswer("x", "y", "b->a", 0.6, False),))
+    disagreements = (Disagreement("x", "y", "direction", "b->a", "a->b", "a->b", True),)
+    shown = at_80_columns(display.show_result, replace(RESULT, expert=expert, disagreements=disagreements))
+    assert "x, y y --> x x --> y did not count" in words(shown)
+
+
+def test_the_terminal_and_print_show_support_associations_and_checks_and_the_row_still_fits():
+    result = replace(
+        RESULT,
+        graph=Graph(NAMES, (replace(GRAPH.edges[0], support="expert"),)),
+        associations=(Association(*NAMES[1:], 0.3),),
+        doubtful=(Edge(*NAMES[1:], "---", 0.3, 0.5),),
+        assumptions=(Assumption("even noise", False, 1, "It grows.", "Its say was limited.", ("pH",)),),
+    )
+    shown = at_80_columns(display.show_result, result)
+    for text in (shown, str(result)):
+        assert "total sulfur dioxide --> free sulfur dioxide 0.99 0.93 knowledge model only" in words(text)
+        whole = " ".join(text.split())
+        assert "1 link rests on the language model alone, and the data does not show it" in whole
+        assert "Associated, with no edge: free sulfur dioxide and pH." in whole
+        assert "failed 1 of 1 check. Its say was limited." in whole
+        assert "Even noise: It grows. Columns: 'pH'." in whole
+    assert "doubtful" not in shown
 
 
 def test_a_benchmark_row_fits_one_line():

@@ -62,3 +62,9 @@ def test_bad_input_exits_with_2_and_its_cause(line, cause):
     done = run(line)
     assert (done.exit_code, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+def test_unset_takes_flags_by_name_in_a_list_or_one_by_one():
+    run("update study one.csv --method nlpscm --budget 3 --depth 1 --max-tests 9 --seed 2")
+    options = json.loads(run("update study two.csv --unset budget,depth --unset max-tests --json").stdout)["options"]
+    assert [options[name] for name in ("budget", "depth", "max_tests", "seed")] == [None, None, 10_000, 2]

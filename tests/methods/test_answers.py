@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from by_hand import result_of
+from by_hand import graph_of, result_of
+from truth import linear_table
 
 from causalweave import Edge, Graph, discover, effect, what_if
 from causalweave.methods.answers.wording import span
+from causalweave.methods.assumptions import Association, Assumption
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +88,41 @@ def test_a_plot_warns_once_of_names_that_it_cannot_draw(farm, tmp_path):
     with pytest.warns(UserWarning, match="no installed font") as caught:
         what_if(result, frame, shift={"rain": 1}, outcome=name).save_plot(tmp_path / "plot.png")
     assert len(caught) == 1
+
+
+GRAPH = "z-->x z-->y x-->m m-->y p-->y y-->c"
+ROWS = linear_table("zx zy xm my py yc", 300)
+
+
+def cautions(result, about):
+    """Both commands must give the same."""
+    found = effect(result, ROWS, cause="x", outcome="y"), what_if(result, ROWS, shift={"x": 1}, outcome="y")
+    first, second = ([warning for warning in one.warnings if about in warning] for one in found)
+    assert first == second
+    return first
+
+
+@pytest.mark.parametrize(("link", "bears"), [("xm", True), ("zx", True), ("py", False), ("yc", False)])
+def test_a_model_only_link_is_named_where_it_lies_between_the_cause_and_the_outcome(link, bears):
+    graph = graph_of(GRAPH)
+    edges = [replace(x, support="expert" if x.a + x.b == link else "data") for x in graph.edges]
+    found = cautions(result_of(Graph(graph.nodes, edges), ROWS), "only the language model")
+    assert [" --> ".join(link) in warning for warning in found] == [True] * bears
+
+
+@pytest.mark.parametrize(("pair", "words"), [("yx", "misses a direct effect"), ("px", "further path"), ("cx", None)])
+def test_an_association_is_named_where_it_opens_a_path_between_them(pair, words):
+    found = cautions(result_of(GRAPH, ROWS, associations=(Association(*pair, 0.2),)), "The data links")
+    assert [words in warning for warning in found] == [True] * bool(words)
+
+
+def test_no_path_is_not_left_unqualified_when_the_data_links_the_two():
+    result = result_of(graph_of("z-->x", "y"), ROWS, associations=(Association("x", "y", 0.2),))
+    assert effect(result, ROWS, cause="x", outcome="y").status == "no path"
+    assert len(cautions(result, "The data links x and y")) == 1
+
+
+@pytest.mark.parametrize("held", [True, None, False])
+def test_a_failed_check_on_the_table_reaches_the_answer(held):
+    result = result_of(GRAPH, ROWS, assumptions=(Assumption("even noise", held, 1, "", "", ("y",)),))
+    assert len(cautions(result, "checks for even noise, with 'y' among")) == (held is False)

@@ -10,6 +10,7 @@ from truth import categorical_table, linear_table
 from causalweave import Result, SimulatedExpert, Study, discover
 from causalweave.errors import InputError
 from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.assumptions import Association
 from causalweave.methods.checking import check
 from causalweave.methods.record import Record
 from causalweave.methods.separations import Separations
@@ -207,3 +208,21 @@ def test_bad_input_is_refused_with_its_cause():
         check(result, frame, alpha=5)
     with pytest.raises(InputError, match=r"Result\.load"):
         check("result.json", frame)
+
+
+def test_an_association_that_the_result_reports_is_named_as_that_and_not_as_a_missing_edge():
+    frame = linear_table("ab cd", 1000)
+    found = check(result_of(graph_of("", "abcd"), frame, associations=(Association("b", "a", 0.2),)), frame)
+    assert {x.a + x.b: x.kind for x in found.violations} == {"ab": "association", "cd": "edge"}
+    assert "already reports 1 of these as associated without a direct link, so that is no surprise: a and b" in str(
+        found
+    )
+    assert str(found).count("may be missing") == 1
+
+
+@pytest.mark.usefixtures("short_chains")
+def test_a_test_that_the_run_ignored_or_that_cannot_take_the_columns_does_not_stop_the_check(tmp_path):
+    frame = linear_table("ab bc", 300)
+    for result in (discover(frame, test="g2"), Study(tmp_path, test="chi2", hidden=True).update(frame)):
+        assert (check(result, frame).test, check(result, frame).tested) == ("fisher-z", 1)
+    assert check(discover(frame, method="pc", test="rank"), frame).test == "rank"

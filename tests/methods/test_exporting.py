@@ -13,6 +13,7 @@ from by_hand import graph_of, result_of
 from causalweave.errors import InputError
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
+from causalweave.methods.assumptions import Association
 from causalweave.methods.beliefs import Beliefs, Confounder
 from causalweave.methods.exporting import export, to_dowhy, to_networkx, write
 from causalweave.table.table import Variable
@@ -222,3 +223,14 @@ def test_pgmpy_takes_the_graph_for_dowhy_and_the_dagitty_text():
 def test_an_unknown_format_is_refused_with_a_remedy(name, remedy):
     with pytest.raises(InputError, match=remedy):
         export(MARKS, name)
+
+
+@pytest.mark.parametrize("format", ["dot", "graphml", "dowhy", "dagitty", "tetrad", "adjacency"])
+def test_a_model_only_link_is_marked_in_an_export_or_named_in_a_warning_and_so_is_an_association(format):
+    graph = Graph("abc", (Edge("a", "b", support="expert"), Edge("b", "c", support="both")))
+    result = result_of(graph, associations=(Association("a", "c", 0.1),))
+    text, notes = write(result, format)
+    assert ("support" in text and "expert" in text) == (format in ("dot", "graphml", "dowhy"))
+    assert any("does not show it: a --> b." in note for note in notes) == (format not in ("dot", "graphml"))
+    assert "leaves them out: a and c." in notes[-1]
+    assert to_networkx(result).edges["a", "b"]["support"] == "expert"

@@ -1,11 +1,13 @@
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from truth import linear_table
 
-from causalweave import InputError, Result, SimulatedExpert, discover
+from causalweave import Edge, Graph, InputError, Result, SimulatedExpert, discover
+from causalweave.methods import storage
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "result-1.json"
 NAMES = {"a": '=SUM(A1) "x"', "b": "âge, <b>", "c": "two words", "d": "-1+1"}
@@ -22,7 +24,15 @@ def test_the_json_has_the_documented_keys(result):
     stored = result.to_dict()
     assert (stored["format"], stored["method"]) == (1, "weave")
     assert [variable["name"] for variable in stored["variables"]] == [*NAMES.values(), "e"]
-    assert stored["edges"][0].keys() == {"a", "b", "mark", "probability", "direction", "source"}
+    assert stored["edges"][0].keys() - {"follows_from"} == {
+        "a",
+        "b",
+        "mark",
+        "probability",
+        "direction",
+        "source",
+        "support",
+    }
     assert [NAMES["a"], NAMES["c"]] in stored["dag"]
     assert stored["expert"].keys() >= {"model", "pairs_asked", "calls", "reliability"}
 
@@ -37,6 +47,15 @@ def test_a_name_that_looks_like_a_formula_stays_text_in_the_edge_sheet(result, t
     result.save(tmp_path)
     rows = list(csv.DictReader((tmp_path / "edges.csv").read_text("utf-8").splitlines()))
     assert {row[end] for row in rows for end in "ab"} >= {'\'=SUM(A1) "x"', "âge, <b>", "two words", "'-1+1"}
+
+
+def test_the_edge_sheet_has_the_support_and_the_pairs_that_forced_an_arrow(result, tmp_path):
+    a, b, c, d = NAMES.values()
+    edge = Edge(c, d, source="expert", support="expert", follows_from=((a, c), (b, c)))
+    storage.save(replace(result, graph=Graph(result.graph.nodes, (edge,))).to_dict(), tmp_path)
+    (row,) = csv.DictReader((tmp_path / "edges.csv").read_text("utf-8").splitlines())
+    assert (row["support"], row["follows_from"]) == ("expert", f"'{a}, {c}; {b}, {c}")
+    assert Result.load(tmp_path).edges == (edge,)
 
 
 def test_a_result_in_format_1_opens_whole():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from causalweave import Edge, Graph, Knowledge, Result
+from causalweave.methods.assumptions import Association, Assumption
 from causalweave.methods.hearing import Disagreement, ExpertReport, PairAnswer
 from causalweave.methods.history import Batch, changes
 from causalweave.table.table import Variable
@@ -39,7 +40,7 @@ def garden():
     kept = Edge("sun", "moss", "-->", 0.8, 1.0, "data")
     answers = PairAnswer("mud", "rain", "b->a", 0.9), PairAnswer("moss", "sun", "a->b", 0.7)
     result = _result_of(
-        Edge("rain", "mud", "-->", 0.99, 0.93, "expert"),
+        Edge("rain", "mud", "-->", 0.99, 0.93, "expert", support="both"),
         Edge("mud", "moss", "-->", 0.6, 0.9, "prior"),
         kept,
         alone=["wind"],
@@ -49,6 +50,35 @@ def garden():
     )
     before = Edge("mud", "rain", "---", 0.98, 0.5), Edge("rain", "sun", "---", 0.55, 0.5), kept
     return replace(result, data_only=Graph(result.graph.nodes, before))
+
+
+@pytest.fixture
+def doubted(garden):
+    """The garden from a table that failed a check.
+
+    mud → moss is the model's link, and follows from rain → mud. rain - sun is an association. The answer on moss and
+    sun did not count, and wind's two denials meet no objection.
+    """
+    first, second, third = garden.edges
+    second = replace(second, source="expert", support="expert", follows_from=(("mud", "rain"),))
+    answers = (
+        PairAnswer("mud", "rain", "b->a", 0.9, True),
+        PairAnswer("moss", "sun", "a->b", 0.7, False),
+        PairAnswer("moss", "mud", "a->b", 0.6, True),
+        *(PairAnswer(a, b, "none", 0.9, True) for a, b in (("rain", "sun"), ("mud", "wind"), ("rain", "wind"))),
+    )
+    return replace(
+        garden,
+        graph=Graph(garden.graph.nodes, (first, second, replace(third, support="data"))),
+        expert=replace(garden.expert, answers=answers, pairs_asked=6),
+        disagreements=(*garden.disagreements, Disagreement("rain", "sun", "denied", "none", "open", "none", False)),
+        associations=(Association("rain", "sun", 0.12),),
+        data_weight=0.2,
+        assumptions=(
+            Assumption("linear relations", False, 0.8, "Two are curved.", "Its say was limited.", ("mud", "<b>")),
+            Assumption("even noise", True, 0, "The noise is even.", "Nothing."),
+        ),
+    )
 
 
 @pytest.fixture

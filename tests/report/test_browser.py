@@ -155,3 +155,13 @@ def test_names_and_replies_that_hold_markup_stay_text(visit, stored, name, edge,
     assert page.inner_text("#evidence h2").startswith(a)
     assert page.locator(f"#evidence {reply}").last.inner_text().startswith(MARKUP)
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+
+
+def test_the_key_and_the_count_speak_of_model_only_links_only_while_one_is_drawn(visit, doubted):
+    page = visit(doubted)
+    assert page.inner_text("#count") == "3 edges, 1 from the language model alone."
+    assert page.is_visible("[data-explains=model-only]")
+    page.click("text=Data alone")
+    assert page.is_hidden("[data-explains=model-only]")
+    page.click("#associations .link")
+    assert "They are associated" in page.inner_text("#evidence")

@@ -7,6 +7,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from causalweave import Edge, InputError
+from causalweave.report.picture import picture
 from causalweave.report.strokes import TONES, stroke
 
 LEVEL = ((0, 0), (10, 0), (30, 0), (70, 0), (90, 0), (100, 0))
@@ -35,7 +36,7 @@ def test_the_svg_has_every_variable_the_final_edges_and_a_key_to_them_alone(gard
     drawing = ElementTree.parse(tmp_path / "new" / "graph.SVG")
     texts, titles = ({x.text for x in drawing.iterfind(f".//{{*}}{tag}")} for tag in ("text", "title"))
     assert titles == {"rain → mud (99%)", "mud → moss (60%)", "sun → moss (80%)", *garden.graph.nodes}
-    assert texts >= {*garden.graph.nodes, "oriented by the model", "thinner is less probable"}
+    assert texts >= {*garden.graph.nodes, "oriented by the language model", "thinner is less probable"}
     assert "oriented by your knowledge" not in texts
 
 
@@ -60,10 +61,43 @@ def test_a_notebook_shows_the_graph_and_the_model_and_touches_no_other_cell(gard
     shown = ElementTree.fromstring(garden._repr_html_())
     assert len(shown.findall("{*}svg")) == 1
     assert garden.about_expert() in shown.itertext()
-    assert [cell.text for cell in shown.findall(".//tr")[1]] == ["rain → mud", "99%", "93%", "the model"]
+    row = ["rain → mud", "99%", "93%", "the data and the language model", "the language model"]
+    assert [cell.text for cell in shown.findall(".//tr")[1]] == row
     assert not any("id" in x.attrib or x.tag.endswith("style") for x in shown.iter())
 
 
 def test_another_kind_of_file_is_refused(garden, tmp_path):
     with pytest.raises(InputError, match=r"\.svg or \.png"):
         garden.save_figure(tmp_path / "graph.jpg")
+
+
+def test_a_link_from_the_model_alone_is_a_double_line_that_the_key_explains(doubted, garden, tmp_path):
+    for result, expected in ((doubted, ["mud → moss (60%), from the language model alone"]), (garden, [])):
+        result.save_figure(tmp_path / "graph.svg")
+        drawing = ElementTree.parse(tmp_path / "graph.svg")
+        edges = (x for x in drawing.iterfind("{*}g") if x.find(".//{*}path[@stroke='#fff']") is not None)
+        assert [title.text for edge in edges for title in edge.iterfind("{*}title")] == expected
+        assert any("language model alone" in x.text for x in drawing.iterfind(".//{*}text")) == bool(expected)
+
+
+def test_the_png_leaves_the_middle_of_such_a_line_empty(result_of, tmp_path):
+    def crossings(support):
+        result = result_of(Edge("a", "b", source="data", support=support))
+        result.save_figure(tmp_path / "graph.png")
+        ink = np.abs(imread(tmp_path / "graph.png")[..., :3] - to_rgb(TONES["data"].colour)).max(-1) < 0.1
+        drawn = picture(result)
+        (left, top, width, _), (a, b) = drawn.frame, drawn.boxes
+        x, y = (
+            round((at - edge) * ink.shape[1] / width)
+            for at, edge in ((0.55 * a.x + 0.45 * b.x, left), (0.55 * a.y + 0.45 * b.y, top))
+        )
+        across = ink[y, x - 15 : x + 15] if abs(a.y - b.y) > abs(a.x - b.x) else ink[y - 15 : y + 15, x]
+        return int((np.diff(across.astype(int)) == 1).sum())
+
+    assert (crossings("data"), crossings("expert")) == (1, 2)
+
+
+def test_a_notebook_names_model_only_links_associations_and_failed_checks(doubted):
+    shown = " ".join(ElementTree.fromstring(doubted._repr_html_()).itertext())
+    for part in ("1 link rests on the language model alone", "with no edge: rain and sun", "Linear relations: Two"):
+        assert part in shown

@@ -8,10 +8,11 @@ import pytest
 from truth import linear_table
 
 from causalweave import Edge, InputError, Knowledge, Result, SimulatedExpert, Study, discover
+from causalweave.methods.wording import model_name
 from causalweave.phrases import percent
 from causalweave.report import layout
 from causalweave.report.page import page
-from causalweave.report.wording import dollars, model_name
+from causalweave.report.wording import dollars
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 STORED = sorted(file.relative_to(SAMPLES).as_posix() for file in SAMPLES.rglob("result*.json"))
@@ -77,7 +78,7 @@ def test_a_stored_result_is_drawn_whole_and_its_text_adds_no_markup(stored, name
 def test_an_edges_evidence_has_its_chances_the_datas_verdict_the_answer_and_the_knowledge(garden):
     html = page(replace(garden, knowledge=Knowledge(forbidden=[("moss", "mud")])))
     told = evidence(html, "rain → mud")
-    assert "Directly linked 99% If so, from rain to mud 93% Oriented by the model" in told
+    assert "Directly linked 99% If so, from rain to mud 93% The language model gave this direction" in told
     assert "Found mud — rain , with the direction open" in told
     assert "rain → mud , with 90% confidence" in told
     assert "moss → sun , with 70% confidence The final graph goes against this" in evidence(html, "sun → moss")
@@ -157,3 +158,39 @@ def test_where_the_layout_fails_the_result_is_saved_and_no_older_page_stays(resu
         result.save(tmp_path)
     assert Result.load(tmp_path).edges == result.edges
     assert not (tmp_path / "report.html").exists()
+
+
+def test_a_link_from_the_model_alone_says_so_in_each_place_and_view(doubted):
+    html = page(doubted)
+    assert "1 of the edges rests on the language model alone" in words(html, "<header>", "</header>")
+    assert "Double line: only the language model" in words(html, '<div id="key">')
+    assert "mud → moss 60% 90% the language model alone" in section(html, "edges")
+    assert "not a finding in the data" in evidence(html, "mud → moss")
+    assert "not a finding in the data" not in evidence(html, "rain → mud")
+    marked = [sum("data-support" in x for x in Parsed(html).edges(view)) for view in ("final", "changes", "data")]
+    assert marked == [1, 1, 0]
+
+
+def test_an_arrow_that_the_model_did_not_give_names_the_answers_that_forced_it(doubted):
+    html = page(doubted)
+    assert "gave the reverse. The direction follows from its answer rain → mud." in evidence(html, "mud → moss")
+    assert "the language model, through its answer rain → mud" in section(html, "edges")
+
+
+def test_an_association_is_listed_and_never_drawn_and_a_failed_check_is_shown(doubted):
+    html = page(doubted)
+    assert len(Parsed(html).edges("final")) == len(doubted.edges)
+    assert "rain and sun 12%" in section(html, "associations")
+    assert "No path in the graph accounts for the association" in evidence(html, "rain and sun")
+    assert "no direct link linked, direction open an association, no edge" in section(html, "disagreements")
+    assert "Linear relations: Two are curved. Columns: 'mud', '<b>'." in section(html, "assumptions")
+    assert "1 failed check" in words(html, "<nav", "</nav>")
+
+
+def test_answers_that_did_not_count_are_marked_and_undisputed_denials_are_only_counted(doubted):
+    html = page(doubted)
+    assert "rain → mud 90% yes moss, sun moss → sun 70% did not count" in section(html, "model")
+    assert "moss → sun (did not count)" in section(html, "disagreements")
+    assert "This answer did not count." in evidence(html, "sun → moss")
+    assert "On 2 other pairs it denied a link" in section(html, "model")
+    assert "<h2>mud and wind" not in html

@@ -231,6 +231,53 @@ def test_a_study_in_format_1_opens_whole_and_goes_on(tmp_path, serve, name):
     result = study.update(SAMPLES / name / "next.csv")
     assert (len(result.batches), result.rows) == (3, opened.rows + 20)
     assert {frozenset(pair) for pair in ("ab", "cd")} <= {frozenset(edge.a + edge.b) for edge in result.edges}
-    assert set(opened.expert.answers) & set(result.expert.answers)
+    assert set.intersection(*({(x.a, x.b, x.answer) for x in one.expert.answers} for one in (opened, result)))
     study.undo()
     assert study.result() == opened
+
+
+@METHODS
+@pytest.mark.parametrize("then", ["none", "another"])
+def test_the_old_answers_stop_counting_without_their_model(tmp_path, method, then):
+    (tmp_path / "first.csv").write_text("a,b,answer\na,b,a->b\nb,c,a->b\nc,d,a->b\n")
+    (tmp_path / "silent.csv").write_text("a,b,answer\na,d,unsure\n")
+    first, second = (linear_table("ab bc cd", 500, seed) for seed in range(2))
+    settings = {"trust": "model"} if method == "weave" else {"alpha": 0.001}
+    before = Study(tmp_path / "s", method=method, model=f"table:{tmp_path / 'first.csv'}", **settings).update(first)
+    assert "expert" in {edge.source for edge in before.edges}
+    model = "none" if then == "none" else f"table:{tmp_path / 'silent.csv'}"
+    after = Study(tmp_path / "s", model=model).update(second)
+    assert [(x.source == "expert", x.support) for x in after.edges] == [(False, "data")] * 3
+    assert any("earlier answers no longer count" in warning for warning in after.warnings)
+
+
+def test_a_setting_is_kept_until_it_is_unset_and_then_stays_unset(tmp_path):
+    given = {"budget": 4, "depth": 1, "threshold": 2, "alpha": 0.01, "context": "rows", "max_cost": 1.0}
+    Study(tmp_path, method="nlpscm", knowledge={"tiers": [["a"], ["c"]]}, **given).update(batch(0))
+    assert Study(tmp_path, budget=None).update(batch(1)).options.items() >= given.items()
+    unset = Study(tmp_path, unset=[*given, "knowledge"]).update(batch(2))
+    assert set(unset.batches[-1].settings) == {f"--{name.replace('_', '-')}" for name in [*given, "knowledge"]}
+    last = Study(tmp_path).update(batch(3))
+    assert {name: last.options[name] for name in given} == dict.fromkeys(given) | {"alpha": 0.05}
+    assert not last.knowledge
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"unset": "budgit"}, "Did you mean 'budget'"),
+        ({"unset": ["budget"], "budget": 0}, "both given and unset"),
+        ({"unset": "method"}, "keeps the method"),
+        ({"unset": 5}, "no setting '5'"),
+    ],
+)
+def test_what_cannot_be_unset_is_refused(tmp_path, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        Study(tmp_path, **settings)
+
+
+def test_a_study_from_before_trust_takes_it_and_records_it_as_new(tmp_path, serve):
+    folder = shutil.copytree(SAMPLES / "weave-mixed", tmp_path / "study")
+    result = Study(folder, base_url=serve(sampled([])).url, trust="data").update(SAMPLES / "weave-mixed" / "next.csv")
+    assert result.options["trust"] == "data"
+    assert "--trust" in result.batches[-1].settings

@@ -10,6 +10,7 @@ from causalweave.cli.terminal import printable
 from causalweave.methods.beliefs import Status
 from causalweave.methods.history import Batch
 from causalweave.methods.result import Result
+from causalweave.methods.wording import some
 from causalweave.phrases import counted
 
 _MOST_EDGES, _MOST_NAMES = 12, 4
@@ -63,7 +64,7 @@ def show_beliefs(out: Console, result: Result) -> None:
         table = new_table("hidden cause of", "suggested (times)")
         for x in named:
             names = [f"{name} ({count})" for name, count in x.names.items()]
-            table.add_row(printable(f"{x.a}, {x.b}"), printable(_some(names, _MOST_NAMES)))
+            table.add_row(printable(f"{x.a}, {x.b}"), printable(some(names, _MOST_NAMES)))
         out.print()
         show_table(out, table)
 
@@ -76,8 +77,4 @@ def _changes(batch: Batch, before: Batch) -> list[tuple[str, str]]:
         "found to shift:": [name for name in batch.shifting if name not in before.shifting],
         "set anew:": list(batch.settings),
     }
-    return [(label, _some(items, _MOST_EDGES)) for label, items in parts.items() if items]
-
-
-def _some(items: list[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+    return [(label, some(items, _MOST_EDGES)) for label, items in parts.items() if items]

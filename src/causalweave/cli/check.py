@@ -35,11 +35,13 @@ def _show(checked: "Check") -> None:
 
     screen = console()
     screen.print(printable(checked.summary), style="bold")
-    for number, violation in enumerate(checked.violations[:SHOWN], start=1):
+    if checked.expected:
+        screen.print(printable(checked.expected))
+    for number, violation in enumerate(checked.surprises[:SHOWN], start=1):
         screen.print()
         hanging(screen, f"{number:>2}.", str(violation))
         hanging(screen, "   ", violation.suggestion)
-    if (rest := len(checked.violations) - SHOWN) > 0:
+    if (rest := len(checked.surprises) - SHOWN) > 0:
         screen.print(f"\n--json lists {rest:,} more.")
     if checked.violations and checked.warnings:
         screen.print()

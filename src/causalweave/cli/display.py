@@ -6,23 +6,27 @@ from typing import Any
 
 import typer
 from rich.console import Console
+from rich.table import Table
 
 from causalweave.cli.batches import show_beliefs, show_last_batch
 from causalweave.cli.equations import show_equations
 from causalweave.cli.layout import hanging, new_table, show_table
 from causalweave.cli.record import show_record
 from causalweave.cli.terminal import console, printable
-from causalweave.methods.explanation import against_its_answer
+from causalweave.methods import overview
+from causalweave.methods.explanation import Accounts, by_pair
 from causalweave.methods.result import Result
+from causalweave.methods.wording import SOURCES, SUPPORT_LABELS, SUPPORTS, verdict
 from causalweave.phrases import counted, figure
-from causalweave.report.wording import PAG_MARKS, SOURCES
+from causalweave.report.wording import PAG_MARKS
 
 _FIGURES = {
     "probability": "the chance that a and b are directly linked",
     "direction": "the chance that the link runs from a to b",
 }
 _COLOURS = {"expert": "magenta", "knowledge": "cyan", "prior": "yellow"}
-_MOST_DISAGREEMENTS = 15
+_SHORT = {"probability": "prob.", "direction": "dir."}
+_MOST_DISAGREEMENTS = 10
 
 
 def present(result: Result, folder: str | None, as_json: bool) -> None:
@@ -41,7 +45,7 @@ def present(result: Result, folder: str | None, as_json: bool) -> None:
 
 
 def show_result(out: Console, result: Result) -> None:
-    """The columns' types, the edges, the expert, and any warnings."""
+    """The columns' types, the edges, the checks on the table, the expert, and any warnings."""
     held_out = result.prediction.test_rows if result.prediction else 0
     rows = f"{result.rows:,} rows" + (f" and {held_out:,} held out" if held_out else "")
     out.print(f"{rows}, {counted(len(result.variables), 'variable')}", style="bold")
@@ -53,8 +57,10 @@ def show_result(out: Console, result: Result) -> None:
         ]
         if names:
             hanging(out, f"{kind}:".ljust(len("categorical:")), ", ".join(names))
-    _show_edges(out, result)
+    accounts = Accounts(result)
+    _show_edges(out, result, accounts)
     out.print()
+    _show_checks(out, result)
     if tests := result.tests:
         out.print(f"{counted(tests.count, 'test')} of independence ({tests.test}, alpha {tests.alpha:g}).")
     out.print(printable(result.about_expert()))
@@ -64,7 +70,7 @@ def show_result(out: Console, result: Result) -> None:
         show_record(out, result.record)
     else:
         show_beliefs(out, result)
-        _show_disagreements(out, result)
+        _show_disagreements(out, result, accounts)
     if result.equations:
         show_equations(out, result.equations)
     if result.batches:
@@ -77,65 +83,96 @@ def show_result(out: Console, result: Result) -> None:
         hanging(out, "Warning:", warning, style="yellow")
 
 
-def _show_edges(out: Console, result: Result) -> None:
+def _show_edges(out: Console, result: Result, accounts: Accounts) -> None:
     out.print()
     if result.edges:
         figures = [name for name in _FIGURES if any(getattr(edge, name) is not None for edge in result.edges)]
-        rounds = [">round"] if any((edge.round or 1) > 1 for edge in result.edges) else []
-        table = new_table("a", "", "b", *(f">{name}" for name in figures), "source", *rounds)
-        for edge in result.edges:
-            cells = edge.a, edge.mark, edge.b, *(figure(getattr(edge, name)) for name in figures), edge.source or ""
-            table.add_row(
-                *map(printable, cells), *(str(edge.round) for _ in rounds), style=_COLOURS.get(edge.source or "")
-            )
+        supports = {edge.support for edge in result.edges} - {None} - (set() if result.expert else {"data"})
+        table = _edge_table(result, figures, figures, bool(supports))
+        if out.measure(table, options=out.options.update_width(2 * out.width)).maximum > out.width + len(table.columns):
+            table = _edge_table(result, figures, [_SHORT[name] for name in figures], bool(supports))
         show_table(out, table)
         out.print()
-        for name in figures:
-            out.print(f"{name}: {_FIGURES[name]}.", style="dim")
+        _show_key(out, result, figures, bool(supports))
     else:
         out.print("No edge is more likely than not." if result.method == "weave" else "No edges were found.")
-    sources = {edge.source for edge in result.edges}
-    for source, meaning in SOURCES.items():
-        if source in sources:
-            out.print(f"{source}: {meaning}.", style="dim")
-    if against := [str(edge) for edge in result.edges if against_its_answer(result, edge)]:
-        out.print(
-            printable(f"Settled by its answers on other pairs, against its own: {', '.join(against)}."), style="dim"
-        )
+    associated = by_pair(result.associations)
+    if doubtful := [edge for pair, edge in by_pair(result.doubtful).items() if pair not in associated]:
+        likeliest = ", ".join(f"{edge.a} and {edge.b} ({figure(edge.probability)})" for edge in doubtful[:3])
+        out.print(printable(f"Left out as doubtful: {len(doubtful)}, led by {likeliest}."), style="dim")
+    remarks = [overview.about_model_links(result), *accounts.remarks()]
+    for paragraph in (remarks, [overview.about_associations(result)]):
+        if any(paragraph):
+            out.print("\n" + "\n".join(map(printable, filter(None, paragraph))))
+
+
+def _edge_table(result: Result, figures: list[str], titles: list[str], with_support: bool) -> Table:
+    rounds = [">round"] if any((edge.round or 1) > 1 for edge in result.edges) else []
+    table = new_table("a", "", "b", *(f">{title}" for title in titles), "source", *["support"] * with_support, *rounds)
+    for edge in result.edges:
+        cells = [edge.a, edge.mark, edge.b, *(figure(getattr(edge, name)) for name in figures), edge.source or ""]
+        cells += [SUPPORT_LABELS[edge.support]] * with_support + [str(edge.round) for _ in rounds]
+        style = f"{_COLOURS.get(edge.source or '', '')} {'italic' * (edge.support == 'expert')}".strip()
+        table.add_row(*map(printable, cells), style=style or None)
+    return table
+
+
+def _show_key(out: Console, result: Result, figures: list[str], with_support: bool) -> None:
+    """Only the words and marks that the table has."""
+    for name in figures:
+        out.print(f"{name}: {_FIGURES[name]}.", style="dim")
+    sources, supports = {edge.source for edge in result.edges}, {edge.support for edge in result.edges}
+    columns: dict[str, dict[str, str]] = {
+        "source: what settled the direction.": {x: SOURCES[x] for x in SOURCES if x in sources},
+        "support: what says that the link exists.": {
+            SUPPORT_LABELS[x]: SUPPORTS[x] for x in SUPPORTS if x in supports and with_support
+        },
+    }
+    for heading, entries in columns.items():
+        if entries:
+            out.print(heading, style="dim")
+        for label, meaning in entries.items():
+            hanging(out, f"  {label}:", f"{meaning}.", style="dim")
     marks = {edge.mark for edge in result.edges}
     for mark, meaning in (PAG_MARKS if result.dag is None else {"---": "the direction is open"}).items():
         if mark in marks:
             out.print(f"{mark}: {meaning.format(a='a', b='b')}.", style="dim")
-    if result.doubtful:
-        likeliest = ", ".join(f"{edge.a} and {edge.b} ({figure(edge.probability)})" for edge in result.doubtful[:3])
-        out.print(printable(f"Left out as doubtful: {len(result.doubtful)}, led by {likeliest}."), style="dim")
 
 
-def _show_disagreements(out: Console, result: Result) -> None:
-    """Arrows on pairs that are not linked, which models give freely, and on edges left open are only counted."""
-    listed = [
-        item
-        for item in result.disagreements
-        if not (item.kind == "unsupported" and item.overruled) and (item.data, item.final) != ("open", "open")
-    ][:_MOST_DISAGREEMENTS]
+def _show_checks(out: Console, result: Result) -> None:
+    if lines := overview.about_table(result):
+        headline, *failures = lines
+        out.print(printable(headline), style="yellow" if failures else None)
+        for failure in failures:
+            hanging(out, " -", failure)
+        if failures:
+            out.print()
+
+
+def _show_disagreements(out: Console, result: Result, accounts: Accounts) -> None:
+    """Arrows on pairs that are not linked, which models give freely, are only counted.
+
+    Associations and links from the model alone have been shown already.
+    """
+    answers = by_pair(result.expert.answers if result.expert else ())
+    idle = {pair for pair, said in answers.items() if not accounts.counted(said)}
+    shown = by_pair(result.associations).keys() | by_pair(x for x in result.edges if x.support == "expert").keys()
+    others = {pair: item for pair, item in by_pair(result.disagreements).items() if pair not in shown}
+    linked = (pair for pair, item in others.items() if not (item.kind == "unsupported" and item.overruled))
+    listed = sorted(linked, key=lambda pair: (pair in idle, others[pair].kind != "direction"))[:_MOST_DISAGREEMENTS]
     if listed:
         out.print()
         before = "data and knowledge" if result.knowledge else "data alone"
-        table = new_table("disagreement", "the model", before, "followed")
-        for item in listed:
-            words = {
-                "a->b": f"{item.a} --> {item.b}",
-                "b->a": f"{item.b} --> {item.a}",
-                "not a->b": f"{item.b} o-> {item.a}",
-                "not b->a": f"{item.a} o-> {item.b}",
-                "none": "no edge",
-                "hidden": "a hidden cause",
-            }
-            said, found = (words.get(state, state) for state in (item.expert, item.data))
-            cells = f"{item.a}, {item.b}", said, found, "not the model" if item.overruled else "the model"
-            table.add_row(*map(printable, cells))
+        table = new_table("disagreement", "the model", before, "its answer")
+        for pair in listed:
+            item = others[pair]
+            said, found = (
+                "linked" if state == "open" else verdict(state, item.a, item.b) for state in (item.expert, item.data)
+            )
+            fate = "did not count" if pair in idle else "overruled" if item.overruled else "followed"
+            table.add_row(*map(printable, (f"{item.a}, {item.b}", said, found, fate)))
         show_table(out, table)
-    if rest := len(result.disagreements) - len(listed):
+    if rest := len(others) - len(listed):
         out.print(f"Other answers that the data does not bear out: {rest}. --out and --json list them.", style="dim")
 
 

@@ -16,6 +16,12 @@ def update(
     study: _Folder,
     batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, TSV, Parquet or xlsx file.")],
     *,
+    unset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Put a remembered setting, such as budget, back to its default; may be repeated."
+        ),
+    ] = None,
     force: Annotated[
         bool,
         typer.Option("--force", help="Add a batch that looks like a slip, such as one with a wild value."),
@@ -34,18 +40,19 @@ def update(
     from causalweave.cli.terminal import console, running
     from causalweave.output import writable_folder
     from causalweave.study import planning
+    from causalweave.study.settings import given_settings
     from causalweave.study.study import Study
     from causalweave.study.updating import Delivery
 
     if dry_run:
         with running() as progress:
-            given = {name: value for name, value in options.items() if value is not None}
+            given = given_settings(options, unset)
             plan = planning.dry_run(study, Delivery.of(batch, given, force), progress)
         return typer.echo(json.dumps(plan, indent=1)) if as_json else show_plan(console(), plan)
     with running() as progress:
         if out is not None:
             writable_folder(out)
-        result = Study(study, **options).update(batch, force=force, progress=progress)
+        result = Study(study, unset=unset, **options).update(batch, force=force, progress=progress)
         if out is not None:
             result.save(out)
     return present(result, out, as_json)

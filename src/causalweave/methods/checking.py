@@ -16,6 +16,8 @@ from causalweave.methods.implications import Sample, Tested, try_implications
 from causalweave.methods.result import Result
 from causalweave.methods.storage import dumps
 from causalweave.methods.violations import Violation, diagnosed
+from causalweave.methods.wording import some
+from causalweave.stats.independence import suited_test
 from causalweave.stats.tails import UNDECIDABLE
 from causalweave.stats.verdicts import holm, strength
 from causalweave.table.rows import take
@@ -58,13 +60,31 @@ class Check:
             f"independence{'s' * (self.tested > 1)} tested, at a level of {self.alpha:g} for all tests together."
         )
 
+    @property
+    def surprises(self) -> tuple[Violation, ...]:
+        """The violations that the result does not already report as associations."""
+        return tuple(violation for violation in self.violations if violation.kind != "association")
+
+    @property
+    def expected(self) -> str:
+        """A sentence on the other violations. Empty if there are none."""
+        pairs = [f"{x.a} and {x.b}" for x in self.violations if x.kind == "association"]
+        if not pairs:
+            return ""
+        share = f"{len(pairs):,} of these" if self.surprises else "all of these" if len(pairs) > 1 else "this one"
+        return (
+            f"The result already reports {share} as associated without a direct link, so that is no surprise: "
+            f"{some(pairs, SHOWN, '; ')}."
+        )
+
     def __repr__(self) -> str:
         return f"<Check: {len(self.violations)} of {self.tested} independences denied>"
 
     def __str__(self) -> str:
-        lines = [self.summary, *(f"{violation}\n  {violation.suggestion}" for violation in self.violations[:SHOWN])]
-        if len(self.violations) > SHOWN:
-            lines.append(f"`violations` has {len(self.violations) - SHOWN:,} more.")
+        lines = [self.summary, *filter(None, [self.expected])]
+        lines += [f"{violation}\n  {violation.suggestion}" for violation in self.surprises[:SHOWN]]
+        if len(self.surprises) > SHOWN:
+            lines.append(f"`violations` has {len(self.surprises) - SHOWN:,} more.")
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
 
     def to_dict(self) -> dict[str, Any]:
@@ -82,7 +102,7 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
     columns, notices = _read(result, data)
-    sample, count = Sample.of(columns, result.options.get("test", "auto")), len(columns[0].values)
+    sample, count = Sample.of(columns, _test_for(result, columns)), len(columns[0].values)
     found = try_implications(result, [column.variable.name for column in columns], sample)
     undecidable = [(x.a, x.b) for x, log_p in zip(found.statements, found.log_p, strict=True) if log_p == UNDECIDABLE]
     violations = diagnosed(_denied(found, sample, float(alpha)), result, sample)
@@ -110,6 +130,16 @@ def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
     if len(fixed) == len(columns):
         raise InputError("None of the graph's columns varies in these rows, so nothing can be tested. Check the file.")
     return columns, [*rows.notices, *([f"These columns never vary in these rows: {listing(fixed)}."] if fixed else [])]
+
+
+def _test_for(result: Result, columns: Sequence[Column]) -> str:
+    """The run's own, if it ran any tests and that one can take these columns. weave accepts a --test and ignores it."""
+    name = result.options.get("test", "auto") if result.tests else "auto"
+    try:
+        suited_test([column for column in columns if column.varies], name)
+    except InputError:
+        return "auto"
+    return name
 
 
 def _denied(found: Tested, sample: Sample, alpha: float) -> list[Violation]:

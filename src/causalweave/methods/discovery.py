@@ -11,7 +11,9 @@ from causalweave.methods.by_tests import discover_by_tests
 from causalweave.methods.llm_cd.method import llm_cd
 from causalweave.methods.problem import Problem, pose
 from causalweave.methods.result import Result
+from causalweave.methods.support import with_support
 from causalweave.methods.targeting import with_prediction
+from causalweave.methods.unjudged import unjudged_in_table
 from causalweave.methods.weave.method import weave
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
@@ -74,4 +76,5 @@ def discover(
     """
     given = locals()
     problem = pose(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
-    return with_prediction(problem, _METHODS[method](problem, progress))
+    result = with_support(_METHODS[method](problem, progress))
+    return with_prediction(problem, unjudged_in_table(result, problem))

@@ -12,30 +12,34 @@ _ENDS = {"a->b": ("tail", "arrow"), "b->a": ("arrow", "tail"), "hidden": ("arrow
 
 
 def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph) -> list[Disagreement]:
-    """The answers that go against the data-only graph or the final best guess."""
-    dag = nx.DiGraph([(edge.a, edge.b) for edge in final.edges])
-    dag.add_nodes_from(final.nodes)
+    """The answers that go against the data-only graph or the final one. No arrow goes against an edge drawn open."""
+    steps = nx.DiGraph([(edge.a, edge.b) for edge in final.edges])
+    steps.add_edges_from((edge.b, edge.a) for edge in final.edges if edge.mark == "---")
+    steps.add_nodes_from(final.nodes)
     found = []
     for answer in answers:
         a, b, said = answer.a, answer.b, answer.answer
         before, after = _state(data_only, a, b), _state(final, a, b)
-        if said in _ARROWS:
-            cause, effect = (a, b) if said == "a->b" else (b, a)
-            overruled = not dag.has_edge(cause, effect)
-            if dag.has_edge(effect, cause) or (before in _ARROWS and before != said):
-                found.append(Disagreement(a, b, "direction", said, before, after, overruled))
-            elif not nx.has_path(dag, cause, effect) or (before == "none" and not overruled):
-                found.append(Disagreement(a, b, "unsupported", said, before, after, overruled))
+        if said and answer.arrow and after != "open":
+            if any(state in _ARROWS and state != said for state in (before, after)):
+                found.append(Disagreement(a, b, "direction", said, before, after, after != said))
+            elif not nx.has_path(steps, *answer.arrow) or (before, after) == ("none", said):
+                found.append(Disagreement(a, b, "unsupported", said, before, after, after != said))
         elif said in ("none", "hidden") and (before, after) != ("none", "none"):
             found.append(Disagreement(a, b, "denied", said, before, after, after != "none"))
     return found
 
 
 def pag_disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph) -> list[Disagreement]:
-    """The answers that a mark or a missing edge contradicts, in the data-only PAG or the final one."""
+    """The answers that a mark or a missing edge contradicts, in the data-only PAG or the final one.
+
+    Only a denial goes against an edge that ends as o-o.
+    """
     found = []
     for answer in answers:
         a, b, said = answer.a, answer.b, answer.answer
+        if said != "none" and (edge := final.edge(a, b)) and edge.mark == "o-o":
+            continue
         if said in _ENDS and any(against := [_contradicts(graph, a, b, said) for graph in (data_only, final)]):
             linked = data_only.edge(a, b) and final.edge(a, b)
             kind: Kind = "denied" if said == "none" else "direction" if linked else "unsupported"

@@ -1,6 +1,6 @@
 """A result's graph for other tools. Whatever an export changes or assumes is said in a `UserWarning`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 from warnings import warn
 
@@ -14,6 +14,8 @@ from causalweave.graph.exports.graphml import write_graphml
 from causalweave.graph.exports.names import Written
 from causalweave.graph.exports.networks import Attributes, as_digraph
 from causalweave.graph.exports.tetrad import write_tetrad
+from causalweave.methods.overview import about_model_links
+from causalweave.methods.wording import some
 
 if TYPE_CHECKING:
     from causalweave.methods.result import Result
@@ -30,7 +32,7 @@ def to_dowhy(result: "Result") -> Any:
     Its `graph["latents"]` lists those, and `graph["arbitrary"]` the arrows that the result leaves open.
     """
     directed = _directed(result)
-    _warn(directed.notes)
+    _warn([*directed.notes, *_lost(result, "dowhy")])
     return directed.network
 
 
@@ -54,7 +56,24 @@ def write(result: "Result", format: str) -> Written:
     if (name := str(format).casefold()) not in writers:
         remedy = _ELSEWHERE.get(name) or suggestion(name, writers)
         raise InputError(f"There is no format {format!r}. {remedy}")
-    return writers[name]()
+    text, notes = writers[name]()
+    return Written(text, (*notes, *_lost(result, name)))
+
+
+def _lost(result: "Result", format: str) -> Iterator[str]:
+    """What the result says that the graph's next reader will not see."""
+    if format not in ("dot", "graphml") and (links := about_model_links(result)):
+        how = (
+            "DoWhy and pgmpy ignore the attribute `support`"
+            if format == "dowhy"
+            else "This format cannot mark such links"
+        )
+        yield f"{links} {how}."
+    if pairs := [f"{pair.a} and {pair.b}" for pair in result.associations]:
+        yield (
+            "The data also links these pairs, which have no edge and may share a hidden cause. "
+            f"The export leaves them out: {some(pairs, 6, '; ')}."
+        )
 
 
 _ELSEWHERE = {

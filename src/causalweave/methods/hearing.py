@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from causalweave.expert.questions import Verdict
 from causalweave.expert.usage import Usage
 from causalweave.graph.graph import Graph
+from causalweave.methods.overview import describe_expert
 
 Kind: TypeAlias = Literal["direction", "denied", "unsupported"]
 _BELIEF = (3, 1)
@@ -22,7 +23,12 @@ class PairAnswer:
     answer: Verdict | None = None
     probability: float | None = None
     counted: bool | None = None
-    """Whether weave gave the answer any weight. None from other methods, and in a result stored without it."""
+    """Whether the method gave the answer any weight. None in a result stored without it."""
+
+    @property
+    def arrow(self) -> tuple[str, str] | None:
+        """The cause and the effect, where the answer is an arrow."""
+        return (self.a, self.b) if self.answer == "a->b" else (self.b, self.a) if self.answer == "b->a" else None
 
 
 @dataclass(frozen=True)
@@ -65,23 +71,7 @@ class ExpertReport:
     """The same for the pairs on which it denied an edge."""
 
     def __str__(self) -> str:
-        low, high = self.interval
-        abstained = sum(pair.answer is None for pair in self.answers)
-        silence = f" and abstained on {abstained}" if abstained else ""
-        outcome = f"its answers were {'set aside' if self.set_aside else 'weighed accordingly'}"
-        asked = f"{self.model} was asked about {self.pairs_asked} pairs{silence}."
-        if not self.tested and self.weighed and not self.set_aside:
-            return (
-                f"{asked} The data oriented none of its arrows, so its reliability is not tested: "
-                f"it is put at {self.reliability:.0%} (90% interval {low:.0%} to {high:.0%})."
-            )
-        return (
-            f"{asked} "
-            f"It agreed with the data on {self.agreed} of the {self.tested} directions that both gave. "
-            f"Its reliability is put at {self.reliability:.0%} "
-            f"(90% interval {low:.0%} to {high:.0%}), "
-            f"{f'and {outcome}' if self.weighed else 'which this method does not take into account'}."
-        )
+        return describe_expert(self)
 
 
 def agreement_report(
@@ -91,8 +81,9 @@ def agreement_report(
     from scipy.special import betaincinv
 
     arrows = {(edge.a, edge.b) for edge in data_only.edges if edge.mark == "-->"}
-    claimed = [(x.a, x.b) if x.answer == "a->b" else (x.b, x.a) for x in answers if x.answer in ("a->b", "b->a")]
+    claimed = [said.arrow for said in answers if said.arrow]
     agreed, opposed = sum(arrow in arrows for arrow in claimed), sum(arrow[::-1] in arrows for arrow in claimed)
+    known = {(edge.a, edge.b) for edge in data_only.edges if edge.mark == "-->" and edge.source == "knowledge"}
     right, wrong = agreed + _BELIEF[0], opposed + _BELIEF[1]
     low, high = betaincinv(right, wrong, [0.05, 0.95]).round(3).tolist()
     return ExpertReport(
@@ -110,6 +101,8 @@ def agreement_report(
         output_tokens=used.output_tokens,
         cost=used.cost,
         weighed=False,
+        tested_by_knowledge=sum(arrow in known or arrow[::-1] in known for arrow in claimed),
+        agreed_with_knowledge=sum(arrow in known for arrow in claimed),
     )
 
 
@@ -129,4 +122,4 @@ class Disagreement:
     data: str
     final: str
     overruled: bool
-    """Whether the final best guess goes against the expert."""
+    """Whether the final graph goes against the expert."""

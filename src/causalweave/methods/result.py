@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,13 +17,14 @@ from causalweave.errors import CausalweaveError, InputError
 from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods import explanation, exporting, storage
+from causalweave.methods import explanation, exporting, overview, storage
 from causalweave.methods.assumptions import Association, Assumption
 from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.hearing import Disagreement, ExpertReport
 from causalweave.methods.history import Batch
 from causalweave.methods.record import Record
 from causalweave.methods.separations import Separations
+from causalweave.methods.wording import SUPPORT_LABELS
 from causalweave.output import writable_folder
 from causalweave.phrases import figure
 from causalweave.table.matching import read_as
@@ -47,6 +47,8 @@ class Result:
     """Edges left out of the graph that still have some probability."""
     associations: tuple[Association, ...] = ()
     """Pairs that the data links but the expert denies, where weave sided with the expert. They are not edges."""
+    unjudged: tuple[tuple[str, str], ...] | None = None
+    """Pairs on which the table could tell weave nothing. None from other methods, and in a result stored without it."""
     assumptions: tuple[Assumption, ...] = ()
     """weave's checks on the table."""
     data_weight: float | None = None
@@ -98,26 +100,8 @@ class Result:
         return predicted.set_axis(data.index) if isinstance(data, pd.DataFrame) else predicted
 
     def about_expert(self) -> str:
-        """A few sentences on the model's part in the graph."""
-        if self.expert is None:
-            return "No model was asked: this graph comes from the data alone."
-        agreement = bool(self.expert.tested) * (
-            f" It agreed with the data on {self.expert.agreed} of the {self.expert.tested} directions that both gave."
-        )
-        if self.beliefs:
-            answers = sum(histogram.total for histogram in self.beliefs.histograms)
-            return f"{self.expert.model} has given {answers:,} answers on {self.expert.pairs_asked:,} pairs.{agreement}"
-        if self.record is None:
-            return str(self.expert)
-        # A question that comes up again in a later round is not asked again.
-        reasons = Counter({said.question: said.reason for said in self.record.decisions}.values())
-        outcomes = {None: "accepted", "uncertain": "too uncertain", "knowledge": "against the knowledge"}
-        counts = [
-            f"{reasons[reason]:,} {outcomes.get(reason, 'unanswered')}"
-            for reason in (*outcomes, "abstained")
-            if reasons[reason]
-        ]
-        return f"Questions to {self.expert.model}: {', '.join(counts) or 'none'}.{agreement}"
+        """A few sentences on the language model's part in the graph."""
+        return overview.about_expert(self)
 
     def explain(self, a: str, b: str) -> str:
         """Why two variables are joined by an edge, or are not."""
@@ -128,12 +112,16 @@ class Result:
 
     def __str__(self) -> str:
         width = max((len(str(edge)) for edge in self.edges), default=0)
-        lines = [f"{'edge':<{width}}  probability  direction  source"] if self.edges else ["No edges were found."]
+        header = f"{'edge':<{width}}  probability  direction  source     support"
+        lines, accounts = [header if self.edges else "No edges were found."], explanation.Accounts(self)
         for edge in self.edges:
-            probability, direction = figure(edge.probability), figure(edge.direction)
-            lines.append(f"{edge!s:<{width}}  {probability:>11}  {direction:>9}  {edge.source or ''}".rstrip())
-        lines += [self.about_expert(), *([str(self.prediction)] if self.prediction else [])]
-        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+            figures = f"{figure(edge.probability):>11}  {figure(edge.direction):>9}"
+            lines.append(
+                f"{edge!s:<{width}}  {figures}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip()
+            )
+        lines += [overview.about_model_links(self), *accounts.remarks(), overview.about_associations(self)]
+        lines += [*overview.about_table(self), self.about_expert(), str(self.prediction or "")]
+        return "\n".join([*filter(None, lines), *(f"Warning: {warning}" for warning in self.warnings)])
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what `--json` prints and `result.json` holds."""

@@ -50,7 +50,8 @@ def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
         **{key: result[key] for key in _ALWAYS},
         "options": dict(result["options"]),
         **{key: result[key] for key in _WHERE_FOUND if result[key]},
-        **{key: result[key] for key in _FROM_WEAVE if result["data_weight"] is not None},
+        **{key: result[key] for key in _FROM_WEAVE if result["data_weight"] is not None or result[key]},
+        **({} if result["unjudged"] is None else {"unjudged": result["unjudged"]}),
         **({"shifting": result["shifting"]} if result["batches"] else {}),
     }
     return json.loads(dumps(stored))
@@ -93,15 +94,16 @@ def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
         "knowledge": _one(Knowledge, stored["knowledge"]),
         "options": dict(stored["options"]),
         "data_weight": stored.get("data_weight"),
+        "unjudged": _frozen(stored.get("unjudged")),
         **{key: read(stored[key]) for key, read in readers.items() if stored.get(key)},
     }
 
 
 def _sheets(stored: Mapping[str, Any]) -> dict[str, str]:
     """The CSV files that go beside `result.json`, by name."""
-    left_out = ["follows_from"] if "record" in stored else ["follows_from", "round"]
-    columns = [field.name for field in fields(Edge) if field.name not in left_out]
-    made = {"edges.csv": _sheet(columns, stored["edges"], ("a", "b"))}
+    columns = [field.name for field in fields(Edge) if field.name != "round" or "record" in stored]
+    edges = [x | {"follows_from": "; ".join(map(", ".join, x.get("follows_from", ())))} for x in stored["edges"]]
+    made = {"edges.csv": _sheet(columns, edges, ("a", "b", "follows_from"))}
     if "record" in stored:
         decisions = [said | {"about": ", ".join(said["about"])} for said in stored["record"]["decisions"]]
         made[_DECISIONS] = _sheet(_DECISION_COLUMNS, decisions, ("about", "answer"))

@@ -9,7 +9,7 @@ from causalweave.errors import listing
 from causalweave.methods.implications import Sample, Statement
 from causalweave.methods.result import Result
 
-Kind: TypeAlias = Literal["edge", "forbidden", "collider", "non-collider", "echo"]
+Kind: TypeAlias = Literal["edge", "forbidden", "collider", "non-collider", "echo", "association"]
 _VANISHED = math.log(0.01)
 """A dependence is explained by a change to what is given that takes its log p-value above this."""
 _SMALLEST_P = 1e-300
@@ -45,6 +45,13 @@ class _Lead(NamedTuple):
     suggestion: str
 
 
+_REPORTED = _Lead(
+    frozenset(),
+    "association",
+    "The result already reports this association. The language model denies a direct link between them.",
+)
+
+
 def diagnosed(violations: Sequence[Violation], result: Result, sample: Sample) -> tuple[Violation, ...]:
     """Takes them strongest first. Further tests try each explanation other than a missing edge."""
     around = {node: frozenset(result.graph.neighbours(node)) for node in result.graph.nodes}
@@ -57,7 +64,11 @@ def diagnosed(violations: Sequence[Violation], result: Result, sample: Sample) -
             stronger[end].add(other)
     log_p = sample.log_p([Statement(violations[at].a, violations[at].b, tuple(sorted(x.given))) for at, x in leads])
     borne_out = {at: lead for (at, lead), found in zip(leads[::-1], log_p[::-1], strict=True) if _VANISHED < found <= 0}
-    chosen = (borne_out.get(position) or _missing(violation, result) for position, violation in enumerate(violations))
+    reported = {frozenset((pair.a, pair.b)) for pair in result.associations}
+    chosen = (
+        _REPORTED if frozenset((x.a, x.b)) in reported else borne_out.get(position) or _missing(x, result)
+        for position, x in enumerate(violations)
+    )
     return tuple(replace(x, kind=y.kind, suggestion=y.suggestion) for x, y in zip(violations, chosen, strict=True))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from causalweave.graph.graph import Edge
+from causalweave.methods.assumptions import Association
 from causalweave.methods.beliefs import Confounder, Histogram
 from causalweave.methods.hearing import Disagreement, PairAnswer
 from causalweave.methods.record import Decision
@@ -21,6 +22,7 @@ class Evidence:
     b: str = ""
     edge: Edge | None = None
     doubtful: Edge | None = None
+    association: Association | None = None
     alone: Edge | None = None
     """The edge before the model was heard."""
     test: PairTest | None = None
@@ -38,13 +40,13 @@ class Evidence:
 
 
 def gather(result: Result) -> dict[Pair, Evidence]:
-    """For every pair that has an edge in some view, or that the model was asked about."""
+    """For every pair that has an edge in some view, or an answer. A denial that nothing disputes is not enough."""
     found: dict[Pair, Evidence] = defaultdict(Evidence)
-    singles: dict[str, Iterable[Edge | PairAnswer | Disagreement | Histogram | Confounder]] = {
+    singles: dict[str, Iterable[Edge | Association | Disagreement | Histogram | Confounder]] = {
         "edge": result.edges,
         "doubtful": result.doubtful,
+        "association": result.associations,
         "alone": result.data_only.edges,
-        "answer": result.expert.answers if result.expert else (),
         "disagreement": result.disagreements,
         "histogram": result.beliefs.histograms if result.beliefs else (),
         "confounder": result.beliefs.confounders if result.beliefs else (),
@@ -57,6 +59,9 @@ def gather(result: Result) -> dict[Pair, Evidence]:
             for edge in getattr(batch, kind):
                 found[pair_of(edge)].history.append((batch.number, kind, edge))
     _add_decisions(found, result.record.decisions if result.record else ())
+    for said in result.expert.answers if result.expert else ():
+        if (pair := frozenset((said.a, said.b))) in found or said.answer not in ("none", None):
+            found[pair].answer = said
     _add_tests_and_knowledge(found, result)
     return dict(found)
 

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from causalweave.errors import InputError
+from causalweave.methods.explanation import Accounts
 from causalweave.methods.result import Result
 from causalweave.output import replacing, writable_folder
 from causalweave.report.markup import render
 from causalweave.report.picture import picture
+from causalweave.report.wording import SYMBOLS
 
 
 def check_figure_name(file: Path) -> None:
@@ -29,4 +31,6 @@ def save_figure(result: Result, file: Path) -> None:
 
 def notebook_html(result: Result) -> str:
     """It has no script, style sheet or id, so nothing in it reaches the notebook's other cells."""
-    return render("notebook.html", picture=picture(result), result=result, inline=True)
+    return render(
+        "notebook.html", picture=picture(result), result=result, accounts=Accounts(result, SYMBOLS), inline=True
+    )

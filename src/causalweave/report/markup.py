@@ -6,6 +6,8 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from causalweave.methods import overview
+from causalweave.methods import wording as shared
 from causalweave.phrases import counted, percent
 from causalweave.report import labels, picture, strokes, wording
 from causalweave.report.layout import Point
@@ -31,7 +33,13 @@ def _environment() -> Environment:
     )
     made.filters |= {"px": _px, "points": _points, "percent": percent, "spelt": wording.spelt}
     made.filters |= {"commas": "{:,}".format, "counted": counted, "dollars": wording.dollars}
-    made.globals |= {"words": wording, "look": picture, "sample": strokes.sample}
+    made.globals |= {
+        "words": wording,
+        "shared": shared,
+        "overview": overview,
+        "look": picture,
+        "sample": strokes.sample,
+    }
     made.globals |= {"RING": strokes.RING, "FONT_SIZE": labels.FONT_SIZE}
     return made
 

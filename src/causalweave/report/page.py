@@ -8,14 +8,16 @@ from pathlib import Path
 
 from causalweave.effects.equations import BASES
 from causalweave.errors import InputError
+from causalweave.methods.explanation import Accounts
 from causalweave.methods.result import Result
+from causalweave.methods.wording import model_name
 from causalweave.output import writable_folder, write_text
 from causalweave.report.evidence import gather
 from causalweave.report.layout import lay_out
 from causalweave.report.markup import asset, render
 from causalweave.report.picture import drawn, frame_of, target_of
 from causalweave.report.views import Shown, every_edge, views
-from causalweave.report.wording import model_name
+from causalweave.report.wording import SYMBOLS
 
 
 def save_report(result: Result, file: Path) -> None:
@@ -48,6 +50,7 @@ def page(result: Result) -> str:
         frame=frame_of(layout.boxes, strokes.values()),
         evidence=evidence.values(),
         about=lambda a, b: evidence.get(frozenset((a, b))),
+        accounts=Accounts(result, SYMBOLS),
         bases=BASES,
         style=asset("report.css"),
         script=script,

@@ -42,10 +42,10 @@ def picture(result: Result) -> Picture:
     wider = max([width, *(length + _MARGIN for length in lengths)])
     left, captions = left - (wider - width) / 2, []
     x, y = wider, top + height - _KEY_ROW / 2
-    for (mark, tone, probability, text), length in zip(entries, lengths, strict=True):
+    for (mark, tone, probability, hollow, text), length in zip(entries, lengths, strict=True):
         if x + length > wider:
             x, y = _MARGIN, y + _KEY_ROW
-        strokes.append(sample(mark, tone, (left + x, y), probability))
+        strokes.append(sample(mark, tone, (left + x, y), probability, hollow=hollow))
         captions.append(((left + x + _SAMPLE, y + 0.35 * KEY_SIZE), text))
         x += length
     frame = Frame(left, top, wider, max(height, y + _KEY_ROW - top))
@@ -54,7 +54,9 @@ def picture(result: Result) -> Picture:
 
 def drawn(shown: Shown, layout: Layout) -> Stroke:
     edge = shown.edge
-    return stroke(layout.route(edge.a, edge.b), edge.mark, shown.tone, edge.probability, shown.doubtful)
+    return stroke(
+        layout.route(edge.a, edge.b), edge.mark, shown.tone, edge.probability, shown.doubtful, shown.model_only
+    )
 
 
 def target_of(result: Result) -> str | None:
@@ -68,13 +70,15 @@ def frame_of(boxes: Sequence[Box], strokes: Iterable[Stroke]) -> Frame:
     return Frame(min(xs) - _MARGIN, min(ys) - _MARGIN, max(xs) - min(xs) + 2 * _MARGIN, max(ys) - min(ys) + 2 * _MARGIN)
 
 
-def _key(result: Result) -> Iterator[tuple[Mark, str, float | None, str]]:
+def _key(result: Result) -> Iterator[tuple[Mark, str, float | None, bool, str]]:
     sources, marks = {edge.source for edge in result.edges}, {edge.mark for edge in result.edges}
     for source, witness in wording.WITNESSES.items():
         if source in sources:
-            yield "-->", source, None, f"oriented by {witness}"
+            yield "-->", source, None, False, f"oriented by {witness}"
     for mark, meaning in (wording.PAG_MARKS if result.dag is None else {"---": "direction open"}).items():
         if mark in marks:
-            yield mark, "open", None, meaning.format(a="A", b="B")
+            yield mark, "open", None, False, meaning.format(a="A", b="B")
+    if any(edge.support == "expert" for edge in result.edges):
+        yield "---", "open", None, True, "the language model alone: the data does not show it"
     if any(edge.probability is not None and edge.probability < 0.9 for edge in result.edges):
-        yield "---", "open", 0.5, "thinner is less probable"
+        yield "---", "open", 0.5, False, "thinner is less probable"

@@ -41,8 +41,11 @@ def _draw_stroke(axes: Axes, stroke: Stroke) -> None:
     colour, dashes = stroke.tone.colour, (0, stroke.tone.dashes) if stroke.tone.dashes else "solid"
     curve = Path(stroke.line, [Path.MOVETO] + [Path.CURVE4] * (len(stroke.line) - 1))
     axes.add_artist(PathPatch(curve, fill=False, edgecolor=colour, linewidth=stroke.width, linestyle=dashes))
+    if stroke.hollow:
+        axes.add_artist(PathPatch(curve, fill=False, edgecolor="white", linewidth=stroke.gap))
+    fill, outline = ("white", 1.3) if stroke.hollow else (colour, 0)
     for head in stroke.heads:
-        axes.add_artist(Polygon(head, facecolor=colour, linewidth=0))
+        axes.add_artist(Polygon(head, facecolor=fill, edgecolor=colour, linewidth=outline))
     for ring in stroke.rings:
         axes.add_artist(Circle(ring, RING, facecolor="white", edgecolor=colour, linewidth=1.6))
 

@@ -1,7 +1,7 @@
 """The graphs that a result holds: the final one, the data's own, what the model changed, and each batch's."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from causalweave.graph.graph import Edge
@@ -19,6 +19,10 @@ class Shown:
     tone: str
     doubtful: bool = False
 
+    @property
+    def model_only(self) -> bool:
+        return self.edge.support == "expert"
+
 
 def pair_of(edge: Edge) -> Pair:
     return frozenset((edge.a, edge.b))
@@ -34,6 +38,13 @@ def views(result: Result) -> dict[str, list[Shown]]:
     standing: dict[Pair, Edge] = {}
     for batch in result.batches:
         found[str(batch.number)] = _step(standing, vars(batch))
+    # A list of changes has bare edges. Where it ends in the final graph, a link from the model alone must still show.
+    model_only = {pair_of(edge) for edge in result.edges if edge.support == "expert"}
+    for name in found.keys() & {"changes", str(len(result.batches))}:
+        found[name] = [
+            replace(x, edge=replace(x.edge, support="expert")) if pair_of(x.edge) in model_only else x
+            for x in found[name]
+        ]
     return found
 
 

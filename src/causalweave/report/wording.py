@@ -1,20 +1,25 @@
-"""What sources and marks mean, in the words that the terminal, the page and the figures share."""
+"""How the page and the figures write marks, answers and costs."""
 
-from pathlib import PureWindowsPath
+from causalweave.graph.graph import Edge, Mark, Source, Support
+from causalweave.methods import wording
 
-from causalweave.graph.graph import Edge, Mark, Source
-
-SOURCES: dict[Source, str] = {
-    "data": "every graph that fits equally well agrees",
-    "expert": "the model's answers, on this pair or on others, settled it",
-    "knowledge": "your constraints, on this pair or on others, settled it",
-    "prior": "most graphs that fit equally well agree",
-}
 WITNESSES: dict[Source, str] = {
     "data": "the data",
-    "expert": "the model",
+    "expert": "the language model",
     "knowledge": "your knowledge",
-    "prior": "the prior",
+    "prior": "most graphs that fit",
+}
+KEYED: dict[Source, str] = {
+    "expert": "its answers, on this pair or on others, settled it",
+    "prior": "they agree, but the data cannot confirm it",
+}
+"""In the key, where the witness has just been named."""
+RESTS_ON: dict[Support | None, str] = {
+    "both": "the data and the language model",
+    "data": "the data",
+    "expert": "the language model alone",
+    "knowledge": "your knowledge",
+    None: "",
 }
 PAG_MARKS: dict[Mark, str] = {
     "-->": "{a} causes {b}",
@@ -24,18 +29,7 @@ PAG_MARKS: dict[Mark, str] = {
     "---": "both bear on which rows were selected, or a test erred",
 }
 DAG_MARKS: dict[Mark, str] = {"-->": "{a} directly causes {b}", "---": "they are linked, but the direction is open"}
-_SYMBOLS = {"-->": "→", "<--": "←", "<->": "↔", "o->": "o→", "<-o": "←o", "o-o": "o—o", "---": "—"}
-_VERDICTS = {
-    "a->b": "{a} → {b}",
-    "b->a": "{b} → {a}",
-    "not a->b": "{b} o→ {a}",
-    "not b->a": "{a} o→ {b}",
-    "none": "no direct link",
-    "hidden": "a hidden common cause",
-    "open": "linked, direction open",
-    "unsure": "unsure",
-    None: "no answer",
-}
+SYMBOLS = {"-->": "→", "<--": "←", "<->": "↔", "o->": "o→", "<-o": "←o", "o-o": "o—o", "---": "—"}
 
 
 def meaning(mark: Mark, pag: bool, a: str = "a", b: str = "b") -> str:
@@ -43,7 +37,7 @@ def meaning(mark: Mark, pag: bool, a: str = "a", b: str = "b") -> str:
 
 
 def joined(a: str, mark: str, b: str) -> str:
-    return _VERDICTS["none"] if mark == "none" else f"{a} {_SYMBOLS[mark]} {b}"
+    return verdict("none", a, b) if mark == "none" else f"{a} {SYMBOLS[mark]} {b}"
 
 
 def spelt(edge: Edge) -> str:
@@ -52,15 +46,7 @@ def spelt(edge: Edge) -> str:
 
 def verdict(state: str | None, a: str, b: str) -> str:
     """An answer, or one side of a disagreement."""
-    return _VERDICTS[state].format(a=a, b=b)
-
-
-def model_name(spec: str) -> str:
-    """Without the folders of a file on this machine, since a page is passed around."""
-    kind, _, rest = spec.partition(":")
-    path = PureWindowsPath(rest)  # it knows both kinds of separator
-    on_disk = kind == "table" or (kind == "local" and (path.anchor or rest.startswith(("~", "."))))
-    return f"{kind}:{path.name}" if on_disk and path.name else spec
+    return wording.verdict(state, a, b, SYMBOLS)
 
 
 def dollars(cost: float | None) -> str:

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from causalweave.errors import InputError
+from causalweave.errors import InputError, suggestion
 from causalweave.graph.knowledge import Knowledge
 from causalweave.options import StudyOptions
 from causalweave.table.candidates import read_candidates
@@ -17,10 +17,32 @@ _WITHHELD = "withheld"
 """Lists the settings that could not be stored, and so must be given each time."""
 _ANSWERS = "answers"
 """The digest of a `table:` model's file, which may be edited under the same name."""
+_FIXED = {
+    "method": "a study keeps the method of its first batch.",
+    "variables": "the study has copied its types and descriptions. Give another file to change them.",
+}
 _REASONS = {
     "model": "This study's model is a Python object, which cannot be stored. Pass it again as model.",
     "base_url": "This study's --base-url was not stored, since it may hold a secret. Give it again.",
 }
+
+
+def given_settings(values: Mapping[str, Any], unset: str | Sequence[str] | None) -> dict[str, Any]:
+    """Those that come with a batch: the values that are not None, and the default for each name in `unset`."""
+    defaults = {option.name: option.default for option in fields(StudyOptions)}
+    given = {name: values[name] for name in defaults if values.get(name) is not None}
+    parts = unset if isinstance(unset, list | tuple | set | frozenset) else [] if unset is None else [unset]
+    for word in dict.fromkeys(x.lstrip("-") for part in parts for x in str(part).replace(",", " ").split()):
+        name = word.replace("-", "_")
+        if name in _FIXED:
+            raise InputError(f"--{word} cannot be unset: {_FIXED[name]}")
+        if name not in defaults:
+            known = [x.replace("_", "-") for x in defaults if x not in _FIXED]
+            raise InputError(f"There is no setting {word!r} to unset. {suggestion(word, known)}")
+        if values.get(name) is not None:
+            raise InputError(f"--{word} is both given and unset. Leave out one of the two.")
+        given[name] = defaults[name]
+    return given
 
 
 def settle(remembered: Mapping[str, Any] | None, given: Mapping[str, Any]) -> StudyOptions:
@@ -68,8 +90,9 @@ def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
 
 
 def set_anew(before: Mapping[str, Any] | None, after: Mapping[str, Any]) -> tuple[str, ...]:
-    """The flags whose values differ from the last batch's."""
-    changed = [name for name in after if before and name != _WITHHELD and before.get(name, after[name]) != after[name]]
+    """The flags whose values differ from the last batch's. One that an earlier release lacked was at its default."""
+    earlier = {**after, **{option.name: option.default for option in fields(StudyOptions)}, **(before or after)}
+    changed = [name for name in after if name != _WITHHELD and earlier[name] != after[name]]
     return tuple(dict.fromkeys("--model" if name == _ANSWERS else f"--{name.replace('_', '-')}" for name in changed))
 
 

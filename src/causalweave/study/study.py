@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from causalweave.errors import ExpertError, InputError
@@ -10,8 +10,8 @@ from causalweave.expert.questions import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.history import Batch
 from causalweave.methods.result import Result
-from causalweave.options import StudyOptions
 from causalweave.progress import Progress, silent
+from causalweave.study.settings import given_settings
 from causalweave.study.store import State, holds_study, transaction
 from causalweave.study.updating import Delivery, advance, prepare, screen
 
@@ -20,7 +20,7 @@ class Study:
     """A folder that keeps summaries of each batch, and no rows. It is made by the first `update`.
 
     The options are those of `causalweave update --help`. One that is left out stays as the study remembers it or,
-    at first, at its default.
+    at first, at its default. Those named in `unset`, such as `["budget"]`, go back to their defaults.
     """
 
     def __init__(
@@ -53,12 +53,13 @@ class Study:
         probabilities: str | None = None,
         concurrency: int | None = None,
         cache: str | os.PathLike[str] | None = None,
+        unset: str | Sequence[str] | None = None,
     ) -> None:
         values = locals()
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise InputError(f"A study needs the path of a folder, not {folder!r}.")
         self.folder = folder
-        self._given = {x.name: values[x.name] for x in fields(StudyOptions) if values[x.name] is not None}
+        self._given = given_settings(values, unset)
 
     def __repr__(self) -> str:
         return f"Study({os.fspath(self.folder)!r})"

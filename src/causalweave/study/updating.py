@@ -17,9 +17,13 @@ from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.beliefs import Beliefs
 from causalweave.methods.history import Batch, changes
 from causalweave.methods.nlpscm.method import nlpscm
-from causalweave.methods.problem import assemble, idle_flags, knowledge_about
+from causalweave.methods.problem import Problem, assemble, idle_flags, knowledge_about
+from causalweave.methods.result import Result
 from causalweave.methods.step import Step
+from causalweave.methods.support import with_support
+from causalweave.methods.unjudged import unjudged_in_study
 from causalweave.methods.weave.batches import weave_batch
+from causalweave.methods.wording import model_name
 from causalweave.options import StudyOptions
 from causalweave.progress import Progress
 from causalweave.study import settings
@@ -91,17 +95,25 @@ def _following(step: Step, state: State) -> Step:
     """With what the study holds, less the answers that new settings have outdated."""
     problem, previous = step.problem, state.result
     now = settings.to_remember(step.options, problem.knowledge)
-    if previous.expert and problem.expert:
-        renamed = problem.expert.name != previous.expert.model
-        if renamed or settings.answers_edited(state.settings, now):
-            what = f"from {previous.expert.model}" if renamed else "(its file was edited)"
-            problem = problem.warned(
-                f"The model has changed {what}, so the earlier answers no longer count. Undo brings them back."
-            )
-            previous = replace(previous, expert=None, beliefs=previous.beliefs and Beliefs())
+    if change := _model_change(previous, problem, settings.answers_edited(state.settings, now)):
+        problem = problem.warned(f"{change}, so the earlier answers no longer count. Undo brings them back.")
+        previous = replace(previous, expert=None, beliefs=previous.beliefs and Beliefs())
     if previous.beliefs and "--confounders" in settings.set_anew(state.settings, now):
         previous = replace(previous, beliefs=replace(previous.beliefs, confounders=()))
     return replace(step, number=state.number + 1, problem=problem, summaries=state.summaries, previous=previous)
+
+
+def _model_change(previous: Result, problem: Problem, edited: bool) -> str | None:
+    """Why the answers that the study holds are not the present model's, if they are not."""
+    if previous.expert is None:
+        # An earlier release let NLPSCM keep its answers after --model none.
+        kept = previous.beliefs and (previous.beliefs.histograms or previous.beliefs.confounders)
+        return "The study's first model is no longer in use" if kept else None
+    if problem.expert is None:
+        return f"The study goes on without its model ({model_name(previous.expert.model)})"
+    if problem.expert.name != previous.expert.model:
+        return f"The model has changed from {model_name(previous.expert.model)}"
+    return "The model has changed (its file was edited)" if edited else None
 
 
 def advance(state: State | None, step: Step, name: str, progress: Progress) -> State:
@@ -131,4 +143,5 @@ def advance(state: State | None, step: Step, name: str, progress: Progress) -> S
         options=step.options.to_dict(),
         batches=batches,
     )
+    result = unjudged_in_study(with_support(result), step, outcome.summaries)
     return State(step.number, remembered, step.layout, result, outcome.summaries)

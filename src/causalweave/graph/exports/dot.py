@@ -33,4 +33,5 @@ def _label(name: str) -> str:
 def _attributes(edge: Edge) -> str:
     ends = {"dir": "both", "arrowtail": _ENDS[edge.mark[0]], "arrowhead": _ENDS[edge.mark[-1]]}
     attributes = edge_attributes(edge) | ({} if edge.mark == "-->" else ends)
+    attributes |= {"style": "dashed"} if edge.support == "expert" else {}
     return ", ".join(f"{key}={_quoted(value)}" for key, value in attributes.items())

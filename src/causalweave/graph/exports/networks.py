@@ -20,6 +20,7 @@ def edge_attributes(edge: Edge) -> dict[str, str | float]:
         "probability": None if edge.probability is None else float(edge.probability),
         "direction": None if edge.direction is None else float(edge.direction),
         "oriented_by": edge.source,
+        "support": edge.support,
     }
     return {key: value for key, value in known.items() if isinstance(value, str | float)}
 

@@ -82,6 +82,9 @@ def agreeing_draws(result: Result, graph: Possibilities) -> Bools | None:
         if drawn_as_arrow != (edge.direction >= DIRECTED) or np.abs(share[[a, b], [b, a]] - stated).max() > _DRIFT:
             return None
         unlisted[a, b] = unlisted[b, a] = 0
+    for pair in result.associations:
+        if pair.a in index and pair.b in index:
+            unlisted[index[pair.a], index[pair.b]] = unlisted[index[pair.b], index[pair.a]] = 0
     promoted = any(graph.marks[index[edge.a], index[edge.b]] != NONE for edge in result.doubtful)
     return None if promoted or unlisted.max() > DOUBTFUL + _DRIFT else dags
 

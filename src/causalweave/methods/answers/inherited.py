@@ -1,14 +1,20 @@
 """What the search noticed that bears on an answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 
+import networkx as nx
 import numpy as np
 
 from causalweave.errors import listing
 from causalweave.graph.adjustment import reached
 from causalweave.graph.adjustment_pag import possible_arrows
 from causalweave.methods.answers.graphs import Possibilities, conflicts
+from causalweave.methods.explanation import Pair, by_pair
+from causalweave.methods.overview import failed_checks
 from causalweave.methods.result import Result
+from causalweave.methods.wording import some
+
+_MOST_NAMED = 5
 
 
 def inherited_warnings(result: Result, graph: Possibilities, asked: Sequence[str]) -> Iterator[str]:
@@ -16,6 +22,10 @@ def inherited_warnings(result: Result, graph: Possibilities, asked: Sequence[str
     about_columns = tuple(f"Column {name!r} " for name in asked)
     yield from (warning for warning in result.warnings if warning.startswith(about_columns))
     upstream = reached(possible_arrows(graph.marks).T, [graph.names.index(x) for x in asked if x in graph.names])
+    relevant = {name for name, above in zip(graph.names, upstream, strict=True) if above}
+    yield from _model_links(result, relevant, asked)
+    yield from _associations(result, relevant, asked)
+    yield from _failed_checks(result, asked)
     if len(shifting := [name for name in result.shifting if upstream[graph.names.index(name)]]) > 1:
         yield (
             f"{listing(shifting)} shift between the study's batches. In rows from several batches that acts as a "
@@ -31,4 +41,54 @@ def inherited_warnings(result: Result, graph: Possibilities, asked: Sequence[str
         yield (
             f"Screening for the target left out {listing(result.record.dropped)}. "
             "A common cause among them is not adjusted for."
+        )
+
+
+def _model_links(result: Result, relevant: Set[str], asked: Sequence[str]) -> Iterator[str]:
+    edges = by_pair(result.edges)
+    between = _between(edges, relevant, asked)
+    if links := [str(edge) for pair, edge in edges.items() if edge.support == "expert" and pair in between]:
+        yield (
+            f"This answer rests on {some(links, _MOST_NAMED)}, which only the language model asserts. "
+            f"The data does not show {'that link' if len(links) == 1 else 'those links'}."
+        )
+
+
+def _associations(result: Result, relevant: Set[str], asked: Sequence[str]) -> Iterator[str]:
+    pairs = {pair: f"{x.a} and {x.b}" for pair, x in by_pair(result.associations).items()}
+    direct = [pair for cause in asked[:-1] if (pair := frozenset((cause, asked[-1]))) in pairs]
+    for pair in direct:
+        yield (
+            f"The data links {pairs[pair]}, and the graph has no edge there only because the language model denies "
+            "one. If it is wrong, this answer misses a direct effect. If they share a hidden cause, that is not "
+            "adjusted for."
+        )
+    between = _between([*by_pair(result.edges), *pairs], relevant, asked)
+    if others := [words for pair, words in pairs.items() if pair in between and pair not in direct]:
+        yield (
+            f"The data links {some(others, _MOST_NAMED, '; ')}, where the graph has no edge. That opens a further path "
+            "between the cause and the outcome, perhaps through a hidden cause, which this answer does not allow for."
+        )
+
+
+def _between(links: Iterable[Pair], relevant: Set[str], asked: Sequence[str]) -> set[Pair]:
+    """The links on some path from a cause to the outcome that keeps to the `relevant` variables.
+
+    Were the two joined, these would share a cycle with that edge.
+    """
+    kept, found = [tuple(pair) for pair in links if pair <= relevant], set[Pair]()
+    for cause in asked[:-1]:
+        for block in nx.biconnected_component_edges(nx.Graph([*kept, (cause, asked[-1])])):
+            if frozenset((cause, asked[-1])) in (pairs := set(map(frozenset, block))):
+                found |= pairs
+    return found
+
+
+def _failed_checks(result: Result, asked: Sequence[str]) -> Iterator[str]:
+    if failed := failed_checks(result):
+        own = [name for name in asked if any(name in check.columns for check in failed)]
+        where = f", with {listing(own)} among the columns at fault" if own else ""
+        yield (
+            f"The table that the graph came from failed its checks for {', '.join(check.name for check in failed)}"
+            f"{where}. So the graph may be wrong, and this answer is less sure than its figures say."
         )

@@ -1,0 +1,103 @@
+"""Completes a finished result with what each edge rests on, and with which answers counted."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from causalweave.graph.graph import Edge, Graph, Support
+from causalweave.methods.explanation import Accounts, Pair, by_pair
+from causalweave.methods.hearing import ExpertReport
+from causalweave.methods.result import Result
+
+_ASSERTING = {("skeleton", "dependent"), ("orientation", "keep"), ("orientation", "reverse")}
+"""LLM-CD's answers that say a link exists. A choice between two directions does not."""
+
+
+def with_support(result: Result) -> Result:
+    """What the method has filled in stays as it is."""
+    result = replace(result, expert=result.expert and _with_counted(result, result.expert))
+    required, asserted = set(map(frozenset, result.knowledge.required)), set(_asserted(result))
+    unseen = set(_unseen(result))
+    # To weave, a model that scores statements says only which of two directions is likelier.
+    compares_only = result.method == "weave" and result.expert is not None and result.expert.way == "statements"
+
+    def support(pair: Pair, heard: bool) -> Support:
+        if pair in required:
+            return "knowledge"
+        if not (heard and pair in asserted):
+            return "data"
+        return "expert" if pair in unseen else "data" if compares_only else "both"
+
+    def supported(graph: Graph, heard: bool) -> Graph:
+        edges = (replace(x, support=x.support or support(pair, heard)) for pair, x in by_pair(graph.edges).items())
+        return Graph(graph.nodes, tuple(edges))
+
+    result = replace(result, graph=supported(result.graph, True), data_only=supported(result.data_only, False))
+    return _with_forcing_answers(result) if result.expert and result.dag is None else result
+
+
+def _with_counted(result: Result, expert: ExpertReport) -> ExpertReport:
+    """LLM-CD's report holds its first answer on each edge, and NLPSCM's the commonest."""
+    used: dict[Pair, bool] = {}
+    for said in result.record.decisions if result.record else ():
+        if said.step == "orientation":
+            used.setdefault(frozenset(said.about), said.accepted)
+    if result.beliefs:
+        used = {pair: x.status == "promoted" for pair, x in by_pair(result.beliefs.histograms).items()}
+    answers = (
+        replace(x, counted=used.get(frozenset((x.a, x.b)))) if x.answer and x.counted is None else x
+        for x in expert.answers
+    )
+    return replace(expert, answers=tuple(answers))
+
+
+def _asserted(result: Result) -> Iterator[Pair]:
+    """The pairs that the model says are linked, in an answer that counted."""
+    if result.record:
+        said = (x for x in result.record.decisions if x.accepted and (x.step, x.answer) in _ASSERTING)
+        yield from (frozenset(x.about) for x in said)
+    elif result.beliefs:
+        promoted = (x for x in result.beliefs.histograms if x.status == "promoted" and x.top != "none")
+        yield from by_pair(promoted)
+    elif result.expert and not result.expert.set_aside:
+        yield from by_pair(x for x in result.expert.answers if x.arrow and x.counted is not False)
+
+
+def _unseen(result: Result) -> Iterator[Pair]:
+    """The edges that the data does not show. In LLM-CD, those that the model kept against a test."""
+    decisions = result.record.decisions if result.record else ()
+    overturned = {(x.round, frozenset(x.about)) for x in decisions if x.step == "skeleton" and x.change}
+    for pair, edge in by_pair(result.edges).items():
+        if not result.data_only.edge(edge.a, edge.b) and (not result.record or (edge.round, pair) in overturned):
+            yield pair
+
+
+def _with_forcing_answers(result: Result) -> Result:
+    """In a PAG the orientation rules carry a mark from edge to neighbouring edge, so the trail can be followed back."""
+    accounts, before, after = Accounts(result), by_pair(result.data_only.edges), by_pair(result.edges)
+    changed: dict[str, set[Pair]] = {name: set() for name in result.graph.nodes}
+    for pair in before.keys() | after.keys():
+        if _marks(before.get(pair)) != _marks(after.get(pair)):
+            for name in pair:
+                changed[name].add(pair)
+    answers = by_pair(x for x in (result.expert.answers if result.expert else ()) if x.answer and accounts.counted(x))
+    given = {pair for pair in answers if pair not in after or not accounts.derived(after[pair])}
+    edges = (
+        replace(x, follows_from=_nearest(pair, changed, given)) if accounts.derived(x) and not x.follows_from else x
+        for pair, x in after.items()
+    )
+    return replace(result, graph=Graph(result.graph.nodes, tuple(edges)))
+
+
+def _marks(edge: Edge | None) -> object:
+    return edge and (edge.mark, (edge.a, edge.b) if edge.mark in ("-->", "o->") else None)
+
+
+def _nearest(start: Pair, changed: Mapping[str, set[Pair]], given: Collection[Pair]) -> tuple[tuple[str, str], ...]:
+    """The first of the `given` answers to be met, going from changed edge to changed edge."""
+    seen, ring = {start}, {start}
+    while ring:
+        ring = {pair for near in ring for name in near for pair in changed[name]} - seen
+        if found := sorted((min(pair), max(pair)) for pair in ring if pair in given):
+            return tuple(found)
+        seen |= ring
+    return ()
