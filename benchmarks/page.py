@@ -17,7 +17,7 @@ from sections.setting import Setting, UnavailableError
 ROOT = Path(__file__).resolve().parents[1]
 GROUPS = {
     "untimed": [
-        *("accuracy", "sachs", "losses", "experts", "calibration", "cost"),
+        *("measured", "flawed", "accuracy", "losses", "experts", "calibration", "cost"),
         *("llm-cd", "studies", "crashes", "hidden-causes"),
     ],
     "timed": ["speed", "long-study"],
@@ -33,7 +33,7 @@ def arguments(words):
     )
     add = parser.add_argument
     add("sections", nargs="*", default=SECTIONS, help="default: all")
-    add("--data", type=Path, metavar="FOLDER", help="holds answers/ and tables/")
+    add("--data", type=Path, metavar="FOLDER", help="holds answers/ and real/")
     add("--variables", type=Path, metavar="FOLDER", default=ROOT / "benchmarks/variables", help="the descriptions")
     add("--page", type=Path, metavar="FILE", default=ROOT / "docs/benchmarks.md")
     add("--notebook", type=Path, metavar="FILE", default=ROOT / "build/benchmarks.jsonl", help="keeps each measurement")

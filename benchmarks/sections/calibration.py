@@ -1,34 +1,39 @@
-"""Whether weave's edges are right as often as they claim, in the runs of the accuracy and Sachs tables."""
+"""Whether weave's edges are right as often as they claim, in the runs of the accuracy tables."""
 
 from causalweave.bench.calibration import BAND_FLOORS, adjacency_claims, calibration, direction_claims
 from causalweave.bench.metrics import arrows
 from causalweave.graph.graph import Edge
-from sections import accuracy, sachs
+from sections import accuracy
 from sections.cases import findings
 from sections.entrants import WEAVE
 from sections.markdown import table
+from sections.scoring import rated
+
+BAND_TITLES = [f"from {floor:g}" if floor else "below" for floor in BAND_FLOORS]
 
 
 def blocks(setting):
     groups = {f"{size[0].size} rows": size for size in zip(*accuracy.cases(setting), strict=True)}
-    groups["Sachs"] = sachs.cases(setting)[:1]
-    kinds = {
-        "`probability`": (adjacency_claims, ["edges", "doubtful"]),
-        "`direction`": (direction_claims, ["edges"]),
-    }
+    kinds = {"`probability`": link_claims, "`direction`": _direction_claims}
     rows = [
-        [kind, name, *_bands(setting, cases, *how)] for kind, how in kinds.items() for name, cases in groups.items()
+        [kind, name, *band_cells(setting, cases, WEAVE, claims)]
+        for kind, claims in kinds.items()
+        for name, cases in groups.items()
     ]
-    header = [f"from {floor:g}" if floor else "below" for floor in BAND_FLOORS]
-    return {"calibration": table(["claim", "table", *header], rows)}
+    return {"calibration": table(["claim", "table", *BAND_TITLES], rows)}
 
 
-def _bands(setting, cases, claims, lists):
+def link_claims(found, true):
+    return adjacency_claims(rated(found), arrows(true))
+
+
+def _direction_claims(found, true):
+    return direction_claims([Edge(*edge) for edge in found["edges"]], arrows(true))
+
+
+def band_cells(setting, cases, entrant, claims):
     bands = calibration(
-        claim
-        for case in cases
-        for found in findings(setting, case, WEAVE)
-        for claim in claims([Edge(*edge) for name in lists for edge in found[name]], arrows(case.true))
+        claim for case in cases for found in findings(setting, case, entrant) for claim in claims(found, case.true)
     )
     cells = {band.floor: f"{band.claimed:.2f} / {band.observed:.2f} ({band.count:,})" for band in bands}
     return [cells.get(floor, "") for floor in BAND_FLOORS]

@@ -4,13 +4,13 @@ import contextlib
 import io
 import signal
 import warnings
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
 from causalweave.bench.hiding import true_graph
 from causalweave.bench.networks import load_network
+from causalweave.bench.sources import Sample
 from causalweave.graph.graph import Graph
 from sections.setting import Witness, require
 
@@ -31,15 +31,16 @@ class Case:
     witness: Witness
     drawn: bool = True
     """Whether each seed has rows of its own."""
+    seeds: Sequence[int] | None = None
+    """In place of the setting's."""
 
     def __str__(self):
-        return f"{self.name.capitalize()}, {self.size}"
+        return f"{self.name.capitalize()}, {self.size}" if self.drawn else f"`{self.name}`"
 
     @property
     def target(self):
         """For LLM-CD: the paper's, or else the first by name of those with the most parents."""
-        parents = Counter(sorted(edge.b for edge in self.true.edges))
-        return TARGETS.get(self.name, parents.most_common(1)[0][0])
+        return TARGETS.get(self.name) or Sample(self.sample(0), self.true).outcome
 
 
 def network_case(name, rows, witness):
@@ -50,7 +51,7 @@ def network_case(name, rows, witness):
 def findings(setting, case, entrant):
     """What it found on each sample, or None for a peer that ran past the limit on one."""
     expert, found = case.witness.label if entrant.asks else "no expert", []
-    for seed in setting.seeds if case.drawn or entrant.asks else [0]:
+    for seed in (case.seeds or setting.seeds) if case.drawn or entrant.asks else [0]:
         key = f"{case}: {entrant.name}, {expert}, seed {seed}"
         if entrant.peer:
             require("peers", entrant.peer.partition(".")[0])

@@ -1,25 +1,22 @@
 """The methods, baselines and peers that are compared. Each takes a case and a seed, and returns what it found."""
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import contestants
 
-from causalweave import Study, discover
-from causalweave.bench.baselines import run_baseline
+from causalweave.bench.calibration import rated_pairs
+from causalweave.bench.entrants import run_entrant
+from causalweave.bench.obeying import obeyed
 from causalweave.bench.runner import expert_for
 from causalweave.bench.sequential.baselines import BATCH_BASELINES
 from causalweave.bench.sequential.trial import Trial
+from causalweave.bench.sources import Sample
 from causalweave.graph.graph import Edge
 from causalweave.graph.marks import written
 from causalweave.methods.problem import pose
-from causalweave.options import QUESTIONS_PER_VARIABLE, Options
-from causalweave.progress import silent
-
-NLPSCM_BATCHES = 6
-"""NLPSCM gets the sample as one batch, with the questions of this many."""
+from causalweave.options import Options
 
 
 @dataclass(frozen=True)
@@ -43,31 +40,28 @@ def _options(case, seed):
     return {"model": expert_for(case.witness.spec, case.true, seed), "seed": seed}
 
 
+def _run(case, seed, /, baseline=None, **options):
+    result, asked = run_entrant(Sample(case.sample(seed), case.true), baseline, **options)
+    dag = result.dag if not baseline and result.method in ("weave", "llm-cd") else None
+    shown = set(result.edges)
+    others = [edge for edge in rated_pairs(result) if edge not in shown]
+    return _found(result.edges, dag, others, asked, result.expert and result.expert.reliability)
+
+
 def _alone(case, seed, **options):
-    result = discover(case.sample(seed), seed=seed, **options)
-    dag = result.dag if result.method == "weave" else None
-    return _found(result.edges, dag, result.doubtful)
+    return _run(case, seed, seed=seed, **options)
 
 
 def _helped(case, seed, **options):
-    result = discover(case.sample(seed), **_options(case, seed), **options)
-    return _found(result.edges, result.dag, result.doubtful, result.expert.pairs_asked, result.expert.reliability)
+    return _run(case, seed, **_options(case, seed), **options)
 
 
 def _llm_cd(case, seed):
     return _helped(case, seed, method="llm-cd", target=case.target, holdout=0, skip="screening")
 
 
-def _nlpscm(case, seed):
-    budget = NLPSCM_BATCHES * QUESTIONS_PER_VARIABLE * len(case.true.nodes)
-    with tempfile.TemporaryDirectory() as folder:
-        result = Study(folder, method="nlpscm", budget=budget, **_options(case, seed)).update(case.sample(seed))
-    return _found(result.edges, asked=result.batches[-1].questions)
-
-
 def _baseline(name, case, seed):
-    result, asked = run_baseline(name, case.sample(seed), **_options(case, seed))
-    return _found(result.edges, asked=asked)
+    return _helped(case, seed, baseline=name)
 
 
 def _batch_baseline(name, case, seed):
@@ -78,6 +72,7 @@ def _batch_baseline(name, case, seed):
 
 def _peer_edges(library, task, frame):
     """Constant columns are left out, since some peers refuse them."""
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("number"), float))
     frame = contestants.as_codes(frame.loc[:, frame.nunique() > 1])
     return [Edge(frame.columns[a], frame.columns[b], mark) for a, b, mark in written(library(task, frame))]
 
@@ -87,15 +82,10 @@ def _peer(library, task, case, seed):
 
 
 def _pc_then_obey(case, seed):
-    """Each of PC's edges is directed as the expert says, dropped if it says there is none, and otherwise left."""
-    edges = _peer_edges(contestants.andrey, "pc", case.sample(seed))
+    """As the package's baseline, on andrey's PC."""
     problem = pose(case.sample(seed), Options(**_options(case, seed)))
-    questions = [problem.question(problem.names.index(edge.a), problem.names.index(edge.b)) for edge in edges]
-    obeyed = []
-    for edge, answer in zip(edges, problem.expert.answer(questions, None, silent).answers, strict=True):
-        said = {"a->b": [Edge(edge.a, edge.b)], "b->a": [Edge(edge.b, edge.a)], "none": []}
-        obeyed += said.get(answer and answer.verdict, [edge])
-    return _found(obeyed, asked=len(edges))
+    edges, asked = obeyed(problem, _peer_edges(contestants.andrey, "pc", case.sample(seed)))
+    return _found(edges, asked=asked)
 
 
 def _andrey(name, task):
@@ -104,20 +94,20 @@ def _andrey(name, task):
 
 WEAVE = Entrant("weave", _helped, asks=True)
 WEAVE_ALONE = Entrant("weave, data alone", _alone)
-WEAVE_HIDDEN = Entrant("weave `--hidden`", partial(_helped, hidden=True), asks=True)
+WEAVE_TRUSTING = Entrant("weave `--trust data`", partial(_helped, trust="data"), asks=True)
+WEAVE_ALONE_TRUSTING = Entrant("weave `--trust data`, data alone", partial(_alone, trust="data"))
+MODEL_ALONE = Entrant("the model alone", partial(_baseline, "model-arrows"), asks=True)
+OUR_OBEY = Entrant("our PC, then obey the model", partial(_baseline, "pc-then-obey"), asks=True)
 OBEY = Entrant("PC, then obey the model", _pc_then_obey, asks=True, peer="andrey")
 LLM_CD = Entrant("LLM-CD", _llm_cd, asks=True)
-NLPSCM = Entrant("NLPSCM", _nlpscm, asks=True)
-WITH_DATA_AND_EXPERT = [
+NLPSCM = Entrant("NLPSCM", partial(_helped, method="nlpscm"), asks=True)
+WITH_EXPERT = [
     WEAVE,
     LLM_CD,
     NLPSCM,
     OBEY,
     Entrant("ils-csl", partial(_batch_baseline, "ils-csl"), asks=True),
     Entrant("llm-greedy", partial(_baseline, "llm-greedy"), asks=True),
-]
-WITH_EXPERT = [
-    *WITH_DATA_AND_EXPERT,
     *(Entrant(name, partial(_baseline, name), asks=True) for name in ("chatpc", "llm-bfs", "pairwise")),
     Entrant("triplet-voting", partial(_batch_baseline, "triplet-voting"), asks=True),
 ]

@@ -37,7 +37,7 @@ def ratios(setting, witnesses):
 def _scores(setting, name, witness):
     options = {"method": "llm-cd", "target": TARGETS[name], "skip": "screening", "model": witness.spec}
     rows, scores = setting.sized(10_000, 500), {}
-    for run in variants(options | {"variables": setting.descriptions(name)}, ablations=True, baselines=["all"]):
+    for run in variants(options | {"variables": setting.descriptions(name)}, ablations=True, baselines=list(BASELINES)):
         column = run.get("baseline") or run.get("variant") or ("LLM-CD" if run["model"] else "no model")
         key = f"LLM-CD on {name}, {rows:,}: {column}, {witness.label}, {len(setting.seeds)} samples"
         scores[column] = setting.notebook.recall(key, partial(_score, name, rows, setting.seeds, run))

@@ -1,18 +1,18 @@
-"""Every case of the accuracy and Sachs tables in which another entrant is ahead of weave."""
+"""Every case of the accuracy and measured tables in which another entrant is ahead of weave."""
 
 from itertools import chain
 
-from sections import accuracy, sachs
-from sections.entrants import DATA_ALONE, WITH_DATA_AND_EXPERT, WITH_EXPERT
+from sections import accuracy, measured
+from sections.entrants import DATA_ALONE, WITH_EXPERT
 from sections.markdown import table
 from sections.scoring import class_f1, directed_f1
 
 
 def blocks(setting):
     rows = []
-    for case in chain(*accuracy.cases(setting), sachs.cases(setting)):
-        helped = WITH_EXPERT if case.drawn else WITH_DATA_AND_EXPERT
-        contests = [(helped, directed_f1), (DATA_ALONE, directed_f1), *[(DATA_ALONE, class_f1)] * case.drawn]
+    for case in chain(*accuracy.cases(setting), measured.cases(setting)):
+        helped, alone = (WITH_EXPERT, DATA_ALONE) if case.drawn else (measured.WITH_EXPERT, measured.ALONE)
+        contests = [(helped, directed_f1), (alone, directed_f1), *[(alone, class_f1)] * case.drawn]
         cells = [lead(accuracy.scores(setting, case, *contest)) for contest in contests]
         if any(cells):
             rows.append([case, *cells, *[""] * (3 - len(cells))])

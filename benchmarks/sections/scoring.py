@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from causalweave.bench.calibration import brier_score
 from causalweave.bench.metrics import adjacency_overlap, arrows
 from causalweave.graph.equivalence import compelled_arrows
 from causalweave.graph.graph import Edge, Graph
@@ -30,7 +31,18 @@ def class_f1(found, true):
 
 
 def adjacency_f1(found, true):
-    return adjacency_overlap(Graph(true.nodes, tuple(Edge(*edge) for edge in found["edges"])), true).f1
+    """Of its DAG if it gave one, whichever way the edges point."""
+    edges = found["edges"] if found["dag"] is None else found["dag"]
+    return adjacency_overlap(Graph(true.nodes, tuple(Edge(*edge) for edge in edges)), true).f1
+
+
+def rated(found):
+    """Every pair to which it gave a probability."""
+    return [Edge(*edge) for edge in (*found["edges"], *found["doubtful"])]
+
+
+def brier(found, true):
+    return brier_score(rated(found), true)
 
 
 def mean(measure, samples, true):

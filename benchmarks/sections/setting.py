@@ -18,6 +18,8 @@ class Witness:
 
 
 SIMULATED = Witness("simulated:0.8", "simulated 80%")
+GOOD = Witness("simulated:0.9:0.15:0.15", "simulated good expert")
+COIN = Witness("simulated:0.5:0.35:0.65", "simulated coin on 35% of pairs")
 LOCAL = Witness("local", "live SmolLM2-360M")
 
 
@@ -28,7 +30,7 @@ class UnavailableError(Exception):
 @dataclass(frozen=True)
 class Setting:
     data: Path | None
-    """It holds answers/ and tables/."""
+    """It holds answers/ and real/."""
     variables: Path
     """It holds each network's descriptions."""
     quick: bool

@@ -73,8 +73,8 @@ def test_a_section_is_rewritten_in_place_and_one_without_its_files_is_left(load,
     page, before = tmp_path / "page.md", (ROOT / "docs/benchmarks.md").read_text("utf-8")
     page.write_text(before, "utf-8")
     monkeypatch.setattr(load("sections.setting").Setting, "sized", lambda _, full, quick: quick)
-    assert load("page").main(["sachs", "long-study", f"--page={page}", f"--notebook={tmp_path / 'notes'}"]) == 1
-    assert "sachs is left as it is, since it needs tables/sachs.csv" in capsys.readouterr().err
+    assert load("page").main(["measured", "long-study", f"--page={page}", f"--notebook={tmp_path / 'notes'}"]) == 1
+    assert "measured is left as it is, since it needs real/auto_mpg/edges.csv" in capsys.readouterr().err
     (above, _), (kept, rest) = (text.split("<!-- table: long-study -->") for text in (before, page.read_text("utf-8")))
     assert kept == above
     assert rest.startswith("\n| after batch |  | 1 | 2 |\n")

@@ -71,6 +71,8 @@ def test_the_command_scores_every_variant():
         "llm-bfs",
         "llm-greedy",
         "chatpc",
+        "model-arrows",
+        "pc-then-obey",
     ]
     assert (
         by_name["sigma=0.9"]["pairs_asked"] > by_name["sigma=0.01"]["pairs_asked"] == by_name["llm-cd"]["pairs_asked"]

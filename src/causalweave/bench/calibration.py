@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import comb
 from statistics import fmean
 
-from causalweave.graph.graph import Edge
+from causalweave.graph.graph import Edge, Graph
+from causalweave.methods.result import Result
 
 Arrows = Iterable[Sequence[str]]
 BAND_FLOORS = (0.9, 0.7, 0.5, 0.3, 0.0)
@@ -22,10 +24,28 @@ class Band:
     """The share of them that are true."""
 
 
+def rated_pairs(result: Result) -> list[Edge]:
+    """Every pair on which a result says anything: its edges, the doubtful ones and the associations."""
+    associations = (Edge(pair.a, pair.b, "---", pair.probability) for pair in result.associations)
+    by_pair = {frozenset((edge.a, edge.b)): edge for edge in (*associations, *result.doubtful, *result.edges)}
+    return list(by_pair.values())
+
+
 def adjacency_claims(edges: Iterable[Edge], true: Arrows) -> list[tuple[float, bool]]:
     """Each edge's probability, and whether the pair is truly adjacent."""
     real = set(map(frozenset, true))
     return [(edge.probability, frozenset((edge.a, edge.b)) in real) for edge in edges if edge.probability is not None]
+
+
+def brier_score(edges: Iterable[Edge], true: Graph) -> float:
+    """The mean squared error of the link probabilities over all pairs of variables.
+
+    A pair that is not among `edges` counts as 0, and an edge with no probability as 1.
+    """
+    claimed = {frozenset((edge.a, edge.b)): 1.0 if edge.probability is None else edge.probability for edge in edges}
+    real = {frozenset((edge.a, edge.b)) for edge in true.edges}
+    errors = sum((claimed.get(pair, 0.0) - (pair in real)) ** 2 for pair in sorted({*claimed, *real}, key=sorted))
+    return errors / comb(len(true.nodes), 2)
 
 
 def direction_claims(edges: Iterable[Edge], true: Arrows) -> list[tuple[float, bool]]:
@@ -48,3 +68,19 @@ def calibration(claims: Iterable[tuple[float, bool]]) -> list[Band]:
         for floor, held in banded.items()
         if held
     ]
+
+
+def pooled(bands: Sequence[Band]) -> list[Band]:
+    """The bands of several tables, as if their claims had been banded together."""
+    merged = []
+    for floor in BAND_FLOORS:
+        if held := [band for band in bands if band.floor == floor]:
+            counts = [band.count for band in held]
+            claimed, observed = fmean([x.claimed for x in held], counts), fmean([x.observed for x in held], counts)
+            merged.append(Band(floor, sum(counts), claimed, observed))
+    return merged
+
+
+def surest(bands: Iterable[Band]) -> Band | None:
+    """The band from 0.9 up, if it holds any claim."""
+    return next((band for band in bands if band.floor == BAND_FLOORS[0]), None)

@@ -42,17 +42,37 @@ def arrows(graph: Graph) -> set[tuple[str, str]]:
     return {(edge.a, edge.b) for edge in graph.edges if edge.mark == "-->"}
 
 
+def true_arrows(true: Graph) -> set[tuple[str, str]]:
+    """The arrows of a reference, in which `---` stands for an arrow each way."""
+    both_ways = {(edge.a, edge.b) for edge in true.edges if edge.mark == "---"}
+    return arrows(true) | both_ways | {(b, a) for a, b in both_ways}
+
+
+def directions(found: Graph, true: Graph) -> dict[str, float]:
+    """The reference's arrows, and how many are found and reversed. Pairs that it does not list play no part."""
+    ours, theirs = arrows(found), true_arrows(true)
+    backwards = {(b, a) for a, b in ours - theirs} & theirs
+    return {"reference": len(theirs), "found": len(ours & theirs), "reversed": len(backwards)}
+
+
+def tier_directions(found: Graph, tiers: Sequence[Sequence[str]]) -> dict[str, float]:
+    """How many arrows run from an earlier tier to a later one, and how many run back."""
+    level = {name: number for number, tier in enumerate(tiers) for name in tier}
+    steps = [level[b] - level[a] for a, b in arrows(found) if a in level and b in level]
+    return {"along": sum(step > 0 for step in steps), "against": sum(step < 0 for step in steps)}
+
+
 def compare(found: Graph, true: Graph) -> dict[str, float]:
     """Every measure that needs only the two graphs. docs/bench.md defines them."""
     ours, theirs = (marks_of(graph, list(true.nodes)) for graph in (found, true))
     differs, shared = ours != theirs, (ours != NONE) & (theirs != NONE)
-    directed = arrow_overlap(arrows(found), arrows(true))
+    directed = arrow_overlap(arrows(found), true_arrows(true))
     return {
         **{f"adjacency_{name}": value for name, value in adjacency_overlap(found, true)._asdict().items()},
         **{f"arrow_{name}": value for name, value in directed._asdict().items()},
         "shd": int(np.triu(differs | differs.T).sum()),
         "pag_shd": int(differs.sum()) / 2,
-        "nhd": len(arrows(found) ^ arrows(true)) / ours.size,
+        "nhd": len(arrows(found) ^ true_arrows(true)) / ours.size,
         "ratio": 1 - directed.f1,
         "marks_right": int((shared & ~differs).sum()),
         "marks_wrong": int((differs & (ours != NONE) & (ours != CIRCLE)).sum()),

@@ -1,57 +1,80 @@
-"""Runs a method on samples of a network, with and without an expert, and scores it."""
+"""Runs a method on samples of a network, a simulated table or a measured one, and scores it."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 from statistics import fmean, pstdev
 from typing import Any
 
+import networkx as nx
+
 from causalweave.bench import metrics
-from causalweave.bench.baselines import run_baseline
-from causalweave.bench.calibration import Band, adjacency_claims, calibration, direction_claims
-from causalweave.bench.hiding import choose_hidden, true_graph
-from causalweave.bench.networks import Network
+from causalweave.bench.calibration import (
+    Band,
+    adjacency_claims,
+    brier_score,
+    calibration,
+    direction_claims,
+    rated_pairs,
+    surest,
+)
+from causalweave.bench.entrants import run_entrant
+from causalweave.bench.folders import VARIABLES, Folder
 from causalweave.bench.sid import sid_bounds
+from causalweave.bench.sources import Source, draw_sample, model_in
 from causalweave.errors import InputError
 from causalweave.expert.simulated import SimulatedExpert
 from causalweave.graph.graph import Edge, Graph
-from causalweave.methods.discovery import discover
 from causalweave.methods.result import Result
 from causalweave.progress import Progress, silent
 
 
 @dataclass(frozen=True)
 class Score:
-    """Means over the samples, except the calibration bands, which pool their edges."""
+    """Means over the samples, except the calibration bands, which pool their edges.
+
+    Where the reference has only tiers, the measures that need its edges are None or empty.
+    """
 
     network: str
+    """Or the table's name."""
     rows: int
     method: str
     expert: str | None
     samples: int
-    f1: float
-    """This and the next two are of `dag`, or of the graph where it is a PAG."""
-    f1_sd: float
-    shd: float
-    graph: dict[str, float]
+    f1: float | None = None
+    """This and the next two are of `dag`, or of the graph where there is none."""
+    f1_sd: float | None = None
+    shd: float | None = None
+    graph: dict[str, float] = field(default_factory=dict)
     """The measures of the graph as it is shown, open marks and all."""
-    sid: tuple[float, float] | None
-    reliability: float | None
-    pairs_asked: float
-    seconds: float
-    calibration: list[Band]
-    direction_calibration: list[Band]
+    sid: tuple[float, float] | None = None
+    reliability: float | None = None
+    pairs_asked: float = 0.0
+    seconds: float = 0.0
+    calibration: list[Band] = field(default_factory=list)
+    direction_calibration: list[Band] = field(default_factory=list)
     variant: str = ""
     """The ablation or the swept value, if any."""
     arrows: float = 0.0
     """The `-->` edges shown."""
     prediction: dict[str, float | None] | None = None
     """The target's scores on held-out rows. One that any sample lacks is None."""
+    link_f1: float | None = None
+    """As `f1`, whichever way the edges point."""
+    directions: dict[str, float] = field(default_factory=dict)
+    """The arrows of the `reference`, and those of them that `dag` has `found` and `reversed`."""
+    tiers: dict[str, float] = field(default_factory=dict)
+    """The arrows of `dag` that run `along` the reference's tiers, and `against` them."""
+    brier: float | None = None
+    sure_links: Band | None = None
+    """The links given a probability of 0.9 or more."""
 
 
 def score_method(
-    network: Network,
-    rows: int,
+    source: Source,
+    rows: int | None,
     seeds: Sequence[int],
     progress: Progress = silent,
     hide: int = 0,
@@ -60,61 +83,86 @@ def score_method(
     variant: str = "",
     **options: Any,
 ) -> Score:
-    """One sample per seed, each without `hide` common causes.
+    """One sample per seed. A network's are each without `hide` common causes.
 
-    `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY`. A `baseline` runs in place
-    of their method.
+    `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY` and whose `method` may also be
+    `nlpscm`. A `baseline` runs in place of their method.
     """
-    if rows < 1 or not seeds:
+    if (rows is not None and rows < 1) or not seeds:
         raise InputError("A benchmark needs at least one row and one seed.")
     spec, seconds, pairs = options.pop("model", None), 0.0, 0
-    runs: list[tuple[Result, Graph]] = []
+    if isinstance(source, Folder) and options.get("variables") is None:
+        options["variables"] = source.file(VARIABLES)
+    results, truths = [], []
     for done, seed in enumerate(seeds):
-        progress(f"{network.name}, {rows:,} rows, {baseline or variant or spec or 'data alone'}", done, len(seeds))
-        hidden = choose_hidden(network, hide, seed)
-        true, sample = true_graph(network, hidden), network.sample(rows, seed).drop(columns=hidden)
-        start = time.perf_counter()
-        result, asked = _run(sample, baseline, model=expert_for(spec, true, seed), seed=seed, **options)
+        sample = draw_sample(source, rows, seed, hide)
+        rows = len(sample.table)
+        progress(f"{source.name}, {rows:,} rows, {baseline or variant or spec or 'data alone'}", done, len(seeds))
+        model, start = expert_for(model_in(source, spec), sample.true, seed), time.perf_counter()
+        result, asked = run_entrant(sample, baseline, model=model, seed=seed, **options)
         seconds, pairs = seconds + time.perf_counter() - start, pairs + asked
-        runs.append((result, true))
-    guesses = [metrics.compare(_best_guess(result), true) for result, true in runs]
-    shown = [metrics.compare(result.graph, true) for result, true in runs]
-    bounds = [] if hide else [sid_bounds(result.graph, true) for result, true in runs if result.dag is not None]
-    low, high = ([pair[end] for pair in bounds if pair] for end in range(2))
-    experts = [result.expert for result, _ in runs if result.expert]
+        results.append(result)
+        truths.append(sample.true)
+    judged = [(result, true) for result, true in zip(results, truths, strict=True) if true is not None]
+    experts = [result.expert for result in results if result.expert]
     return Score(
-        network=network.name,
-        rows=rows,
-        method=runs[0][0].method,
+        network=source.name,
+        rows=len(sample.table),
+        method=results[0].method,
         expert=spec,
         samples=len(seeds),
-        f1=fmean(guess["arrow_f1"] for guess in guesses),
-        f1_sd=pstdev(guess["arrow_f1"] for guess in guesses),
-        shd=fmean(guess["shd"] for guess in guesses),
-        graph={name: fmean(measures[name] for measures in shown) for name in shown[0]},
-        sid=(fmean(low), fmean(high)) if len(low) == len(seeds) else None,
         reliability=fmean(expert.reliability for expert in experts) if experts else None,
         pairs_asked=pairs / len(seeds),
         seconds=seconds / len(seeds),
-        calibration=calibration(
-            claim
-            for result, true in runs
-            for claim in adjacency_claims(result.edges + result.doubtful, [(edge.a, edge.b) for edge in true.edges])
-        ),
-        direction_calibration=calibration(
-            claim for result, true in runs for claim in direction_claims(result.edges, metrics.arrows(true))
-        ),
         variant=variant,
-        arrows=fmean(len(metrics.arrows(result.graph)) for result, _ in runs),
-        prediction=_mean_scores([result.prediction.scores for result, _ in runs if result.prediction]),
+        arrows=fmean(len(metrics.arrows(result.graph)) for result in results),
+        prediction=_mean_scores([result.prediction.scores for result in results if result.prediction]),
+        tiers=_means(metrics.tier_directions(_best_guess(result), sample.tiers) for result in results if sample.tiers),
+        sid=None if hide else _mean_sid(judged),
+        **(_against_edges(judged) if judged else {}),
     )
 
 
-def _run(sample: Any, baseline: str | None, **options: Any) -> tuple[Result, int]:
-    if baseline:
-        return run_baseline(baseline, sample, **options)
-    result = discover(sample, **options)
-    return result, result.expert.pairs_asked if result.expert else 0
+def _against_edges(runs: Sequence[tuple[Result, Graph]]) -> dict[str, Any]:
+    """The fields of a score that need the reference's edges."""
+    guesses = [metrics.compare(_best_guess(result), true) for result, true in runs]
+    bands = calibration(
+        claim
+        for result, true in runs
+        for claim in adjacency_claims(rated_pairs(result), [(edge.a, edge.b) for edge in true.edges])
+    )
+    return {
+        "f1": fmean(guess["arrow_f1"] for guess in guesses),
+        "f1_sd": pstdev(guess["arrow_f1"] for guess in guesses),
+        "shd": fmean(guess["shd"] for guess in guesses),
+        "link_f1": fmean(guess["adjacency_f1"] for guess in guesses),
+        "graph": _means(metrics.compare(result.graph, true) for result, true in runs),
+        "directions": _means(metrics.directions(_best_guess(result), true) for result, true in runs),
+        "brier": fmean(brier_score(rated_pairs(result), true) for result, true in runs),
+        "calibration": bands,
+        "sure_links": surest(bands),
+        "direction_calibration": calibration(
+            claim for result, true in runs for claim in direction_claims(result.edges, metrics.arrows(true))
+        ),
+    }
+
+
+def _mean_sid(runs: Sequence[tuple[Result, Graph]]) -> tuple[float, float] | None:
+    """None if any sample lacks one, as with a cyclic reference, and where gadjid is not installed."""
+    if not runs or find_spec("gadjid") is None:
+        return None
+    bounds = []
+    for result, true in runs:
+        acyclic = nx.is_directed_acyclic_graph(nx.DiGraph(list(metrics.true_arrows(true))))
+        if not acyclic or result.dag is None or (pair := sid_bounds(result.graph, true)) is None:
+            return None
+        bounds.append(pair)
+    return fmean(low for low, _ in bounds), fmean(high for _, high in bounds)
+
+
+def _means(samples: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    listed = list(samples)
+    return {name: fmean(measures[name] for measures in listed) for name in (listed[0] if listed else ())}
 
 
 def _mean_scores(samples: Sequence[Mapping[str, Any]]) -> dict[str, float | None] | None:
@@ -124,17 +172,22 @@ def _mean_scores(samples: Sequence[Mapping[str, Any]]) -> dict[str, float | None
     return {name: None if None in values else fmean(values) for name, values in by_name.items()}
 
 
-def expert_for(spec: str | None, true: Graph, seed: int) -> str | SimulatedExpert | None:
-    """`simulated:ACCURACY[:FALSE_ARROWS]` becomes an expert on the true graph, and any other model stays as it is."""
+def expert_for(spec: str | None, true: Graph | None, seed: int) -> str | SimulatedExpert | None:
+    """`simulated:ACCURACY[:FALSE_ARROWS[:MISSES]]` becomes an expert on the true graph. Any other stays as it is."""
     if spec is None or spec.partition(":")[0] != "simulated":
         return spec
     try:
-        accuracy, *false_arrows = map(float, spec.partition(":")[2].split(":", 1))
+        numbers = [float(part) for part in spec.partition(":")[2].split(":", 2)]
     except ValueError:
-        raise InputError(f"{spec!r} needs an accuracy from 0 to 1, as in simulated:0.8.") from None
-    share: dict[str, Any] = {"false_arrows": false_arrows[0]} if false_arrows else {}
+        raise InputError(
+            f"{spec!r} needs an accuracy from 0 to 1, as in simulated:0.8. The shares of false arrows and of missed "
+            "edges may follow, as in simulated:0.9:0.15:0.15."
+        ) from None
+    if true is None:
+        raise InputError("A simulated expert takes its answers from the reference's edges, and this one has none.")
+    rates: dict[str, Any] = dict(zip(("accuracy", "false_arrows", "misses"), numbers, strict=False))
     confounded = [(edge.a, edge.b) for edge in true.edges if edge.mark == "<->"]
-    return SimulatedExpert(metrics.arrows(true), accuracy=accuracy, confounded=confounded, seed=seed, **share)
+    return SimulatedExpert(metrics.true_arrows(true), confounded=confounded, seed=seed, **rates)
 
 
 def _best_guess(result: Result) -> Graph:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from causalweave.bench.baselines import BASELINES
+from causalweave.bench.entrants import ALL_BASELINES, checked
 from causalweave.errors import InputError, suggestion
 from causalweave.options import STEPS, Options
 
@@ -16,19 +16,20 @@ def variants(
     options: dict[str, Any], ablations: bool = False, sweeps: Sequence[str] = (), baselines: Sequence[str] = ()
 ) -> list[dict[str, Any]]:
     """The keywords of `score_method` for each run. All are checked before any starts."""
+    options = options | {"model": checked(options).model}  # `none` is no model
     runs = [options]
     if (ablations or baselines) and not options["model"]:
         raise InputError("Ablations and baselines need a model. Name one with --model.")
     if ablations:
         if options["method"] != "llm-cd":
-            raise InputError("The ablations are LLM-CD's. Add --method llm-cd and --target.")
-        skipped = Options(**options).skip or ""
+            raise InputError("The ablations are LLM-CD's. Add --method llm-cd, or for NLPSCM's add --batches.")
+        skipped = Options(skip=options.get("skip")).skip or ""
         runs += [options | {"variant": name, "skip": [skipped, *steps]} for name, steps in ABLATIONS.items()]
     runs += [run for sweep in sweeps for run in _sweep(options, sweep)]
     for name in baselines:
-        if name not in (*BASELINES, "all"):
-            raise InputError(f"There is no baseline {name!r}. {suggestion(name, [*BASELINES, 'all'])}")
-    runs += [options | {"baseline": name} for name in (BASELINES if "all" in baselines else baselines)]
+        if name not in (*ALL_BASELINES, "all"):
+            raise InputError(f"There is no baseline {name!r}. {suggestion(name, [*ALL_BASELINES, 'all'])}")
+    runs += [options | {"baseline": name} for name in (ALL_BASELINES if "all" in baselines else baselines)]
     return [*runs, options | {"model": None, "base_url": None}] if options["model"] else runs
 
 
@@ -41,7 +42,7 @@ def _sweep(options: dict[str, Any], sweep: str) -> Iterator[dict[str, Any]]:
             run = options | {name: SWEEPS[name](text.strip())}
         except ValueError:
             raise InputError(f"--sweep {sweep!r} needs numbers with commas between, as in {name}=0.01,0.1.") from None
-        if f"--{name}" in Options(**run).unused():
+        if f"--{name}" in checked(run).unused():
             raise InputError(
                 f"{options['method']} with {options['model'] or 'no model'} has no use for --{name}, "
                 "so a sweep of it would show nothing."

@@ -66,7 +66,6 @@ def test_the_ablations_and_sweeps_change_one_setting_each():
     ("flags", "message"),
     [
         ("--bias=1", "Add --batches"),
-        ("--method=nlpscm", "Add --batches"),
         ("--baseline=ils-csl", "Add --batches"),
         ("--batches=2 --method=pc", "does not learn in batches"),
         ("--batches=2 --target=a --omega=0.1", "no use for --target, --omega"),
