@@ -7,6 +7,7 @@ from truth import linear_table
 
 from causalweave import Edge, Graph, Result, Study, discover
 from causalweave.methods.assumptions import Association
+from causalweave.methods.beliefs import Beliefs, Histogram
 from causalweave.methods.hearing import ExpertReport, PairAnswer
 
 
@@ -32,6 +33,13 @@ def test_an_arrow_is_not_credited_to_an_answer_that_did_not_count():
     told = heard([Edge("a", "b", source="expert")], PairAnswer("a", "b", "a->b", 0.6, False)).explain("a", "b")
     assert "follows from its answers on other pairs" in told
     assert told.endswith("answered: a --> b. This answer did not count.")
+
+
+@pytest.mark.parametrize(("top", "mark", "given"), [("<-o", "o->", True), ("o-o", "-->", False), ("<-o", "-->", False)])
+def test_nlpscms_answer_with_a_circle_is_credited_with_no_more_than_it_said(top, mark, given):
+    beliefs = Beliefs((Histogram("a", "b", {top: 3}, status="promoted"),))
+    result = heard([Edge("b", "a", mark, source="expert")], PairAnswer("a", "b", "unsure", 1, True), beliefs=beliefs)
+    assert ("gave this direction" in result.explain("a", "b")) is given
 
 
 def test_an_edge_left_open_by_a_conflict_says_so():

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 from causalweave.errors import InputError
+from causalweave.expert.sampling.questions import mirrored
 from causalweave.graph.connections import Connections, Path
 from causalweave.graph.graph import Edge
 from causalweave.methods.beliefs import Beliefs
@@ -51,6 +52,7 @@ class Accounts:
         self._answers = by_pair(result.expert.answers if result.expert else ())
         self._doubtful, self._associations = by_pair(result.doubtful), by_pair(result.associations)
         self._disagreements = by_pair(result.disagreements)
+        self._histograms = by_pair(result.beliefs.histograms if result.beliefs else ())
 
     def link(self, edge: Edge) -> str:
         """What says that the link exists. Empty where that goes without saying, or was not stored."""
@@ -83,8 +85,8 @@ class Accounts:
         said = self._answers.get(frozenset((edge.a, edge.b)))
         if said is None or not self.counted(said):
             return True
-        if self._result.beliefs and said.answer == "unsure":  # NLPSCM's answers with a circle
-            return False
+        if said.answer == "unsure" and (heard := self._histograms.get(frozenset((edge.a, edge.b)))) and heard.top:
+            return edge.mark != (heard.top if heard.a == edge.a else mirrored(heard.top))  # it has a circle
         return said.answer != "hidden" if edge.mark == "<->" else said.arrow != (edge.a, edge.b)
 
     def forcing(self, edge: Edge) -> str:
