@@ -1,6 +1,7 @@
 """A measured table in a folder, with its reference graph or tiers, its descriptions and any recorded answers."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +39,7 @@ class Folder:
 
     def file(self, name: str) -> str | None:
         """The path of a file of its own, if it has one of that name."""
-        return str(self.path / name) if (self.path / name).is_file() else None
+        return str(self.path / name) if os.path.isfile(self.path / name) else None  # noqa: PTH113
 
 
 def table_folders(path: Path) -> list[Path]:

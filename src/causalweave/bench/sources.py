@@ -66,7 +66,7 @@ def open_sources(names: Sequence[str], model: str | None = None) -> tuple[list[S
     A table that is named itself and cannot be scored with this model is an error.
     """
     sources: list[Source] = []
-    left_out = []
+    left_out: list[str] = []
     for name in names:
         if (generated := _generated(name)) is not None:
             sources += generated

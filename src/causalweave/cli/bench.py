@@ -98,7 +98,9 @@ def bench(
 
     with running() as progress:
         sources, left_out = open_sources(names, options["model"])
-        request = _Request(sources, list(rows or [None]), seeds, hide, ablations, sweep or [], baseline or [], options)
+        request = _Request(
+            sources, [*rows] if rows else [None], seeds, hide, ablations, sweep or [], baseline or [], options
+        )
         runs: list[Any] = _on_batches(request, batches, bias or 0.0) if batches else _at_once(request, bias)
         scores = run_all(runs, scheduler, progress)
     means = [] if batches else _means(request, scores)

@@ -26,7 +26,8 @@ def show_scores(out: Console, scores: Sequence[Score], means: Sequence[Mean] = (
         _show_graph_measures(out, with_edges)
     _show_tiers(out, [score for score in scores if score.tiers])
     _show_predictions(out, scores)
-    _show_calibration(out, [row for row in (*scores, *means) if row.calibration])
+    rows: list[Score | Mean] = [*scores, *means]
+    _show_calibration(out, [row for row in rows if row.calibration])
     _show_means(out, means)
 
 
