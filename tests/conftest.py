@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 from loopback import serving
 
-from causalweave.expert import failures
+from causalweave.expert.chat import failures
 from causalweave.search import posterior
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)

@@ -1,9 +1,14 @@
 """Scripted experts for LLM-CD, and one question of each kind."""
 
+from asking import ScriptedSession
+
 from causalweave import SimulatedExpert
-from causalweave.expert.judging.choices import Amendment, Cycle, Direction, Independence, Judgement, Move, Relevance
 from causalweave.expert.questions import Subject
-from causalweave.expert.usage import Usage
+from causalweave.expert.questions.cycle import Cycle, Move
+from causalweave.expert.questions.independence import Independence
+from causalweave.expert.questions.orientation import Amendment, Direction
+from causalweave.expert.questions.relevance import Relevance
+from causalweave.expert.questions.uncertainty import Judgement
 
 RAIN, MUD, SUN = Subject("rain"), Subject("mud"), Subject("sun")
 MOVES = (Move("remove", RAIN, MUD), Move("remove", SUN, RAIN), Move("reverse", MUD, SUN))
@@ -19,14 +24,12 @@ KINDS = [
 class Scripted(SimulatedExpert):
     """Answers with `script(question)`: None, an option's text, or that and its uncertainty. Keeps its `batches`."""
 
-    way, usage, notices, unasked = "scripted", Usage(), (), ()
-
     def __init__(self, script=lambda question: None):
         super().__init__([], accuracy=1)
         self.script, self.batches = script, []
 
-    def judge(self, manner, progress):
-        return self
+    def session(self, *given):
+        return ScriptedSession(self.decide, *given)
 
     def decide(self, questions):
         self.batches.append(list(questions))

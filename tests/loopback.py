@@ -38,13 +38,18 @@ class Request:
     @property
     def columns(self):
         """The names of the columns that the question is about, by their labels."""
-        labelled = re.findall(rf"^([XYZ]|V\d+) is the column ({_QUOTED})", self.question, re.MULTILINE)
+        labelled = re.findall(rf"^([XYZ]|V+\d+) is the column ({_QUOTED})", self.question, re.MULTILINE)
         return {label: json.loads(name) for label, name in labelled}
 
     @property
     def topic(self):
         """Which of NLPSCM's questions this is: "edge", "triplet", "confounder" or "prior". Otherwise None."""
         return next((topic for topic, line in _TOPICS.items() if f"\n{line}" in self.question), None)
+
+    @property
+    def listing(self):
+        """What list of columns it asks for: "causes", "effects", or "columns" for those with no cause. Or None."""
+        return next(iter(re.findall(r'in this form: {"(\w+)": {"LABEL"', self.question)), None)
 
     @property
     def question(self):
@@ -94,9 +99,28 @@ def knowing(edges, logprobs="given"):
     """Replies as a model that knows these edges. Log-probabilities are "given", "ignored" or "refused"."""
 
     def reply(request):
+        if request.listing:
+            return listing(lambda a, b: 0.9 * ((a, b) in edges))(request)
         x, y = request.pair
         letter = "A" if (x, y) in edges else "B" if (y, x) in edges else "C"
         return _believing({other: 0.9 if other == letter else 0.025 for other in "ABCDE"}, letter, request, logprobs)
+
+    return reply
+
+
+def listing(belief):
+    """Replies to a request for a list of columns. `belief(cause, effect)` is its probability for an arrow."""
+
+    def reply(request):
+        others = dict(request.columns)
+        x = others.pop("X", None)
+        chance = {
+            "causes": lambda name: belief(name, x),
+            "effects": lambda name: belief(x, name),
+            "columns": lambda name: 1 - max(belief(other, name) for other in others.values()),
+        }[request.listing]
+        named = {label: chance(name) for label, name in others.items()}
+        return completion(json.dumps({request.listing: {label: p for label, p in named.items() if p >= 0.1}}))
 
     return reply
 
@@ -148,9 +172,11 @@ def _believing(opinion, letter, request, logprobs):
 
 
 def choosing(wanted, confidence=0.9):
-    """Replies with the option whose text starts with `wanted(request)`, under whichever label it stands."""
+    """Replies with the option whose text starts with `wanted(request)`, under any label. It can write no list."""
 
     def reply(request):
+        if request.listing:
+            return completion("A")
         options = request.options
         (label,) = (label for label, text in options.items() if f"{label}. {text}".find(wanted(request)) in (0, 3))
         opinion = {other: confidence if other == label else (1 - confidence) / (len(options) - 1) for other in options}

@@ -3,7 +3,7 @@
 from functools import partial
 from statistics import fmean
 
-from causalweave.expert.prices import dollars
+from causalweave.expert.chat.prices import dollars
 from causalweave.methods.planning import dry_run
 from causalweave.options import Options
 from sections.accuracy import usual_cases
@@ -42,4 +42,4 @@ def _price(setting, case, method):
 
 def _plan(case, options):
     plan = dry_run(case.sample(0), options)
-    return len(plan["questions"]), plan["estimate"]["input_tokens"], plan["estimate"]["cost"]
+    return len(plan["questions"]) + plan["follow_ups"], plan["estimate"]["input_tokens"], plan["estimate"]["cost"]

@@ -7,9 +7,8 @@ import pandas as pd
 
 from causalweave.bench.networks import load_network
 from causalweave.expert.questions import PairQuestion, Subject
-from causalweave.expert.spec import open_expert
+from causalweave.expert.spec import open_expert, open_session
 from causalweave.options import Options
-from causalweave.progress import silent
 from sections.markdown import table
 from sections.setting import require
 
@@ -36,5 +35,5 @@ def _true_edges(setting, network):
 def _right(size, questions):
     """For each answer, surest first."""
     expert = open_expert(Options(model=f"local:HuggingFaceTB/SmolLM2-{size}-Instruct"), [])
-    answers = expert.answer(questions, None, silent).answers
+    answers = open_session(expert, Options()).ask(questions)
     return [answer.verdict == "a->b" for answer in sorted(answers, key=lambda answer: -answer.probability)]

@@ -1,10 +1,14 @@
 import networkx as nx
 import pytest
+from asking import Scorer
 from judging import saying
+from loopback import knowing
 from truth import linear_table
 
 from causalweave import InputError, SimulatedExpert
 from causalweave.bench.baselines import BASELINES, run_baseline
+from causalweave.expert.cache import ReplyCache
+from causalweave.expert.local.session import LocalExpert
 
 CHAIN = linear_table("ab bc cd", 1500, seed=1)
 
@@ -26,6 +30,23 @@ def test_pairwise_takes_the_models_word_and_drops_the_least_sure_arrow_of_a_cycl
 def test_llm_bfs_starts_from_the_uncaused_and_refuses_the_arrow_that_leads_back(tmp_path):
     model = recorded(tmp_path, "a,b,a->b", "b,c,a->b,0.6", "c,d,a->b", "d,b,a->b")
     assert edges("llm-bfs", model) == {"a --> b", "b --> c", "c --> d"}
+
+
+def test_llm_bfs_asks_a_chat_model_one_question_per_variable_with_the_graph_so_far(serve):
+    server = serve(knowing(set(map(tuple, ["cb", "ba", "bd"]))))
+    assert edges("llm-bfs", "server:m", base_url=server.url) == {"c --> b", "b --> a", "b --> d"}
+    assert [(x.listing, *x.pair) for x in server.requests] == [("columns",), *(("effects", name) for name in "cbad")]
+    label = {name: label for label, name in server.requests[2].columns.items()}
+    assert (
+        f"causes these: {label['c']}.\nThe direct causes found so far: {label['c']} -> X."
+        in server.requests[2].question
+    )
+
+
+def test_llm_bfs_takes_a_local_models_answers_on_pairs_and_scores_each_pair_once():
+    likelier = Scorer(lambda text: text.endswith(("a causes b.", "a causes c.", "d causes a.")))
+    model = LocalExpert("local", likelier, ReplyCache())
+    assert edges("llm-bfs", model, budget=6) == {"d --> a", "a --> b", "a --> c"}
 
 
 def test_llm_greedy_follows_the_surest_answer_through_and_stops_at_its_tolerance(tmp_path):
@@ -64,5 +85,5 @@ def test_a_baseline_needs_a_model():
 @pytest.mark.parametrize("name", BASELINES)
 def test_the_budget_caps_every_baseline_and_only_the_pairs_asked_are_counted(name):
     expert = SimulatedExpert([("a", "b"), ("b", "c"), ("c", "d")], accuracy=1)
-    assert run_baseline(name, CHAIN, model=expert, budget=2)[1] == 2
+    assert run_baseline(name, CHAIN, model=expert, budget=2)[1] == (3 if name == "llm-bfs" else 2)  # a list covers 3
     assert edges(name, expert, budget=0) == set()

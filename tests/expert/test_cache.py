@@ -6,17 +6,16 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from asking import EDGES, QUESTIONS, ask
+from asking import EDGES, QUESTIONS, ask, session_of
 from loopback import knowing
 
 from causalweave import InputError
-from causalweave.expert.backend import Interview
 from causalweave.expert.cache import FORMAT, ReplyCache
-from causalweave.expert.endpoint import Endpoint
-from causalweave.expert.local import LocalModel
-from causalweave.expert.providers import locate
-from causalweave.expert.spec import open_expert
-from causalweave.options import Options
+from causalweave.expert.chat.endpoint import Endpoint
+from causalweave.expert.chat.providers import locate
+from causalweave.expert.local.model import LocalModel
+from causalweave.expert.local.session import LocalExpert
+from causalweave.expert.questions.question import PromptSettings
 from causalweave.progress import silent
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "cache-1"
@@ -34,11 +33,12 @@ def test_a_cache_of_format_1_still_serves_its_replies(tmp_path, monkeypatch):
     entries = json.loads((SAMPLE / "contents.json").read_text())
     assert {entry["backend"] for entry in entries} == set(backends)
     for entry in entries:
-        interview = Interview(backends[entry["backend"]], ReplyCache(folder), None, silent)
-        assert interview.ask([entry["request"]], entry["sample"]) == [entry["reply"]]
+        session = LocalExpert("any", backends[entry["backend"]], ReplyCache(folder)).session(
+            PromptSettings(), None, silent
+        )
+        assert session.fetch([(entry["request"], entry["sample"])]) == [entry["reply"]]
     remembering, told = (
-        open_expert(Options(model="server:m", base_url=address, cache=folder, probabilities=way), [])
-        for way in ("auto", "stated")
+        session_of(model="server:m", base_url=address, cache=folder, probabilities=way) for way in ("auto", "stated")
     )
     assert remembering.preview(QUESTIONS[0]) == told.preview(QUESTIONS[0])
 

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from causalweave import InputError
-from causalweave.expert.questions import VERDICTS, Answer
+from causalweave.expert.questions import Answer
+from causalweave.expert.questions.verdicts import VERDICTS
 from causalweave.expert.recorded import RecordedExpert, read_opinions
 from causalweave.progress import silent
 

@@ -1,8 +1,8 @@
 """The other ways of using a model that the LLM-CD paper compares itself with. They obey the user's knowledge too."""
 
 import math
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -11,9 +11,11 @@ import numpy as np
 
 from causalweave.arrays import Floats, Ints
 from causalweave.errors import InputError
-from causalweave.expert.judging.choices import Independence, Judge
-from causalweave.expert.questions import Expert
-from causalweave.expert.spec import open_judge
+from causalweave.expert.questions.independence import Independence
+from causalweave.expert.questions.neighbours import Named, Neighbours
+from causalweave.expert.questions.question import Question
+from causalweave.expert.questions.roots import Roots
+from causalweave.expert.session import Session
 from causalweave.graph.graph import Edge
 from causalweave.graph.marks import directed
 from causalweave.graph.meek import orient_pattern
@@ -37,33 +39,52 @@ CHAT_DEPTH, CHAT_SETS = 1, 4
 """ChatPC's largest conditioning set unless `--depth` says otherwise, and its most sets of one size for a pair."""
 
 
-def pairwise(problem: Problem, expert: Expert) -> Found:
+def pairwise(problem: Problem, session: Session) -> Found:
     """The model alone: every pair is asked about, and its arrows are taken, surest first, unless they close a cycle."""
-    pairs, draft = _affordable(problem, expert, combinations(range(len(problem.names)), 2)), required_draft(problem)
-    for a, b, _ in _arrows(problem, expert, pairs):
+    draft = required_draft(problem)
+    arrows, asked = asked_arrows(problem, session, combinations(range(len(problem.names)), 2))
+    for a, b, _ in arrows:
         add_arrow(draft, problem.names[a], problem.names[b])
-    return list(draft), len(pairs)
+    return list(draft), asked
 
 
-def llm_bfs(problem: Problem, expert: Expert) -> Found:
-    """The model alone, breadth first: from the variables that it gives no cause, add what it says each one causes.
+def llm_bfs(problem: Problem, session: Session) -> Found:
+    """Jiralerspong et al. (2024): the model alone, breadth first."""
+    pairs = set[frozenset[object]]()
 
-    The original asks one open question per variable. Our experts answer about pairs, which here stand in for it.
+    def ask(question: Question[Named]) -> Named | None:
+        (named,) = session.ask([question])
+        if isinstance(question, Neighbours) and question not in session.unasked:
+            pairs.update(map(frozenset, question.pairs))
+        return named
+
+    return breadth_first(problem, ask), len(pairs)
+
+
+def breadth_first(
+    problem: Problem,
+    ask: Callable[[Question[Named]], Named | None],
+    correlations: Mapping[tuple[str, str], float] | None = None,
+) -> list[Edge]:
+    """Ask which variables have no cause, and then what each variable reached causes, given the graph so far.
+
+    An arrow that would close a cycle is left out. Every question shows all the columns, so it needs no chat history.
     """
-    names = problem.names
-    pairs = _affordable(problem, expert, combinations(range(len(names)), 2))
-    return breadth_first(problem, [(names[a], names[b]) for a, b, _ in _arrows(problem, expert, pairs)]), len(pairs)
-
-
-def breadth_first(problem: Problem, arrows: Sequence[tuple[str, str]]) -> list[Edge]:
-    """The arrows reached from the variables with the fewest causes, except those that lead back."""
-    draft, causes = required_draft(problem), Counter(b for _, b in arrows)
-    fewest = min(causes[name] for name in problem.names)
-    queue = deque(name for name in problem.names if causes[name] == fewest)
-    reached = set(queue)
+    draft, names, seen = required_draft(problem), problem.names, correlations or {}
+    roots = tuple(_likely(ask(Roots(tuple(map(problem.subject, names))))) if len(names) > 1 else ())
+    queue, reached = deque(roots), set(roots)
     while queue:
         cause = queue.popleft()
-        for effect in [b for a, b in arrows if a == cause]:
+        others = [name for name in names if name != cause]
+        question = Neighbours(
+            problem.subject(cause),
+            tuple(map(problem.subject, others)),
+            "effects",
+            graph=tuple((edge.a, edge.b) for edge in draft),
+            roots=roots,
+            correlations=tuple((other, seen[cause, other]) for other in others if (cause, other) in seen),
+        )
+        for effect in _likely(ask(question)):
             add_arrow(draft, cause, effect)
             if effect not in reached:
                 reached.add(effect)
@@ -71,14 +92,19 @@ def breadth_first(problem: Problem, arrows: Sequence[tuple[str, str]]) -> list[E
     return list(draft)
 
 
-def llm_greedy(problem: Problem, expert: Expert) -> Found:
+def _likely(named: Named | None) -> list[str]:
+    """The surest first."""
+    return [name for name, sure in sorted((named or {}).items(), key=lambda x: (-x[1], x[0])) if sure >= 0.5]
+
+
+def llm_greedy(problem: Problem, session: Session) -> Found:
     """PC, whose open edges the model directs, surest first and each with all that follows, up to the tolerance."""
     found, constraints = search_by_tests(problem, silent).found, problem.knowledge.constraints(problem.names)
     adjacent, oriented, kept = found.skeleton.adjacent, found.orientation, 1.0
     fixed = directed(oriented.marks)
-    pairs = _affordable(problem, expert, np.argwhere(np.triu(adjacent & ~fixed & ~fixed.T)).tolist())
+    arrows, asked = asked_arrows(problem, session, np.argwhere(np.triu(adjacent & ~fixed & ~fixed.T)).tolist())
     draft = Draft(problem.names, problem.knowledge, found_edges(problem.names, found, constraints, False))
-    for a, b, probability in _arrows(problem, expert, pairs):
+    for a, b, probability in arrows:
         if fixed[a, b] or fixed[b, a] or draft.leads(problem.names[b], problem.names[a]):
             continue
         if (kept := kept * probability) < 1 - TOLERANCE:
@@ -88,19 +114,19 @@ def llm_greedy(problem: Problem, expert: Expert) -> Found:
         fixed = directed(oriented.marks)
         edges = found_edges(problem.names, replace(found, orientation=oriented), constraints, False)
         draft = Draft(problem.names, problem.knowledge, edges)
-    return list(draft), len(pairs)
+    return list(draft), asked
 
 
-def chat_pc(problem: Problem, expert: Expert) -> Found:
+def chat_pc(problem: Problem, session: Session) -> Found:
     """PC with the model in place of every test. As with a test, what is not shown dependent counts as independent."""
-    oracle = _ModelOracle(problem, open_judge(expert, problem.options, silent))
+    oracle = _ModelOracle(problem, session)
     depth = CHAT_DEPTH if problem.options.depth is None else problem.options.depth
     constraints = problem.knowledge.constraints(problem.names)
     found = pc(Tester(oracle, oracle.alpha, depth, CHAT_SETS), constraints, "sepset", referee=oracle)
     return list(found_edges(problem.names, found, constraints, False)), len(oracle.pairs)
 
 
-BASELINES: dict[str, Callable[[Problem, Expert], Found]] = {
+BASELINES: dict[str, Callable[[Problem, Session], Found]] = {
     "pairwise": pairwise,
     "llm-bfs": llm_bfs,
     "llm-greedy": llm_greedy,
@@ -113,7 +139,7 @@ def run_baseline(name: str, data: Any, **options: Any) -> tuple[Result, int]:
     problem = pose(data, replace(Options(**options), method="weave"))
     if problem.expert is None:
         raise InputError(f"The baseline {name} needs a model. Name one with --model.")
-    edges, asked = BASELINES[name](problem, problem.expert)
+    edges, asked = BASELINES[name](problem, problem.session(problem.options.budget))
     graph = problem.graph(Draft(problem.names, problem.knowledge, edges).directed())
     result = problem.result(graph, [], dag=tuple((edge.a, edge.b) for edge in graph.edges))
     return with_prediction(problem, replace(result, method=name)), asked
@@ -124,7 +150,7 @@ class _ModelOracle:
     """A test that is always borderline, and the referee who then decides it."""
 
     problem: Problem
-    judge: Judge
+    session: Session
     pairs: set[frozenset[str]] = field(default_factory=set)
     """Those asked about."""
     alpha, margin = 0.5, 0.1
@@ -135,25 +161,22 @@ class _ModelOracle:
     def decide(self, tests: Sequence[Borderline]) -> list[bool]:
         subjects = [self.problem.subject(name) for name in self.problem.names]
         questions = [Independence(subjects[t.x], subjects[t.y], tuple(subjects[at] for at in t.given)) for t in tests]
-        verdicts = [said is None or said.choice == 0 for said in self.judge.decide(questions)]
-        self.pairs.update(frozenset((x.a.name, x.b.name)) for x in questions if x not in self.judge.unasked)
+        verdicts = [said is None or said.choice == 0 for said in self.session.ask(questions)]
+        self.pairs.update(frozenset((x.a.name, x.b.name)) for x in questions if x not in self.session.unasked)
         return verdicts
 
 
-def _affordable(problem: Problem, expert: Expert, pairs: Iterable[Sequence[int]]) -> list[Sequence[int]]:
-    budget = problem.options.budget
-    return list(pairs)[: None if budget is None else budget // expert.questions_per_pair]
-
-
-def _arrows(problem: Problem, expert: Expert, pairs: Sequence[Sequence[int]]) -> list[tuple[int, int, float]]:
-    """The (cause, effect, probability) of each arrow that the model gives, surest first."""
-    answers = expert.answer([problem.question(a, b) for a, b in pairs], problem.options.budget, silent).answers
+def asked_arrows(
+    problem: Problem, session: Session, pairs: Iterable[Sequence[int]]
+) -> tuple[list[tuple[int, int, float]], int]:
+    """The (cause, effect, probability) of each arrow that the model gives, surest first, and the pairs asked about."""
+    questions = {(a, b): problem.question(a, b) for a, b in pairs}
     arrows = [
         (a, b, answer.probability) if answer.verdict == "a->b" else (b, a, answer.probability)
-        for (a, b), answer in zip(pairs, answers, strict=True)
+        for (a, b), answer in zip(questions, session.ask(list(questions.values())), strict=True)
         if answer and answer.verdict in ("a->b", "b->a")
     ]
-    return sorted(arrows, key=lambda arrow: -arrow[2])
+    return sorted(arrows, key=lambda arrow: -arrow[2]), len(questions) - len(session.unasked)
 
 
 def required_draft(problem: Problem) -> Draft:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from causalweave.bench.baselines import Found, _affordable, _arrows
+from causalweave.bench.baselines import Found, asked_arrows
 from causalweave.errors import InputError
 from causalweave.graph.graph import Edge
 from causalweave.methods.by_tests import search_by_tests
@@ -26,8 +26,9 @@ def pc_then_obey(problem: Problem) -> Found:
 
 
 def obeyed(problem, edges):
-    pairs = _affordable(problem, problem.expert, [sorted(map(problem.names.index, (e.a, e.b))) for e in edges])
-    return [Edge(problem.names[a], problem.names[b]) for a, b, _ in _arrows(problem, problem.expert, pairs)], len(pairs)
+    pairs = [sorted(map(problem.names.index, (e.a, e.b))) for e in edges]
+    arrows, asked = asked_arrows(problem, problem.session(problem.options.budget), pairs)
+    return [Edge(problem.names[a], problem.names[b]) for a, b, _ in arrows], asked
 
 
 OBEYING: dict[str, Callable[[Problem], Found]] = {"model-arrows": model_arrows, "pc-then-obey": pc_then_obey}

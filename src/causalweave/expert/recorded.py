@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from causalweave.errors import InputError, suggestion
-from causalweave.expert.questions import VERDICTS, Opinion, PairQuestion, Testimony, pool, reverse
+from causalweave.expert.questions.pair import PairQuestion
+from causalweave.expert.questions.verdicts import VERDICTS, Opinion, Testimony, pool, reverse
 from causalweave.progress import Progress
 from causalweave.spelling import respellings
 from causalweave.table.descriptions import unknown_names

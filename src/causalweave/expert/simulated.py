@@ -1,17 +1,13 @@
 """An expert of known accuracy, for tests and benchmarks."""
 
-import random
 from collections.abc import Iterable, Sequence
 
-import networkx as nx
-
 from causalweave.errors import InputError
-from causalweave.expert.judging.by_pairs import PairJudge
-from causalweave.expert.judging.choices import Cycle, Judge, Judgement, Manner, Relevance
-from causalweave.expert.judging.uncertainty import stated
-from causalweave.expert.questions import Answer, PairQuestion, Testimony
-from causalweave.expert.sampling.by_simulation import SimulatedSampler
-from causalweave.expert.sampling.questions import Sampler
+from causalweave.expert.lookup import LookupSession
+from causalweave.expert.questions import PairQuestion, Testimony
+from causalweave.expert.questions.question import PromptSettings
+from causalweave.expert.questions.simulation import Simulation
+from causalweave.expert.session import Session
 from causalweave.progress import Progress
 
 
@@ -42,50 +38,14 @@ class SimulatedExpert:
         if not (0 <= accuracy <= 1 and 0 <= false_arrows <= 1 and 0 <= misses <= 1):
             raise InputError("A simulated expert's accuracy and shares of false arrows and misses must be from 0 to 1.")
         self.name = f"simulated:{accuracy:g}"
-        self._edges = {(cause, effect) for cause, effect in edges}
-        self._skeleton = nx.Graph(list(self._edges))
-        self._confounded = set(map(frozenset, confounded))
-        self._accuracy, self._false_arrows, self._misses, self._seed = accuracy, false_arrows, misses, seed
+        true, hidden = frozenset((cause, effect) for cause, effect in edges), frozenset(map(frozenset, confounded))
+        self._simulation = Simulation(true, hidden, accuracy, false_arrows, misses, seed)
 
     def preview(self, question: PairQuestion) -> list[str]:
         return [f"Simulate an answer on {question.a.name} and {question.b.name}."]
 
     def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
-        return Testimony([self._one(question.a.name, question.b.name) for question in questions], way="simulated")
+        return Testimony([self._simulation.answer(x.a.name, x.b.name) for x in questions], way="simulated")
 
-    def judge(self, manner: Manner, progress: Progress) -> Judge:
-        return PairJudge(self, manner, progress, self._beyond_pairs)
-
-    def sampler(self, context: str, seed: int, progress: Progress) -> Sampler:
-        return SimulatedSampler(self, context, seed, self._one)
-
-    def _beyond_pairs(self, question: Relevance | Cycle) -> Judgement | None:
-        rng = random.Random(repr((self._seed, str(question))))
-        if rng.random() >= self._accuracy:
-            return stated(rng.randrange(len(question.options)), 1.0)
-        if isinstance(question, Relevance):
-            steps = self._distances(question.b.name).get(question.a.name)
-            return stated(0 if steps is None else 6 - steps, 1.0)
-        for position, move in enumerate(question.moves):
-            a, b = move.a.name, move.b.name
-            if (a, b) not in self._edges and ((b, a) in self._edges) == (move.action == "reverse"):
-                return stated(position, 1.0)
-        return None
-
-    def _distances(self, target: str) -> dict[str, int]:
-        return nx.single_source_shortest_path_length(self._skeleton, target, 5) if target in self._skeleton else {}
-
-    def _one(self, a: str, b: str, *occasion: str) -> Answer:
-        """The standing answer or, on a named occasion, a fresh one at the same rates."""
-        rng = random.Random(repr((self._seed, sorted((a, b)), *occasion)))
-        if (a, b) in self._edges or (b, a) in self._edges:
-            forward = ((a, b) in self._edges) == (rng.random() < self._accuracy)
-            if rng.random() < self._misses:
-                return Answer("none")
-        elif (confounded := frozenset((a, b)) in self._confounded) and rng.random() < self._accuracy:
-            return Answer("hidden")
-        elif confounded or rng.random() < self._false_arrows:
-            forward = (a < b) == (rng.random() < 0.5)
-        else:
-            return Answer("none")
-        return Answer("a->b" if forward else "b->a")
+    def session(self, settings: PromptSettings, budget: int | None, progress: Progress) -> Session:
+        return LookupSession(self, settings, budget, progress, self._simulation)

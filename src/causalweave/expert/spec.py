@@ -1,42 +1,39 @@
 """From `--model` to an expert."""
 
 from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import TypeAlias
 
 from causalweave.errors import InputError, suggestion
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.chat import ChatExpert
-from causalweave.expert.endpoint import Endpoint
-from causalweave.expert.judging.by_pairs import PairJudge
-from causalweave.expert.judging.choices import Judge, Judging, Manner
-from causalweave.expert.local import DEFAULT_MODEL, LocalModel
-from causalweave.expert.providers import PROVIDERS, locate
-from causalweave.expert.questions import Expert
+from causalweave.expert.chat.endpoint import Endpoint
+from causalweave.expert.chat.providers import PROVIDERS, locate
+from causalweave.expert.chat.session import ChatExpert
+from causalweave.expert.local.model import DEFAULT_MODEL, LocalModel
+from causalweave.expert.local.session import LocalExpert
+from causalweave.expert.lookup import LookupSession, PairExpert
+from causalweave.expert.questions.question import PromptSettings
 from causalweave.expert.recorded import RecordedExpert
-from causalweave.expert.sampling.by_pairs import PairSampler
-from causalweave.expert.sampling.questions import Sampler, Sampling
-from causalweave.expert.statements import StatementExpert
+from causalweave.expert.session import Session, SessionExpert
 from causalweave.options import Options
-from causalweave.progress import Progress
+from causalweave.progress import Progress, silent
+
+Expert: TypeAlias = SessionExpert | PairExpert
 
 
-def open_judge(expert: Expert, options: Options, progress: Progress) -> Judge:
-    """The expert, ready for LLM-CD's questions."""
-    settings = {name: getattr(options, name) for name in ("verb", "shots", "repeats", "temperature", "top_p", "budget")}
-    manner = Manner(options.context or "", **settings)
-    return expert.judge(manner, progress) if isinstance(expert, Judging) else PairJudge(expert, manner, progress)
-
-
-def open_sampler(expert: Expert, context: str, seed: int, progress: Progress) -> Sampler:
-    """The expert, ready for NLPSCM's questions."""
-    if isinstance(expert, Sampling):
-        return expert.sampler(context, seed, progress)
-    return PairSampler(expert, context, seed, progress)
+def open_session(expert: Expert, options: Options, budget: int | None = None, progress: Progress = silent) -> Session:
+    """The expert, ready for one run's questions."""
+    given = {field.name: getattr(options, field.name) for field in fields(PromptSettings)}
+    settings = replace(PromptSettings(**given), context=options.context or "")
+    if isinstance(expert, SessionExpert):
+        return expert.session(settings, budget, progress)
+    return LookupSession(expert, settings, budget, progress)
 
 
 def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
     """The expert that the options name. No model is loaded and nothing is sent until it is asked."""
     spec = options.model
-    if spec is None or isinstance(spec, Expert):
+    if spec is None or isinstance(spec, SessionExpert | PairExpert):
         return spec
     if not isinstance(spec, str):
         raise InputError(f"model must be text such as 'local' or 'table:FILE', not {type(spec).__name__}.")
@@ -50,7 +47,7 @@ def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
         raise InputError(f"--base-url does not apply to --model {kind}. Use it with --model server:NAME.")
     if kind == "local":
         local = LocalModel(name or DEFAULT_MODEL)
-        return StatementExpert(spec, local, ReplyCache(options.cache), tuned=local.manifest is not None)
+        return LocalExpert(spec, local, ReplyCache(options.cache), tuned=local.manifest is not None)
     if not name:
         raise InputError(f"--model {kind} needs a name: write {kind}:{'FILE' if kind == 'table' else 'NAME'}.")
     if kind == "table":

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from causalweave.expert.sampling.questions import EdgeType, mirrored
+from causalweave.expert.questions.edge_type import EdgeType, mirrored
 
 Status: TypeAlias = Literal["open", "promoted", "waiting", "refused"]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from causalweave.expert.questions import Expert
+from causalweave.expert.spec import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.by_tests import discover_by_tests
 from causalweave.methods.llm_cd.method import llm_cd

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 from causalweave.errors import InputError
-from causalweave.expert.sampling.questions import mirrored
+from causalweave.expert.questions.edge_type import mirrored
 from causalweave.graph.connections import Connections, Path
 from causalweave.graph.graph import Edge
 from causalweave.methods.beliefs import Beliefs

@@ -1,41 +1,50 @@
 """A dry run: what `discover` would ask, and what that would cost."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from causalweave.errors import InputError
-from causalweave.expert.chat import ChatExpert
-from causalweave.expert.prices import OWN_PRICE, Estimate, dollars
-from causalweave.expert.questions import Expert
-from causalweave.methods.llm_cd.rehearsal import rehearse
+from causalweave.expert.chat.prices import OWN_PRICE, Estimate, dollars
+from causalweave.expert.chat.session import ChatExpert
+from causalweave.expert.dry_run import listed
+from causalweave.methods.llm_cd.method import llm_cd
 from causalweave.methods.problem import Problem, pose
 from causalweave.methods.weave.method import planned_questions
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 
+IF_ABSTAINING = "These are the questions if the model abstains throughout. Its answers change the later ones."
+
 
 def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
-    problem = pose(data, options)
-    expert = expert_of(problem)
-    asked = rehearse(problem, expert, progress) if options.method == "llm-cd" else planned_questions(problem, progress)
-    return priced(expert, asked, options.max_cost)
+    problem = without_sending(pose(data, options))
+    (llm_cd if options.method == "llm-cd" else planned_questions)(problem, progress)
+    return plan_of(problem, IF_ABSTAINING if options.method == "llm-cd" else "")
 
 
-def expert_of(problem: Problem) -> Expert:
+def without_sending(problem: Problem) -> Problem:
+    """The same problem, whose sessions only note their questions."""
     if problem.expert is None:
         raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
-    return problem.expert
+    return replace(problem, noted=[])
 
 
-def priced(expert: Expert, asked: dict[str, Any], cap: float | None) -> dict[str, Any]:
-    """A whole plan, from its `pairs`, `questions` and any `note`."""
-    plan: dict[str, Any] = {"format": 1, "model": expert.name} | asked
-    if not isinstance(expert, ChatExpert):
-        return plan
-    estimate = expert.estimate([question["text"] for question in plan["questions"]])
-    note = f"{plan.get('note', '')} {_about_cost(estimate, cap)}".lstrip()
-    return plan | {"estimate": asdict(estimate), "note": note}
+def plan_of(problem: Problem, note: str) -> dict[str, Any]:
+    """What a run of a problem `without_sending` would have asked, and its price."""
+    expert, noted = problem.expert, problem.noted or []
+    assert expert is not None
+    plan, notes = {"format": 1, "model": expert.name, **listed(noted)}, [note]
+    if plan["follow_ups"]:
+        notes.append(
+            f"Up to {plan['follow_ups']:,} more follow, on pairs that the replies leave in doubt. "
+            "The figures here count them all."
+        )
+    if isinstance(expert, ChatExpert):
+        estimate = expert.backend.tariff.estimate([preview for _, preview in noted])
+        plan["estimate"] = asdict(estimate)
+        notes.append(_about_cost(estimate, problem.options.max_cost))
+    return plan | {"note": " ".join(filter(None, notes))}
 
 
 def _about_cost(estimate: Estimate, cap: float | None) -> str:

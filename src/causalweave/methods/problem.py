@@ -9,8 +9,10 @@ from typing import Any
 from causalweave.arrays import Bools
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.examples import find_example
-from causalweave.expert.questions import Expert, PairQuestion, Subject
-from causalweave.expert.spec import open_expert
+from causalweave.expert.dry_run import DryRunSession, Noted
+from causalweave.expert.questions import PairQuestion, Subject
+from causalweave.expert.session import Session
+from causalweave.expert.spec import Expert, open_expert, open_session
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
@@ -36,6 +38,8 @@ class Problem:
     warnings: tuple[str, ...]
     held_out: Table | None = None
     """The rows kept for scoring a predictor of the target. They are in neither `table` nor `columns`."""
+    noted: Noted | None = None
+    """In a dry run, the requests that would have been sent."""
 
     @property
     def names(self) -> list[str]:
@@ -47,6 +51,12 @@ class Problem:
     def question(self, a: int, b: int) -> PairQuestion:
         first, second = (self.subject(self.columns[at].variable.name) for at in (a, b))
         return PairQuestion(first, second, self.options.context or "")
+
+    def session(self, budget: int | None = None, progress: Progress = silent) -> Session:
+        """The expert, ready for one run's questions."""
+        assert self.expert is not None
+        session = open_session(self.expert, self.options, budget, progress)
+        return session if self.noted is None else DryRunSession(session, self.noted)
 
     def without(self, names: Collection[str]) -> "Problem":
         """The same, with these variables taking no part."""

@@ -4,8 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from causalweave.expert.understudy import Understudy
-from causalweave.methods.planning import expert_of, priced
+from causalweave.methods.planning import IF_ABSTAINING, plan_of, without_sending
 from causalweave.progress import Progress
 from causalweave.study.store import holds_study, transaction
 from causalweave.study.updating import Delivery, advance, prepare, screen
@@ -20,14 +19,8 @@ def dry_run(folder: str | os.PathLike[str], delivery: Delivery, progress: Progre
             repeated = state and stored.number_of(fingerprint)
     else:
         step, _ = prepare(None, delivery)
-    expert = expert_of(step.problem)
-    understudy, note = Understudy(expert, step.options.context or ""), ""
+    problem = without_sending(step.problem)
     if repeated:
-        note = f"The study already holds these rows, as batch {repeated}."
-    else:
-        step = screen(replace(step, problem=replace(step.problem, expert=understudy)), delivery)
-        advance(state, step, delivery.name, progress)
-        if step.options.method == "nlpscm":
-            note = "These are the questions if the model abstains throughout. Its answers change the later ones."
-    pairs = {frozenset((question["a"], question["b"])) for question in understudy.shown}
-    return priced(expert, {"pairs": len(pairs), "questions": understudy.shown, "note": note}, step.options.max_cost)
+        return plan_of(problem, f"The study already holds these rows, as batch {repeated}.")
+    advance(state, screen(replace(step, problem=problem), delivery), delivery.name, progress)
+    return plan_of(problem, IF_ABSTAINING if step.options.method == "nlpscm" else "")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from causalweave.errors import ExpertError, InputError
-from causalweave.expert.questions import Expert
+from causalweave.expert.spec import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.history import Batch
 from causalweave.methods.result import Result

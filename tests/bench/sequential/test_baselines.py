@@ -1,8 +1,11 @@
+import re
 from collections import Counter
 from itertools import combinations
 
 import networkx as nx
 import pytest
+from asking import ScriptedSession
+from loopback import knowing
 from truth import linear_table
 
 from causalweave import SimulatedExpert
@@ -11,6 +14,7 @@ from causalweave.bench.sequential import by_fci
 from causalweave.bench.sequential.baselines import BATCH_BASELINES, DATA_ALONE
 from causalweave.bench.sequential.model_alone import TRIPLETS, VOTES, covering_triplets
 from causalweave.bench.sequential.trial import Trial
+from causalweave.expert.questions.triplet import TripletQuestion
 from causalweave.options import Options
 
 Y, TURNED, NOTHING = (linear_table(edges, 600, seed=1, alone="abcd") for edges in ("ac bc cd", "ad bd dc", ""))
@@ -23,17 +27,16 @@ class Scripted(SimulatedExpert):
         super().__init__([], accuracy=1)
         self.answers, self.drawings, self.asked = answers, triplets, []
 
-    def sampler(self, context, seed, progress):
-        return self
+    def session(self, *given):
+        return ScriptedSession(lambda questions: list(map(self.reply, questions)), *given)
 
-    def edge_types(self, questions):
-        self.asked += questions
-        said = [self.answers.get(x.a.name + x.b.name, "none").split() for x in questions]
-        return [kinds[x.sample % len(kinds)] for x, kinds in zip(questions, said, strict=True)]
-
-    def triplets(self, questions):
-        names = ["".join(member.name for member in question.members) for question in questions]
-        return [list(map(tuple, self.drawings[name].split())) if name in self.drawings else None for name in names]
+    def reply(self, question):
+        if isinstance(question, TripletQuestion):
+            drawn = self.drawings.get("".join(member.name for member in question.members))
+            return drawn and list(map(tuple, drawn.split()))
+        self.asked.append(question)
+        kinds = self.answers.get(question.a.name + question.b.name, "none").split()
+        return kinds[question.sample % len(kinds)]
 
 
 def shown(name, batches=(Y,), **options):
@@ -105,12 +108,21 @@ def test_ils_csl_turns_and_drops_what_the_model_objects_to_and_asks_about_no_pai
         assert sorted(x.a.name + x.b.name for x in model.asked) == ["ab", "bc", "de"]
 
 
-def test_bfs_shows_the_correlation_so_far_and_refuses_the_arrow_that_leads_back():
-    model = Scripted(ab="-->", bc="-->", cd="-->", bd="<--")
-    assert shown("bfs-correlations", [Y, NOTHING], model=model)[-1] == {"a --> b", "b --> c", "c --> d"}
-    first, second = (x.correlation for x in model.asked if x.a.name + x.b.name == "cd")
-    assert first == pytest.approx(Y.c.corr(Y.d))
+def test_bfs_shows_the_correlations_so_far_and_refuses_the_arrow_that_leads_back(serve):
+    server = serve(knowing(set(map(tuple, ["ab", "bc", "cd", "db"]))))
+    graphs = shown("bfs-correlations", [Y, NOTHING], model="server:m", base_url=server.url)
+    assert graphs == [{"a --> b", "b --> c", "c --> d"}] * 2
+    assert [request.listing for request in server.requests] == ["columns", *["effects"] * 8]
+    about_c = [request for request in server.requests if request.pair == ("c",)]
+    (label,) = (label for label, name in about_c[0].columns.items() if name == "d")
+    first, second = (float(re.search(rf"correlations.*{label} (\S{{4}})", x.question)[1]) for x in about_c)
+    assert first == pytest.approx(Y.c.corr(Y.d), abs=0.005)
     assert 0.3 < second < first - 0.1
+
+
+def test_bfs_keeps_its_last_graph_once_the_budget_is_spent():
+    model = SimulatedExpert(["ab", "bc"], accuracy=1, false_arrows=0)
+    assert shown("bfs-correlations", [Y, Y], model=model, budget=3) == [{"a --> b", "b --> c"}] * 2
 
 
 @pytest.mark.parametrize("name", BATCH_BASELINES)

@@ -3,7 +3,7 @@ import math
 import pytest
 from scipy import integrate, stats
 
-from causalweave.expert.evidential import evidence
+from causalweave.expert.local.evidential import evidence
 from causalweave.expert.tuning import loss
 
 pytestmark = pytest.mark.model

@@ -4,20 +4,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from asking import session_of
 from judging import KINDS
 from typer.testing import CliRunner
 
 from causalweave import InputError, discover, finetune
 from causalweave.cli.app import app
-from causalweave.expert import local
-from causalweave.expert.judging.choices import Amendment, Manner
-from causalweave.expert.local import LocalModel
+from causalweave.expert.local import model as local
+from causalweave.expert.local.model import LocalModel
 from causalweave.expert.questions import Subject
-from causalweave.expert.spec import open_expert
+from causalweave.expert.questions.orientation import Amendment
 from causalweave.expert.tuning import corr2cause, training
 from causalweave.expert.tuning.examples import Example
-from causalweave.options import Options, TuningOptions
-from causalweave.progress import silent
+from causalweave.options import TuningOptions
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FEW_STEPS = {"questions": 4, "epochs": 2, "batch_size": 2, "rank": 2}
@@ -135,9 +134,9 @@ def test_labelled_pairs_are_learnt_and_the_folder_then_directs_a_new_pair(shallo
     tuning = finetune(tmp_path / "tuned", model=shallow, pairs=tmp_path / "pairs.csv", **pace)
     assert tuning.before.accuracy < tuning.after.accuracy == 1
     assert tuning.after.uncertainty < 0.3 < tuning.before.uncertainty
-    judge = open_expert(Options(model=f"local:{tmp_path / 'tuned'}"), []).judge(Manner(), silent)
+    session = session_of(model=f"local:{tmp_path / 'tuned'}")
     cause, effect = Subject("cause of fog"), Subject("effect of fog")
-    judgements = judge.decide([Amendment(cause, effect), Amendment(effect, cause)])
+    judgements = session.ask([Amendment(cause, effect), Amendment(effect, cause)])
     assert [Amendment.options[judgement.choice] for judgement in judgements] == ["keep", "reverse"]
     assert all(judgement.uncertainty < 0.49 for judgement in judgements)
 
@@ -155,7 +154,7 @@ def test_the_command_reports_a_finished_folder_without_training_again(shallow, t
 @pytest.mark.model
 def test_a_folder_in_format_1_serves_every_question_and_both_methods(tmp_path):
     spec = f"local:{shutil.copytree(SAMPLE, tmp_path / 'moved')}"
-    judgements = open_expert(Options(model=spec), []).judge(Manner(), silent).decide(KINDS)
+    judgements = session_of(model=spec).ask(KINDS)
     assert all(0 < judgement.uncertainty < 1 for judgement in judgements)
     assert discover("example:asia", method="llm-cd", target="lung", model=spec, budget=2).expert.way == "evidence"
     assert discover("example:asia", model=spec, budget=1).expert.answers[0].answer

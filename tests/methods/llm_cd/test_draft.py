@@ -1,8 +1,9 @@
+from asking import session_of
 from judging import Scripted
 
 from causalweave import Edge, Knowledge
-from causalweave.expert.judging.choices import MOST_OPTIONS
 from causalweave.expert.questions import Subject
+from causalweave.expert.questions.cycle import MOST_OPTIONS
 from causalweave.methods.llm_cd.draft import Draft
 from causalweave.methods.llm_cd.inquiry import Inquiry
 from causalweave.methods.llm_cd.steps import remove_cycles
@@ -27,7 +28,7 @@ def test_a_model_that_would_turn_one_edge_for_ever_may_turn_it_once():
     expert = Scripted(
         lambda question: next((x for x in question.options if x in ("reverse a -> b", "reverse b -> a")), None)
     )
-    unchosen = remove_cycles(graph, set(), lambda a, b: 0, Subject, Inquiry(expert, Options()))
+    unchosen = remove_cycles(graph, set(), lambda a, b: 0, Subject, Inquiry(session_of(expert), Options()))
     assert graph.shortest_cycle() is None
     assert "reverse b -> a" not in expert.batches[1][0].options
     assert unchosen
@@ -35,7 +36,7 @@ def test_a_model_that_would_turn_one_edge_for_ever_may_turn_it_once():
 
 def test_a_long_cycle_offers_its_weakest_edges():
     graph, expert = draft("ab bc cd de ef fg gh ha"), Scripted(reversing)
-    remove_cycles(graph, set(), lambda a, b: ord(a), Subject, Inquiry(expert, Options()))
+    remove_cycles(graph, set(), lambda a, b: ord(a), Subject, Inquiry(session_of(expert), Options()))
     ((question,),) = expert.batches
     assert (len(question.options), question.options[0]) == (MOST_OPTIONS, "remove h -> a")
     assert graph.get("a", "h") == Edge("a", "h", source="expert")

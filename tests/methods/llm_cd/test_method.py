@@ -15,7 +15,7 @@ from loopback import choosing, completion
 from truth import categorical_table, linear_table, named_edges, random_dag
 
 from causalweave import InputError, Knowledge, Result, SimulatedExpert, discover
-from causalweave.expert.judging.choices import Relevance
+from causalweave.expert.questions.relevance import Relevance
 from causalweave.methods.planning import dry_run
 from causalweave.options import Options
 

@@ -6,7 +6,7 @@ from scipy.stats import entropy
 from truth import linear_table
 
 from causalweave import Edge, Knowledge, discover
-from causalweave.expert.judging.choices import Amendment
+from causalweave.expert.questions.orientation import Amendment
 from causalweave.methods.by_tests import search_by_tests
 from causalweave.methods.llm_cd.draft import Draft
 from causalweave.methods.llm_cd.rounds import missed_rows, new_edges, unite

@@ -6,7 +6,10 @@ from scipy.stats import norm
 from truth import linear_table
 
 from causalweave import discover
-from causalweave.expert.judging.choices import Amendment, Cycle, Direction, Independence, Relevance
+from causalweave.expert.questions.cycle import Cycle
+from causalweave.expert.questions.independence import Independence
+from causalweave.expert.questions.orientation import Amendment, Direction
+from causalweave.expert.questions.relevance import Relevance
 
 FORK = linear_table("ac bc cd ef", 1500, seed=1)
 """PC finds a -> c <- b, c -> d and e - f."""

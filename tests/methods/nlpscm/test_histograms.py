@@ -2,7 +2,7 @@
 
 import pytest
 
-from causalweave.expert.sampling.questions import EDGE_TYPES
+from causalweave.expert.questions.edge_type import EDGE_TYPES
 from causalweave.methods.beliefs import Histogram
 from causalweave.methods.nlpscm.histograms import counted, dynamic_threshold, entropy, passes, selection_score
 from causalweave.options import StudyOptions

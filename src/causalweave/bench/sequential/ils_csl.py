@@ -7,7 +7,7 @@ import numpy as np
 
 from causalweave.bench.metrics import arrows
 from causalweave.bench.sequential.trial import Pair, Trial, arrow_of, denies
-from causalweave.expert.sampling.questions import EdgeType
+from causalweave.expert.questions.edge_type import EdgeType
 from causalweave.graph.graph import Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.problem import Problem
@@ -32,7 +32,7 @@ def _supervised(trial: Trial, problem: Problem, said: dict[Pair, EdgeType | None
         learnt = [(names[a], names[b]) for a, b in np.argwhere(modes[0].arrows).tolist()]
         free = {(min(edge), max(edge)): edge for edge in learnt if edge not in knowledge.required}
         new = [pair for pair in free if pair not in said]
-        said.update(zip(new, trial.edge_types(list(map(trial.question, new))), strict=True))
+        said.update(zip(new, trial.ask(list(map(trial.question, new))), strict=True))
         turned = [(b, a) for pair, (a, b) in free.items() if arrow_of(pair, said[pair]) == (b, a)]
         denied = [pair for pair in free if denies(said[pair])]
         if (amended := _amended(trial, knowledge, turned, denied)) is None:

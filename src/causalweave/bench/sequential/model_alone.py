@@ -3,13 +3,16 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
 from causalweave.bench.baselines import add_arrow, breadth_first, required_draft
 from causalweave.bench.sequential.trial import Pair, Trial, arrow_of, denies
-from causalweave.expert.sampling.questions import mirrored
+from causalweave.expert.questions.edge_type import mirrored
+from causalweave.expert.questions.neighbours import Named, Neighbours
+from causalweave.expert.questions.question import Question
+from causalweave.expert.questions.triplet import TripletQuestion
 from causalweave.graph.graph import Edge, Graph
 from causalweave.methods.llm_cd.draft import Draft
 from causalweave.methods.problem import Problem
@@ -26,7 +29,7 @@ def pairwise_voting(trial: Trial) -> Graph:
     """Each pair is asked about several times, and the commonest answer stands."""
     asked = [(pair, sample) for sample in range(VOTES) for pair in trial.pairs]
     votes: dict[Pair, Votes] = defaultdict(Counter)
-    for (pair, _), kind in zip(asked, trial.edge_types([trial.question(*each) for each in asked]), strict=True):
+    for (pair, _), kind in zip(asked, trial.ask([trial.question(*each) for each in asked]), strict=True):
         if (arrow := arrow_of(pair, kind)) or denies(kind):
             votes[pair][arrow] += 1
     return _elect(trial, votes)
@@ -36,7 +39,9 @@ def triplet_voting(trial: Trial) -> Graph:
     """Vashishtha et al. (2025): the model draws the arrows among three variables at a time, and each drawing votes."""
     triplets = covering_triplets(trial.whole.names, trial.whole.options.seed)
     votes: dict[Pair, Votes] = defaultdict(Counter)
-    for members, arrows in zip(triplets, trial.triplets(triplets), strict=True):
+    subject = trial.whole.subject
+    questions = [TripletQuestion((subject(a), subject(b), subject(c))) for a, b, c in triplets]
+    for members, arrows in zip(triplets, trial.ask(questions), strict=True):
         for a, b in () if arrows is None else combinations(members, 2):
             drawn: list[Pair | None] = [arrow for arrow in arrows or () if set(arrow) == {a, b}]
             votes[a, b].update(drawn or [None])
@@ -61,7 +66,7 @@ def _elect(trial: Trial, votes: Mapping[Pair, Votes]) -> Graph:
     """The winning arrows, by their share of the votes. One more question about the pair breaks a tie."""
     tied = [pair for pair, cast in votes.items() if len(top := cast.most_common(2)) == 2 and top[0][1] == top[1][1]]
     winners = {pair: cast.most_common(1)[0][0] for pair, cast in votes.items()}
-    deciders = trial.edge_types([trial.question(pair, VOTES) for pair in tied])
+    deciders = trial.ask([trial.question(pair, VOTES) for pair in tied])
     winners |= {pair: arrow_of(pair, kind) for pair, kind in zip(tied, deciders, strict=True)}
     shares = {arrow: votes[pair][arrow] / votes[pair].total() for pair, arrow in winners.items() if arrow}
     return trial.dag(sorted(shares, key=lambda arrow: -shares[arrow]))
@@ -70,7 +75,7 @@ def _elect(trial: Trial, votes: Mapping[Pair, Votes]) -> Graph:
 def pag_pairwise(trial: Trial) -> Graph:
     """Section 4.1: a question for each pair, over the eight types. An arrow that closes a cycle is left open."""
     draft, others = required_draft(trial.whole), []
-    for (a, b), kind in zip(trial.pairs, trial.edge_types(list(map(trial.question, trial.pairs))), strict=True):
+    for (a, b), kind in zip(trial.pairs, trial.ask(list(map(trial.question, trial.pairs))), strict=True):
         if kind in ("<--", "<-o"):
             a, b, kind = b, a, mirrored(kind)
         if kind == "-->":
@@ -89,14 +94,18 @@ def _open_edge(draft: Draft, a: str, b: str, mark: str) -> Edge:
 
 
 def bfs_correlations(trial: Trial) -> Iterator[Graph]:
-    """Jiralerspong et al. (2024): `llm-bfs`, with each pair's correlation in the rows so far shown to the model."""
-    said: dict[Pair, Pair | None] = {}
+    """Jiralerspong et al. (2024): `llm-bfs`, with the correlations in the rows so far shown to the model."""
+    said: dict[str | None, Named | None] = {}
+
+    def ask(question: Question[Named]) -> Named | None:
+        """The roots are asked for once. Where a later batch gets no answer, the last one on that variable stands."""
+        about = question.subject.name if isinstance(question, Neighbours) else None
+        if (about or about not in said) and (named := trial.ask([question])[0]) is not None:
+            said[about] = named
+        return said.get(about)
+
     for number in trial.numbers:
-        seen = correlations(trial.so_far(number))
-        kinds = trial.edge_types([trial.question(pair, correlation=seen.get(pair)) for pair in trial.pairs])
-        said |= {pair: arrow_of(pair, kind) for pair, kind in zip(trial.pairs, kinds, strict=True) if kind}
-        strongest = sorted(said, key=lambda pair: -abs(seen.get(pair, 0.0)))
-        yield trial.whole.graph(breadth_first(trial.whole, [arrow for pair in strongest if (arrow := said[pair])]))
+        yield trial.whole.graph(breadth_first(trial.whole, ask, correlations(trial.so_far(number))))
 
 
 def correlations(problem: Problem) -> dict[Pair, float]:
@@ -104,4 +113,4 @@ def correlations(problem: Problem) -> dict[Pair, float]:
     if len(problem.columns) < 2:
         return {}
     matrix = np.corrcoef([column.values for column in problem.columns])
-    return {(a, b): float(matrix[i, j]) for (i, a), (j, b) in combinations(enumerate(problem.names), 2)}
+    return {(a, b): float(matrix[i, j]) for (i, a), (j, b) in permutations(enumerate(problem.names), 2)}

@@ -4,22 +4,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from causalweave.bench.baselines import add_arrow, required_draft
 from causalweave.errors import InputError
-from causalweave.expert.sampling.questions import EdgeQuestion, EdgeType, Sampler, TripletQuestion
-from causalweave.expert.spec import open_sampler
+from causalweave.expert.questions.edge_type import EdgeQuestion, EdgeType
+from causalweave.expert.questions.question import Question, Said
+from causalweave.expert.session import Session
 from causalweave.graph.graph import Graph
 from causalweave.methods.problem import Problem, pose
 from causalweave.options import Options
-from causalweave.progress import silent
 
 Pair: TypeAlias = tuple[str, str]
-T = TypeVar("T")
 
 
 class Trial:
@@ -49,29 +48,20 @@ class Trial:
                 add_arrow(draft, a, b)
         return self.whole.graph(draft)
 
-    def question(self, pair: Pair, sample: int = 0, correlation: float | None = None) -> EdgeQuestion:
-        return EdgeQuestion(self.whole.subject(pair[0]), self.whole.subject(pair[1]), sample, correlation=correlation)
+    def question(self, pair: Pair, sample: int = 0) -> EdgeQuestion:
+        return EdgeQuestion(self.whole.subject(pair[0]), self.whole.subject(pair[1]), sample)
 
-    def edge_types(self, questions: Sequence[EdgeQuestion]) -> list[EdgeType | None]:
-        """None past the budget, too."""
-        kinds = self._sampler.edge_types(put) if (put := self._spend(questions)) else []
-        return kinds + [None] * (len(questions) - len(kinds))
-
-    def triplets(self, triplets: Sequence[tuple[str, ...]]) -> list[list[Pair] | None]:
-        subject = self.whole.subject
-        put = [TripletQuestion((subject(a), subject(b), subject(c))) for a, b, c in self._spend(triplets)]
-        return (self._sampler.triplets(put) if put else []) + [None] * (len(triplets) - len(put))
-
-    def _spend(self, questions: Sequence[T]) -> Sequence[T]:
+    def ask(self, questions: Sequence[Question[Said]]) -> list[Said | None]:
+        """None past the budget, too. As in NLPSCM it counts questions, and probes and retries come on top."""
         put = questions[: None if self._budget is None else self._budget - self.questions]
         self.questions += len(put)
-        return put
+        return [*(self._session.ask(put) if put else ()), *[None] * (len(questions) - len(put))]
 
     @cached_property
-    def _sampler(self) -> Sampler:
+    def _session(self) -> Session:
         if self.whole.expert is None:
             raise InputError("This baseline needs a model. Name one with --model.")
-        return open_sampler(self.whole.expert, self.whole.options.context or "", self.whole.options.seed, silent)
+        return self.whole.session()
 
 
 def arrow_of(pair: Pair, kind: EdgeType | None) -> Pair | None:

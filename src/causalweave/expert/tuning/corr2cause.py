@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalweave.arrays import Bools
-from causalweave.expert.judging.claims import yes_or_no
+from causalweave.expert.questions.claims import yes_or_no
 from causalweave.expert.tuning.examples import HELD_OUT, Example, Examples, split
 from causalweave.graph.separation import d_separated, reachable
 

@@ -6,15 +6,15 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from causalweave.errors import InputError
-from causalweave.expert.judging.choices import Amendment, Manner
-from causalweave.expert.judging.claims import as_prompts, claims
-from causalweave.expert.questions import Subject, pool
+from causalweave.expert.questions.claims import as_prompts
+from causalweave.expert.questions.orientation import Amendment
+from causalweave.expert.questions.question import PromptSettings, Subject
+from causalweave.expert.questions.verdicts import pool
 from causalweave.expert.recorded import read_opinions
 from causalweave.table.descriptions import read_declarations
 
 HELD_OUT = 0.2
 FEWEST_PAIRS = 5
-_TRUE_CLAIM = {"a->b": 0, "none": 1, "hidden": 1, "b->a": 2}
 T = TypeVar("T")
 
 
@@ -40,15 +40,15 @@ def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Exam
     groups = []
     for a, b in sorted(pair for pair in opinions if pair[0] < pair[1]):
         answer = pool(opinions[a, b])
-        if answer and answer.verdict in _TRUE_CLAIM:
+        if answer and answer.verdict in Amendment.by_verdict:
             edge = Amendment(
                 *(Subject(name, declared[name].description if name in declared else "") for name in (a, b))
             )
             groups.append(
                 [
-                    Example(prompt, position == _TRUE_CLAIM[answer.verdict])
-                    for position, claim in enumerate(claims(edge))
-                    for prompt in as_prompts(claim, Manner(context))
+                    Example(prompt, position == Amendment.by_verdict[answer.verdict])
+                    for position, claim in enumerate(edge.claims())
+                    for prompt in as_prompts(claim, PromptSettings(context))
                 ]
             )
     if len(groups) < FEWEST_PAIRS:

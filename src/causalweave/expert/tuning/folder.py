@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from causalweave.errors import InputError
-from causalweave.expert.evidential import FORMAT, MANIFEST, read_manifest
+from causalweave.expert.local.evidential import FORMAT, MANIFEST, read_manifest
 from causalweave.output import replacing, writable_folder, write_text
 
 _CHECKPOINT = "checkpoint.pt"

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from causalweave.errors import ExpertError, InputError
-from causalweave.expert.evidential import evidence, yes_over_no
-from causalweave.expert.judging.uncertainty import vacuity
-from causalweave.expert.local import DEFAULT_MODEL, LocalModel, reason, require_extra
+from causalweave.expert.local.evidential import evidence, yes_over_no
+from causalweave.expert.local.model import DEFAULT_MODEL, LocalModel, reason, require_extra
+from causalweave.expert.questions.uncertainty import vacuity
 from causalweave.expert.tuning import corr2cause
 from causalweave.expert.tuning.examples import Example, Examples, from_pairs
 from causalweave.expert.tuning.folder import TuningFolder

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from causalweave.expert.judging.choices import Judge
-from causalweave.expert.spec import open_judge
 from causalweave.graph.graph import Edge, Graph
 from causalweave.methods.by_tests import Search, search_by_tests
 from causalweave.methods.disputes import disagreements
@@ -20,11 +18,11 @@ from causalweave.methods.targeting import possible_parents
 from causalweave.progress import Progress
 
 
-def llm_cd(problem: Problem, progress: Progress, judge: Judge | None = None) -> Result:
-    """Run the method. `judge` stands in for the problem's expert."""
+def llm_cd(problem: Problem, progress: Progress) -> Result:
+    """Run the method."""
     options, target = problem.options, str(problem.options.target)
-    judge = judge or (open_judge(problem.expert, options, progress) if problem.expert else None)
-    inquiry = Inquiry(judge, options)
+    session = problem.session(options.budget, progress) if problem.expert else None
+    inquiry = Inquiry(session, options)
     dropped = screen(problem, target, inquiry)
     screened = problem.without(dropped)
     first = search_by_tests(screened, progress, ModelReferee(screened, inquiry))
@@ -34,10 +32,10 @@ def llm_cd(problem: Problem, progress: Progress, judge: Judge | None = None) -> 
     )
     alone = search_by_tests(screened, progress) if _overturned(record) else first
     graph, data_only = problem.graph(edges), problem.graph(alone.edges)
-    report = expert_report(problem.expert.name, judge, inquiry, data_only) if problem.expert and judge else None
+    report = expert_report(problem.expert.name, session, inquiry, data_only) if problem.expert and session else None
     return problem.result(
         graph,
-        [*first.warnings, *(judge.notices if judge else ()), *cautions(options, record, graph, report)],
+        [*first.warnings, *inquiry.notices, *cautions(options, record, graph, report)],
         dag=tuple((edge.a, edge.b) for edge in graph.edges),
         data_only=data_only,
         expert=report,

@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-from causalweave.expert.judging.choices import MOST_OPTIONS, Amendment, Cycle, Direction, Independence, Move, Relevance
 from causalweave.expert.questions import Subject
+from causalweave.expert.questions.cycle import MOST_OPTIONS, Cycle, Move
+from causalweave.expert.questions.independence import Independence
+from causalweave.expert.questions.orientation import Amendment, Direction
+from causalweave.expert.questions.relevance import Relevance
 from causalweave.graph.graph import Edge
 from causalweave.methods.llm_cd.draft import Draft
 from causalweave.methods.llm_cd.inquiry import Inquiry

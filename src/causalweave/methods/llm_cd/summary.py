@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from causalweave.errors import listing
-from causalweave.expert.judging.choices import Amendment, Direction, Judge
 from causalweave.expert.questions import Verdict
+from causalweave.expert.questions.orientation import Amendment, Direction
+from causalweave.expert.session import Session
 from causalweave.graph.graph import Graph
 from causalweave.methods.hearing import ExpertReport, PairAnswer, agreement_report
 from causalweave.methods.llm_cd.inquiry import Inquiry
@@ -15,7 +16,7 @@ from causalweave.options import Options
 _VERDICTS: dict[type, tuple[Verdict, ...]] = {Amendment: ("a->b", "none", "b->a"), Direction: ("a->b", "b->a")}
 
 
-def expert_report(model: str, judge: Judge, inquiry: Inquiry, data_only: Graph) -> ExpertReport:
+def expert_report(model: str, session: Session, inquiry: Inquiry, data_only: Graph) -> ExpertReport:
     """Its first answer on each edge."""
     answers: dict[frozenset[str], PairAnswer] = {}
     for question, said in inquiry.heard.items():
@@ -23,7 +24,7 @@ def expert_report(model: str, judge: Judge, inquiry: Inquiry, data_only: Graph) 
             a, b = question.a.name, question.b.name
             answer = (_VERDICTS[type(question)][said.choice], round(said.confidence, 3)) if said else ()
             answers.setdefault(frozenset((a, b)), PairAnswer(a, b, *answer))
-    report = agreement_report(model, judge.usage, judge.way, list(answers.values()), data_only)
+    report = agreement_report(model, session.usage, session.way, list(answers.values()), data_only)
     return replace(report, pairs_asked=len({frozenset(x.about) for x in inquiry.decisions if x.step != "cycles"}))
 
 

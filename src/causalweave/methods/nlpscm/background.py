@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
-from causalweave.expert.sampling.questions import EdgeType
+from causalweave.expert.questions.edge_type import EdgeType
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import ARROW, CIRCLE, NONE, TAIL, directed
 from causalweave.graph.separation import reachable

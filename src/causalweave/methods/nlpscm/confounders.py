@@ -8,7 +8,9 @@ from unicodedata import normalize
 
 from causalweave.effects.equations import Latent
 from causalweave.expert.questions import Subject
-from causalweave.expert.sampling.questions import ConfounderQuestion, PriorQuestion, Sampler
+from causalweave.expert.questions.confounder import ConfounderQuestion
+from causalweave.expert.questions.prior import PriorQuestion
+from causalweave.expert.session import Session
 from causalweave.graph.graph import Edge
 from causalweave.methods.beliefs import Confounder
 from causalweave.methods.nlpscm.histograms import passes
@@ -32,7 +34,7 @@ def spelling(name: str) -> str:
 class Naming:
     problem: Problem
     options: StudyOptions
-    sampler: Sampler
+    session: Session
     graph: tuple[Edge, ...]
     questions: int = 0
 
@@ -46,7 +48,7 @@ class Naming:
                 ConfounderQuestion(*self._subjects(x), sum(x.names.values()) + x.abstained, self.graph, candidates)
                 for x in (found[at] for at in open_)
             ]
-            for at, name in zip(open_, self.sampler.confounders(questions), strict=True):
+            for at, name in zip(open_, self.session.ask(questions), strict=True):
                 found[at] = self._counted(found[at], name)
             total, self.questions = sum(sum(x.names.values()) for x in found), self.questions + len(questions)
         return self._with_priors(found, {candidate.name: candidate for candidate in candidates})
@@ -70,7 +72,7 @@ class Naming:
         questions = [
             PriorQuestion(candidates.get(name, Subject(name)), self._subjects(found[at])) for at, name in stale.items()
         ]
-        for (at, name), belief in zip(stale.items(), self.sampler.priors(questions), strict=True):
+        for (at, name), belief in zip(stale.items(), self.session.ask(questions), strict=True):
             stated = vars(belief) if belief else {"mean": None, "sd": None, "correlations": ()}
             found[at] = replace(found[at], prior_for=name, **stated)
         self.questions += len(questions)

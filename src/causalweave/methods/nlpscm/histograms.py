@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from causalweave.expert.sampling.questions import EdgeType
+from causalweave.expert.questions.edge_type import EdgeType
 from causalweave.methods.beliefs import Histogram
 from causalweave.options import StudyOptions
 

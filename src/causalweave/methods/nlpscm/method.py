@@ -8,8 +8,8 @@ import numpy as np
 
 from causalweave.errors import listing
 from causalweave.expert.questions import Verdict
-from causalweave.expert.sampling.questions import EdgeType, Sampler
-from causalweave.expert.spec import open_sampler
+from causalweave.expert.questions.edge_type import EdgeType
+from causalweave.expert.session import Session
 from causalweave.graph.graph import Graph
 from causalweave.graph.marks import NONE, marks_of
 from causalweave.methods.beliefs import Beliefs, Confounder, Histogram
@@ -51,19 +51,19 @@ def nlpscm(step: Step, progress: Progress) -> Outcome:
     inquiry.recall(beliefs.histograms)
     structure = structure_under(inquiry.background, alone, names, barred, options.colliders)
 
-    sampler, questions = None, 0
+    session, questions = None, 0
     if problem.expert is not None:
-        sampler = open_sampler(problem.expert, options.context or "", options.seed, progress)
+        session = problem.session(progress=progress)
         budget = QUESTIONS_PER_VARIABLE * len(names) if options.budget is None else options.budget
-        questions = inquiry.ask(problem, sampler, structure, budget, rng, progress)
+        questions = inquiry.ask(problem, session, structure, budget, rng, progress)
         structure = structure_under(inquiry.background, alone, names, barred, options.colliders)
     graph = problem.graph(edge for edge in structure.edges if not _is_imposed(problem.imposed, edge.a, edge.b))
 
     known = {(x.a, x.b): x for x in beliefs.confounders}
     hidden = [known.get((x.a, x.b), Confounder(x.a, x.b)) for x in graph.edges if x.mark == "<->"]
-    if sampler is not None and options.budget != 0:
+    if session is not None and options.budget != 0:
         progress("Naming hidden causes", 0, None)
-        naming = Naming(problem, options, sampler, graph.edges)
+        naming = Naming(problem, options, session, graph.edges)
         hidden, questions = naming.continued(hidden), questions + naming.questions
     known |= {(x.a, x.b): x for x in hidden if x.names or x.abstained}
 
@@ -71,12 +71,12 @@ def nlpscm(step: Step, progress: Progress) -> Outcome:
     equations, moments = fitted(step, graph, latents(hidden, problem, options.confounders or ()))
 
     histograms = tuple(inquiry.histograms.values())
-    report = sampler and _report(step, sampler, histograms, data_only)
+    report = session and _report(step, session, histograms, data_only)
     warnings = [
         *_resting(step),
         *alone.warnings,
         *structure.warnings,
-        *(sampler.notices if sampler else ()),
+        *(session.notices if session else ()),
         *_refusals(histograms),
     ]
     result = problem.result(
@@ -97,7 +97,7 @@ def _is_imposed(imposed: Sequence[tuple[str, str]], a: str, b: str) -> bool:
     return (a, b) in imposed or (b, a) in imposed
 
 
-def _report(step: Step, sampler: Sampler, histograms: Sequence[Histogram], data_only: Graph) -> ExpertReport:
+def _report(step: Step, session: Session, histograms: Sequence[Histogram], data_only: Graph) -> ExpertReport:
     """A pair's answer is its top bin."""
     assert step.problem.expert is not None
     answers = [
@@ -107,8 +107,8 @@ def _report(step: Step, sampler: Sampler, histograms: Sequence[Histogram], data_
         for x in histograms
     ]
     earlier = step.previous.expert if step.previous else None
-    way = sampler.way or (earlier.way if earlier else "")
-    return agreement_report(step.problem.expert.name, sampler.usage, way, answers, data_only)
+    way = session.way or (earlier.way if earlier else "")
+    return agreement_report(step.problem.expert.name, session.usage, way, answers, data_only)
 
 
 def _resting(step: Step) -> Iterator[str]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalweave.arrays import Bools, Floats
-from causalweave.expert.sampling.questions import EdgeQuestion, Sampler
+from causalweave.expert.questions.edge_type import EdgeQuestion
+from causalweave.expert.session import Session
 from causalweave.graph.graph import Edge
 from causalweave.graph.marks import CIRCLE, NONE, written
 from causalweave.methods.beliefs import Histogram, Status
@@ -49,7 +50,7 @@ class Inquiry:
     def ask(
         self,
         problem: Problem,
-        sampler: Sampler,
+        session: Session,
         structure: Structure,
         budget: int,
         rng: np.random.Generator,
@@ -68,7 +69,7 @@ class Inquiry:
             before = self._histogram(pair)
             subjects = problem.subject(before.a), problem.subject(before.b)
             question = EdgeQuestion(*subjects, before.total + before.abstained, tuple(graph.values()))
-            (answer,) = sampler.edge_types([question])
+            (answer,) = session.ask([question])
             self.total += answer is not None
             self._file(pair, equations.counted(before, answer))
             if not self._is_open(pair):

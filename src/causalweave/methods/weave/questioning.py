@@ -1,19 +1,34 @@
 """Step 2: put the questions to the expert."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
+from causalweave.expert.chat.session import ChatExpert
+from causalweave.expert.dry_run import listed
 from causalweave.expert.questions import Answer
 from causalweave.expert.recorded import RecordedExpert
+from causalweave.expert.session import Session
 from causalweave.expert.simulated import SimulatedExpert
 from causalweave.expert.usage import Usage
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.hearing import ExpertReport
 from causalweave.methods.problem import Problem
-from causalweave.methods.weave.selection import PAIRS_PER_VARIABLE, choose_pairs, marked, rank_pairs, shortlists
-from causalweave.progress import Progress
+from causalweave.methods.weave.cause_lists import REQUESTS_PER_VARIABLE, CauseLists
+from causalweave.methods.weave.selection import (
+    PAIRS_PER_VARIABLE,
+    Pair,
+    choose_pairs,
+    marked,
+    rank_pairs,
+    settled,
+    shortlists,
+    unheard,
+)
+from causalweave.progress import Progress, silent
 from causalweave.search.posterior import Posterior
+
+Heard: TypeAlias = dict[Pair, Answer | None]
 
 
 @dataclass(frozen=True)
@@ -35,37 +50,78 @@ def question_expert(
     """The `earlier` answers count with the new ones, and are not asked again."""
     assert problem.expert is not None
     index = {name: at for at, name in enumerate(problem.names)}
-    heard = {
+    heard: Heard = {
         (index[said.a], index[said.b]): said.answer and Answer(said.answer, said.probability or 0.0)
         for said in (earlier.answers if earlier else ())
         if said.a in index and said.b in index
     }
-    pairs = _pairs_to_ask(problem, posterior, constraints, list(heard))
-    testimony = problem.expert.answer([problem.question(a, b) for a, b in pairs], problem.options.budget, progress)
-    heard |= zip(pairs[: len(pairs) - testimony.unasked], testimony.answers, strict=False)
-    way = testimony.way or (earlier.way if earlier else "")
-    return Answers(problem.expert.name, list(heard), list(heard.values()), way, testimony.notices, testimony.took)
+    ask = _ask_for_causes if isinstance(problem.expert, ChatExpert) else _ask_about_pairs
+    new = ask(problem, posterior, constraints, list(heard), progress)
+    heard |= zip(new.pairs, new.answers, strict=True)
+    return replace(
+        new, pairs=list(heard), answers=list(heard.values()), way=new.way or (earlier.way if earlier else "")
+    )
 
 
 def preview_questions(problem: Problem, posterior: Posterior, constraints: Constraints) -> dict[str, Any]:
-    """A dry run's `pairs` and `questions`."""
-    assert problem.expert is not None
-    pairs = [problem.question(a, b) for a, b in _pairs_to_ask(problem, posterior, constraints)]
-    questions = [{"a": x.a.name, "b": x.b.name, "text": text} for x in pairs for text in problem.expert.preview(x)]
-    return {"pairs": len(pairs), "questions": questions}
+    """A dry run's `pairs`, `questions` and `follow_ups`."""
+    noted = [] if problem.noted is None else problem.noted
+    question_expert(replace(problem, noted=noted), posterior, constraints, None, silent)
+    return listed(noted)
 
 
-def _pairs_to_ask(
-    problem: Problem, posterior: Posterior, constraints: Constraints, asked: Sequence[tuple[int, int]] = ()
-) -> list[tuple[int, int]]:
-    expert, budget, names = problem.expert, problem.options.budget, problem.names
-    assert expert is not None
+def _ask_about_pairs(
+    problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
+) -> Answers:
+    """A file is heard in full, and a simulated expert on the pairs that a chat model would be shown."""
+    expert, budget, count = problem.expert, problem.options.budget, len(problem.columns)
     if isinstance(expert, RecordedExpert):
-        index = {name: at for at, name in enumerate(names)}
-        among = marked([(index[a], index[b]) for a, b in expert.listed if a in index and b in index], len(names))
+        index = {name: at for at, name in enumerate(problem.names)}
+        among = marked([(index[a], index[b]) for a, b in expert.listed if a in index and b in index], count)
+        pairs = rank_pairs(posterior, constraints, among & ~marked(asked, count))
     elif isinstance(expert, SimulatedExpert):
-        among = shortlists(posterior, problem.options.seed)
+        pairs = rank_pairs(
+            posterior, constraints, unheard(shortlists(posterior, problem.options.seed), asked, posterior)
+        )
     else:
-        most = PAIRS_PER_VARIABLE * len(names) if budget is None else budget // expert.questions_per_pair
-        return choose_pairs(posterior, constraints, most, asked)
-    return rank_pairs(posterior, constraints, among & ~marked(asked, len(names)))[:budget]
+        pairs = choose_pairs(posterior, constraints, PAIRS_PER_VARIABLE * count if budget is None else budget, asked)
+    session = problem.session(budget, progress)
+    return _collected(problem, session, _one_by_one(problem, session, pairs))
+
+
+def _ask_for_causes(
+    problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
+) -> Answers:
+    budget, count = problem.options.budget, len(problem.columns)
+    session = problem.session(REQUESTS_PER_VARIABLE * count if budget is None else budget, progress)
+    shown = shortlists(posterior, problem.options.seed)
+    wanted = rank_pairs(posterior, constraints, unheard(shown, asked, posterior))
+    lists = CauseLists(session, [problem.subject(name) for name in problem.names], shown)
+    if not lists.ask(wanted):
+        pairs = choose_pairs(posterior, constraints, session.budget.left or 0, asked)
+        notice = "The model wrote no readable list of causes, so any budget left went to questions on single pairs."
+        return _collected(problem, session, _one_by_one(problem, session, pairs), notice)
+    covered, known, notices = list(filter(lists.covered, wanted)), settled(constraints), []
+    lists.follow_up([pair for pair in covered if not known[pair]], posterior)
+    if covered and len(covered) < len(wanted):
+        notices.append(f"The budget left no room for {len(wanted) - len(covered):,} of the {len(wanted):,} pairs.")
+    if covered and shown.sum() < count * (count - 1):
+        notices.append(
+            f"The table is too wide to show whole, so the model saw a shortlist for each variable: "
+            f"{shown.sum() // 2:,} of the {count * (count - 1) // 2:,} pairs."
+        )
+    heard = _collected(problem, session, {pair: lists.answer(pair) for pair in covered}, *notices)
+    return replace(heard, way="stated" if covered else "")
+
+
+def _one_by_one(problem: Problem, session: Session, pairs: Sequence[Pair]) -> Heard:
+    """Pairs that the budget does not reach are left out: they are no abstentions."""
+    questions = [problem.question(a, b) for a, b in pairs[: session.budget.left]]
+    said = zip(pairs, questions, session.ask(questions), strict=False)
+    return {pair: answer for pair, question, answer in said if question not in session.unasked}
+
+
+def _collected(problem: Problem, session: Session, heard: Heard, *notices: str) -> Answers:
+    assert problem.expert is not None
+    told = [*notices, *session.notices]
+    return Answers(problem.expert.name, list(heard), list(heard.values()), session.way, told, session.usage)

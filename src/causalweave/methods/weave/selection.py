@@ -36,7 +36,7 @@ def choose_pairs(posterior: Posterior, constraints: Constraints, most: int, aske
 
 
 def rank_pairs(posterior: Posterior, constraints: Constraints, among: Bools) -> list[Pair]:
-    """All of these pairs, the most useful first. Those that the knowledge settles only test the expert, so come last."""
+    """All of these pairs, the most useful first. Those that the knowledge settles come last."""
     known = settled(constraints)
     return [pair for part in (~known, known) for pair in _ranked(posterior, among & part, among.size, fill=True)]
 
@@ -69,6 +69,16 @@ def shortlists(posterior: Posterior, seed: int) -> Bools:
                 shown[x, y] = shown[y, x] = True
                 sizes[x], sizes[y] = sizes[x] + 1, sizes[y] + 1
     return shown
+
+
+def unheard(shown: Bools, asked: Sequence[Pair], posterior: Posterior) -> Bools:
+    """The shown pairs that a study's earlier batches have not covered.
+
+    Shortlists shift a little with each batch. A variable that has had one gains only pairs that the data now favours.
+    """
+    heard = marked(asked, len(shown))
+    short = heard.sum(axis=1) < (FAVOURED if len(shown) > WIDEST_SHOWN_WHOLE else len(shown))
+    return shown & ~heard & (short | short[:, None] | (posterior.adjacency >= _IN_DOUBT))
 
 
 def _ranked(posterior: Posterior, among: Bools, most: int, fill: bool) -> list[Pair]:

@@ -1,0 +1,164 @@
+"""The back end for a causal language model run in this process, through transformers."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from causalweave.errors import ExpertError, InputError, listing
+from causalweave.expert.backend import Deliver, Json
+from causalweave.expert.local.evidential import evidence, padded, read_manifest, yes_over_no
+from causalweave.expert.usage import Usage
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_BATCH_TOKENS = {"cpu": 512, "cuda": 4096, "mps": 1024}
+"""Tokens in one forward pass. Their logits, a vocabulary wide each, are what takes the memory."""
+
+
+class LocalModel:
+    """It is loaded only if something is sent.
+
+    It replies to {"statements": [...]} with each one's "log_likelihoods" and, if it is fine-tuned, to
+    {"prompts": [...]} with each one's "evidence" for yes and for no.
+    """
+
+    def __init__(self, name: str) -> None:
+        folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+        self.source, self._is_folder = name, folder.is_dir()
+        self.identity: object = ["local", name]
+        self.manifest = read_manifest(folder) if self._is_folder else None
+        """Of a fine-tuned model."""
+        if self.manifest and not self.manifest["report"]:
+            raise InputError(f"The fine-tuning in {name} has not finished. Run the same command again to resume it.")
+        if self._is_folder:
+            # A folder may be trained again, so its cached replies must not outlive its files.
+            self.source = str(folder.resolve())
+            files = [
+                [file.name, file.stat().st_size, file.stat().st_mtime_ns] for file in folder.iterdir() if file.is_file()
+            ]
+            self.identity = ["local", self.source, sorted(files)]
+        elif name.startswith((".", "~")) or folder.is_absolute() or folder.exists():
+            raise InputError(f"{name} is not a folder. Give the folder that holds the model's config.json and weights.")
+
+    @property
+    def wasted(self) -> Usage:
+        return Usage()
+
+    def usage(self, reply: Json) -> Usage:
+        return Usage(1, reply["tokens"])
+
+    def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
+        for asked, given in (("statements", "log_likelihoods"), ("prompts", "evidence")):
+            encoded = {at: self.encode(request[asked]) for at, request in enumerate(requests) if asked in request}
+            self._send(encoded, asked, given, deliver)
+
+    def _send(self, encoded: dict[int, list[list[int]]], asked: str, given: str, deliver: Deliver) -> None:
+        device = self.loaded[1].device.type
+        lengths = {position: max(map(len, texts)) for position, texts in encoded.items()}
+        waiting = sorted(encoded, key=lambda position: -lengths[position])
+        while waiting:
+            width = len(encoded[waiting[0]]) * lengths[waiting[0]]
+            size = max(1, _BATCH_TOKENS[device] // width)
+            batch, waiting = waiting[:size], waiting[size:]
+            try:
+                scores = iter(self._score(asked, [ids for position in batch for ids in encoded[position]]))
+            except RuntimeError as error:  # running out of memory is the usual one
+                raise ExpertError(
+                    f"The model {self.source!r} failed on {device} ({reason(error)}). "
+                    "Free some memory or choose a smaller model. Scores so far are cached."
+                ) from None
+            for position in batch:
+                texts = encoded[position]
+                deliver(position, {given: [next(scores) for _ in texts], "tokens": sum(map(len, texts))})
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        """After a start token, so that the first is scored too. Text such as "<|im_end|>" stays text."""
+        tokenizer, model = self.loaded
+        start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        plain = tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
+        longest = 1 + max(map(len, plain))
+        if longest > (getattr(model.config, "max_position_embeddings", None) or longest):
+            raise InputError(f"A question of {longest} tokens is too long for {self.source}. Shorten the descriptions.")
+        return [[start, *ids] for ids in plain]
+
+    def _score(self, asked: str, sequences: list[list[int]]) -> list[Any]:
+        import torch
+
+        tokenizer, model = self.loaded
+        if asked == "statements" or self.manifest is None:
+            return log_likelihoods(model, sequences)
+        with torch.inference_mode():
+            return evidence(yes_over_no(tokenizer, model, sequences), self.manifest["offset"]).tolist()
+
+    @cached_property
+    def loaded(self) -> tuple[Any, Any]:
+        """The tokenizer and the model."""
+        require_extra("torch", "transformers", *["peft"] * bool(self.manifest))
+        import transformers
+
+        device, dtype = _placement()
+        try:
+            if self.manifest:
+                import peft
+
+                tokenizer, model = LocalModel(self.manifest["base"]).loaded
+                # The adapter goes into the model's own layers. It is not merged: bfloat16 would round much of it away.
+                peft.PeftModel.from_pretrained(model, self.source)
+                return tokenizer, model.eval()
+            if self._is_folder and not Path(self.source, "config.json").is_file():
+                raise ValueError("it has no config.json")
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self.source, trust_remote_code=False)
+            if not tokenizer.encode("cause", add_special_tokens=False):
+                raise ValueError("it has no tokenizer")
+            if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:
+                raise ValueError("it has no token to start a text with")
+            model, loading = transformers.AutoModelForCausalLM.from_pretrained(
+                self.source, dtype=dtype, trust_remote_code=False, output_loading_info=True
+            )
+            if loading["missing_keys"]:
+                # transformers would fill them with random numbers.
+                raise ValueError(f"it lacks the weights {listing(sorted(loading['missing_keys']), most=2)}")
+            return tokenizer, model.to(device).eval()
+        except Exception as error:  # the hub, the file formats and torch each raise their own kinds
+            raise (InputError if self._is_folder else ExpertError)(
+                f"The model {self.source!r} could not be loaded ({reason(error)}). "
+                "Give a causal language model's name on Hugging Face, or its folder."
+            ) from None
+
+
+def require_extra(*packages: str) -> None:
+    if not all(map(find_spec, packages)):
+        raise InputError(
+            f"A local model needs {', '.join(packages)}. Add the local extra; in a clone: pip install '.[local]'"
+        )
+
+
+def reason(error: Exception) -> str:
+    return " ".join(str(error).split())[:300].rstrip(".")
+
+
+def _placement() -> tuple[str, Any]:
+    """The fastest device, with bfloat16 only where the hardware computes in it."""
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    if torch.backends.mps.is_available():
+        return "mps", torch.float32
+    # An older torch cannot list the processor's features; float32 is right on any of them.
+    features: Any = getattr(torch.cpu, "get_capabilities", dict)()
+    native = any(has for feature, has in features.items() if "bf16" in feature)
+    return "cpu", torch.bfloat16 if native else torch.float32
+
+
+def log_likelihoods(model: Any, sequences: list[list[int]]) -> list[float]:
+    """The log-probability of each sequence of tokens given its first, in one padded batch."""
+    import torch
+
+    tokens, real = padded(sequences, model.device)
+    with torch.inference_mode():
+        logits = model(input_ids=tokens[:, :-1], attention_mask=real[:, :-1], use_cache=False).logits.float()
+        scores = logits.gather(2, tokens[:, 1:, None]).squeeze(2) - logits.logsumexp(dim=2)
+    return (scores * real[:, 1:]).sum(dim=1).tolist()

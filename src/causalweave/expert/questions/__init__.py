@@ -1,0 +1,8 @@
+"""A file for each kind of question. Each holds its wording, its parser, and how other experts answer it."""
+
+from causalweave.expert.questions.pair import PairQuestion
+from causalweave.expert.questions.question import Subject
+from causalweave.expert.questions.verdicts import Answer, Testimony, Verdict
+
+# What an object passed as `model` works with.
+__all__ = ["Answer", "PairQuestion", "Subject", "Testimony", "Verdict"]

@@ -1,0 +1,140 @@
+"""NLPSCM: which of the eight types of edge joins two variables? An answer is one sample."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+import networkx as nx
+
+from causalweave.expert.backend import Json
+from causalweave.expert.questions.contrasts import direction, each_scored, link
+from causalweave.expert.questions.draws import by_name, draw
+from causalweave.expert.questions.question import Pair, Plan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
+from causalweave.expert.questions.replies import option_weights
+from causalweave.expert.questions.simulation import Simulation
+from causalweave.expert.questions.verdicts import Answer, Verdict
+from causalweave.expert.questions.wording import labelled, messages, quote, reply_form
+from causalweave.graph.graph import Edge
+
+EdgeType: TypeAlias = Literal["-->", "<--", "<->", "o->", "<-o", "o-o", "---", "none"]
+EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
+"""Each reads from a to b."""
+_MIRRORED: dict[EdgeType, EdgeType] = {"-->": "<--", "<--": "-->", "o->": "<-o", "<-o": "o->"}
+_TYPE_OF: dict[Verdict, EdgeType] = {"a->b": "-->", "b->a": "<--", "none": "none", "hidden": "<->", "unsure": "o-o"}
+PERSISTENCE = 0.5
+"""The chance that a simulated expert's sample repeats its standing answer, as a real model's errors partly persist."""
+MOST_EDGES = 60
+"""Of the graph so far, in one prompt."""
+_MEANINGS: dict[EdgeType, str] = {
+    "-->": "X directly causes Y.",
+    "<--": "Y directly causes X.",
+    "<->": "Neither causes the other, but something unmeasured causes both.",
+    "o->": "Y does not cause X: either X causes Y, or something unmeasured causes both.",
+    "<-o": "X does not cause Y: either Y causes X, or something unmeasured causes both.",
+    "o-o": "They are directly linked, but there is no telling how.",
+    "---": "They are linked only because both affect which rows were recorded.",
+    "none": "There is no direct link between them.",
+}
+LETTERS = dict(zip("ABCDEFGH", _MEANINGS, strict=True))
+_LEGEND = (
+    "The graph so far, which may hold mistakes (P --> Q: P causes Q; P <-> Q: something unmeasured causes both; "
+    "P o-> Q: linked, and Q does not cause P; o-o and ---: linked):"
+)
+
+
+@dataclass(frozen=True)
+class EdgeQuestion(Question[EdgeType]):
+    a: Subject
+    b: Subject
+    sample: int = 0
+    """Another number gives a fresh answer, and the same number the same answer."""
+    graph: tuple[Edge, ...] = ()
+    """The graph so far."""
+    topic, multiple_choice = "edges", True
+
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, EdgeType]:
+        """Every sample is a request of its own, and the type is drawn from the reply's probabilities."""
+        x, y = in_turn(self.a, self.b, self.sample)
+        options = [f"{letter}. {_MEANINGS[kind]}" for letter, kind in LETTERS.items()]
+        lines = [*pair_in_graph(x, y, self.graph), "Which is true?", *options, reply_form(mode, count="eight")]
+        prompt = Prompt(
+            messages(settings.context, lines), lambda reply: option_weights(reply, "".join(LETTERS), mode), self.sample
+        )
+        return Plan([prompt], lambda read: _turned(LETTERS[draw(read[0], settings.seed, x, y, self.sample)], x, self.a))
+
+    def for_local(self, settings: PromptSettings, tuned: bool) -> Plan[Json, EdgeType]:
+        return scored_sample(self.a, self.b, self.sample, settings)
+
+    def for_pairs(self, settings: PromptSettings, simulation: Simulation | None) -> Plan[Pair, EdgeType]:
+        return looked_up_sample(self.a, self.b, self.sample, settings, simulation)
+
+
+def mirrored(kind: EdgeType) -> EdgeType:
+    """The same edge, read from b to a."""
+    return _MIRRORED.get(kind, kind)
+
+
+def scored_sample(a: Subject, b: Subject, sample: int | str, settings: PromptSettings) -> Plan[Json, EdgeType]:
+    """A local model is not shown the graph, so one scoring of a pair serves all of its samples."""
+    pair = by_name(a, b)
+
+    def drawn(log_odds: list[float]) -> EdgeType | None:
+        """An arrow takes two draws of the direction that agree, so that a toss-up shows as `o-o`."""
+        if not math.isfinite(sum(log_odds)):
+            return None
+        edge, there = (0.5 + 0.5 * math.tanh(logit / 2) for logit in log_odds)
+        back = 1 - there
+        chances: dict[EdgeType, float] = {
+            "none": 1 - edge,
+            "-->": edge * there**2,
+            "<--": edge * back**2,
+            "o-o": edge * 2 * there * back,
+        }
+        return _turned(draw(chances, settings.seed, a, b, sample), pair[0], a)
+
+    return each_scored([link(*pair), direction(*pair, PromptSettings(settings.context))], drawn)
+
+
+def looked_up_sample(
+    a: Subject, b: Subject, sample: int | str, settings: PromptSettings, simulation: Simulation | None
+) -> Plan[Pair, EdgeType]:
+    """The verdict on the pair, with its probability, or else `o-o`."""
+    (x, y), seed = by_name(a, b), settings.seed
+
+    def drawn(answers: list[Answer | None]) -> EdgeType | None:
+        if simulation and draw({"standing": PERSISTENCE, "fresh": 1 - PERSISTENCE}, seed, a, b, sample) == "fresh":
+            return _turned(_TYPE_OF[simulation.answer(x.name, y.name, f"{seed} {sample}").verdict], x, a)
+        if (answer := answers[0]) is None:
+            return None
+        kind = _TYPE_OF[answer.verdict]
+        chances: Mapping[EdgeType, float] = {kind: answer.probability, "o-o": 1 - answer.probability}
+        return kind if kind == "o-o" else _turned(draw(chances, seed, a, b, sample), x, a)
+
+    return Plan([(x, y)], drawn)
+
+
+def in_turn(a: Subject, b: Subject, sample: int) -> Pair:
+    """X and Y. They change places from one sample to the next, so that a liking for the first cancels."""
+    first, second = by_name(a, b)
+    return (second, first) if sample % 2 else (first, second)
+
+
+def pair_in_graph(x: Subject, y: Subject, graph: Sequence[Edge]) -> list[str]:
+    edges = [f"{quote(e.a)} {e.mark} {quote(e.b)}" for e in _nearest(graph, {x.name, y.name})]
+    return [*([_LEGEND, *edges] if edges else []), *labelled({"X": x, "Y": y})]
+
+
+def _nearest(graph: Sequence[Edge], pair: set[str]) -> list[Edge]:
+    """The pair's own edge is left out, or the model would repeat it."""
+    others = [edge for edge in graph if {edge.a, edge.b} != pair]
+    skeleton = nx.Graph([(edge.a, edge.b) for edge in others])
+    skeleton.add_nodes_from(pair)
+    steps = {node: step for step, layer in enumerate(nx.bfs_layers(skeleton, list(pair))) for node in layer}
+    others.sort(key=lambda edge: (steps.get(edge.a, math.inf) + steps.get(edge.b, math.inf), edge.a, edge.b))
+    return others[:MOST_EDGES]
+
+
+def _turned(kind: EdgeType, first: Subject, asked_first: Subject) -> EdgeType:
+    """An edge that reads from `first`, turned to read from the member that the question began with."""
+    return kind if first.name == asked_first.name else mirrored(kind)

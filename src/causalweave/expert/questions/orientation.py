@@ -1,0 +1,73 @@
+"""LLM-CD's orientation: what becomes of an arrow that the data drew, and which way does an open edge run?"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from causalweave.expert.questions.choice import CROP, DICE, RAIN, SUN, WET, Choice
+from causalweave.expert.questions.claims import Claim
+from causalweave.expert.questions.contrasts import Contrast, direction, link
+from causalweave.expert.questions.question import PromptSettings, Subject
+from causalweave.expert.questions.wording import labelled
+
+
+@dataclass(frozen=True)
+class Amendment(Choice):
+    """The data has a → b."""
+
+    a: Subject
+    b: Subject
+    options = ("keep", "remove", "reverse")
+    by_verdict: ClassVar = {"a->b": 0, "none": 1, "hidden": 1, "b->a": 2}
+
+    def __str__(self) -> str:
+        return f"Keep, remove or reverse {self.a.name} -> {self.b.name}?"
+
+    def wording(self, verb: str) -> tuple[list[str], list[str]]:
+        asked = "An analysis of the rows drew an arrow from X to Y. What should be done?"
+        keep, reverse = f"Keep it: X directly {verb} Y.", f"Reverse it: Y directly {verb} X."
+        return [*labelled({"X": self.a, "Y": self.b}), asked], [keep, "Remove it: there is no direct link.", reverse]
+
+    def examples(self) -> list[tuple[Choice, int]]:
+        return [(Amendment(RAIN, WET), 0), (Amendment(DICE, CROP), 1)]
+
+    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+        return [link(self.a, self.b), direction(self.a, self.b, settings)]
+
+    def logits(self, values: list[float]) -> list[float]:
+        linked, forward = values
+        return [linked + min(forward, 0), 0, linked - max(forward, 0)]
+
+    def claims(self) -> list[Claim]:
+        return [Claim("causes", self.a, self.b), Claim("unlinked", self.a, self.b), Claim("causes", self.b, self.a)]
+
+
+@dataclass(frozen=True)
+class Direction(Choice):
+    """The data links a and b, and leaves the direction open."""
+
+    a: Subject
+    b: Subject
+    by_verdict: ClassVar = {"a->b": 0, "b->a": 1}
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return f"{self.a.name} -> {self.b.name}", f"{self.b.name} -> {self.a.name}"
+
+    def __str__(self) -> str:
+        return f"Which way does the edge between {self.a.name} and {self.b.name} run?"
+
+    def wording(self, verb: str) -> tuple[list[str], list[str]]:
+        asked = "An analysis of the rows found a direct link between them. Which way?"
+        return [*labelled({"X": self.a, "Y": self.b}), asked], [f"X directly {verb} Y.", f"Y directly {verb} X."]
+
+    def examples(self) -> list[tuple[Choice, int]]:
+        return [(Direction(RAIN, WET), 0), (Direction(CROP, SUN), 1)]
+
+    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+        return [direction(self.a, self.b, settings)]
+
+    def logits(self, values: list[float]) -> list[float]:
+        return [values[0], 0]
+
+    def claims(self) -> list[Claim]:
+        return [Claim("causes", self.a, self.b), Claim("causes", self.b, self.a)]

@@ -1,1 +1,0 @@
-"""An expert as a source of fresh samples, which NLPSCM gathers into histograms."""
