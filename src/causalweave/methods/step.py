@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from causalweave.arrays import Ints
 from causalweave.methods.problem import Problem
 from causalweave.methods.result import Result
 from causalweave.options import StudyOptions
@@ -40,6 +41,8 @@ class Step:
     """Empty at the first batch."""
     previous: Result | None
     """Without its expert's answers if the model has changed since."""
+    file_order: Ints
+    """The batch's rows are sorted by their contents. This puts them back as they came."""
 
     def columns(self) -> list[Column]:
         """One for each variable that the study ever had, by name. A dropped one is empty."""

@@ -34,14 +34,11 @@ _FAR_BELOW = 10.0
 
 
 @dataclass(frozen=True)
-class Posterior:
-    """What the chains saw. In each matrix, [a, b] is about the edge a → b."""
+class Marginals:
+    """In each matrix, [a, b] is about the edge a → b."""
 
     arrow: Floats  # its probability
     compelled: Floats  # the probability that it is in the graph and in every equivalent graph
-    standard_error: Floats  # of `arrow`, from the spread between chains
-    families: Families
-    graphs: Ints  # [draw, variable]
 
     @property
     def adjacency(self) -> Floats:
@@ -51,6 +48,15 @@ class Posterior:
     def direction(self) -> Floats:
         """P(a → b | a and b are adjacent); 0.5 where they never are."""
         return np.divide(self.arrow, self.adjacency, out=np.full_like(self.arrow, 0.5), where=self.adjacency > 0)
+
+
+@dataclass(frozen=True)
+class Posterior(Marginals):
+    """What the chains saw."""
+
+    standard_error: Floats  # of `arrow`, from the spread between chains
+    families: Families
+    graphs: Ints  # [draw, variable]
 
 
 def sample_posterior(

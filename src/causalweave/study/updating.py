@@ -64,10 +64,11 @@ def prepare(state: State | None, delivery: Delivery) -> tuple[Step, str]:
     knowledge = _knowledge(table, options, remembered="knowledge" not in delivery.given)
     expert = open_expert(shared, [*table.names, *table.set_aside])
     idle = [flag for flag in options.unused() if flag[2:].replace("-", "_") in delivery.given]
-    problem = assemble(shared, in_order(table), knowledge, expert, idle_flags(options.method, idle))
+    table, file_order = in_order(table)
+    problem = assemble(shared, table, knowledge, expert, idle_flags(options.method, idle))
     everything = np.ones(table.rows, np.bool_)  # the tests expect only the categories that these rows have
     problem = replace(problem, columns=tuple(take(column, everything) for column in problem.columns))
-    step = Step(1, options, problem, layout, {}, None)
+    step = Step(1, options, problem, layout, {}, None, file_order)
     return _following(step, state) if state else step, fingerprint(table.columns)
 
 

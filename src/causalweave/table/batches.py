@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalweave.arrays import Ints
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import read_cells
 from causalweave.table.descriptions import Declaration, read_declarations
@@ -16,6 +17,7 @@ from causalweave.table.files import lacks_columns, with_names
 from causalweave.table.habits import Habit
 from causalweave.table.load import typed_table
 from causalweave.table.matching import as_numbers, category_codes
+from causalweave.table.rows import reordered
 from causalweave.table.table import Column, Table, Variable
 from causalweave.table.types import FEW_CODES, MOST_CATEGORIES, continuous_column, is_categorical
 
@@ -122,10 +124,10 @@ def _recoded(column: Column, known: Variable, origin: str) -> Column:
     return Column(replace(column.variable, categories=categories), np.array([*numbers, -1], np.int16)[column.values])
 
 
-def in_order(table: Table) -> Table:
-    """With the rows sorted by their contents, so that their order in the file has no bearing."""
+def in_order(table: Table) -> tuple[Table, Ints]:
+    """With the rows sorted by their contents, so that their order in the file has no bearing; and what undoes that."""
     order = np.lexsort([column.values for column in _by_name(table.columns)])
-    return replace(table, columns=tuple(replace(column, values=column.values[order]) for column in table.columns))
+    return replace(table, columns=tuple(reordered(table.columns, order))), np.argsort(order)
 
 
 def fingerprint(columns: Sequence[Column]) -> str:

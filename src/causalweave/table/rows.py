@@ -8,6 +8,8 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.table.table import Column
 
+_RUNS = 20
+
 
 def take(column: Column, rows: Bools) -> Column:
     """The column as if the table held only these rows: categories that they lack are gone, and the commonest is 0."""
@@ -17,6 +19,15 @@ def take(column: Column, rows: Bools) -> Column:
     missing, *counts = np.bincount(values + 1, minlength=len(variable.categories) + 1).tolist()
     categories, numbers = by_count(variable.categories, counts)
     return Column(replace(variable, categories=categories, missing=missing), numbers[values])
+
+
+def reordered(columns: Sequence[Column], order: Ints) -> list[Column]:
+    return [replace(column, values=column.values[order]) for column in columns]
+
+
+def spread_runs(rows: int, most: int) -> Bools:
+    """About `most` of the rows, or all, in evenly spread runs so that neighbours stay neighbours."""
+    return np.arange(rows) * _RUNS % rows < most
 
 
 def by_count(labels: Sequence[str], counts: Sequence[int]) -> tuple[tuple[str, ...], Ints]:

@@ -11,14 +11,15 @@ from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.step import Outcome, Step
-from causalweave.methods.weave.evidence import Evidence, fill, filled_together, gap_warnings, gapped_prior
+from causalweave.methods.weave.checks import Measures
+from causalweave.methods.weave.evidence import Evidence, fill, filled_together, gap_warnings, gapped_prior, sample_of
 from causalweave.methods.weave.ledgers import CountLedger, Entry, Ledger, MomentLedger
-from causalweave.methods.weave.method import weave_evidence
+from causalweave.methods.weave.method import Earlier, weave_evidence
 from causalweave.methods.weave.summary import best_guess
 from causalweave.progress import Progress
 from causalweave.stats.moments import near_normal
 from causalweave.stats.score import MeanScore
-from causalweave.table.rows import take
+from causalweave.table.rows import reordered, take
 from causalweave.table.table import Column
 
 _ROWS_TO_FIND_COPIES = 20
@@ -37,13 +38,19 @@ def weave_batch(step: Step, progress: Progress) -> Outcome:
     ledger: Ledger = kind.open(stored, entry, rng, progress)
     problem, earlier = entry.problem, step.previous.expert if step.previous else None
     tests = ledger.tests(progress) if step.options.hidden else None
-    result, stages = weave_evidence(problem, ledger.evidence, tests, earlier, rng, progress)
+    measures = Measures.none(len(columns))
+    if "checked_rows" in stored:  # a study from before the checks is judged by its later batches
+        measures = Measures(stored["checked_sums"], stored["checked_rows"])
+    past = Earlier(earlier, Measures(measures.sums[:, entry.searched], measures.rows[entry.searched]))
+    result, stages, added = weave_evidence(problem, ledger.evidence, tests, past, rng, progress)
+    checked = {"checked_sums": measures.sums.copy(), "checked_rows": measures.rows.copy()}
+    checked["checked_sums"][:, entry.searched], checked["checked_rows"][entry.searched] = added.sums, added.rows
     dag = best_guess(stages.with_expert, problem.knowledge.constraints(problem.names))
     shifting = list(compress(problem.names, ledger.shifting(dag)))
     asked = {(x.a, x.b) for x in result.expert.answers} if result.expert else set()
     return Outcome(
         replace(result, shifting=tuple(shifting), warnings=(*result.warnings, *_shift_warning(shifting))),
-        {**ledger.close(stages), "rows": np.array(rows), "shared": shared, "compared": compared},
+        {**ledger.close(stages), **checked, "rows": np.array(rows), "shared": shared, "compared": compared},
         questions=len(asked - {(x.a, x.b) for x in (earlier.answers if earlier else ())}),
     )
 
@@ -121,7 +128,8 @@ def _entry(
     variables = sorted((x for x in step.layout.variables if x.name in problem.names), key=lambda x: x.name)
     if any(variable.missing for variable in variables):
         warnings = [*warnings, *gap_warnings(variables, rows, unseen)]
-    unscored = Evidence(MeanScore(()), log_prior, unseen | ~compared[among], [], tuple(warnings))
+    sample = sample_of(reordered(problem.columns, step.file_order))
+    unscored = Evidence(MeanScore(()), log_prior, unseen | ~compared[among], [], tuple(warnings), rows, sample)
     return Entry(step.number, columns, table.rows / rows, problem, searched, unscored)
 
 

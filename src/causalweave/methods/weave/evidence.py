@@ -18,10 +18,12 @@ from causalweave.stats.chunked.summaries import Summaries
 from causalweave.stats.imputation import fill_at_random, refill
 from causalweave.stats.moments import near_normal
 from causalweave.stats.score import LocalScore, MeanScore, best_variant, score_for
+from causalweave.table.rows import reordered, spread_runs, take
 from causalweave.table.table import Column, Variable
 
 _FILLING_ROUNDS, _FILLS_KEPT = 9, 6
 _FEWEST_SHARED_ROWS = 5
+_SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (2_000, 20_000)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Evidence:
     sketch: list[Mode]
     """Graphs from a quick search, which chose the prior's strength."""
     warnings: tuple[str, ...]
+    rows: int
+    """The number that the score has seen."""
+    sample: Sequence[Column]
+    """Complete rows to check the score's assumptions on, in the file's order. In a study, the latest batch's."""
 
 
 @dataclass(frozen=True)
@@ -54,23 +60,34 @@ def edge_log_prior(count: int) -> float:
 def gather_evidence(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> Evidence:
     """Choose the score, and deal with copies, skew and empty cells."""
     barred, warnings, _ = bar_copies(columns)
+    rows, complete = columns.rows if isinstance(columns, Summaries) else len(columns[0].values), columns
     columns, skewed = (columns, columns.skewed) if isinstance(columns, Summaries) else near_normal(columns)
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(skewed)}.")
     log_prior = np.full(barred.shape, edge_log_prior(len(columns)))
     if any(column.variable.missing for column in columns):
-        rows = len(columns[0].values)
         log_prior, unseen = gapped_prior(rows, filled_together(columns))
         barred |= unseen
         warnings += gap_warnings([column.variable for column in columns], rows, unseen)
         order = np.lexsort([column.values for column in columns])  # so that the rows' order cannot matter
-        columns = [replace(column, values=column.values[order]) for column in columns]
+        columns = reordered(columns, order)
         # Any one filled table has chance patterns of its own.
-        fillings = deque((score for _, score in fill(columns, log_prior, barred, rng, progress)), _FILLS_KEPT)
-        score: LocalScore = MeanScore(list(fillings))
+        scores: deque[LocalScore] = deque(maxlen=_FILLS_KEPT)
+        for filled, score in fill(columns, log_prior, barred, rng, progress):
+            scores.append(score)
+            complete = filled
+        score, complete = MeanScore(list(scores)), reordered(complete, np.argsort(order))
     else:
         score = columns.score() if isinstance(columns, Summaries) else score_for(columns)
-    return sketched(Evidence(score, log_prior, barred, [], tuple(warnings)), rng, progress)
+    return sketched(Evidence(score, log_prior, barred, [], tuple(warnings), rows, sample_of(complete)), rng, progress)
+
+
+def sample_of(columns: Sequence[Column]) -> list[Column]:
+    """As many rows as the checks need, which on most tables is all of them."""
+    most = int(np.clip(_SAMPLE_CELLS // len(columns), *_SAMPLE_ROWS))
+    sample = columns.sample(most) if isinstance(columns, Summaries) else columns
+    chosen = spread_runs(len(sample[0].values), most)
+    return [take(column, chosen) for column in sample]
 
 
 def sketched(evidence: Evidence, rng: np.random.Generator, progress: Progress) -> Evidence:

@@ -4,16 +4,20 @@ import numpy as np
 
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.weave.summary import Stages, compelled
+from causalweave.search.posterior import Posterior
 
 _SURE = 0.9
 
 
-def objections(names: list[str], stages: Stages, constraints: Constraints) -> list[str]:
-    """A warning for each constraint that the data, left to itself, would clearly break."""
+def objections(names: list[str], stages: Stages, exact: Posterior, constraints: Constraints) -> list[str]:
+    """A warning for each constraint that the data, left to itself, would clearly break.
+
+    `exact` is the data's posterior before its say was limited, which always leaves an unseen link some chance.
+    """
     free, held = stages.data, stages.with_knowledge
     warnings = [
         f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
-        for a, b in np.argwhere(constraints.required & (free.adjacency < 1 - _SURE))
+        for a, b in np.argwhere(constraints.required & (exact.adjacency < 1 - _SURE))
     ]
     against = ~constraints.allowed & compelled(free) & (free.arrow >= _SURE)
     warnings += [

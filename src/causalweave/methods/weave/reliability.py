@@ -6,7 +6,7 @@ non-edge points either way. Strong and weak answers have separate rates.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,8 +20,7 @@ OUTCOME_PRIOR = np.array([[0.7, 0.7, 1.0, 0.6, 1.0], [1.6, 1.2, 0.25, 0.35, 0.6]
 """Dirichlet counts of the five outcomes for a pair that is [not adjacent, adjacent]."""
 DIRECTION_PRIOR = np.array([0.6, 1.8])
 """Beta counts of [wrong, right] directions: a weak belief in 0.75."""
-_CREDIBLE = 0.75
-"""An expert less likely than this to beat chance is set aside."""
+_COVERED = 0.85
 _TINY = 1e-6
 
 
@@ -31,9 +30,19 @@ class Trust:
 
     reliability: float
     interval: tuple[float, float]
-    beats_chance: bool
+    beats_chance: float
+    """The probability that it is above a half."""
     by_strength: Floats
     """The accuracy of [strong, weak] arrows."""
+
+    def doubted(self, credit: float) -> "Trust":
+        """The same for an expert that is, but with this probability, a coin."""
+        reliability, low, high = (0.5 + credit * (x - 0.5) for x in (self.reliability, *self.interval))
+        interval = (
+            min(low, 0.5) if credit < _COVERED else low,
+            max(high, self.interval[1]) if credit > 1 - _COVERED else high,
+        )
+        return Trust(reliability, interval, self.beats_chance, 0.5 + credit * (self.by_strength - 0.5))
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,10 @@ class ErrorModel:
     outcomes: Ints
     heeded: Bools
     """Whether the directions of [strong, weak] arrows count."""
+    on_links: Bools = field(default_factory=lambda: np.ones(5, np.bool_))
+    """Whether each outcome counts for or against a link."""
+    outcome_prior: Floats = field(default_factory=lambda: OUTCOME_PRIOR)
+    direction_prior: Floats = field(default_factory=lambda: DIRECTION_PRIOR)
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[int, int]], answers: Sequence[Answer | None]) -> "ErrorModel":
@@ -55,6 +68,24 @@ class ErrorModel:
         ]
         tails, heads, outcomes = np.array(observed, np.int64).reshape(-1, 3).T
         return cls(tails, heads, outcomes, np.ones(2, np.bool_))
+
+    @property
+    def is_arrow(self) -> Bools:
+        return self.outcomes <= WEAK_ARROW
+
+    @property
+    def is_denial(self) -> Bools:
+        return ~self.is_arrow & (self.outcomes != DOUBT)
+
+    @property
+    def directions_heeded(self) -> Bools:
+        return np.append(self.heeded, np.zeros(3, np.bool_))[self.outcomes]
+
+    def marked(self, chosen: Bools, count: int) -> Bools:
+        """The chosen answers as a matrix over `count` variables, each at [tail, head]."""
+        marked = np.zeros((count, count), np.bool_)
+        marked[self.tails[chosen], self.heads[chosen]] = True
+        return marked
 
     def heeding(self, strengths: Bools) -> "ErrorModel":
         return replace(self, heeded=strengths)
@@ -71,25 +102,26 @@ class ErrorModel:
     def trust(self, graphs: Iterable[Bools], rng: np.random.Generator) -> Trust:
         """Average the accuracy over graphs from the joint posterior, and over the two strengths by their use."""
         counts = np.array([self._counts(arrows)[1] for arrows in graphs])
-        use = (counts - DIRECTION_PRIOR).sum(axis=(0, 2))
+        use = (counts - self.direction_prior).sum(axis=(0, 2))
         share = use / use.sum() if use.sum() > _TINY else np.array([1.0, 0.0])
         draws = rng.beta(counts[..., 1], counts[..., 0], (20, *counts.shape[:2])) @ share
         means = (counts[..., 1] / counts.sum(axis=2)).mean(axis=0)
         low, high = np.quantile(draws, [0.05, 0.95])
-        return Trust(float(means @ share), (float(low), float(high)), bool((draws > 0.5).mean() >= _CREDIBLE), means)
+        return Trust(float(means @ share), (float(low), float(high)), float((draws > 0.5).mean()), means)
 
     def _counts(self, arrow: Floats | Bools) -> tuple[Floats, Floats]:
         """The priors' counts plus the answers': [adjacent, outcome] and [strength, right]."""
         along, against = 1.0 * arrow[self.tails, self.heads], 1.0 * arrow[self.heads, self.tails]
         apart, right, wrong = (np.bincount(self.outcomes, x, 5) for x in (1 - along - against, along, against))
-        return OUTCOME_PRIOR + np.array([apart, right + wrong]), DIRECTION_PRIOR + np.array([wrong, right]).T[:2]
+        outcomes, directions = np.array([apart, right + wrong]), np.array([wrong, right]).T[:2]
+        return self.outcome_prior + outcomes, self.direction_prior + directions
 
     def _log_weights(self, outcomes: Floats, directions: Floats, count: int) -> Floats:
         """log P(answer | that edge) - log P(answer | no edge), from rates that need not be normalised."""
         rates, accuracy = (np.log(x / x.sum(axis=1, keepdims=True) + _TINY) for x in (outcomes, directions))
         pointing = np.zeros((5, 2))
         pointing[:2] = (accuracy - np.log(0.5)) * self.heeded[:, None]
-        against, along = ((rates[1] - rates[0])[:, None] + pointing)[self.outcomes].T
+        against, along = (((rates[1] - rates[0]) * self.on_links)[:, None] + pointing)[self.outcomes].T
         log_weights = np.zeros((count, count))
         log_weights[self.tails, self.heads], log_weights[self.heads, self.tails] = along, against
         return log_weights

@@ -8,7 +8,7 @@ from causalweave.arrays import Bools
 from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Source
 from causalweave.graph.knowledge import Constraints
-from causalweave.search.posterior import Posterior
+from causalweave.search.posterior import Marginals, Posterior
 
 SHOWN = 0.5
 """An edge is in the graph from this probability up."""
@@ -22,16 +22,16 @@ DIGITS = 3
 _THINNING = 2
 
 
-def directed(posterior: Posterior) -> Bools:
+def directed(posterior: Marginals) -> Bools:
     return posterior.direction.round(DIGITS) >= DIRECTED
 
 
-def compelled(posterior: Posterior) -> Bools:
+def compelled(posterior: Marginals) -> Bools:
     """Arrows that, more often than not where there is an edge, every equivalent graph shares."""
     return directed(posterior) & (posterior.compelled > 0.5 * posterior.adjacency)
 
 
-def oriented_by_data(posterior: Posterior) -> Bools:
+def oriented_by_data(posterior: Marginals) -> Bools:
     return compelled(posterior) & (posterior.adjacency >= SHOWN)
 
 

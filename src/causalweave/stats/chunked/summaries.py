@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,8 @@ from causalweave.stats.independence import STATISTICS, IndependenceTest, MixedTe
 from causalweave.stats.moments import Moments
 from causalweave.stats.partial import PartialCorrelationTest
 from causalweave.stats.score import LocalScore
-from causalweave.table.chunked.table import ChunkedTable
+from causalweave.table.chunked.table import Chunk, ChunkedTable
+from causalweave.table.rows import spread_runs
 from causalweave.table.table import Column
 
 
@@ -38,7 +39,7 @@ class Summaries(Sequence[Column]):
     """Stands in for columns that are complete and all vary. As a sequence it gives their headings, with no cells."""
 
     def __init__(self, table: ChunkedTable) -> None:
-        self._table = table
+        self._table, self.rows = table, table.rows
         self._categorical = np.array([column.categorical for column in table.columns])
         self._rankings: dict[int, Ranking] = {}
         self._moments: dict[tuple[int, ...], Moments] = {}
@@ -83,6 +84,11 @@ class Summaries(Sequence[Column]):
         names = [self._table.names[at] for at, original in enumerate(numbers) if original in skewed]
         return _Renumbered(test, numbers), suited, names
 
+    def sample(self, most: int) -> list[Column]:
+        """About this many rows, or all, in runs from all over the table."""
+        parts = self._table.chunks.total(partial(_sampled, most / self._table.rows))
+        return [Column(column.variable, np.concatenate(x)) for column, x in zip(self, parts, strict=True)]
+
     def warnings(self) -> Iterator[str]:
         """Where the work so far has departed from what is done in memory."""
         if rough := [self._table.names[at] for at, ranking in sorted(self._rankings.items()) if not ranking.exact]:
@@ -117,3 +123,9 @@ class Summaries(Sequence[Column]):
             self._rankings |= rankings(table.chunks, [at for at in columns if at not in self._rankings])
             self._moments[key] = moments_of(table, {**self._centred, **{at: self._rankings[at] for at in columns}})
         return self._moments[key]
+
+
+def _sampled(share: float, chunk: Chunk) -> list[list[np.ndarray]]:
+    rows = len(chunk[0].values)
+    chosen = spread_runs(rows, round(share * rows))
+    return [[column.values[chosen]] for column in chunk]

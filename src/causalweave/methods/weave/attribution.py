@@ -1,0 +1,79 @@
+"""Who says that each link exists, which answers forced an arrow, and which links are mere associations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from causalweave.graph.graph import Edge, Graph, Support
+from causalweave.methods.assumptions import Association
+from causalweave.methods.weave.data_witness import View
+from causalweave.methods.weave.expert_witness import ExpertWitness
+from causalweave.methods.weave.summary import DIGITS, DOUBTFUL, SHOWN
+from causalweave.search.posterior import Posterior
+
+_MOST_FORCING = 3
+
+
+def with_support(edges: Sequence[Edge], names: list[str], data: View, expert: ExpertWitness) -> list[Edge]:
+    """A doubtful edge of which neither witness gives a sign has none."""
+    index, required, linked = _places(names), data.exact.store.constraints.required, data.linked
+    hinted = linked | (data.exact.posterior.adjacency >= DOUBTFUL)
+
+    def support(edge: Edge) -> Support | None:
+        a, b = index[edge.a], index[edge.b]
+        if required[a, b] or required[b, a]:
+            return "knowledge"
+        if expert.affirmed[a, b]:
+            return "both" if linked[a, b] else "expert"
+        if hinted[a, b]:
+            return "data"
+        return "expert" if (edge.probability or 0) >= SHOWN else None
+
+    return [replace(edge, support=support(edge)) for edge in edges]
+
+
+def associations(graph: Graph, names: list[str], data: View, expert: ExpertWitness) -> tuple[Association, ...]:
+    """The pairs that the data links and the expert denies, where the graph has no edge; likeliest first."""
+    adjacency = expert.posterior.adjacency.round(DIGITS)
+    pairs = np.argwhere(np.triu(data.linked & expert.denied)).tolist()
+    found = [Association(names[a], names[b], float(adjacency[a, b])) for a, b in pairs]
+    return tuple(sorted((x for x in found if not graph.edge(x.a, x.b)), key=lambda x: -round(x.probability, 2)))
+
+
+def with_forcing_answers(
+    edges: Sequence[Edge], names: list[str], unaided: Posterior, expert: ExpertWitness
+) -> list[Edge]:
+    """For each arrow that is credited to the expert but that it did not give.
+
+    To first order, an answer moves an arrow's probability by their covariance over the graphs drawn without the expert.
+    """
+    index, weights = _places(names), expert.log_weights
+    derived = [x for x in edges if x.source == "expert" and not expert.claims.arrows[index[x.a], index[x.b]]]
+    if not derived:
+        return list(edges)
+    first, second = np.nonzero(np.triu((weights != 0) | (weights.T != 0)))
+    tails, heads = np.array([(index[x.a], index[x.b]) for x in derived]).T
+    said, leans = [], []
+    for dag in map(unaided.families.arrows, unaided.graphs):
+        said.append(weights[first, second] * dag[first, second] + weights[second, first] * dag[second, first])
+        leans.append(1.0 * dag[tails, heads] - dag[heads, tails])
+    pulls = (np.array(leans) - np.mean(leans, axis=0)).T @ np.array(said) / len(said)
+    final, forcing = expert.posterior.arrow, {}
+    in_force = weights[first, second] * final[first, second] + weights[second, first] * final[second, first]
+    for edge, a, b, pull in zip(derived, tails, heads, pulls, strict=True):
+        shared = np.isin(first, (a, b)).astype(np.int64) + np.isin(second, (a, b))
+        # Where the data alone never draws the arrow, the answers on neighbouring edges decide.
+        pull = np.where(shared == 2, -np.inf, pull + 1e-3 * shared * in_force.clip(0))
+        best = [at for at in np.argsort(-pull, kind="stable")[:_MOST_FORCING] if pull[at] > max(pull.max(), 0) / 2]
+        forcing[edge] = tuple((names[first[at]], names[second[at]]) for at in best)
+    return [_forced(edge, forcing[edge]) if edge in forcing else edge for edge in edges]
+
+
+def _forced(edge: Edge, answers: tuple[tuple[str, str], ...]) -> Edge:
+    """An arrow that no answer accounts for is only the way that most of the graphs point."""
+    return replace(edge, follows_from=answers) if answers else replace(edge, source="prior")
+
+
+def _places(names: list[str]) -> dict[str, int]:
+    return {name: at for at, name in enumerate(names)}

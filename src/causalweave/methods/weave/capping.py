@@ -1,0 +1,106 @@
+"""What a table that failed its checks can still say of each link and direction.
+
+Its posterior is sure and often wrong, so it is read as a witness: a logistic model turns what it shows into the chance
+that a link is real. benchmarks/sections/fitting.py fits the constants, and scores each system with itself left out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalweave.arrays import Floats
+from causalweave.graph.knowledge import Constraints
+from causalweave.methods.weave.checks import Checks, shared_neighbours
+from causalweave.methods.weave.evidence import Evidence, Fit, edge_log_prior, sketched
+from causalweave.methods.weave.summary import DOUBTFUL, SHOWN
+from causalweave.progress import Progress
+from causalweave.search.orders import PairModel, as_posterior, sample_dags
+from causalweave.search.posterior import Marginals, Posterior
+from causalweave.stats.bge import BGe
+from causalweave.stats.bitsets import pack
+from causalweave.stats.moments import offsets_of
+from causalweave.stats.score import DiscountedScore, LocalScore, edge_gains
+from causalweave.stats.serial import differenced, effective_share, seldom_changing
+
+LINK_WEIGHTS = np.array([-1.0, 0.4, 2.0, -1.0, -0.5])
+"""Log-odds for each of `Reading.features`."""
+_DIRECTION_SHARE = 0.4
+"""Of the posterior's lean towards one direction, which so stays between 0.3 and 0.7."""
+_CLEAR_GAIN, _FEWEST_ROWS = 0.02, 300
+"""A link is strong from about this gain in log likelihood per row, a partial correlation of 0.2."""
+
+
+@dataclass(frozen=True)
+class Reading(Marginals):
+    """What the table shows once its dependent rows are allowed for. [a, b] is about a → b."""
+
+    strength: Floats  # from 0 to 1; symmetric
+
+    @classmethod
+    def of(cls, fit: Fit, score: LocalScore, rows: int) -> "Reading":
+        gains = edge_gains(score, fit.modes[0].arrows).clip(0) / max(rows, _FEWEST_ROWS)
+        return cls(fit.posterior.arrow, fit.posterior.compelled, -np.expm1(-gains / _CLEAR_GAIN))
+
+    def but_for(self, pairs: np.ndarray, other: "Reading") -> "Reading":
+        return Reading(
+            *(np.where(pairs, x, own) for own, x in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def features(self, dependence: float) -> Floats:
+        """[a, b, feature] for a pair that is not linked, then for one that is: whether it is, how strongly, in how
+        many triangles, and how dependent the rows are."""
+        linked, crowding = self.adjacency, np.log1p(shared_neighbours(self.adjacency >= SHOWN))
+        return np.dstack([1 - linked, linked, linked * self.strength, linked * crowding, linked * dependence])
+
+    def prior(self) -> Floats:
+        """A link that the rows do not show is the less likely the wider the table."""
+        return (1 - self.adjacency) * (edge_log_prior(len(self.arrow)) + np.log(2))
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Evidence that allows for dependent rows."""
+
+    evidence: Evidence
+    unaided: np.ndarray
+    """The pairs on which it can say nothing."""
+    action: str
+
+
+def repair(evidence: Evidence, checks: Checks, whole: bool, rng: np.random.Generator, progress: Progress) -> Repair:
+    """Score the changes between rows, if the sample is of the `whole` table and has measurements; else discount."""
+    sample, count = evidence.sample, len(evidence.barred)
+    if whole and all(column.varies for column in sample) and not all(column.categorical for column in sample):
+        moments, still = differenced(sample), seldom_changing(sample)
+        changes = sketched(replace(evidence, score=BGe(moments), rows=moments.rows), rng, progress)
+        return Repair(changes, still | still[:, None], "Links were judged on the changes from each row to the next.")
+    share, widths = effective_share(checks.autocorrelation), np.diff(offsets_of(sample)).clip(1)
+    # Discounting the score would discount the price of each parameter too.
+    prices = (1 - share) * 0.5 * np.log(evidence.rows) * np.outer(widths, widths)
+    rows, score = max(1, round(share * evidence.rows)), DiscountedScore(evidence.score, share)
+    discounted = replace(evidence, score=score, log_prior=evidence.log_prior - prices, rows=rows)
+    action = f"The {evidence.rows:,} rows were counted as {rows:,} independent ones."
+    return Repair(sketched(discounted, rng, progress), np.zeros((count, count), np.bool_), action)
+
+
+def capped(
+    exact: Fit, reading: Reading, weights: Floats, dependence: float, rng: np.random.Generator, progress: Progress
+) -> Posterior:
+    """Each pair takes its weight's share from the exact posterior, and the rest from the reading."""
+    constraints, adjacency = exact.store.constraints, reading.adjacency
+    linked = 1 / (1 + np.exp(-reading.prior() - reading.features(dependence) @ LINK_WEIGHTS))
+    lean = _DIRECTION_SHARE * (reading.arrow - reading.arrow.T) / np.maximum(adjacency, SHOWN)
+    arrow = weights * exact.posterior.arrow + (1 - weights) * within(constraints, linked, 0.5 + lean / 2)
+    _, dags = sample_dags(PairModel.of(arrow, constraints), rng, progress=progress)
+    return posterior_of(arrow, weights * exact.posterior.compelled, dags)
+
+
+def within(constraints: Constraints, linked: Floats, direction: Floats) -> Floats:
+    """Each arrow's probability, from those of the link and the direction, as far as the knowledge leaves them open."""
+    allowed, required = constraints.allowed, constraints.required
+    return np.where(required, 1.0, allowed * linked * np.where(allowed.T, direction, 1.0))
+
+
+def posterior_of(arrow: Floats, compelled: Floats, dags: np.ndarray) -> Posterior:
+    """The draws keep no edge too unlikely to be listed, of which a wide table would have thousands."""
+    return as_posterior(arrow, compelled, dags & pack(arrow + arrow.T >= DOUBTFUL))

@@ -1,0 +1,128 @@
+"""Steps 2 and 3: ask the expert, weigh its answers, and report what came of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats
+from causalweave.methods.hearing import ExpertReport, PairAnswer
+from causalweave.methods.problem import Problem
+from causalweave.methods.weave.data_witness import View
+from causalweave.methods.weave.hidden import Claims
+from causalweave.methods.weave.questioning import Answers, question_expert
+from causalweave.methods.weave.reliability import STRONG, ErrorModel
+from causalweave.methods.weave.summary import oriented_by_data
+from causalweave.methods.weave.weighing import Weighing, weigh
+from causalweave.progress import Progress
+from causalweave.search.posterior import Posterior
+
+_FEWEST_TESTS = 5
+"""With fewer of its arrows checked, an expert's directions are called untested."""
+
+
+@dataclass(frozen=True)
+class ExpertWitness:
+    """What came of asking the expert. Each matrix holds only the answers that counted."""
+
+    posterior: Posterior
+    claims: Claims
+    affirmed: Bools
+    """The pairs that it says are linked. A choice between the two directions does not say so."""
+    denied: Bools
+    log_weights: Floats
+    """What its answers give each arrow."""
+    report: ExpertReport | None = None
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def absent(cls, posterior: Posterior) -> "ExpertWitness":
+        nothing = np.zeros(posterior.arrow.shape, np.bool_)
+        return cls(posterior, Claims(nothing), nothing, nothing, np.zeros(nothing.shape))
+
+
+def hear_expert(
+    problem: Problem, data: View, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
+) -> ExpertWitness:
+    heard = question_expert(problem, data.posterior, data.exact.store.constraints, earlier, progress)
+    answers, count = dict(zip(heard.pairs, heard.answers, strict=True)), len(problem.columns)
+    # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
+    hidden = {
+        pair: answer.probability < STRONG
+        for pair, answer in answers.items()
+        if problem.options.hidden and answer and answer.verdict == "hidden"
+    }
+    answered = ErrorModel.of(heard.pairs, [None if pair in hidden else answer for pair, answer in answers.items()])
+    denies = heard.way != "statements"
+    weighing = weigh(answered, data, problem.options.trust, denies, rng, progress)
+    errors = weighing.errors
+    on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.directions_heeded
+    affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
+    counted = errors.marked(on_link | on_direction, count)
+    accuracy = np.ones(2) if problem.options.trust == "model" else weighing.trust.by_strength * errors.heeded
+    confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]
+    for a, b, chance in confounded:
+        counted[a, b] = chance > 0
+    claims = Claims(errors.marked(on_direction, count), confounded, weighs_hidden=denies)
+    report = _report(problem, heard, weighing, data, counted | counted.T)
+    warnings = (*heard.notices, *_cautions(report, errors, data, problem.options.trust))
+    return ExpertWitness(
+        weighing.posterior, claims, affirmed | affirmed.T, denied | denied.T, weighing.log_weights, report, warnings
+    )
+
+
+def _report(problem: Problem, heard: Answers, weighing: Weighing, data: View, counted: Bools) -> ExpertReport:
+    names, errors, trust = problem.names, weighing.errors, weighing.trust
+    arrows, denials = (errors.marked(x, len(names)) for x in (errors.is_arrow, errors.is_denial))
+    allowed = problem.knowledge.constraints(names).allowed
+    by_knowledge = allowed & ~allowed.T
+    oriented = by_knowledge | oriented_by_data(data.reading or data.posterior)
+
+    def times(*marks: Bools) -> int:
+        return int(np.all(marks, axis=0).sum())
+
+    return ExpertReport(
+        model=heard.model,
+        pairs_asked=len(heard.pairs),
+        calls=heard.usage.calls,
+        reliability=round(trust.reliability, 3),
+        interval=(round(trust.interval[0], 3), round(trust.interval[1], 3)),
+        tested=times(arrows, oriented | oriented.T),
+        agreed=times(arrows, oriented),
+        set_aside=weighing.set_aside,
+        way=heard.way,
+        answers=tuple(
+            PairAnswer(names[a], names[b], *((x.verdict, round(x.probability, 3), bool(counted[a, b])) if x else ()))
+            for (a, b), x in zip(heard.pairs, heard.answers, strict=True)
+        ),
+        input_tokens=heard.usage.input_tokens,
+        output_tokens=heard.usage.output_tokens,
+        cost=heard.usage.cost,
+        tested_by_knowledge=times(arrows, by_knowledge | by_knowledge.T),
+        agreed_with_knowledge=times(arrows, by_knowledge),
+        beats_chance=round(weighing.beats_chance, 3),
+        arrows_linked=(times(arrows, data.linked), times(arrows)),
+        denials_linked=(times(denials, data.linked), times(denials)),
+    )
+
+
+def _cautions(report: ExpertReport, errors: ErrorModel, data: View, trust: str) -> list[str]:
+    if not report.pairs_asked:
+        return ["The model was asked nothing: no pair is open, or the budget is too small for one."]
+    if not any(pair.answer for pair in report.answers):
+        return ["The model abstained on every pair, so the graph comes from the data alone."]
+    found = []
+    if report.set_aside:
+        found.append(
+            "The model did not prove better than chance, so it was set aside and the graph comes from the data alone. "
+            "If its side of the disagreements looks right to you, use --trust model, or give what you know, such as "
+            "the order in time, with --knowledge."
+        )
+    elif unheeded := [x for x, heeded in zip(("strong", "weak"), errors.heeded, strict=True) if not heeded]:
+        which = f"{unheeded[0]} arrows" if len(unheeded) == 1 else "arrows"
+        found.append(f"The directions of the model's {which} were no better than chance, so they were not used.")
+    if report.tested < _FEWEST_TESTS and trust != "model" and errors.is_arrow.any():
+        found.append(
+            f"The data orients too few of the edges that the model answered on ({report.tested}) to test its "
+            "directions well. An arrow that it gave is its opinion: check the ones that matter to you."
+        )
+    return found
