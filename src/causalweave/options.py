@@ -62,7 +62,8 @@ class Options:
     budget: int | None = _option(
         None,
         "QUESTIONS",
-        "A hard cap on questions, repeats included. Without it, weave asks about 3 pairs per variable at most.",
+        "A hard cap on questions, repeats included. Without it, weave sends a chat model up to 6 per variable, asks a "
+        "local model about 3 pairs per variable, and hears a file of answers in full.",
         least=0,
     )
     seed: int = _option(0, "N", "The same seed gives the same graph.", least=0)
@@ -103,7 +104,7 @@ class Options:
     probabilities: str = _option(
         "auto",
         "WAY",
-        "How an endpoint gives its confidence: logprobs, stated, or auto to try logprobs first.",
+        "How an endpoint gives its confidence in a choice: logprobs, stated, or auto to try logprobs first.",
         choices=("auto", "logprobs", "stated"),
     )
     concurrency: int = _option(8, "N", "Requests to an endpoint at one time.", stored=False, least=1)
@@ -184,7 +185,7 @@ class StudyOptions:
     budget: int | None = _option(
         None,
         "QUESTIONS",
-        "A hard cap on each batch's questions about edges. Without it, weave asks about 3 pairs per variable at most, "
+        "A hard cap on each batch's questions about edges. Without it, weave asks as it does in discover, "
         f"and nlpscm puts {QUESTIONS_PER_VARIABLE} questions per variable.",
         least=0,
     )

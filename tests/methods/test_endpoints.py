@@ -2,10 +2,10 @@
 
 import json
 import random
-from itertools import count
+from itertools import count, permutations
 
 import pytest
-from loopback import Response, billed, choosing, failure, sampled
+from loopback import Response, billed, choosing, failure, knowing, sampled
 from truth import linear_table
 
 from causalweave import ExpertError, Result, Study, discover
@@ -84,10 +84,11 @@ def test_a_run_stops_when_the_service_goes_down_and_resumes_from_the_cache(serve
 def test_the_cap_holds_over_a_whole_run_and_the_result_states_the_cost(serve, run, monkeypatch, method):
     monkeypatch.setenv("CAUSALWEAVE_PRICE", "0,1000000")
     server = serve(knowing_the_graph(method))
-    with pytest.raises(ExpertError, match="stopped at --max-cost 50"):
-        run(method, server, max_cost=50)
-    assert len(server.requests) == 4  # a fifth would hold $16 on top of $40
-    said, later = run(method, server, max_cost=1000).to_dict()["expert"], len(server.requests) - 4
+    cap = 34 + (4096 if method == "weave" else 16)
+    with pytest.raises(ExpertError, match=f"stopped at --max-cost {cap}"):
+        run(method, server, max_cost=cap)
+    assert len(server.requests) == 4  # a fifth would hold its output cap on top of $40
+    said, later = run(method, server, max_cost=10_000).to_dict()["expert"], len(server.requests) - 4
     assert later > 0
     assert [said[key] for key in ("input_tokens", "output_tokens", "cost")] == [100 * later, 10 * later, 10 * later]
 
@@ -103,9 +104,9 @@ def test_only_weave_says_that_it_weighed_the_answers(serve, run, tmp_path, metho
 def test_a_studys_cap_is_remembered_for_each_batch_and_can_be_lifted(serve, monkeypatch, tmp_path):
     monkeypatch.setenv("CAUSALWEAVE_PRICE", "0,1000000")
     server, folder = serve(knowing_the_graph("weave")), tmp_path / "study"
-    Study(folder, model="server:m", base_url=server.url, budget=2, max_cost=30).update(TABLE)
+    Study(folder, model="server:m", base_url=server.url, budget=2, max_cost=4110).update(TABLE)
     batch = linear_table(EDGES, 200, seed=2)
-    with pytest.raises(ExpertError, match="stopped at --max-cost 30"):
+    with pytest.raises(ExpertError, match="stopped at --max-cost 4110"):
         Study(folder, budget=4).update(batch)
     assert (len(Study(folder).history()), len(server.requests)) == (1, 4)
     assert Study(folder, budget=4, max_cost=float("inf")).update(batch).options["max_cost"] is None
@@ -125,7 +126,9 @@ def test_model_none_makes_a_study_forget_its_model(serve, tmp_path, method):
 def test_a_dry_run_estimates_the_cost_and_names_a_cap_that_is_enough(serve, monkeypatch, method):
     monkeypatch.setenv("CAUSALWEAVE_PRICE", "1000,4000")
     knows = knowing_the_graph(method)
-    server = serve(lambda request: billed(knows, len(request.prompt) // 4, 2)(request))
+    if method == "weave":  # Claiming both directions leaves every pair in doubt, so all the follow-ups are sent.
+        knows = knowing(set(permutations(TABLE.columns, 2)))
+    server = serve(lambda request: billed(knows, len(request.prompt) // 4, 60 if request.listing else 2)(request))
     options = {"method": method, "model": "server:m", "base_url": server.url, "probabilities": "logprobs"}
     options |= {"target": "f", "skip": "screening,skeleton,rounds"} if method == "llm-cd" else {}
     plan = dry_run(TABLE, Options(**options, max_cost=0.01))
@@ -134,6 +137,7 @@ def test_a_dry_run_estimates_the_cost_and_names_a_cap_that_is_enough(serve, monk
     estimate = plan["estimate"]
     cost = discover(TABLE, **options, max_cost=estimate["least_cap"]).expert.cost
     assert estimate["cost"] == pytest.approx(cost, rel=0.02)
+    assert len(server.requests) == len(plan["questions"]) + plan["follow_ups"]
     assert cost < estimate["least_cap"] < estimate["most"]
 
 

@@ -24,8 +24,8 @@ def test_a_dry_run_prices_a_batchs_questions_and_sends_and_stores_nothing(tmp_pa
     plan = update("0.csv", *flags, "--dry-run")
     assert (len(plan["questions"]), server.requests, (tmp_path / "study").exists()) == (2, [], False)
     assert plan["estimate"]["cost"] > 0
-    first = plan["questions"][0]
-    assert [(x["a"], x["b"]) for x in update("0.csv", *flags)["expert"]["answers"]] == [(first["a"], first["b"])]
+    update("0.csv", *flags)
+    assert plan["questions"][0]["text"] in [request.prompt for request in server.requests]
     stored, sent = (tmp_path / "study" / "study.sqlite").read_bytes(), len(server.requests)
     assert (len(update("1.csv", "--dry-run")["questions"]), update("0.csv", "--dry-run")["questions"]) == (2, [])
     assert ((tmp_path / "study" / "study.sqlite").read_bytes(), len(server.requests)) == (stored, sent)

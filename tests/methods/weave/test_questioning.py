@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from asking import Scorer
-from loopback import completion, knowing, listing
+from loopback import completion, failure, knowing, listing
 
 from causalweave import SimulatedExpert
 from causalweave.expert.cache import ReplyCache
@@ -133,13 +133,21 @@ def test_an_unreadable_list_is_no_denial_and_its_pairs_are_asked_about_again(ser
     assert "3 of 15 questions on direct causes" in record.notices[0]
 
 
-def test_a_model_that_can_write_no_list_is_asked_about_single_pairs(serve):
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [
+        (completion("Well..."), "no readable list"),
+        (failure(400, "max_tokens is too large."), "refused"),
+        (failure(400, "Too long.", code="context_length_exceeded"), "refused"),
+    ],
+)
+def test_a_model_that_can_give_no_list_is_asked_about_single_pairs(serve, bad, reason):
     knows = knowing(CHAIN)
-    server = serve(lambda request: completion("Well...") if request.listing else knows(request))
+    server = serve(lambda request: bad if request.listing else knows(request))
     answers, record = hear(**at(server))
     assert (arrows(answers), len(answers), record.way) == (CHAIN, 10, "logprobs")
-    assert sum(bool(request.listing) for request in server.requests) == 4
-    assert "no readable list" in record.notices[0]
+    assert sum(bool(request.listing) for request in server.requests) <= 4
+    assert reason in record.notices[0]
 
 
 @pytest.mark.parametrize(("budget", "covered"), [(0, 0), (1, 0), (2, 4), (4, 7), (5, 10), (11, 10), (None, 10)])

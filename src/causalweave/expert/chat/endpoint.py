@@ -36,6 +36,10 @@ class RequestRefusedError(ExpertError):
     """The endpoint does not accept the request as it was written."""
 
 
+class QuestionTooLongError(ExpertError):
+    """The request does not fit the model's context."""
+
+
 def no_log_probabilities(model: str) -> ExpertError:
     return ExpertError(
         f"{model} replied without log-probabilities. Use --probabilities stated or auto. "
@@ -132,7 +136,7 @@ class Endpoint:
                 self.wasted += replace(self.usage({"usage": failure.usage}), calls=0)
 
     def _explain(self, failure: Failure, request: Json) -> ExpertError:
-        kind: type[ExpertError] = ExpertError
+        kind: type[ExpertError] = QuestionTooLongError if failure.codes & _TOO_LONG else ExpertError
         event, remedy = self._diagnose(failure)
         # A router answers 404 when none of its upstreams takes the request's fields.
         unroutable = failure.status == 404 and self._provider.routed(request) != request

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from causalweave.arrays import Bools
+from causalweave.expert.chat.endpoint import QuestionTooLongError, RequestRefusedError
 from causalweave.expert.questions import Answer, Subject
 from causalweave.expert.questions.follow_up import FollowUp
 from causalweave.expert.questions.neighbours import Neighbours, Role
@@ -40,18 +41,21 @@ class CauseLists:
     """For each (cause, effect) that was asked about, its probability in every readable list."""
     _followed: dict[Pair, Opinion] = field(default_factory=dict)
 
-    def ask(self, wanted: Sequence[Pair]) -> bool:
-        """Cover these pairs, which come most useful first. False if the model proves unable to write a list."""
+    def ask(self, wanted: Sequence[Pair]) -> str | None:
+        """Cover these pairs, which come most useful first. If the model can give no lists, returns the reason."""
         budget = self.session.budget.left or 0
         topics = choose_topics(wanted, len(self.subjects), budget)
         passes = budget // len(topics) if topics else 0
         rounds = ROUNDS if passes > ROUNDS else min(passes, ROUNDS - 1)
         asks = [(topic, sample) for sample in range(rounds) for topic in topics]
-        self._hear(asks[:_TRIAL])
+        try:
+            self._hear(asks[:_TRIAL])
+        except (RequestRefusedError, QuestionTooLongError):
+            return "The endpoint refused the request for a list of causes (its context may be too short)"
         if self.session.unread and not any(self._votes.values()):
-            return False
+            return "The model wrote no readable list of causes"
         self._hear(asks[_TRIAL:])
-        return True
+        return None
 
     def covered(self, pair: Pair) -> bool:
         """Whether both of its directions were asked about."""

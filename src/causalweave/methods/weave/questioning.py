@@ -97,9 +97,9 @@ def _ask_for_causes(
     shown = shortlists(posterior, problem.options.seed)
     wanted = rank_pairs(posterior, constraints, unheard(shown, asked, posterior))
     lists = CauseLists(session, [problem.subject(name) for name in problem.names], shown)
-    if not lists.ask(wanted):
+    if failure := lists.ask(wanted):
         pairs = choose_pairs(posterior, constraints, session.budget.left or 0, asked)
-        notice = "The model wrote no readable list of causes, so any budget left went to questions on single pairs."
+        notice = f"{failure}, so any budget left went to questions on single pairs."
         return _collected(problem, session, _one_by_one(problem, session, pairs), notice)
     covered, known, notices = list(filter(lists.covered, wanted)), settled(constraints), []
     lists.follow_up([pair for pair in covered if not known[pair]], posterior)
