@@ -65,6 +65,7 @@ def test_an_empty_list_is_an_answer(text):
         '{"causes": {"V1": -0.9}}',
         '{"causes": {"V1": NaN}}',
         '{"causes": {"V1": 8, "V2": 3}}',
+        '{"causes": {"V1": 0.9, "V2": 40}}',
         '{"effects": {"V1": 0.9}}',
         '{"not_causes": {"V1": 0.9}}',
         '{"causes": {V1: high}, "notes": []}',

@@ -21,7 +21,6 @@ from causalweave.methods.weave.questioning import preview_questions, question_ex
 from causalweave.methods.weave.selection import SHORTLIST, WIDEST_SHOWN_WHOLE
 from causalweave.options import Options
 from causalweave.progress import silent
-from causalweave.search.posterior import Posterior
 
 CHAIN = {("a", "b"), ("b", "c"), ("d", "c")}
 WIDE = [f"w{at:02}" for at in range(WIDEST_SHOWN_WHOLE + 10)]
@@ -34,7 +33,8 @@ def posed(columns, seen, **options):
         Options(**options),
     )
     arrow = np.array([[0.5 * ((a, b) in seen or (b, a) in seen) for b in problem.names] for a in problem.names])
-    return problem, Posterior(arrow, 0 * arrow, 0 * arrow, None, None), problem.knowledge.constraints(problem.names)
+    posterior = SimpleNamespace(arrow=arrow, adjacency=2 * arrow, direction=0 * arrow + 0.5, compelled=0 * arrow)
+    return problem, posterior, problem.knowledge.constraints(problem.names)
 
 
 def hear(columns="abcde", seen=CHAIN, earlier=None, **options):

@@ -8,10 +8,8 @@ from typing import Any
 from causalweave.expert.questions.question import Subject
 from causalweave.expert.questions.structured import json_values, plain_keys, unfenced, words
 
-_NAME_KEYS, _PROBABILITY_KEYS = (
-    ("label", "column", "name", "variable", "cause", "effect", "id"),
-    ("probability", "prob", "p", "confidence"),
-)
+_NAME_KEYS = ("label", "column", "name", "variable", "cause", "effect", "id")
+_PROBABILITY_KEYS = ("probability", "prob", "p", "confidence")
 _NOTHING = re.compile(
     r"((answer|causes|effects|columns) )?(none( of (them|these( columns)?))?|no (direct )?(causes|effects))"
 )
@@ -43,16 +41,17 @@ def read_columns(
     numbers: dict[str, float] = {}
     for written, stated in entries:
         column, number = _column(written, shown), _number(stated)
-        if asked and _column(written, {"X": asked}) and not (column and column.name == written):
-            if column:
-                return None
+        itself = asked and _column(written, {"X": asked}) and not (column and column.name == written)
+        if itself and column is None:
             continue
-        if column is None or number is None:
+        if itself or column is None or number is None:
             return None
         numbers[column.name] = number
-    # Bare percentages are scaled down. Numbers up to 10 could as well be ratings.
-    top = max(numbers.values(), default=0)
-    return numbers if top <= 1 else {name: x / 100 for name, x in numbers.items()} if 10 < top <= 100 else None
+    if (top := max(numbers.values(), default=0)) <= 1:
+        return numbers
+    # Bare percentages are scaled down. Numbers up to 10 could as well be ratings, and a mix of scales is unclear.
+    percentages = top > 10 and not any(0 < number < 1 for number in numbers.values())
+    return {name: number / 100 for name, number in numbers.items()} if percentages else None
 
 
 def _entries(text: str, key: str, shown: Mapping[str, Subject]) -> list[tuple[Any, Any]] | None:
@@ -91,12 +90,13 @@ def _field(record: dict[str, Any], keys: Sequence[str]) -> Any:
 
 def _column(written: Any, shown: Mapping[str, Subject]) -> Subject | None:
     """The one column that fits, by its exact name or else by its label, name or description in any case."""
-    if not isinstance(written, str):
+    if exact := [x for x in shown.values() if x.name == written]:
+        return exact[0]
+    if not isinstance(written, str) or not (said := words(written)):
         return None
-    said, exact = words(written), [x for x in shown.values() if x.name == written]
-    by_name = [x for label, x in shown.items() if said in (label.lower(), words(x.name), words(f"{label} {x.name}"))]
-    fitting = exact or (said and (by_name or [x for x in shown.values() if said == words(x.description)]))
-    return fitting[0] if isinstance(fitting, list) and len(fitting) == 1 else None
+    fitting = [x for label, x in shown.items() if said in (label.lower(), words(x.name), words(f"{label} {x.name}"))]
+    fitting = fitting or [x for x in shown.values() if said == words(x.description)]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _number(stated: Any) -> float | None:
