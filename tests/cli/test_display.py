@@ -93,7 +93,7 @@ def test_the_terminal_and_print_show_support_associations_and_checks_and_the_row
     for text in (shown, str(result)):
         assert "total sulfur dioxide --> free sulfur dioxide 0.99 0.93 knowledge model only" in words(text)
         whole = " ".join(text.split())
-        assert "1 link rests on the language model alone, and the data does not show it" in whole
+        assert "1 link rests on the language model alone, and the data shows no direct link there" in whole
         assert "Associated, with no edge: free sulfur dioxide and pH." in whole
         assert "failed 1 of 1 check. Its say was limited." in whole
         assert "Even noise: It grows. Columns: 'pH'." in whole

@@ -1,6 +1,7 @@
 import pytest
 from by_hand import graph_of
 
+from causalweave import Edge, Graph
 from causalweave.methods.disputes import disagreements, pag_disagreements
 from causalweave.methods.hearing import PairAnswer
 
@@ -38,3 +39,10 @@ def test_no_arrow_disagrees_with_an_edge_drawn_open_whichever_way_the_best_guess
 )
 def test_only_drawn_arrows_and_links_can_be_disputed(said, before, after, found):
     assert kinds(disagreements, said, before, after) == found
+
+
+@pytest.mark.parametrize("find", [disagreements, pag_disagreements])
+@pytest.mark.parametrize(("support", "found"), [("both", []), ("expert", ["unsupported"])])
+def test_a_link_that_the_data_shows_too_weakly_for_its_own_graph_is_no_disagreement(find, support, found):
+    final = Graph("ab", [Edge("a", "b", support=support)])
+    assert [x.kind for x in find([PairAnswer("a", "b", "a->b")], Graph("ab"), final)] == found

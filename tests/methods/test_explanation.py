@@ -42,6 +42,11 @@ def test_nlpscms_answer_with_a_circle_is_credited_with_no_more_than_it_said(top,
     assert ("gave this direction" in result.explain("a", "b")) is given
 
 
+def test_the_datas_say_on_a_direction_does_not_make_the_models_link_a_finding():
+    result = heard([Edge("a", "b", source="data", support="expert")], PairAnswer("a", "b", "a->b", 0.9, True))
+    assert "not a finding in the data. If the link exists at all, this is the direction" in result.explain("a", "b")
+
+
 def test_an_edge_left_open_by_a_conflict_says_so():
     result = heard([Edge("a", "b", "---")], PairAnswer("a", "b", "b->a", 0.9, True))
     assert "opposite ways" not in str(result)

@@ -231,6 +231,6 @@ def test_a_model_only_link_is_marked_in_an_export_or_named_in_a_warning_and_so_i
     result = result_of(graph, associations=(Association("a", "c", 0.1),))
     text, notes = write(result, format)
     assert ("support" in text and "expert" in text) == (format in ("dot", "graphml", "dowhy"))
-    assert any("does not show it: a --> b." in note for note in notes) == (format not in ("dot", "graphml"))
+    assert any("no direct link there: a --> b." in note for note in notes) == (format not in ("dot", "graphml"))
     assert "leaves them out: a and c." in notes[-1]
     assert to_networkx(result).edges["a", "b"]["support"] == "expert"

@@ -21,7 +21,7 @@ def test_it_says_language_model_and_how_many_answers_did_not_count():
     assert told().startswith("The language model (local) was asked about 3 pairs of columns and abstained on 1.")
     assert told().endswith("weighed accordingly; 1 of the 2 did not count.")
     assert told(set_aside=True).endswith("none of them counted.")
-    assert "You chose --trust model" in told({"options": {"trust": "model"}})
+    assert "As --trust model asks" in told({"options": {"trust": "model"}})
 
 
 def test_agreement_with_the_knowledge_never_passes_for_agreement_with_the_data():
@@ -49,10 +49,11 @@ def test_checks_that_held_take_one_line_and_failures_come_worst_first_with_what_
     unchecked = replace(HELD, name="independent rows", held=None)
     passed = about_table(result_of("a-->b", assumptions=(HELD, unchecked), data_weight=1))
     assert passed == ["The table passed its checks: even noise. Not checked: independent rows."]
-    mild = Assumption("stable graph", False, 0.2, "It moves.", "Left as is.")
-    bad = Assumption("linear relations", False, 0.9, "'b' is curved.", "Capped.", ("b",))
+    mild = Assumption("stable graph", False, 0.2, "It moves.", "Capped.")
+    bad = Assumption("linear relations", False, 0.9, "'b' is curved.", "Ranked. Capped.", ("b",))
     assert about_table(result_of("a-->b", assumptions=(HELD, mild, bad), data_weight=0.1)) == [
-        "The table failed 2 of 3 checks. The data's weight is 0.10 out of 1.",
-        "Linear relations: 'b' is curved. Capped.",
-        "Stable graph: It moves. Left as is.",
+        "The table failed 2 of 3 checks. Capped. "
+        "The data's weight is 0.10, from 1 (taken at its word) to 0 (capped, but still heard).",
+        "Linear relations: 'b' is curved. Ranked.",
+        "Stable graph: It moves.",
     ]

@@ -73,6 +73,7 @@ def doubted(garden):
         expert=replace(garden.expert, answers=answers, pairs_asked=6),
         disagreements=(*garden.disagreements, Disagreement("rain", "sun", "denied", "none", "open", "none", False)),
         associations=(Association("rain", "sun", 0.12),),
+        doubtful=(*garden.doubtful, Edge("rain", "sun", "---", 0.12, 0.5)),
         data_weight=0.2,
         assumptions=(
             Assumption("linear relations", False, 0.8, "Two are curved.", "Its say was limited.", ("mud", "<b>")),

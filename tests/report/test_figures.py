@@ -77,7 +77,7 @@ def test_a_link_from_the_model_alone_is_a_double_line_that_the_key_explains(doub
         drawing = ElementTree.parse(tmp_path / "graph.svg")
         edges = (x for x in drawing.iterfind("{*}g") if x.find(".//{*}path[@stroke='#fff']") is not None)
         assert [title.text for edge in edges for title in edge.iterfind("{*}title")] == expected
-        assert any("language model alone" in x.text for x in drawing.iterfind(".//{*}text")) == bool(expected)
+        assert any("not a finding in the data" in x.text for x in drawing.iterfind(".//{*}text")) == bool(expected)
 
 
 def test_the_png_leaves_the_middle_of_such_a_line_empty(result_of, tmp_path):

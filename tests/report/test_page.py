@@ -180,6 +180,7 @@ def test_an_arrow_that_the_model_did_not_give_names_the_answers_that_forced_it(d
 def test_an_association_is_listed_and_never_drawn_and_a_failed_check_is_shown(doubted):
     html = page(doubted)
     assert len(Parsed(html).edges("final")) == len(doubted.edges)
+    assert sum("data-doubtful" in x for _, x in Parsed(html).tags) == 1, "the slider does not bring it in either"
     assert "rain and sun 12%" in section(html, "associations")
     assert "No path in the graph accounts for the association" in evidence(html, "rain and sun")
     assert "no direct link linked, direction open an association, no edge" in section(html, "disagreements")

@@ -14,7 +14,7 @@ from causalweave.cli.layout import hanging, new_table, show_table
 from causalweave.cli.record import show_record
 from causalweave.cli.terminal import console, printable
 from causalweave.methods import overview
-from causalweave.methods.explanation import Accounts, by_pair
+from causalweave.methods.explanation import Accounts, by_pair, doubtful_edges
 from causalweave.methods.result import Result
 from causalweave.methods.wording import SOURCES, SUPPORT_LABELS, SUPPORTS, verdict
 from causalweave.phrases import counted, figure
@@ -96,8 +96,7 @@ def _show_edges(out: Console, result: Result, accounts: Accounts) -> None:
         _show_key(out, result, figures, bool(supports))
     else:
         out.print("No edge is more likely than not." if result.method == "weave" else "No edges were found.")
-    associated = by_pair(result.associations)
-    if doubtful := [edge for pair, edge in by_pair(result.doubtful).items() if pair not in associated]:
+    if doubtful := doubtful_edges(result):
         likeliest = ", ".join(f"{edge.a} and {edge.b} ({figure(edge.probability)})" for edge in doubtful[:3])
         out.print(printable(f"Left out as doubtful: {len(doubtful)}, led by {likeliest}."), style="dim")
     remarks = [overview.about_model_links(result), *accounts.remarks()]
@@ -166,9 +165,8 @@ def _show_disagreements(out: Console, result: Result, accounts: Accounts) -> Non
         table = new_table("disagreement", "the model", before, "its answer")
         for pair in listed:
             item = others[pair]
-            said, found = (
-                "linked" if state == "open" else verdict(state, item.a, item.b) for state in (item.expert, item.data)
-            )
+            said = verdict(item.expert, item.a, item.b)
+            found = {"open": "linked", "none": "no edge"}.get(item.data) or verdict(item.data, item.a, item.b)
             fate = "did not count" if pair in idle else "overruled" if item.overruled else "followed"
             table.add_row(*map(printable, (f"{item.a}, {item.b}", said, found, fate)))
         show_table(out, table)

@@ -23,7 +23,7 @@ def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph)
         if said and answer.arrow and after != "open":
             if any(state in _ARROWS and state != said for state in (before, after)):
                 found.append(Disagreement(a, b, "direction", said, before, after, after != said))
-            elif not nx.has_path(steps, *answer.arrow) or (before, after) == ("none", said):
+            elif not nx.has_path(steps, *answer.arrow) or (after == said and not _shown(data_only, final, a, b)):
                 found.append(Disagreement(a, b, "unsupported", said, before, after, after != said))
         elif said in ("none", "hidden") and (before, after) != ("none", "none"):
             found.append(Disagreement(a, b, "denied", said, before, after, after != "none"))
@@ -40,11 +40,21 @@ def pag_disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Gr
         a, b, said = answer.a, answer.b, answer.answer
         if said != "none" and (edge := final.edge(a, b)) and edge.mark == "o-o":
             continue
-        if said in _ENDS and any(against := [_contradicts(graph, a, b, said) for graph in (data_only, final)]):
-            linked = data_only.edge(a, b) and final.edge(a, b)
+        if said not in _ENDS:
+            continue
+        against = [_contradicts(graph, a, b, said) for graph in (data_only, final)]
+        against[0] &= bool(data_only.edge(a, b)) or not _shown(data_only, final, a, b)
+        if any(against):
+            linked = final.edge(a, b) and _shown(data_only, final, a, b)
             kind: Kind = "denied" if said == "none" else "direction" if linked else "unsupported"
             found.append(Disagreement(a, b, kind, said, _state(data_only, a, b), _state(final, a, b), against[1]))
     return found
+
+
+def _shown(data_only: Graph, final: Graph, a: str, b: str) -> bool:
+    """Whether the data shows a link. Where its say is limited, that may be too little for an edge in its own graph."""
+    edge = final.edge(a, b)
+    return data_only.edge(a, b) is not None or (edge is not None and edge.support == "both")
 
 
 def _contradicts(graph: Graph, a: str, b: str, said: str) -> bool:

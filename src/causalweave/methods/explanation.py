@@ -44,6 +44,13 @@ def by_pair(items: Iterable[T]) -> dict[Pair, T]:
     return {frozenset((item.a, item.b)): item for item in items}
 
 
+def doubtful_edges(result: "Result") -> list[Edge]:
+    """Likeliest first, and without the associations, which no view shows as edges."""
+    associated = by_pair(result.associations)
+    edges = (edge for pair, edge in by_pair(result.doubtful).items() if pair not in associated)
+    return sorted(edges, key=lambda edge: -(edge.probability or 0))
+
+
 class Accounts:
     """The account of each of a result's pairs, in parts. `symbols` says how marks are written."""
 
@@ -60,6 +67,9 @@ class Accounts:
             return ""
         if edge.support == "expert" and self._result.beliefs:
             return "The language model's answer keeps this link in the graph; the last batch does not show it."
+        said = self._answers.get(frozenset((edge.a, edge.b)))
+        if edge.support == "expert" and self._result.method == "weave" and not (said and said.arrow):
+            return "The link follows from the language model's answers on other pairs; it is not a finding in the data."
         return sentence(SUPPORTS[edge.support]) if edge.support else ""
 
     def direction(self, edge: Edge) -> str:
@@ -68,6 +78,8 @@ class Accounts:
             return "Its direction is open: the language model and the data point opposite ways."
         if edge.source is None:
             return "Its direction is open."
+        if edge.source == "data" and edge.support == "expert":
+            return "If the link exists at all, this is the direction that fits the data."
         if edge.source != "expert":
             return _DIRECTIONS[edge.source]
         if not self.derived(edge):

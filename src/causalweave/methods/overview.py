@@ -1,5 +1,6 @@
 """What every view says of a result as a whole: the language model's part in it, and the checks on the table."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from causalweave.errors import listing
 from causalweave.methods.assumptions import Assumption
 from causalweave.methods.record import Record
 from causalweave.methods.wording import ASSOCIATION, model_name, some
-from causalweave.phrases import counted
+from causalweave.phrases import counted, figure
 
 if TYPE_CHECKING:
     from causalweave.methods.hearing import ExpertReport
@@ -107,9 +108,11 @@ def _outcome(expert: "ExpertReport", trust: str) -> str:
     answered = [pair for pair in expert.answers if pair.answer]
     idle = sum(pair.counted is False for pair in answered)
     rest = f"; {idle:,} of the {len(answered):,} did not count" if idle else ""
-    if trust == "auto":
-        return f"Its answers were weighed accordingly{rest}."
-    return f"You chose --trust {trust}, so the {trust} has the last word where the two conflict{rest}."
+    outcomes = {
+        "model": "As --trust model asks, its answers win over the data, whatever its reliability",
+        "data": "As --trust data asks, its answers were weighed with the data taken at its word",
+    }
+    return f"{outcomes.get(trust, 'Its answers were weighed accordingly')}{rest}."
 
 
 def failed_checks(result: "Result") -> list[Assumption]:
@@ -118,7 +121,10 @@ def failed_checks(result: "Result") -> list[Assumption]:
 
 
 def about_table(result: "Result") -> list[str]:
-    """A headline, then a line for each check that failed. Empty for a result with no checks."""
+    """A headline, then a line for each check that failed. What was done for them all is said once.
+
+    Empty for a result with no checks.
+    """
     passed = ", ".join(check.name for check in result.assumptions if check.held)
     unchecked = ", ".join(check.name for check in result.assumptions if check.held is None)
     rest = f" Not checked: {unchecked}." if unchecked else ""
@@ -126,14 +132,16 @@ def about_table(result: "Result") -> list[str]:
         headline = f"The table passed its checks: {passed}.{rest}" if passed else rest.strip()
         return [headline] if headline else []
     made = sum(check.held is not None for check in result.assumptions)
-    shared = {check.action for check in failed}
-    action = f" {failed[0].action}" if len(shared) == 1 else ""
-    weight = result.data_weight
-    limited = f" The data's weight is {weight:.2f} out of 1." if weight is not None and weight < 1 else ""
-    lines = [f"The table failed {len(failed)} of {counted(made, 'check')}.{action}{limited}{rest}"]
-    for check in failed:
-        own = "" if action else f" {check.action}"
-        lines.append(f"{check.name.capitalize()}: {finding(check)}{own}")
+    actions, weight = [re.split(r"(?<=\.) ", check.action) for check in failed], result.data_weight
+    shared = [step for step in actions[0] if all(step in others for others in actions)]
+    headline = [f"The table failed {len(failed)} of {counted(made, 'check')}.", *shared]
+    if weight is not None and weight < 1:
+        headline.append(
+            f"The data's weight is {figure(weight)}, from 1 (taken at its word) to 0 (capped, but still heard)."
+        )
+    lines = [" ".join(headline) + rest]
+    for check, steps in zip(failed, actions, strict=True):
+        lines.append(" ".join([f"{check.name.capitalize()}: {finding(check)}", *(x for x in steps if x not in shared)]))
     return lines
 
 
@@ -150,9 +158,9 @@ def about_model_links(result: "Result") -> str:
     if not links:
         return ""
     where = "the last batch" if result.beliefs else "the data"
-    verb, them = ("rests", "it") if len(links) == 1 else ("rest", "them")
+    verb = "rests" if len(links) == 1 else "rest"
     return (
-        f"{counted(len(links), 'link')} {verb} on the language model alone, and {where} does not show {them}: "
+        f"{counted(len(links), 'link')} {verb} on the language model alone, and {where} shows no direct link there: "
         f"{some(links, _MOST_NAMED)}."
     )
 

@@ -79,6 +79,6 @@ def _key(result: Result) -> Iterator[tuple[Mark, str, float | None, bool, str]]:
         if mark in marks:
             yield mark, "open", None, False, meaning.format(a="A", b="B")
     if any(edge.support == "expert" for edge in result.edges):
-        yield "---", "open", None, True, "the language model alone: the data does not show it"
+        yield "---", "open", None, True, "the language model's link, not a finding in the data"
     if any(edge.probability is not None and edge.probability < 0.9 for edge in result.edges):
         yield "---", "open", 0.5, False, "thinner is less probable"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from causalweave.graph.graph import Edge
+from causalweave.methods.explanation import doubtful_edges
 from causalweave.methods.history import changes
 from causalweave.methods.result import Result
 
@@ -30,7 +31,7 @@ def pair_of(edge: Edge) -> Pair:
 
 def views(result: Result) -> dict[str, list[Shown]]:
     """By name: `final`; `data` and `changes` where a model was asked; and each batch's number."""
-    found = {"final": [*by_source(result.doubtful, doubtful=True), *by_source(result.edges)]}
+    found = {"final": [*by_source(doubtful_edges(result), doubtful=True), *by_source(result.edges)]}
     if result.expert:
         alone = changes(None, result.data_only)["added"]
         found["data"] = by_source(result.data_only.edges)

@@ -50,7 +50,7 @@ def _model_links(result: Result, relevant: Set[str], asked: Sequence[str]) -> It
     if links := [str(edge) for pair, edge in edges.items() if edge.support == "expert" and pair in between]:
         yield (
             f"This answer rests on {some(links, _MOST_NAMED)}, which only the language model asserts. "
-            f"The data does not show {'that link' if len(links) == 1 else 'those links'}."
+            "The data shows no direct link there."
         )
 
 
@@ -59,9 +59,9 @@ def _associations(result: Result, relevant: Set[str], asked: Sequence[str]) -> I
     direct = [pair for cause in asked[:-1] if (pair := frozenset((cause, asked[-1]))) in pairs]
     for pair in direct:
         yield (
-            f"The data links {pairs[pair]}, and the graph has no edge there only because the language model denies "
-            "one. If it is wrong, this answer misses a direct effect. If they share a hidden cause, that is not "
-            "adjusted for."
+            f"The data links {pairs[pair]}, but the language model denies a direct cause, and the graph has no edge "
+            "there. If the model is wrong, this answer misses a direct effect. If they share a hidden cause, that is "
+            "not adjusted for."
         )
     between = _between([*by_pair(result.edges), *pairs], relevant, asked)
     if others := [words for pair, words in pairs.items() if pair in between and pair not in direct]:
