@@ -129,8 +129,8 @@ def about_table(result: "Result") -> list[str]:
     unchecked = ", ".join(check.name for check in result.assumptions if check.held is None)
     rest = f" Not checked: {unchecked}." if unchecked else ""
     if not (failed := failed_checks(result)):
-        headline = f"The table passed its checks: {passed}.{rest}" if passed else rest.strip()
-        return [headline] if headline else []
+        line = f"The table passed its checks: {passed}.{rest}" if passed else rest.strip()
+        return [line] if line else []
     made = sum(check.held is not None for check in result.assumptions)
     actions, weight = [re.split(r"(?<=\.) ", check.action) for check in failed], result.data_weight
     shared = [step for step in actions[0] if all(step in others for others in actions)]
