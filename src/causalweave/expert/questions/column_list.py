@@ -8,6 +8,8 @@ from typing import Any
 from causalweave.expert.questions.question import Subject
 from causalweave.expert.questions.structured import json_values, plain_keys, unfenced, words
 
+_LEAST = 0.1
+"""A column less likely than this need not be named, so an unknown name with less can be passed over."""
 _NAME_KEYS = ("label", "column", "name", "variable", "cause", "effect", "id")
 _PROBABILITY_KEYS = ("probability", "prob", "p", "confidence")
 _NOTHING = re.compile(
@@ -27,8 +29,8 @@ def numbered(shown: Sequence[Subject], *also: Subject) -> dict[str, Subject]:
 def list_form(key: str) -> str:
     return (
         f'Reply with one JSON object and nothing else, in this form: {{"{key}": {{"LABEL": PROBABILITY, ...}}}}. '
-        "Give the label of each column to which you give a probability of 0.1 or more, and your probability for it. "
-        "Leave the inner object empty if there is no such column."
+        f"Give the label of each column to which you give a probability of {_LEAST} or more, and your probability for "
+        "it. Leave the inner object empty if there is no such column."
     )
 
 
@@ -42,13 +44,13 @@ def read_columns(
     for written, stated in entries:
         column, number = _column(written, shown), _number(stated)
         itself = asked and _column(written, {"X": asked}) and not (column and column.name == written)
-        if itself and column is None:
+        if column is None and (itself or (number is not None and number < _LEAST)):
             continue
         if itself or column is None or number is None:
             return None
         numbers[column.name] = number
     if (top := max(numbers.values(), default=0)) <= 1:
-        return numbers
+        return numbers if numbers or not entries else None
     # Bare percentages are scaled down. Numbers up to 10 could as well be ratings, and a mix of scales is unclear.
     percentages = top > 10 and not any(0 < number < 1 for number in numbers.values())
     return {name: number / 100 for name, number in numbers.items()} if percentages else None
