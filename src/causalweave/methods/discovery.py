@@ -13,7 +13,6 @@ from causalweave.methods.problem import Problem, pose
 from causalweave.methods.result import Result
 from causalweave.methods.support import with_support
 from causalweave.methods.targeting import with_prediction
-from causalweave.methods.unjudged import unjudged_in_table
 from causalweave.methods.weave.method import weave
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
@@ -77,4 +76,4 @@ def discover(
     given = locals()
     problem = pose(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
     result = with_support(_METHODS[method](problem, progress))
-    return with_prediction(problem, unjudged_in_table(result, problem))
+    return with_prediction(problem, result)

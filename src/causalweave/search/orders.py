@@ -7,6 +7,7 @@ that the constraints allow, and given the order the pairs are independent, so th
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def log_evidence(models: Sequence[PairModel], rng: np.random.Generator) -> Float
     Each model must be close to the one before.
     """
     order, found = models[0].first_order(), [0.0]
-    for current, following in zip(models, models[1:], strict=False):
+    for current, following in pairwise(models):
         change, gains = following.log_total - current.log_total, []
         for _ in range(_STEP_DRAWS):
             current.move(order, rng)

@@ -1,6 +1,6 @@
 """Edge probabilities, from Markov chains over graphs that start at the best ones found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
@@ -57,6 +57,9 @@ class Posterior(Marginals):
     standard_error: Floats  # of `arrow`, from the spread between chains
     families: Families
     graphs: Ints  # [draw, variable]
+
+    def dags(self) -> Iterator[Bools]:
+        return map(self.families.arrows, self.graphs)
 
 
 def sample_posterior(

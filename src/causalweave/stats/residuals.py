@@ -38,7 +38,7 @@ def departures(columns: Sequence[Column], dag: Bools) -> Departures:
     curves, uneven, residuals = np.zeros(len(columns)), np.zeros(len(columns)), []
     log_alpha = float(np.log(FALSE_ALARMS / len(columns)))
     for at, child in enumerate(columns):
-        parents, values = [columns[parent] for parent in np.flatnonzero(dag[:, at])], embed([child])
+        parents, values = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()], embed([child])
         if child.categorical and all(parent.categorical for parent in parents):
             residuals.append(_within_cells(values, parents))
             continue
@@ -93,9 +93,9 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools) ->
     from scipy.special import ndtri
 
     count, rows = len(columns), len(columns[0].values)
-    measured = np.flatnonzero([not column.categorical for column in columns])
+    measured = [at for at, column in enumerate(columns) if not column.categorical]
     owners = np.repeat(np.arange(count), np.diff(offsets_of(columns)))
-    sources = np.concatenate([owners, measured])
+    sources = np.array([*owners, *measured])
     left = np.concatenate(residuals, dtype=np.float32)
     terms = np.vstack([embed(columns), *(powers_of(columns[at].values)[0] for at in measured)], dtype=np.float32)
     terms -= terms.mean(axis=1, keepdims=True)

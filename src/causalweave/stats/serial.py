@@ -1,4 +1,4 @@
-"""Dependence between neighbouring rows: how much there is, and the table's moments without it."""
+"""Dependence between neighbouring rows: how much there is, and how to score a table without it."""
 
 from collections.abc import Sequence
 
@@ -41,19 +41,20 @@ def sort_keys(columns: Sequence[Column]) -> list[int]:
     """The columns by which the rows are sorted, the first key first."""
     keys: list[int] = []
     tied, left = np.ones(len(columns[0].values) - 1, np.bool_), dict(enumerate(columns))
+    rising = [at for at, x in left.items() if not x.categorical and _in_order(x, tied)]
+    if len(rising) > 1:  # measurements that all only rise or fall share a trend
+        left = {at: x for at, x in left.items() if at not in rising}
     while tied.sum() >= _FEWEST_STEPS:
         changes = {at: _changes(x, tied) for at, x in left.items() if at not in keys and _in_order(x, tied)}
         if not changes:
             break
-        if not keys:  # a second measurement that only ever rises shares a trend with the first
-            left = {at: x for at, x in left.items() if x.categorical or at not in changes}
         keys.append(min(changes, key=changes.__getitem__))
         tied &= np.diff(columns[keys[-1]].values) == 0
     return keys
 
 
 def _changes(column: Column, tied: Bools) -> int:
-    return np.count_nonzero(np.diff(column.values)[tied])
+    return int(np.count_nonzero(np.diff(column.values)[tied]))
 
 
 def _in_order(column: Column, tied: Bools) -> bool:

@@ -21,7 +21,6 @@ from causalweave.methods.problem import Problem, assemble, idle_flags, knowledge
 from causalweave.methods.result import Result
 from causalweave.methods.step import Step
 from causalweave.methods.support import with_support
-from causalweave.methods.unjudged import unjudged_in_study
 from causalweave.methods.weave.batches import weave_batch
 from causalweave.methods.wording import model_name
 from causalweave.options import StudyOptions
@@ -144,5 +143,5 @@ def advance(state: State | None, step: Step, name: str, progress: Progress) -> S
         options=step.options.to_dict(),
         batches=batches,
     )
-    result = unjudged_in_study(with_support(result), step, outcome.summaries)
+    result = with_support(result)
     return State(step.number, remembered, step.layout, result, outcome.summaries)

@@ -28,7 +28,11 @@ def links(result):
 def test_batches_give_the_graph_of_their_pooled_rows(tmp_path, table):
     batches = [table(EDGES, 400, seed, alone="f") for seed in range(1, 4)]
     result = fed(tmp_path, batches)
-    assert drawn(result) == drawn(discover(pd.concat(batches))) == {"a --> c", "b --> c", "c --> d", "d --> e"}
+    assert (
+        drawn(result)
+        == drawn(discover(pd.concat(batches), trust="data"))
+        == {"a --> c", "b --> c", "c --> d", "d --> e"}
+    )
     assert (result.rows, result.shifting) == (1200, ())
 
 
@@ -55,7 +59,7 @@ def test_a_shift_makes_no_edge_and_the_shifting_variables_are_named(tmp_path, ta
     result = fed(tmp_path, batches)
     assert (links(result), result.shifting) == ({"ab"}, ("x", "y"))
     assert any("shift between batches" in warning for warning in result.warnings)
-    assert "xy" in links(discover(pd.concat(batches)))
+    assert "xy" in links(discover(pd.concat(batches), trust="data"))
 
 
 def test_a_slope_that_shifts_is_named_and_makes_no_edge(tmp_path):

@@ -64,11 +64,11 @@ def test_clear_data_overrules_the_expert_and_the_disagreement_is_listed(tmp_path
     }
 
 
-def test_of_answers_that_form_a_cycle_one_is_overruled_and_named(tmp_path):
+def test_of_equal_answers_that_form_a_cycle_none_is_drawn_as_an_arrow(tmp_path):
     result = discover(linear_table("ab bc ac", 2000), model=answers_file(tmp_path, "a,b,a->b", "b,c,a->b", "c,a,a->b"))
     assert len(result.dag) == 3
     assert nx.is_directed_acyclic_graph(nx.DiGraph(result.dag))
-    assert [item.overruled for item in result.disagreements] == [True]
+    assert ({edge.mark for edge in result.edges}, result.disagreements) == ({"---"}, ())
 
 
 def test_an_expert_that_the_data_cannot_test_is_called_untested(tmp_path):
@@ -79,9 +79,9 @@ def test_an_expert_that_the_data_cannot_test_is_called_untested(tmp_path):
 
 
 def test_an_expert_that_always_abstains_changes_nothing(tmp_path):
-    result = discover(linear_table("ab bc", 200), model=answers_file(tmp_path))
+    result = discover(linear_table("ab bc", 200), model=answers_file(tmp_path, "a,b,", "b,c,"))
     assert result.graph == result.data_only == discover(linear_table("ab bc", 200)).graph
-    assert any("abstained on every pair" in warning for warning in result.warnings)
+    assert any("holds no answers" in warning for warning in result.warnings)
 
 
 def test_a_good_expert_helps_and_is_measured():
@@ -89,7 +89,7 @@ def test_a_good_expert_helps_and_is_measured():
     result = discover(frame, model=SimulatedExpert(TRUE, accuracy=1.0))
     assert arrow_overlap(result.dag, TRUE).f1 > arrow_overlap(discover(frame).dag, TRUE).f1 + 0.05
     assert result.expert.reliability > 0.9
-    assert result.expert.pairs_asked == 3 * frame.shape[1]
+    assert result.expert.pairs_asked == frame.shape[1] * (frame.shape[1] - 1) / 2
 
 
 def test_an_expert_that_is_mostly_wrong_is_set_aside():
@@ -149,8 +149,3 @@ def test_any_knowledge_holds_whatever_the_data_and_the_expert_say(seed):
         assert not set(dag.edges) & set(forbidden)
         assert not any(nx.has_path(dag, late, early) for late in (order[3], order[5]) for early in order[:2])
     assert set(result.dag) == {(edge.a, edge.b) for edge in result.edges}
-
-
-def test_a_graph_that_links_most_pairs_comes_with_a_warning():
-    frame = linear_table([("hidden", name) for name in "abcdefg"], 5000).drop(columns="hidden")
-    assert any("Most pairs" in warning for warning in discover(frame).warnings)

@@ -17,7 +17,7 @@ _MOST_FORCING = 3
 
 def with_support(edges: Sequence[Edge], names: list[str], data: View, expert: ExpertWitness) -> list[Edge]:
     """A doubtful edge of which neither witness gives a sign has none."""
-    index, required, linked = _places(names), data.exact.store.constraints.required, data.linked
+    index, required, linked = _places(names), data.constraints.required, data.linked
     hinted = linked | (data.exact.posterior.adjacency >= DOUBTFUL)
 
     def support(edge: Edge) -> Support | None:
@@ -55,7 +55,7 @@ def with_forcing_answers(
     first, second = np.nonzero(np.triu((weights != 0) | (weights.T != 0)))
     tails, heads = np.array([(index[x.a], index[x.b]) for x in derived]).T
     said, leans = [], []
-    for dag in map(unaided.families.arrows, unaided.graphs):
+    for dag in unaided.dags():
         said.append(weights[first, second] * dag[first, second] + weights[second, first] * dag[second, first])
         leans.append(1.0 * dag[tails, heads] - dag[heads, tails])
     pulls = (np.array(leans) - np.mean(leans, axis=0)).T @ np.array(said) / len(said)

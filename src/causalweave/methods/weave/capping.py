@@ -4,25 +4,22 @@ Its posterior is sure and often wrong, so it is read as a witness: a logistic mo
 that a link is real. benchmarks/sections/fitting.py fits the constants, and scores each system with itself left out.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from causalweave.arrays import Floats
+from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
-from causalweave.methods.weave.checks import Checks, shared_neighbours
-from causalweave.methods.weave.evidence import Evidence, Fit, edge_log_prior, sketched
+from causalweave.methods.weave.checks import shared_neighbours
+from causalweave.methods.weave.evidence import Fit, edge_log_prior
 from causalweave.methods.weave.summary import DOUBTFUL, SHOWN
 from causalweave.progress import Progress
 from causalweave.search.orders import PairModel, as_posterior, sample_dags
 from causalweave.search.posterior import Marginals, Posterior
-from causalweave.stats.bge import BGe
 from causalweave.stats.bitsets import pack
-from causalweave.stats.moments import offsets_of
-from causalweave.stats.score import DiscountedScore, LocalScore, edge_gains
-from causalweave.stats.serial import differenced, effective_share, seldom_changing
+from causalweave.stats.score import LocalScore, edge_gains
 
-LINK_WEIGHTS = np.array([-1.0, 0.4, 2.0, -1.0, -0.5])
+LINK_WEIGHTS = np.array([-1.2, 0.6, 1.6, -1.0, -0.4])
 """Log-odds for each of `Reading.features`."""
 _DIRECTION_SHARE = 0.4
 """Of the posterior's lean towards one direction, which so stays between 0.3 and 0.7."""
@@ -41,46 +38,17 @@ class Reading(Marginals):
         gains = edge_gains(score, fit.modes[0].arrows).clip(0) / max(rows, _FEWEST_ROWS)
         return cls(fit.posterior.arrow, fit.posterior.compelled, -np.expm1(-gains / _CLEAR_GAIN))
 
-    def but_for(self, pairs: np.ndarray, other: "Reading") -> "Reading":
-        return Reading(
-            *(np.where(pairs, x, own) for own, x in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+    def but_for(self, pairs: Bools, other: "Reading") -> "Reading":
+        return Reading(**{name: np.where(pairs, vars(other)[name], own) for name, own in vars(self).items()})
 
     def features(self, dependence: float) -> Floats:
-        """[a, b, feature] for a pair that is not linked, then for one that is: whether it is, how strongly, in how
-        many triangles, and how dependent the rows are."""
+        """[a, b, feature] no link; a link; and a link times its strength, its triangles and the rows' dependence."""
         linked, crowding = self.adjacency, np.log1p(shared_neighbours(self.adjacency >= SHOWN))
         return np.dstack([1 - linked, linked, linked * self.strength, linked * crowding, linked * dependence])
 
     def prior(self) -> Floats:
         """A link that the rows do not show is the less likely the wider the table."""
         return (1 - self.adjacency) * (edge_log_prior(len(self.arrow)) + np.log(2))
-
-
-@dataclass(frozen=True)
-class Repair:
-    """Evidence that allows for dependent rows."""
-
-    evidence: Evidence
-    unaided: np.ndarray
-    """The pairs on which it can say nothing."""
-    action: str
-
-
-def repair(evidence: Evidence, checks: Checks, whole: bool, rng: np.random.Generator, progress: Progress) -> Repair:
-    """Score the changes between rows, if the sample is of the `whole` table and has measurements; else discount."""
-    sample, count = evidence.sample, len(evidence.barred)
-    if whole and all(column.varies for column in sample) and not all(column.categorical for column in sample):
-        moments, still = differenced(sample), seldom_changing(sample)
-        changes = sketched(replace(evidence, score=BGe(moments), rows=moments.rows), rng, progress)
-        return Repair(changes, still | still[:, None], "Links were judged on the changes from each row to the next.")
-    share, widths = effective_share(checks.autocorrelation), np.diff(offsets_of(sample)).clip(1)
-    # Discounting the score would discount the price of each parameter too.
-    prices = (1 - share) * 0.5 * np.log(evidence.rows) * np.outer(widths, widths)
-    rows, score = max(1, round(share * evidence.rows)), DiscountedScore(evidence.score, share)
-    discounted = replace(evidence, score=score, log_prior=evidence.log_prior - prices, rows=rows)
-    action = f"The {evidence.rows:,} rows were counted as {rows:,} independent ones."
-    return Repair(sketched(discounted, rng, progress), np.zeros((count, count), np.bool_), action)
 
 
 def capped(
@@ -101,6 +69,6 @@ def within(constraints: Constraints, linked: Floats, direction: Floats) -> Float
     return np.where(required, 1.0, allowed * linked * np.where(allowed.T, direction, 1.0))
 
 
-def posterior_of(arrow: Floats, compelled: Floats, dags: np.ndarray) -> Posterior:
+def posterior_of(arrow: Floats, compelled: Floats, dags: Ints) -> Posterior:
     """The draws keep no edge too unlikely to be listed, of which a wide table would have thousands."""
     return as_posterior(arrow, compelled, dags & pack(arrow + arrow.T >= DOUBTFUL))

@@ -54,7 +54,10 @@ class CauseLists:
             return "The endpoint refused the request for a list of causes (its context may be too short)"
         if self.session.unread and not any(self._votes.values()):
             return "The model wrote no readable list of causes"
-        self._hear(asks[_TRIAL:])
+        self._hear(asks[_TRIAL : len(topics)])
+        # Where most lists are unreadable, the rest of the budget is better spent on follow-ups.
+        if 2 * self.session.unread <= len(topics):
+            self._hear(asks[len(topics) :])
         return None
 
     def covered(self, pair: Pair) -> bool:

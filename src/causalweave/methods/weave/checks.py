@@ -10,7 +10,7 @@ from causalweave.arrays import Bools, Floats
 from causalweave.errors import listing
 from causalweave.methods.assumptions import Assumption
 from causalweave.stats.moments import near_normal
-from causalweave.stats.residuals import departures
+from causalweave.stats.residuals import Departures, departures
 from causalweave.stats.serial import autocorrelations
 from causalweave.table.table import Column
 
@@ -49,8 +49,15 @@ _UNLINKED = _Check(
     0.05,
     0.15,
     "Columns that the best-fitting graph separates look independent.",
-    "The score misses dependence at {columns}, as it does where a relation is U-shaped or categories are many.",
+    "The score misses dependence at {columns}, as it does where a relation is U-shaped.",
 )
+_UNLINKED_CATEGORIES = _UNLINKED._replace(
+    harmless=0.002,
+    severe=0.01,
+    failed="The best-fitting graph leaves dependence unexplained at {columns}, as it does where categories are bins "
+    "of measurements, or are too many for the rows.",
+)
+"""No curve can hide from count tables, so there far less shows that no sparse graph fits."""
 _ROWS = _Check(
     "independent rows",
     0.1,
@@ -61,29 +68,28 @@ _ROWS = _Check(
 )
 _HIDDEN = _Check(
     "no hidden causes",
-    1.5,
-    3.0,
+    1.3,
+    2.6,
     "No group of columns is so densely linked as to suggest a hidden cause. One behind a single pair cannot be seen.",
     "The links among {columns} are so dense as to suggest hidden causes, pooled groups or measurement noise.",
 )
-_ON_ROWS = (_CURVES, _NOISE, _UNLINKED, _ROWS)
 
 
 @dataclass(frozen=True)
 class Measures:
     """The size of each column's departure from the assumptions. A study's batches add up, weighted by their rows."""
 
-    sums: Floats  # [check, variable] the size times the rows
+    sums: Floats  # [each of `Departures` and then the autocorrelation, variable] times the rows
     rows: Floats  # [variable]
 
     @classmethod
     def none(cls, count: int) -> "Measures":
-        return cls(np.zeros((len(_ON_ROWS), count)), np.zeros(count))
+        return cls(np.zeros((len(Departures._fields) + 1, count)), np.zeros(count))
 
     def adding(self, sample: Sequence[Column], dag: Bools) -> "Measures":
         """With these complete rows, whose best-fitting graph is `dag`."""
-        varying, rows = np.flatnonzero([column.varies for column in sample]), len(sample[0].values)
-        if rows < FEWEST_ROWS or not len(varying):
+        varying, rows = [at for at, column in enumerate(sample) if column.varies], len(sample[0].values)
+        if rows < FEWEST_ROWS or not varying:
             return self
         columns, sums, counted = [sample[at] for at in varying], self.sums.copy(), self.rows.copy()
         sizes = *departures(near_normal(columns)[0], dag[np.ix_(varying, varying)]), autocorrelations(columns)
@@ -104,11 +110,12 @@ class Checks:
     def of(cls, columns: Sequence[Column], measures: Measures, linked: Bools, hidden: bool) -> "Checks":
         """`linked` holds the pairs that the score links. Only the assumptions that this run makes are checked."""
         means = measures.sums / np.maximum(measures.rows, 1)
-        # Rows that are alike in one column alone make no false links.
-        means[-1] = np.minimum(means[-1], np.sort(np.append(means[-1], 0))[-2])
-        sizes = {check: x if measures.rows.any() else None for check, x in zip(_ON_ROWS, means, strict=True)}
+        curves, noise, unlinked, serial = means
+        found = {_CURVES: curves, _NOISE: noise, _UNLINKED: unlinked}
         if all(column.categorical for column in columns):
-            del sizes[_CURVES], sizes[_NOISE]
+            found = {_UNLINKED_CATEGORIES: _shared_by(3, unlinked)}  # a lone pair is a weak edge that was missed
+        found[_ROWS] = _shared_by(2, serial)  # rows that are alike in one column alone make no false links
+        sizes = {check: x if measures.rows.any() else None for check, x in found.items()}
         return cls([x.variable.name for x in columns], sizes if hidden else sizes | {_HIDDEN: _crowding(linked)})
 
     @property
@@ -128,9 +135,9 @@ class Checks:
         return self._severity(_ROWS)
 
     @property
-    def autocorrelation(self) -> float:
+    def autocorrelations(self) -> Floats:
         sizes = self.sizes[_ROWS]
-        return 0.0 if sizes is None else float(sizes.max())
+        return np.zeros(len(self.names)) if sizes is None else sizes
 
     def assumptions(self, action: str, on_rows: str) -> tuple[Assumption, ...]:
         """`action` says what a failure led to, and `on_rows` what more was done about dependent rows."""
@@ -156,6 +163,11 @@ class Checks:
         return Assumption(check.name, False, severity, finding, action, worst)
 
 
+def _shared_by(count: int, sizes: Floats) -> Floats:
+    """No larger than what this many columns reach."""
+    return np.minimum(sizes, np.sort(np.append(sizes, np.zeros(count)))[-count])
+
+
 def shared_neighbours(linked: Bools) -> Floats:
     links = linked.astype(np.float32)
     return (links @ links).astype(np.float64)
@@ -166,6 +178,7 @@ def _crowding(linked: Bools) -> Floats:
 
     Known networks have a few dense corners, so a column counts beyond the table's own mean only if it stands far out.
     """
-    triangles = (shared_neighbours(linked) * linked).sum(axis=1)
+    narrowness = 2 / len(linked)  # among a few columns, links can hardly avoid making triangles
+    triangles = (shared_neighbours(linked) * linked).sum(axis=1) * (1 - narrowness)
     own = triangles / np.maximum(linked.sum(axis=1), 1)
     return np.clip(triangles.sum() / max(linked.sum(), 1), own - _HIDDEN.harmless, own)

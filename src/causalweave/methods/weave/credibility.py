@@ -5,17 +5,19 @@ asks whether they fit one causal order, which they do if they avoid cycles, obey
 the directions that the data leans to.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from causalweave.arrays import Floats
+from causalweave.methods.weave.data_witness import View
 from causalweave.methods.weave.reliability import ErrorModel
 from causalweave.search.orders import PairModel, log_evidence
 
 _KINDS = np.array([0.8, 0.06, 0.14])
 """The prior of an expert that is good, of one that knows the links but not their directions, and of a coin."""
-_HITS, _FALSE_ARROWS = (4.0, 1.2), (1.0, 5.0)
+_HITS, _FALSE_ARROWS = (10.0, 2.0), (1.0, 8.0)
 """Beta priors for how often an expert that knows the links puts an arrow on an edge, and on another pair."""
 _ACCURACIES = np.array([0.5, 0.6, 0.7, 0.8, 0.88, 0.95])
 _OF_GOOD = np.array([0, 0, 0.1, 0.25, 0.4, 0.25])
@@ -32,38 +34,47 @@ class Credibility(NamedTuple):
     """That it knows their directions too."""
 
 
-def credibility(errors: ErrorModel, arrow: Floats, model: PairModel, rng: np.random.Generator) -> Credibility:
-    """`arrow` holds the data's probabilities, and `model` the same with the expert's say on links."""
+def credibility(answers: ErrorModel, data: View, rng: np.random.Generator) -> Credibility:
+    arrow = data.posterior.arrow
+    errors = answers.firmer(len(arrow)).heeding(np.zeros(2, np.bool_))
+    model = PairModel.of(arrow, data.constraints).weighted(errors.mean_log_weights(arrow))
     on_links = _link_evidence(errors, arrow + arrow.T)
     tails, heads = errors.tails[errors.is_arrow], errors.heads[errors.is_arrow]
 
-    def on_directions(accuracies: Floats, prior: Floats) -> float:
+    def on_directions(accuracies: Floats, prior: Floats, coherent: bool = False) -> float:
+        """A `coherent` expert's false arrows follow the order too, as when it takes an indirect cause for direct."""
         steps = []
         for accuracy in accuracies:
-            log_weights = np.zeros_like(arrow)
-            log_weights[tails, heads], log_weights[heads, tails] = np.log(2 * accuracy), np.log(2 - 2 * accuracy)
-            steps.append(model.weighted(log_weights))
+            weights = np.ones_like(arrow)
+            weights[tails, heads], weights[heads, tails] = 2 * accuracy, 2 - 2 * accuracy
+            steps.append(replace(model, present=model.present * weights, absent=model.absent * weights**coherent))
         return float(np.logaddexp.reduce(log_evidence(steps, rng)[prior > 0] + np.log(prior[prior > 0])))
 
-    good, misdirected = on_directions(_ACCURACIES, _OF_GOOD), on_directions(1 - _ACCURACIES, _OF_MISDIRECTED)
+    good = np.logaddexp.reduce([on_directions(_ACCURACIES, _OF_GOOD / 2, coherent) for coherent in (False, True)])
+    misdirected = on_directions(1 - _ACCURACIES, _OF_MISDIRECTED)
     log_odds = np.log(_KINDS) + np.array([on_links + good, on_links + misdirected, 0])
     kinds = np.exp(log_odds - np.logaddexp.reduce(log_odds))
     return Credibility(float(kinds[0] + kinds[1]), float(kinds[0]))
 
 
 def _link_evidence(errors: ErrorModel, linked: Floats) -> float:
-    """The log Bayes factor. An expert that denies nothing shows nothing by where its arrows fall."""
-    from scipy.special import betaln
-
+    """The log Bayes factor against the same numbers of arrows and denials, dealt to the pairs at random."""
     arrows, denials = (linked[errors.tails[x], errors.heads[x]] for x in (errors.is_arrow, errors.is_denial))
-    if not len(denials):
+    if not (len(arrows) and len(denials)):
         return 0.0
-    hits, false_arrows = _GRID[:, None], _GRID[None] ** 2
-    prior = hits ** (_HITS[0] - 1) * (1 - hits) ** (_HITS[1] - 1) * _GRID[None] * (hits > false_arrows)
-    prior = prior * false_arrows ** (_FALSE_ARROWS[0] - 1) * (1 - false_arrows) ** (_FALSE_ARROWS[1] - 1)
-    likelihood = np.zeros(prior.shape)
+    mean = np.concatenate([arrows, denials]).mean()
+    return _log_likelihood(arrows, denials) - _log_likelihood(np.full_like(arrows, mean), np.full_like(denials, mean))
+
+
+def _log_likelihood(arrows: Floats, denials: Floats) -> float:
+    """Of answers on pairs that are linked with these probabilities, summed over the expert's two rates."""
+    hits, false_arrows = _GRID[:, None], _GRID[None]
+    total = _log_beta(hits, *_HITS) + _log_beta(false_arrows, *_FALSE_ARROWS)
     for chances, on_edge, elsewhere in ((arrows, hits, false_arrows), (denials, 1 - hits, 1 - false_arrows)):
-        for chance, times in zip(*np.unique(chances.round(2), return_counts=True), strict=True):
-            likelihood += times * np.log(chance * on_edge + (1 - chance) * elsewhere)
-    informed = np.logaddexp.reduce(likelihood[prior > 0] + np.log(prior[prior > 0] / prior.sum()))
-    return float(informed - betaln(len(arrows) + 1, len(denials) + 1))
+        for chance, times in zip(*np.unique(chances.round(3), return_counts=True), strict=True):
+            total = total + times * np.log(chance * on_edge + (1 - chance) * elsewhere)
+    return float(np.logaddexp.reduce(total[hits > false_arrows]))
+
+
+def _log_beta(rates: Floats, a: float, b: float) -> Floats:
+    return (a - 1) * np.log(rates) + (b - 1) * np.log1p(-rates)

@@ -8,9 +8,10 @@ from causalweave.arrays import Bools
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.assumptions import Assumption
 from causalweave.methods.problem import Problem
-from causalweave.methods.weave.capping import Reading, capped, repair
+from causalweave.methods.weave.capping import Reading, capped
 from causalweave.methods.weave.checks import Checks, Measures
-from causalweave.methods.weave.evidence import Evidence, Fit, fit
+from causalweave.methods.weave.dependent_rows import repair
+from causalweave.methods.weave.evidence import Evidence, Fit, fit, sketched
 from causalweave.methods.weave.summary import SHOWN
 from causalweave.progress import Progress
 from causalweave.search.posterior import Posterior
@@ -26,6 +27,11 @@ class View:
     """With its say limited by how badly the table failed its checks."""
     reading: Reading | None = None
     """None where the table is taken at its word."""
+
+    @property
+    def constraints(self) -> Constraints:
+        """The knowledge, less the edges on which the table can say nothing."""
+        return self.exact.store.constraints
 
     @property
     def linked(self) -> Bools:
@@ -59,10 +65,10 @@ def hear_data(
     if weight < 1:
         readings = [Reading.of(exact, evidence.score, evidence.rows) for exact in fits]
         if checks.dependence:
-            mended = repair(evidence, checks, earlier is None, rng, progress)
-            again, on_rows = mended.evidence, mended.action
+            mended, blind, on_rows = repair(evidence, checks.autocorrelations, whole=earlier is None)
+            again = sketched(mended, rng, progress)
             readings = [
-                Reading.of(fit(again, limit, rng, progress), again.score, again.rows).but_for(mended.unaided, plain)
+                Reading.of(fit(again, limit, rng, progress), again.score, again.rows).but_for(blind, plain)
                 for limit, plain in zip(limits, readings, strict=True)
             ]
         views = [

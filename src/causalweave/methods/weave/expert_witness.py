@@ -43,7 +43,7 @@ class ExpertWitness:
 def hear_expert(
     problem: Problem, data: View, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
 ) -> ExpertWitness:
-    heard = question_expert(problem, data.posterior, data.exact.store.constraints, earlier, progress)
+    heard = question_expert(problem, data.posterior, data.constraints, earlier, progress)
     answers, count = dict(zip(heard.pairs, heard.answers, strict=True)), len(problem.columns)
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {
@@ -51,9 +51,8 @@ def hear_expert(
         for pair, answer in answers.items()
         if problem.options.hidden and answer and answer.verdict == "hidden"
     }
-    answered = ErrorModel.of(heard.pairs, [None if pair in hidden else answer for pair, answer in answers.items()])
-    denies = heard.way != "statements"
-    weighing = weigh(answered, data, problem.options.trust, denies, rng, progress)
+    weighed, denies = [None if pair in hidden else x for pair, x in answers.items()], heard.way != "statements"
+    weighing = weigh(ErrorModel.of(heard.pairs, weighed, denies), data, problem.options.trust, rng, progress)
     errors = weighing.errors
     on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.directions_heeded
     affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
@@ -64,7 +63,7 @@ def hear_expert(
         counted[a, b] = chance > 0
     claims = Claims(errors.marked(on_direction, count), confounded, weighs_hidden=denies)
     report = _report(problem, heard, weighing, data, counted | counted.T)
-    warnings = (*heard.notices, *_cautions(report, errors, data, problem.options.trust))
+    warnings = (*heard.notices, *_cautions(report, errors, problem.options.trust))
     return ExpertWitness(
         weighing.posterior, claims, affirmed | affirmed.T, denied | denied.T, weighing.log_weights, report, warnings
     )
@@ -99,13 +98,13 @@ def _report(problem: Problem, heard: Answers, weighing: Weighing, data: View, co
         cost=heard.usage.cost,
         tested_by_knowledge=times(arrows, by_knowledge | by_knowledge.T),
         agreed_with_knowledge=times(arrows, by_knowledge),
-        beats_chance=round(weighing.beats_chance, 3),
+        beats_chance=round(trust.beats_chance, 3),
         arrows_linked=(times(arrows, data.linked), times(arrows)),
         denials_linked=(times(denials, data.linked), times(denials)),
     )
 
 
-def _cautions(report: ExpertReport, errors: ErrorModel, data: View, trust: str) -> list[str]:
+def _cautions(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]:
     if not report.pairs_asked:
         return ["The model was asked nothing: no pair is open, or the budget is too small for one."]
     if not any(pair.answer for pair in report.answers):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.graph.graph import Edge
 from causalweave.methods.copies import bar_copies
@@ -81,8 +82,7 @@ def weave_evidence(
         before, tests = describe_edges(names, alone, constraints, unheard.claims.arrows)[0], None
         after = with_forcing_answers(after, names, known.posterior, expert)
     else:
-        searched = known.exact.store.constraints
-        before, after, tests = describe_pag(problem, stages, searched, expert.claims, testing, constraints)
+        before, after, tests = describe_pag(problem, stages, known.constraints, expert.claims, testing, constraints)
         doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
         warnings += cautions(tests, testing.tester)
     data_only = problem.graph(with_support(before, names, known, unheard))
@@ -94,6 +94,7 @@ def weave_evidence(
         dag=None if testing else tuple((edge.a, edge.b) for edge in graph.edges),
         doubtful=tuple(with_support(doubtful, names, known, expert)),
         associations=associations(graph, names, known, expert),
+        unjudged=_unjudged(problem, evidence.barred),
         assumptions=data.assumptions,
         data_weight=data.weight,
         draws=None if testing else kept_draws(expert.posterior, names, problem.imposed),
@@ -111,7 +112,14 @@ def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """What `weave` would ask: its first two steps alone."""
     rng = np.random.default_rng(problem.options.seed)
     known = hear_data(problem, gather_evidence(problem.columns, rng, progress), None, rng, progress).known
-    return preview_questions(problem, known.posterior, known.exact.store.constraints)
+    return preview_questions(problem, known.posterior, known.constraints)
+
+
+def _unjudged(problem: Problem, barred: Bools) -> tuple[tuple[str, str], ...]:
+    """The pairs on which the table can say nothing, so that no edge there is not mistaken for a finding."""
+    names, idle = problem.names, set(problem.table.names) - set(problem.names)
+    pairs = {(names[a], names[b]) for a, b in np.argwhere(np.triu(barred, 1)).tolist()}
+    return tuple(sorted(pairs | {(min(a, b), max(a, b)) for a in idle for b in problem.table.names if a != b}))
 
 
 def _unsettled(names: list[str], posterior: Posterior) -> list[str]:
