@@ -117,6 +117,13 @@ def run(method, options):
     return causalweave.discover(DATA, method=method, **options, **extra)
 
 
+def on_three_columns(options):
+    """So small a model seldom writes a readable list, so weave needs its whole default budget to get to the pairs."""
+    ignored = {name: {"type": "ignore"} for name in ("asia", "tub", "either", "bronc", "dysp")}
+    described = {"smoke": "smoking", "lung": "lung cancer", "xray": "an abnormal chest X-ray"}
+    return options | {"budget": None, "variables": ignored | described}
+
+
 def check(method, options):
     """Print the method's line, and say whether the model was heard and the rerun was free and the same."""
     first, again = run(method, options), run(method, options)
@@ -151,7 +158,7 @@ def main():
     parser.add_argument("--server", default="llama-server", help="the llama-server program")
     parser.add_argument("--work", type=Path, required=True, help="a folder for the GGUF file and the server's log")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--budget", type=int, default=8)
+    parser.add_argument("--budget", type=int, default=8, help="for llm-cd and nlpscm")
     parser.add_argument("--probabilities", default="auto", choices=["auto", "logprobs", "stated"])
     given = parser.parse_args()
     weights = given.work / f"{given.model.rpartition('/')[2]}.gguf"
@@ -163,7 +170,7 @@ def main():
     with serving(given.server, weights, given.work / "server.log") as url, tempfile.TemporaryDirectory() as cache:
         options = {"model": f"llama-server:{weights.stem}", "base_url": url, "cache": cache, "concurrency": 1}
         options |= {"budget": given.budget, "probabilities": given.probabilities}
-        passed = [check(method, options) for method in ("weave", "llm-cd", "nlpscm")]
+        passed = [check("weave", on_three_columns(options)), check("llm-cd", options), check("nlpscm", options)]
         passed.append(check_messages_api(options))
         passed.append(check_stop(options | {"context": "very " * 1100}, "has no room for the question"))
         os.environ["CAUSALWEAVE_API_KEY"] = "not-the-servers-key"

@@ -133,6 +133,14 @@ def test_an_unreadable_list_is_no_denial_and_its_pairs_are_asked_about_again(ser
     assert "3 of 15 questions on direct causes" in record.notices[0]
 
 
+def test_a_model_that_seldom_writes_a_readable_list_keeps_its_budget_for_follow_ups(serve):
+    knows = knowing(CHAIN)
+    server = serve(lambda request: completion("Well...") if request.listing and request.number > 1 else knows(request))
+    answers, _ = hear(**at(server))
+    assert (arrows(answers), all(answers.values())) == (CHAIN, True)
+    assert sum(bool(request.listing) for request in server.requests) == 1 + 4 * 2
+
+
 @pytest.mark.parametrize(
     ("bad", "reason"),
     [
