@@ -38,7 +38,7 @@ def test_nlpscm_its_ablations_and_every_baseline_are_scored_after_each_batch(ben
     assert (last["fci-vanilla"]["graph"]["pag_shd"], last["fci-vanilla"]["entropy"]) == (2, None)
     assert last["nlpscm"]["entropy"] is not None
     assert [batch["questions"] for batch in by_name["pag-pairwise"]["batches"]] == [3, 0]
-    assert (by_name["bfs-correlations"]["questions"], by_name["fci-vanilla"]["expert"]) == (6, None)
+    assert (by_name["bfs-correlations"]["questions"], by_name["fci-vanilla"]["expert"]) == (1 + 2 * 3, None)
 
 
 def test_weave_is_set_beside_the_pooled_rows_and_data_alone(bench):

@@ -7,6 +7,7 @@ from typing import Any
 
 from causalweave.expert.backend import Backend
 from causalweave.expert.cache import ReplyCache
+from causalweave.expert.questions.choice import Choice
 from causalweave.expert.questions.question import PromptSettings, Question, Said
 from causalweave.expert.session import CachedSession, Preview, Session
 from causalweave.progress import Progress
@@ -42,7 +43,7 @@ class LocalSession(CachedSession):
     def _answer(self, questions: Sequence[Question[Said]], progress: Progress) -> list[Said | None]:
         plans = [plan for question in questions if (plan := question.for_local(self.settings, self._tuned))]
         requests = [(request, 0) for plan in plans for request in plan.needs]
-        if any("prompts" in request for request, _ in requests):
+        if self._tuned and any(isinstance(question, Choice) for question in questions):
             self.way = "evidence"
         self._notices |= {plan.notice: plan.notice for plan in plans}
         replies = iter(self.fetch(requests, progress))
