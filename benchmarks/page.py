@@ -17,7 +17,7 @@ from sections.setting import Setting, UnavailableError
 ROOT = Path(__file__).resolve().parents[1]
 GROUPS = {
     "untimed": [
-        *("measured", "flawed", "accuracy", "losses", "experts", "calibration", "cost"),
+        *("measured", "fitted", "flawed", "accuracy", "losses", "experts", "calibration", "cost"),
         *("llm-cd", "studies", "crashes", "hidden-causes"),
     ],
     "timed": ["speed", "long-study"],

@@ -33,6 +33,8 @@ class Case:
     """Whether each seed has rows of its own."""
     seeds: Sequence[int] | None = None
     """In place of the setting's."""
+    within: Callable = contextlib.nullcontext
+    """Gives the context in which an entrant runs on it."""
 
     def __str__(self):
         return f"{self.name.capitalize()}, {self.size}" if self.drawn else f"`{self.name}`"
@@ -58,7 +60,8 @@ def findings(setting, case, entrant):
             measure = partial(_limited, PEER_SECONDS, entrant, case, seed)
             found.append(setting.notebook.recall(f"{key}, {PEER_SECONDS} s", measure))
         else:
-            found.append(setting.notebook.recall(key, partial(entrant.find, case, seed)))
+            with case.within():
+                found.append(setting.notebook.recall(key, partial(entrant.find, case, seed)))
         if found[-1] is None:
             return None
     return found

@@ -19,15 +19,12 @@ from sections.entrants import (
     WEAVE_ALONE_TRUSTING,
     WEAVE_TRUSTING,
 )
+from sections.fitted import SYSTEMS, left_out
 from sections.markdown import table
 from sections.scoring import adjacency_f1, brier, directed_f1, shown
 from sections.setting import COIN, GOOD, Witness
 
-SCORED = (
-    *("auto_mpg", "light_tunnel", "sachs_baseline", "sachs_conditions"),
-    *("web_server", "message_queue_1", "message_queue_2"),
-)
-"""Their references are complete."""
+SCORED = tuple(name for names in SYSTEMS.values() for name in names)
 DIRECTED = ("auto_mpg", "dwd_climate", "abalone", "concrete")
 """GPT-4 was asked which way edges of their references point."""
 RECORDED = Witness("answers.claude.csv", "recorded Claude")
@@ -48,7 +45,8 @@ def _case(setting, name, witness):
     if witness in (RECORDED, GPT_4):
         witness, seeds = Witness(f"table:{setting.file(f'real/{name}/{witness.spec}')}", witness.label), [0]
     rows = cache(partial(folder.sample, None, 0))
-    return Case(name, "measured", folder.true, lambda _: rows(), witness, drawn=False, seeds=seeds)
+    within = partial(left_out, setting, name)
+    return Case(name, "measured", folder.true, lambda _: rows(), witness, drawn=False, seeds=seeds, within=within)
 
 
 def blocks(setting):

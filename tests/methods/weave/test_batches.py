@@ -28,11 +28,7 @@ def links(result):
 def test_batches_give_the_graph_of_their_pooled_rows(tmp_path, table):
     batches = [table(EDGES, 400, seed, alone="f") for seed in range(1, 4)]
     result = fed(tmp_path, batches)
-    assert (
-        drawn(result)
-        == drawn(discover(pd.concat(batches), trust="data"))
-        == {"a --> c", "b --> c", "c --> d", "d --> e"}
-    )
+    assert drawn(result) == drawn(discover(pd.concat(batches))) == {"a --> c", "b --> c", "c --> d", "d --> e"}
     assert (result.rows, result.shifting) == (1200, ())
 
 

@@ -28,7 +28,7 @@ def misleading():
     frame["c"] += 2 * (frame["u"] + frame["v"])
     frame["a"], frame["b"] = frame["a"] + 2 * frame["u"], frame["b"] + 2 * frame["v"]
     frame["d"] += 6 * np.tanh(frame["c"])
-    frame["e"], frame["f"] = frame["e"] + 0.4 * frame["h"], frame["f"] + 0.4 * frame["h"]
+    frame["e"], frame["f"] = frame["e"] + 2 * frame["h"], frame["f"] + 2 * frame["h"]
     return frame.drop(columns=list("huv"))
 
 

@@ -1,7 +1,7 @@
 """What a table that failed its checks can still say of each link and direction.
 
 Its posterior is sure and often wrong, so it is read as a witness: a logistic model turns what it shows into the chance
-that a link is real. benchmarks/sections/fitting.py fits the constants, and scores each system with itself left out.
+that a link is real. benchmarks/sections/fitted.py fits the constants, and scores each system with itself left out.
 """
 
 from dataclasses import dataclass

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalweave.arrays import Bools
+from causalweave.arrays import Bools, Floats
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.assumptions import Assumption
 from causalweave.methods.problem import Problem
@@ -27,6 +27,8 @@ class View:
     """With its say limited by how badly the table failed its checks."""
     reading: Reading | None = None
     """None where the table is taken at its word."""
+    weights: Floats | float = 1.0
+    """How far it is, on each pair."""
 
     @property
     def constraints(self) -> Constraints:
@@ -71,8 +73,9 @@ def hear_data(
                 Reading.of(fit(again, limit, rng, progress), again.score, again.rows).but_for(blind, plain)
                 for limit, plain in zip(limits, readings, strict=True)
             ]
+        weights = checks.pair_weights
         views = [
-            View(exact, capped(exact, reading, checks.pair_weights, checks.dependence, rng, progress), reading)
+            View(exact, capped(exact, reading, weights, checks.dependence, rng, progress), reading, weights)
             for exact, reading in zip(fits, readings, strict=True)
         ]
     action = "The data's say on each link and direction was limited."

@@ -9,7 +9,7 @@ from causalweave.methods.hearing import ExpertReport, PairAnswer
 from causalweave.methods.problem import Problem
 from causalweave.methods.weave.data_witness import View
 from causalweave.methods.weave.hidden import Claims
-from causalweave.methods.weave.questioning import Answers, question_expert
+from causalweave.methods.weave.questioning import Answers, open_to_question, question_expert
 from causalweave.methods.weave.reliability import STRONG, ErrorModel
 from causalweave.methods.weave.summary import oriented_by_data
 from causalweave.methods.weave.weighing import Weighing, weigh
@@ -43,7 +43,7 @@ class ExpertWitness:
 def hear_expert(
     problem: Problem, data: View, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
 ) -> ExpertWitness:
-    heard = question_expert(problem, data.posterior, data.constraints, earlier, progress)
+    heard = question_expert(problem, data.posterior, open_to_question(problem, data), earlier, progress)
     answers, count = dict(zip(heard.pairs, heard.answers, strict=True)), len(problem.columns)
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {

@@ -23,7 +23,7 @@ from causalweave.methods.weave.evidence import Evidence, gather_evidence
 from causalweave.methods.weave.expert_witness import ExpertWitness, hear_expert
 from causalweave.methods.weave.hidden import Tests, describe_pag
 from causalweave.methods.weave.objections import objections
-from causalweave.methods.weave.questioning import preview_questions
+from causalweave.methods.weave.questioning import open_to_question, preview_questions
 from causalweave.methods.weave.summary import Stages, describe_edges, kept_draws
 from causalweave.progress import Progress
 from causalweave.search.posterior import Posterior
@@ -112,7 +112,7 @@ def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """What `weave` would ask: its first two steps alone."""
     rng = np.random.default_rng(problem.options.seed)
     known = hear_data(problem, gather_evidence(problem.columns, rng, progress), None, rng, progress).known
-    return preview_questions(problem, known.posterior, known.constraints)
+    return preview_questions(problem, known.posterior, open_to_question(problem, known))
 
 
 def _unjudged(problem: Problem, barred: Bools) -> tuple[tuple[str, str], ...]:

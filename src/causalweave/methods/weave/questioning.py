@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from causalweave.expert.chat.session import ChatExpert
 from causalweave.expert.dry_run import listed
+from causalweave.expert.local.session import LocalExpert
 from causalweave.expert.questions import Answer
 from causalweave.expert.recorded import RecordedExpert
 from causalweave.expert.session import Session
@@ -15,6 +16,7 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.methods.hearing import ExpertReport
 from causalweave.methods.problem import Problem
 from causalweave.methods.weave.cause_lists import REQUESTS_PER_VARIABLE, CauseLists
+from causalweave.methods.weave.data_witness import View
 from causalweave.methods.weave.selection import (
     PAIRS_PER_VARIABLE,
     Pair,
@@ -29,6 +31,8 @@ from causalweave.progress import Progress, silent
 from causalweave.search.posterior import Posterior
 
 Heard: TypeAlias = dict[Pair, Answer | None]
+_HINTED = 0.25
+"""A link of which the data gives no sign stays below this probability."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,13 @@ def preview_questions(problem: Problem, posterior: Posterior, constraints: Const
     noted = [] if problem.noted is None else problem.noted
     question_expert(replace(problem, noted=noted), posterior, constraints, None, silent)
     return listed(noted)
+
+
+def open_to_question(problem: Problem, data: View) -> Constraints:
+    """A local model can add no link to a table that failed its checks, so its time goes to those that the data shows."""
+    if isinstance(problem.expert, LocalExpert) and data.reading is not None:
+        return data.constraints.without(data.posterior.adjacency < _HINTED)
+    return data.constraints
 
 
 def _ask_about_pairs(

@@ -16,8 +16,13 @@ from causalweave.search.posterior import Posterior, sample_posterior
 
 _CREDIBLE = 0.75
 """On a table that passed its checks, an expert less likely than this to beat chance is set aside."""
+_CREDIBLE_DENIALS = 2 / 3
+"""On one that failed them, so is an expert that denies links, which can do more harm than arrows alone."""
 _MOST_CREDIT = 0.9
 """An expert can be wrong in a way that fits together, which no test shows. The data alone keeps the rest."""
+_DENIED_LINK = 0.6
+"""The most that a table with no weight can say for a link that the expert denies. However strong the association, the
+expert may know its other cause, so a denial and the rows are not independent evidence."""
 _OBEYED_RATES = np.array([[1, 1, 30, 8, 1], [30, 8, 1, 1, 1]])
 _OBEYED_DIRECTIONS = np.array([[0.03, 0.97], [0.08, 0.92]])
 """The error rates that `--trust model` sets, laid out as an `ErrorModel`'s priors."""
@@ -78,15 +83,18 @@ def _against_exact(
 def _against_capped(errors: ErrorModel, data: View, rng: np.random.Generator, progress: Progress) -> Weighing:
     """The graph with the expert heard, averaged with the data's own by the chance that the expert is any good."""
     alone, tested = data.posterior, credibility(errors, data, rng)
-    links, directions = errors.denies and tested.links >= 0.5, tested.directions >= 0.5
+    needed = _CREDIBLE_DENIALS if errors.is_denial.any() else 0.5
     unaided = replace(
         errors.trust(alone.dags(), rng), beats_chance=tested.links if errors.denies else tested.directions
     )
-    if not (links or directions):
+    if unaided.beats_chance < needed:
         return _set_aside(errors, data, unaided)
-    firm = errors.firmer(len(alone.arrow))
-    firm = replace(firm, heeded=np.full(2, directions), on_links=firm.on_links & links)
-    arrow, dags = sample_dags(PairModel.of(alone.arrow, data.constraints), rng, firm.draw_log_weights, progress)
+    directions = tested.directions >= 0.5
+    firm = errors.firmer(len(alone.arrow)).heeding(np.full(2, directions))
+    denied = errors.marked(errors.is_denial, len(alone.arrow))
+    linked = np.minimum(alone.adjacency, 1 - (denied | denied.T) * (1 - data.weights) * (1 - _DENIED_LINK))
+    model = PairModel.of(within(data.constraints, linked, alone.direction), data.constraints)
+    arrow, dags = sample_dags(model, rng, firm.draw_log_weights, progress)
     trust = unaided
     if directions:
         trust = firm.trust(posterior_of(arrow, alone.compelled, dags).dags(), rng, tested.directions)

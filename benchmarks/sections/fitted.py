@@ -35,7 +35,7 @@ FEATURES = ["not linked", "linked", "its strength", "its triangles", "dependent 
 def blocks(setting):
     fits = {"none": fitted(setting, None)} | {system: fitted(setting, system) for system in _systems(setting)}
     rows = [[name, *(f"{x:.1f}" for x in weights)] for name, weights in fits.items()]
-    return {"fitted weights": table(["left out", *FEATURES], rows)}
+    return {"fitted": table(["left out", *FEATURES], rows)}
 
 
 @contextmanager
