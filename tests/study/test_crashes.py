@@ -45,12 +45,12 @@ def outcome(result):
 @pytest.mark.parametrize("method", ["weave", "nlpscm"])
 def test_a_killed_update_leaves_the_study_before_or_after_and_a_rerun_pays_for_no_stored_reply(tmp_path, serve, method):
     server, rng, stages = serve(sampled([("a", "b"), ("b", "c")], confidence=0.8)), random.Random(0), {}
-    options = {"method": method, "model": "server:m", "base_url": server.url, "concurrency": 1, "budget": 4}
-    before = Study(tmp_path / "start", cache=tmp_path / "start", **options).update(FIRST)
+    options = {"method": method, "model": "server:m", "base_url": server.url, "concurrency": 1}
+    before = Study(tmp_path / "start", cache=tmp_path / "start", **options, budget=0).update(FIRST)
 
     def copy(name):
         server.requests.clear()
-        return Study(shutil.copytree(tmp_path / "start", tmp_path / name), cache=tmp_path / name)
+        return Study(shutil.copytree(tmp_path / "start", tmp_path / name), cache=tmp_path / name, budget=4)
 
     copy("warm").update(SECOND)  # Compiling kernels would stretch the spans until every kill came too late.
     start = time.monotonic()

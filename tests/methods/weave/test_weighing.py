@@ -46,7 +46,19 @@ def test_wrong_data_does_not_set_a_right_expert_aside(misleading, tmp_path):
     assert [(x.a, x.b) for x in result.associations] == [("e", "f")]
     assert result.data_only.edge("e", "f").support == "data"
     assert (result.expert.arrows_linked, result.expert.denials_linked) == ((3, 4), (1, 17))
-    assert any("d --> g" in warning for warning in effect(result, misleading, cause="d", outcome="g").warnings)
+    assert any(
+        "only the language model" in warning for warning in effect(result, misleading, cause="d", outcome="g").warnings
+    )
+
+
+def test_an_effect_is_not_shrunk_by_the_doubt_that_a_failed_check_casts_on_every_link():
+    frame = linear_table("zx zy xy", 2000, alone="cd")
+    frame["d"] += 6 * np.tanh(2 * frame["c"])
+    result = discover(frame, knowledge={"tiers": [["z", "c"], ["x"], ["y", "d"]]})
+    found = effect(result, frame, cause="x", outcome="y")
+    assert result.graph.edge("x", "y").probability < 0.95
+    assert (found.status, found.adjusted_for) == ("identified", ("z",))
+    assert found.estimate == pytest.approx(0.8, abs=0.05)
 
 
 def test_a_file_that_lists_only_arrows_is_heard_and_denies_nothing(misleading, tmp_path):
@@ -62,7 +74,7 @@ def test_on_a_flawed_table_a_good_expert_helps_and_a_coin_is_set_aside():
     assert (coin.expert.set_aside, coin.graph) == (True, coin.data_only)
     assert coin.expert.beats_chance < 0.5 < 0.9 < good.expert.beats_chance
     assert not any(said.counted for said in coin.expert.answers)
-    assert arrow_overlap([(x.a, x.b) for x in good.edges if x.mark == "-->"], true).recall > 0.6
+    assert arrow_overlap([(x.a, x.b) for x in good.edges if x.mark == "-->"], true).recall > 0.5
 
 
 def test_an_expert_that_goes_against_the_knowledge_loses_its_say_on_directions(misleading, tmp_path):

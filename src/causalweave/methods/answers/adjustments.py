@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from causalweave.graph.adjustment import Adjustment, dag_adjustment, reached
 from causalweave.graph.adjustment_open import MOST_PARENT_SETS, possible_dags
 from causalweave.graph.adjustment_pag import Obstacle, bidirected, pag_adjustment
-from causalweave.methods.answers.graphs import Possibilities, agreeing_draws, conflicts
+from causalweave.methods.answers.graphs import Possibilities, agreeing_draws, conflicts, with_every_link
 from causalweave.methods.result import Result
 
 EDITED = "The edges no longer agree with the stored draws from the posterior, so the edges alone were used."
@@ -34,6 +34,8 @@ def plan(result: Result, graph: Possibilities, cause: str, outcome: str) -> Plan
         if result.record and name in result.record.dropped and not result.graph.neighbours(name):
             return Plan({}, f"Screening left {name!r} out of the search, so the graph says nothing of it.")
     if (draws := agreeing_draws(result, graph)) is not None:
+        if result.data_weight is not None and result.data_weight < 1:
+            draws = with_every_link(draws, result, graph)
         counts = Counter(dag_adjustment(dag, x, y) for dag in draws)
         return Plan({way: count / len(draws) for way, count in counts.most_common()})
     warnings = [EDITED] if result.draws else []

@@ -89,6 +89,29 @@ def agreeing_draws(result: Result, graph: Possibilities) -> Bools | None:
     return None if promoted or unlisted.max() > DOUBTFUL + _DRIFT else dags
 
 
+def with_every_link(dags: Bools, result: Result, graph: Possibilities) -> Bools:
+    """Draws for a table that failed its checks, given that no cause is hidden, as an effect assumes.
+
+    There a link of the graph is missing from some draws only because it may be a mere association. So it is put back,
+    and links of which no witness gives a sign are taken out. The doubt about directions stays.
+    """
+    index, rng = {name: at for at, name in enumerate(graph.names)}, np.random.default_rng(0)
+    vouched = graph.marks != NONE
+    for edge in result.doubtful:
+        vouched[index[edge.a], index[edge.b]] = edge.support is not None
+    dags, allowed = dags & (vouched | vouched.T), result.knowledge.constraints(graph.names).allowed
+    links = sorted((index[edge.a], index[edge.b], edge.direction or 0.0) for edge in result.edges)
+    for dag in dags:
+        reaches = reachable(dag | graph.precedes) | np.eye(len(dag), dtype=np.bool_)
+        for a, b, direction in links:
+            ways = [(a, b), (b, a)] if rng.random() < direction else [(b, a), (a, b)]
+            for x, y in ways:
+                if not (dag[a, b] or dag[b, a] or reaches[y, x]) and allowed[x, y]:
+                    dag[x, y] = True
+                    reaches[reaches[:, x]] |= reaches[y]
+    return dags
+
+
 def _refuse_cycle(arrows: Bools, names: list[str]) -> None:
     if reachable(arrows).diagonal().any():
         cycle = [names[a] for a, _ in nx.find_cycle(nx.DiGraph(arrows))]

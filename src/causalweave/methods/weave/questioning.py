@@ -75,7 +75,7 @@ def preview_questions(problem: Problem, posterior: Posterior, constraints: Const
 
 
 def open_to_question(problem: Problem, data: View) -> Constraints:
-    """A local model can add no link to a table that failed its checks, so its time goes to those that the data shows."""
+    """A local model can add no link to a table that failed its checks, so it is asked only about the data's."""
     if isinstance(problem.expert, LocalExpert) and data.reading is not None:
         return data.constraints.without(data.posterior.adjacency < _HINTED)
     return data.constraints
