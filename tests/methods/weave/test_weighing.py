@@ -61,6 +61,16 @@ def test_an_effect_is_not_shrunk_by_the_doubt_that_a_failed_check_casts_on_every
     assert found.estimate == pytest.approx(0.8, abs=0.05)
 
 
+def test_an_expert_is_held_less_to_the_answers_that_it_gave_with_hesitation(misleading, tmp_path):
+    def credit(on_links):
+        rows = [f"{a},{b},none,{on_links}" for a, b in ["ac", "bc", "cd", "ef"]]
+        rows += [f"{a},g,a->b,{on_links}" for a in "abd"] + [f"{a},{b},none,0.95" for a in "abcd" for b in "ef"]
+        (tmp_path / "answers.csv").write_text("\n".join(["a,b,answer,probability", *rows]))
+        return discover(misleading, model=f"table:{tmp_path / 'answers.csv'}").expert.beats_chance
+
+    assert credit(0.95) < 2 / 3 < credit(0.6)
+
+
 def test_a_file_that_lists_only_arrows_is_heard_and_denies_nothing(misleading, tmp_path):
     result = discover(misleading, model=answers(tmp_path, "ca cb cd"))
     assert {("c", "a"), ("c", "b"), ("c", "d")} <= set(result.dag)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalweave.arrays import Floats
+from causalweave.arrays import Bools, Floats
 from causalweave.methods.weave.data_witness import View
 from causalweave.methods.weave.reliability import ErrorModel
 from causalweave.search.orders import PairModel, log_evidence
@@ -24,6 +24,7 @@ _OF_GOOD = np.array([0, 0, 0.1, 0.25, 0.4, 0.25])
 """The prior of each accuracy, for a good expert."""
 _OF_MISDIRECTED = np.array([0.5, 0.1, 0.1, 0.1, 0.1, 0.1])
 """And of 1 less each, for the second kind."""
+_LEAST_SURE = 0.1
 _GRID = (np.arange(100) + 0.5) / 100
 
 
@@ -58,21 +59,28 @@ def credibility(answers: ErrorModel, data: View, rng: np.random.Generator) -> Cr
 
 
 def _link_evidence(errors: ErrorModel, linked: Floats) -> float:
-    """The log Bayes factor against the same numbers of arrows and denials, dealt to the pairs at random."""
-    arrows, denials = (linked[errors.tails[x], errors.heads[x]] for x in (errors.is_arrow, errors.is_denial))
-    if not (len(arrows) and len(denials)):
+    """The log Bayes factor against the same arrows and denials, dealt to the pairs at random.
+
+    An answer counts by how sure the expert was beside its surest, since a hesitant one that misses shows little.
+    """
+    if not (errors.is_arrow.any() and errors.is_denial.any()):
         return 0.0
-    mean = np.concatenate([arrows, denials]).mean()
-    return _log_likelihood(arrows, denials) - _log_likelihood(np.full_like(arrows, mean), np.full_like(denials, mean))
+    told = errors.is_arrow | errors.is_denial
+    sureness = (2 * errors.probabilities[told] - 1).clip(_LEAST_SURE)
+    chances, weights = linked[errors.tails[told], errors.heads[told]], sureness / sureness.max()
+    at_random = np.full_like(chances, np.average(chances, weights=weights))
+    informed, dealt = (_log_likelihood(errors.is_arrow[told], x, weights) for x in (chances, at_random))
+    return informed - dealt
 
 
-def _log_likelihood(arrows: Floats, denials: Floats) -> float:
+def _log_likelihood(is_arrow: Bools, linked: Floats, weights: Floats) -> float:
     """Of answers on pairs that are linked with these probabilities, summed over the expert's two rates."""
     hits, false_arrows = _GRID[:, None], _GRID[None]
     total = _log_beta(hits, *_HITS) + _log_beta(false_arrows, *_FALSE_ARROWS)
-    for chances, on_edge, elsewhere in ((arrows, hits, false_arrows), (denials, 1 - hits, 1 - false_arrows)):
-        for chance, times in zip(*np.unique(chances.round(3), return_counts=True), strict=True):
-            total = total + times * np.log(chance * on_edge + (1 - chance) * elsewhere)
+    for chosen, on_edge, elsewhere in ((is_arrow, hits, false_arrows), (~is_arrow, 1 - hits, 1 - false_arrows)):
+        chances, which = np.unique(linked[chosen].round(3), return_inverse=True)
+        for chance, weight in zip(chances, np.bincount(which, weights[chosen]), strict=True):
+            total = total + weight * np.log(chance * on_edge + (1 - chance) * elsewhere)
     return float(np.logaddexp.reduce(total[hits > false_arrows]))
 
 

@@ -47,6 +47,8 @@ class ErrorModel:
     tails: Ints
     heads: Ints
     outcomes: Ints
+    probabilities: Floats
+    """That the expert gave them."""
     heeded: Bools
     """Whether the directions of [strong, weak] arrows count."""
     denies: bool = True
@@ -66,7 +68,8 @@ class ErrorModel:
             if answer is not None
         ]
         tails, heads, outcomes = np.array(observed, np.int64).reshape(-1, 3).T
-        return cls(tails, heads, outcomes, np.ones(2, np.bool_), denies)
+        probabilities = np.array([answer.probability for answer in answers if answer is not None])
+        return cls(tails, heads, outcomes, probabilities, np.ones(2, np.bool_), denies)
 
     @property
     def is_arrow(self) -> Bools:
@@ -102,6 +105,7 @@ class ErrorModel:
             tails=np.append(self.tails, tails),
             heads=np.append(self.heads, heads),
             outcomes=np.append(self.outcomes, np.full(len(tails), DOUBT)),
+            probabilities=np.append(self.probabilities, np.zeros(len(tails))),
             on_links=(np.arange(5) != DOUBT) & self.denies,
             outcome_prior=_FIRM_OUTCOMES * (used / used.sum())[_STRENGTHS],
             direction_prior=_FIRM_DIRECTIONS,
