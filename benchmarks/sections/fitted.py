@@ -29,7 +29,7 @@ SIMULATED = {100: 300, 101: 1000, 102: 1000, 103: 3000}
 """The rows for each seed. The page scores other seeds."""
 SIMULATED_WEIGHT = 5
 """In systems: the simulated tables weigh as much as the measured ones."""
-FEATURES = ["not linked", "linked", "its strength", "its triangles", "dependent rows"]
+FEATURES = ["no link", "a clear link", "its triangles", "a strong link in none, in independent rows"]
 
 
 def blocks(setting):

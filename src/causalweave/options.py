@@ -149,7 +149,7 @@ class Options:
             idle += ["model", "budget", "max_cost"]
         elif self.method == "weave":
             idle += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
-        if self.method != "weave":
+        if self.method != "weave" or (self.model is None and self.trust == "model"):
             idle += ["trust"]
         if self.target is None:
             idle += ["holdout", "class_weights"]
@@ -235,7 +235,7 @@ class StudyOptions:
 
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        idle = [] if self.method == "weave" else ["trust"]
+        idle = ["trust"] if self.method != "weave" or (self.model is None and self.trust == "model") else []
         if self.method == "weave":
             idle += ["test", "colliders", *([] if self.hidden else ["alpha", "depth", "max_tests"])]
         if self.method == "weave" or self.model is None:

@@ -5,13 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalweave.arrays import Bools, Floats
-from causalweave.stats.moments import Moments, embed, near_normal, normal_scores, offsets_of, whitened
+from causalweave.stats.moments import Moments, embed, near_normal, normal_scores, offsets_of, standardised, whitened
 from causalweave.stats.residuals import FALSE_ALARMS, powers_of, residual
 from causalweave.table.table import Column
 
 _FEWEST_STEPS = 8
 """With fewer pairs of neighbouring rows to judge by, a column may be in order by chance."""
-_SELDOM = 0.1
+_OUT_OF_PLACE = 0.1
+"""A sort key may go the wrong way in this share of its steps, at filled cells or where rows were appended."""
+_SUGGESTIVE = 2.3
+"""Standard errors. One column may be this far out by chance, but not a third of them."""
+_SMOOTH = 0.2
+"""A column is smooth if its changes have under this share of the variance that shuffled rows would give them."""
+_ROBUST = 5.0
+"""Standard errors, with a margin, since an estimate of a long memory is itself too short."""
 _RIDGE = 1e-6
 
 
@@ -32,9 +39,11 @@ def autocorrelations(columns: Sequence[Column]) -> Floats:
     lagged, squares = np.add.reduceat(steps, starts), np.add.reduceat(np.square(left).sum(axis=1), starts)
     # A rare category that happens to come twice in a row is no evidence, so the variance is taken from the rows.
     error = np.sqrt(np.maximum(np.square(lagged).sum(axis=1), np.square(squares / np.diff(offsets_of(columns))) / rows))
-    beyond_chance = np.abs(lagged.sum(axis=1)) > -ndtri(FALSE_ALARMS / 2 / len(columns)) * error
-    beyond_chance &= (squares > _RIDGE * rows) & (rows > 3 * parameters)
-    return np.divide(np.abs(lagged.sum(axis=1)), squares, out=np.zeros(len(columns)), where=beyond_chance)
+    sums, judged = np.abs(lagged.sum(axis=1)), (squares > _RIDGE * rows) & (rows > 3 * parameters)
+    beyond_chance = judged & (sums > _SUGGESTIVE * error)
+    if beyond_chance.sum() < max(3, len(columns) / 3):
+        beyond_chance &= sums > -ndtri(FALSE_ALARMS / 2 / len(columns)) * error
+    return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
 
 
 def sort_keys(columns: Sequence[Column]) -> list[int]:
@@ -61,15 +70,36 @@ def _in_order(column: Column, tied: Bools) -> bool:
     """Within each run of rows that the earlier keys tie. Categories need only stand together."""
     if not column.categorical:
         steps = np.diff(column.values)[tied]
-        return bool((steps >= 0).all() or (steps <= 0).all())
+        return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _OUT_OF_PLACE * np.count_nonzero(steps))
     runs = np.append(0, np.cumsum(~tied))
     present = np.count_nonzero(np.bincount(runs * len(column.variable.categories) + column.values))
     return bool(_changes(column, tied) == present - (runs[-1] + 1))
 
 
-def seldom_changing(columns: Sequence[Column]) -> Bools:
-    """The columns that hold still for long runs of rows, so that their differences say next to nothing."""
-    return np.array([np.mean(np.diff(column.values) != 0) < _SELDOM for column in columns])
+def held_in_levels(columns: Sequence[Column], linked: Bools) -> Bools:
+    """Those of the links that the changes between rows cannot show, and that dependent rows do not explain.
+
+    A sort key or a marker of stacked groups hardly changes from row to row. Its link with a rougher column is tested on
+    the values themselves, with Bartlett's variance for a correlation between two series.
+    """
+    blocks = [_standardised_block(column) for column in near_normal(columns)[0]]
+    smooth, held = np.array([np.diff(x).var() < 2 * _SMOOTH for x in blocks]), np.zeros_like(linked)
+    for a, b in np.argwhere(linked & np.outer(smooth, ~smooth)).tolist():
+        errors = (_standard_errors(x, y) for x in blocks[a] for y in blocks[b])
+        held[a, b] |= any(error > _ROBUST for error in errors)
+    return held | held.T
+
+
+def _standardised_block(column: Column) -> Floats:
+    return np.array([standardised(x) for x in embed([column])])
+
+
+def _standard_errors(x: Floats, y: Floats) -> float:
+    """How many the slope of y on x lies from 0. Both are standardised."""
+    rows, slope = len(x), float(np.mean(x * y))
+    lags = slice(1, rows // 4)
+    own, left = (np.fft.irfft(np.abs(np.fft.rfft(z, 2 * rows)) ** 2) / rows for z in (x, y - slope * x))
+    return float(abs(slope) * np.sqrt(rows / (left[0] + 2 * abs(own[lags] @ left[lags]) + _RIDGE)))
 
 
 def differenced(columns: Sequence[Column]) -> Moments:

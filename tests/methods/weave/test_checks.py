@@ -51,7 +51,7 @@ def test_one_bad_column_limits_the_data_less_and_spares_the_sound_columns():
     frame["b"] += np.tanh(3 * frame["a"]) * 6
     result = discover(frame)
     assert 0.2 < result.data_weight < 0.8
-    assert result.graph.edge("a", "b").probability < 0.92 < result.graph.edge("c", "d").probability < 1
+    assert result.graph.edge("a", "b").probability < 0.94 < result.graph.edge("c", "d").probability < 1
 
 
 def test_a_u_shape_that_the_score_misses_fails_the_implied_independences():
@@ -84,6 +84,33 @@ def test_a_column_that_marks_stacked_groups_keeps_its_link():
     frame = walks().assign(group=np.repeat(["x", "y"], 200), out=np.random.default_rng(1).normal(size=400))
     frame["out"] += 3 * (frame["group"] == "x")
     assert discover(frame).graph.edge("group", "out")
+
+
+def test_a_trial_in_stacked_clusters_keeps_the_link_from_its_arm():
+    frame = linear_table("zy", 600).assign(arm=np.repeat([0, 1], 300))
+    frame += np.repeat(np.random.default_rng(1).normal(size=(60, 3)) * [1.5, 1.5, 0], 10, axis=0)
+    result = discover(frame.assign(y=frame["y"] + 6 * frame["arm"]))
+    assert "changes from each row" in failed(result)["independent rows"].action
+    assert {frozenset(pair) for pair in result.dag} == {frozenset(("arm", "y")), frozenset("zy")}
+
+
+@pytest.mark.parametrize("slip", ["an empty cell", "an appended row", "two halves"])
+def test_a_table_that_is_nearly_sorted_loses_nothing(slip):
+    frame = linear_table("ab bc cd", 500)
+    parts = {
+        "an empty cell": [frame],
+        "an appended row": [frame[1:], frame[:1]],
+        "two halves": [frame[:250], frame[250:]],
+    }
+    frame = pd.concat([part.sort_values("b") for part in parts[slip]], ignore_index=True)
+    frame.loc[250, "b"] *= np.nan if slip == "an empty cell" else 1
+    result = discover(frame)
+    assert (result.data_weight, {"".join(sorted(pair)) for pair in result.dag}) == (1, {"ab", "bc", "cd"})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_short_random_walks_do_not_pass_for_independent_rows(seed):
+    assert "independent rows" in failed(discover(walks(30, seed)))
 
 
 def test_categories_that_persist_get_no_edge():

@@ -66,6 +66,20 @@ def unless(pair, usual, otherwise):
     )
 
 
+def test_lists_that_do_not_survive_reordering_count_as_unsure_and_get_no_follow_up(serve):
+    rng = np.random.default_rng(0)
+    server = serve(listing(lambda a, b: 0.9 * (rng.random() < 0.3)))
+    answers, record = hear("abcdef", concurrency=1, **at(server))
+    assert (set(answers.values()), len(answers), follow_ups(server)) == ({Answer("unsure")}, 15, set())
+    assert "other causes each time" in record.notices[0]
+
+
+def test_a_cause_that_is_named_with_hesitation_is_a_weak_arrow_and_no_denial(serve):
+    server = serve(listing(lambda a, b: {("a", "b"): 0.45, ("c", "d"): 0.2}.get((a, b), 0)))
+    answers, _ = hear(seen=(), **at(server))
+    assert (answers["a", "b"], answers["c", "d"].verdict) == (Answer("a->b", pytest.approx(0.45)), "none")
+
+
 def test_a_chat_model_covers_every_pair_with_three_lists_for_each_variable(serve):
     server = serve(knowing(CHAIN))
     answers, record = hear(**at(server))

@@ -68,7 +68,29 @@ def test_an_expert_is_held_less_to_the_answers_that_it_gave_with_hesitation(misl
         (tmp_path / "answers.csv").write_text("\n".join(["a,b,answer,probability", *rows]))
         return discover(misleading, model=f"table:{tmp_path / 'answers.csv'}").expert.beats_chance
 
-    assert credit(0.95) < 2 / 3 < credit(0.6)
+    assert credit(0.95) < 0.6 < credit(0.6)
+
+
+def test_an_expert_that_denies_nearly_everything_takes_no_link_away(misleading, tmp_path):
+    result = discover(misleading, model=answers(tmp_path, "ag", "abcdefg"))
+    assert result.expert.set_aside
+    assert (result.graph, result.associations) == (result.data_only, ())
+
+
+def test_an_expert_that_is_unsure_throughout_is_not_called_better_than_chance(misleading, tmp_path):
+    (tmp_path / "answers.csv").write_text("a,b,answer\na,c,unsure\nb,c,unsure")
+    result = discover(misleading, model=f"table:{tmp_path / 'answers.csv'}")
+    assert (result.expert.set_aside, result.expert.beats_chance, result.graph) == (True, 0.5, result.data_only)
+
+
+def test_with_hidden_causes_a_trusted_models_arrows_outrank_the_tests(tmp_path):
+    model = answers(tmp_path, "ca bc cd ad", "abcd")
+    result = discover(linear_table("ac bc cd", 2000), model=model, trust="model", hidden=True)
+    assert set(map(str, result.edges)) == {"c --> a", "b --> c", "c --> d", "a --> d"}
+
+
+def test_trust_in_a_model_that_is_not_there_gets_a_warning():
+    assert any("no use for --trust" in warning for warning in discover(linear_table("ab", 50), trust="model").warnings)
 
 
 def test_a_file_that_lists_only_arrows_is_heard_and_denies_nothing(misleading, tmp_path):

@@ -133,7 +133,7 @@ def _pooled(blank: Effect, cases: list[_Weighed], weighted: bool, bound: float) 
 def _no_path(question: Question) -> str:
     cause, outcome = question.cause.variable.name, question.outcome.variable.name
     return (
-        f"No causal path leads from {cause} to {outcome} in any graph that the result allows. "
+        f"No causal path leads from {cause} to {outcome} in any of the likely graphs. "
         "This 0 is the graph's, and no measurement: a link too weak to be found would not show."
     )
 

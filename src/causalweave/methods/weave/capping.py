@@ -19,32 +19,38 @@ from causalweave.search.posterior import Marginals, Posterior
 from causalweave.stats.bitsets import pack
 from causalweave.stats.score import LocalScore, edge_gains
 
-LINK_WEIGHTS = np.array([-1.2, 0.6, 1.6, -1.0, -0.4])
+LINK_WEIGHTS = np.array([-1.2, 1.5, -2.9, 1.1])
 """Log-odds for each of `Reading.features`."""
 _DIRECTION_SHARE = 0.4
 """Of the posterior's lean towards one direction, which so stays between 0.3 and 0.7."""
-_CLEAR_GAIN, _FEWEST_ROWS = 0.02, 300
-"""A link is strong from about this gain in log likelihood per row, a partial correlation of 0.2."""
+_CLEAR_GAIN, _STRONG_GAIN = 0.005, 0.05
+"""In log likelihood per row. They stand for partial correlations of about 0.1 and 0.3."""
+_FEWEST_ROWS = 1000
+"""A link in a shorter table must gain as much as in one of this many rows."""
+_MOST_NEIGHBOURS = 20
+"""Triangles are counted as a share of those that a link could be in, up to this many."""
 
 
 @dataclass(frozen=True)
 class Reading(Marginals):
     """What the table shows once its dependent rows are allowed for. [a, b] is about a → b."""
 
-    strength: Floats  # from 0 to 1; symmetric
+    gain: Floats  # what the link adds to the log likelihood, per row; symmetric
 
     @classmethod
     def of(cls, fit: Fit, score: LocalScore, rows: int) -> "Reading":
         gains = edge_gains(score, fit.modes[0].arrows).clip(0) / max(rows, _FEWEST_ROWS)
-        return cls(fit.posterior.arrow, fit.posterior.compelled, -np.expm1(-gains / _CLEAR_GAIN))
+        return cls(fit.posterior.arrow, fit.posterior.compelled, gains)
 
     def but_for(self, pairs: Bools, other: "Reading") -> "Reading":
         return Reading(**{name: np.where(pairs, vars(other)[name], own) for name, own in vars(self).items()})
 
     def features(self, dependence: float) -> Floats:
-        """[a, b, feature] no link; a link; and a link times its strength, its triangles and the rows' dependence."""
-        linked, crowding = self.adjacency, np.log1p(shared_neighbours(self.adjacency >= SHOWN))
-        return np.dstack([1 - linked, linked, linked * self.strength, linked * crowding, linked * dependence])
+        """[a, b, feature] no link; a clear link; a link's triangles; a strong link in none, in independent rows."""
+        linked, triangles = self.adjacency, shared_neighbours(self.adjacency >= SHOWN)
+        clear, strong = (-linked * np.expm1(-self.gain / scale) for scale in (_CLEAR_GAIN, _STRONG_GAIN))
+        crowding = linked * triangles / np.clip(len(linked) - 2, 1, _MOST_NEIGHBOURS)
+        return np.dstack([1 - linked, clear, crowding, strong * (triangles == 0) * (1 - dependence)])
 
     def prior(self) -> Floats:
         """A link that the rows do not show is the less likely the wider the table."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from statistics import fmean
 from typing import TypeAlias
 
@@ -25,6 +26,10 @@ _TRIAL = 2
 """These lists are asked for first. A model that can write none of them is not asked for more."""
 _CONFLICT = 0.8
 """The model conflicts with the data on a pair if a draw from each would differ with this probability."""
+_NAMED = 0.4
+"""A cause that is named with this probability, on average, is a weak arrow. What is left over is no denial."""
+_REPEATABLE, _FEWEST_REPEATS = 0.3, 20
+"""The least correlation between two lists for one variable, and the least entries from which it is judged."""
 
 Topic: TypeAlias = tuple[int, Role]
 """A variable, and whether its causes or its effects are asked for."""
@@ -83,7 +88,17 @@ class CauseLists:
             # A list that names neither as the other's cause does not tell no link from a hidden cause.
             share = hidden / (hidden + followed.get("none", 0))
             listed = {**listed, "none": listed["none"] * (1 - share), "hidden": listed["none"] * share}
+        if listed and not followed and max(listed["a->b"], listed["b->a"]) >= _NAMED:
+            listed = {**listed, "none": 0.0}
         return pool([opinion for opinion in (listed, followed) if opinion])
+
+    @property
+    def erratic(self) -> bool:
+        """Whether the lists that a variable got in different orders have little more in common than chance gives."""
+        repeats = np.array([pair for votes in self._votes.values() for pair in combinations(votes, 2)]).reshape(-1, 2)
+        if len(repeats) < _FEWEST_REPEATS or not np.ptp(repeats):
+            return False
+        return bool(np.corrcoef(repeats.ravel(), repeats[:, ::-1].ravel())[0, 1] < _REPEATABLE)
 
     def _hear(self, asks: Sequence[tuple[Topic, int]]) -> None:
         questions = [Neighbours(self.subjects[at], self._others(at), role, sample) for (at, role), sample in asks]

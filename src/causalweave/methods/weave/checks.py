@@ -135,9 +135,9 @@ class Checks:
         return self._severity(_ROWS)
 
     @property
-    def autocorrelations(self) -> Floats:
+    def autocorrelation(self) -> float:
         sizes = self.sizes[_ROWS]
-        return np.zeros(len(self.names)) if sizes is None else sizes
+        return 0.0 if sizes is None else float(sizes.max())
 
     def assumptions(self, action: str, on_rows: str) -> tuple[Assumption, ...]:
         """`action` says what a failure led to, and `on_rows` what more was done about dependent rows."""

@@ -59,24 +59,31 @@ def credibility(answers: ErrorModel, data: View, rng: np.random.Generator) -> Cr
 
 
 def _link_evidence(errors: ErrorModel, linked: Floats) -> float:
-    """The log Bayes factor against the same arrows and denials, dealt to the pairs at random.
+    """The log Bayes factor against the likelier of two coins.
 
+    One deals out as many arrows as a good expert would, at random. The other gives fewer arrows than the data has
+    links, and so catches an expert that denies nearly everything.
     An answer counts by how sure the expert was beside its surest, since a hesitant one that misses shows little.
     """
-    if not (errors.is_arrow.any() and errors.is_denial.any()):
+    from scipy.special import betaln
+
+    if not errors.is_denial.any():
         return 0.0
     told = errors.is_arrow | errors.is_denial
     sureness = (2 * errors.probabilities[told] - 1).clip(_LEAST_SURE)
     chances, weights = linked[errors.tails[told], errors.heads[told]], sureness / sureness.max()
     at_random = np.full_like(chances, np.average(chances, weights=weights))
     informed, dealt = (_log_likelihood(errors.is_arrow[told], x, weights) for x in (chances, at_random))
-    return informed - dealt
+    arrows, denials = weights @ errors.is_arrow[told], weights @ errors.is_denial[told]
+    sparing = arrows / (arrows + denials) < at_random[0]
+    return informed - max(dealt, float(betaln(1 + arrows, 1 + denials)) if sparing else dealt)
 
 
 def _log_likelihood(is_arrow: Bools, linked: Floats, weights: Floats) -> float:
     """Of answers on pairs that are linked with these probabilities, summed over the expert's two rates."""
     hits, false_arrows = _GRID[:, None], _GRID[None]
     total = _log_beta(hits, *_HITS) + _log_beta(false_arrows, *_FALSE_ARROWS)
+    total -= np.logaddexp.reduce(total[hits > false_arrows])
     for chosen, on_edge, elsewhere in ((is_arrow, hits, false_arrows), (~is_arrow, 1 - hits, 1 - false_arrows)):
         chances, which = np.unique(linked[chosen].round(3), return_inverse=True)
         for chance, weight in zip(chances, np.bincount(which, weights[chosen]), strict=True):

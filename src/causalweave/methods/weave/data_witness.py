@@ -61,13 +61,14 @@ def hear_data(
     fits = [fit(evidence, limit, rng, progress) for limit in limits]
     progress("Checking the table", 0, None)
     measures = (earlier or Measures.none(count)).adding(evidence.sample, fits[0].modes[0].arrows)
-    checks = Checks.of(problem.columns, measures, fits[0].posterior.adjacency >= SHOWN, problem.options.hidden)
+    linked = fits[0].posterior.adjacency >= SHOWN
+    checks = Checks.of(problem.columns, measures, linked, problem.options.hidden)
     weight, on_rows = 1.0 if trust == "data" else checks.weight, ""
     views = [View(exact, exact.posterior) for exact in fits]
     if weight < 1:
         readings = [Reading.of(exact, evidence.score, evidence.rows) for exact in fits]
         if checks.dependence:
-            mended, blind, on_rows = repair(evidence, checks.autocorrelations, whole=earlier is None)
+            mended, blind, on_rows = repair(evidence, linked, checks.autocorrelation, whole=earlier is None)
             again = sketched(mended, rng, progress)
             readings = [
                 Reading.of(fit(again, limit, rng, progress), again.score, again.rows).but_for(blind, plain)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalweave.arrays import Bools, Floats
+from causalweave.arrays import Bools
 from causalweave.methods.weave.evidence import Evidence
 from causalweave.stats.bge import BGe
 from causalweave.stats.moments import offsets_of
 from causalweave.stats.score import DiscountedScore
-from causalweave.stats.serial import differenced, effective_share, seldom_changing
+from causalweave.stats.serial import differenced, effective_share, held_in_levels
 
 _PERSISTENT = 0.8
 """An autocorrelation."""
@@ -23,21 +23,20 @@ class Repair(NamedTuple):
     action: str
 
 
-def repair(evidence: Evidence, autocorrelations: Floats, whole: bool) -> Repair:
-    """Score the changes between rows, or else discount the rows.
+def repair(evidence: Evidence, linked: Bools, autocorrelation: float, whole: bool) -> Repair:
+    """Score the changes between rows, or else discount the rows. `linked` holds the plain evidence's links.
 
     The changes need a sample of the `whole` table, which a study lacks. They hide how categories act together, so a
     categorical table takes them only where its rows are too alike for a discount to be safe.
     """
-    sample, highest = evidence.sample, float(autocorrelations.max())
-    suited = highest >= _PERSISTENT or not all(column.categorical for column in sample)
+    sample = evidence.sample
+    suited = autocorrelation >= _PERSISTENT or not all(column.categorical for column in sample)
     if whole and suited and all(column.varies for column in sample):
         moments = differenced(sample)
         changes = replace(evidence, score=BGe(moments), rows=moments.rows)
-        # A column that marks stacked groups has no changes to speak of, and makes no false link with a steady one.
-        blind = np.outer(seldom_changing(sample), autocorrelations == 0)
-        return Repair(changes, blind | blind.T, "Links were judged on the changes from each row to the next.")
-    share, widths = effective_share(highest), np.diff(offsets_of(sample)).clip(1)
+        action = "Links were judged on the changes from each row to the next."
+        return Repair(changes, held_in_levels(sample, linked), action)
+    share, widths = effective_share(autocorrelation), np.diff(offsets_of(sample)).clip(1)
     # Discounting the score would discount each parameter's price too. That is doubled instead, since the share is
     # too large wherever the rows have a long memory.
     prices = (1 - share) * np.log(evidence.rows) * np.outer(widths, widths)

@@ -61,7 +61,8 @@ def hear_expert(
     confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]
     for a, b, chance in confounded:
         counted[a, b] = chance > 0
-    claims = Claims(errors.marked(on_direction, count), confounded, weighs_hidden=denies)
+    outranks = data.reading is not None or problem.options.trust == "model"
+    claims = Claims(errors.marked(on_direction, count), confounded, denies, outranks)
     report = _report(problem, heard, weighing, data, counted | counted.T)
     warnings = (*heard.notices, *_cautions(report, errors, problem.options.trust))
     return ExpertWitness(
@@ -119,6 +120,11 @@ def _cautions(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]
     elif unheeded := [x for x, heeded in zip(("strong", "weak"), errors.heeded, strict=True) if not heeded]:
         which = f"{unheeded[0]} arrows" if len(unheeded) == 1 else "arrows"
         found.append(f"The directions of the model's {which} were no better than chance, so they were not used.")
+    if not report.set_aside and not errors.on_links[errors.outcomes[errors.is_denial]].all():
+        found.append(
+            "The model's answers fit the data's links too loosely for its denials to count, so the links that it "
+            "denied were kept. If you side with it, use --trust model."
+        )
     if report.tested < _FEWEST_TESTS and trust != "model" and errors.is_arrow.any():
         found.append(
             f"The data orients too few of the edges that the model answered on ({report.tested}) to test its "

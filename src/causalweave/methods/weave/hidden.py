@@ -9,6 +9,7 @@ from causalweave.arrays import Bools, Ints
 from causalweave.graph.graph import Edge
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import ARROW, TAIL, written
+from causalweave.graph.separation import reachable
 from causalweave.graph.settling import Opinion, settle
 from causalweave.methods.findings import found_edges, record
 from causalweave.methods.problem import Problem
@@ -32,6 +33,8 @@ class Claims:
     """Pairs said to share a hidden cause, each with the accuracy of answers as strong."""
     weighs_hidden: bool = True
     """An expert that only compares the two directions cannot vouch for a tail."""
+    outrank_tests: bool = False
+    """Whether its likely arrows hold against the tests, as they do where the table is not taken at its word."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +65,19 @@ def describe_pag(
 
     before, final = edges(found.orientation.marks, stages.with_knowledge), stages.with_expert
     if final is not stages.with_knowledge:
-        found, tested = guided_pag(best_guess(final, constraints), unknown, tester, constraints)
+        dag = best_guess(final, constraints)
+        held = claims.arrows & dag & (final.direction >= SETTLED) & claims.outrank_tests
+        found, tested = guided_pag(dag, unknown, tester, _holding(constraints, held, claims.weighs_hidden))
     weighed = sorted(_opinions(found.skeleton.adjacent, final, claims), key=lambda item: -round(item[0], 2))
     opinions = [opinion for chance, opinion in weighed if chance >= SETTLED]
     marks = settle(found.orientation, found.triples, found.skeleton.separating_set, constraints.precedes, opinions)
     return before, edges(marks, final), record(problem, found, tester, tested, tests.rows)
+
+
+def _holding(constraints: Constraints, arrows: Bools, tails: bool) -> Constraints:
+    """With these arrows' heads, and perhaps their `tails`, as knowledge."""
+    precedes = reachable(constraints.precedes | arrows)
+    return Constraints(constraints.allowed & ~precedes.T, constraints.required | (arrows & tails), precedes)
 
 
 def _opinions(adjacent: Bools, posterior: Posterior, claims: Claims) -> Iterator[tuple[float, Opinion]]:

@@ -113,6 +113,9 @@ def _ask_for_causes(
         notice = f"{failure}, so any budget left went to questions on single pairs."
         return _collected(problem, session, _one_by_one(problem, session, pairs), notice)
     covered, known, notices = list(filter(lists.covered, wanted)), settled(constraints), []
+    if lists.erratic:
+        notice = "The model named other causes each time the columns were reordered, so its answers count as unsure."
+        return replace(_collected(problem, session, dict.fromkeys(covered, Answer("unsure")), notice), way="stated")
     lists.follow_up([pair for pair in covered if not known[pair]], posterior)
     if covered and len(covered) < len(wanted):
         notices.append(f"The budget left no room for {len(wanted) - len(covered):,} of the {len(wanted):,} pairs.")

@@ -8,7 +8,7 @@ from causalweave.arrays import Floats
 from causalweave.methods.weave.capping import posterior_of, within
 from causalweave.methods.weave.credibility import credibility
 from causalweave.methods.weave.data_witness import View
-from causalweave.methods.weave.reliability import ErrorModel, Trust
+from causalweave.methods.weave.reliability import WEAK_ARROW, ErrorModel, Trust
 from causalweave.progress import Progress
 from causalweave.search.order import find_modes
 from causalweave.search.orders import PairModel, sample_dags
@@ -16,8 +16,8 @@ from causalweave.search.posterior import Posterior, sample_posterior
 
 _CREDIBLE = 0.75
 """On a table that passed its checks, an expert less likely than this to beat chance is set aside."""
-_CREDIBLE_DENIALS = 2 / 3
-"""On one that failed them, so is an expert that denies links, which can do more harm than arrows alone."""
+_CREDIBLE_ARROWS, _CREDIBLE_DENIALS = 0.6, 0.85
+"""The same on one that failed them. Denials need more, since a coin's would take away most of what the data found."""
 _MOST_CREDIT = 0.9
 """An expert can be wrong in a way that fits together, which no test shows. The data alone keeps the rest."""
 _DENIED_LINK = 0.6
@@ -48,6 +48,8 @@ def weigh(errors: ErrorModel, data: View, who: str, rng: np.random.Generator, pr
     """`who` is the value of `--trust`."""
     if not len(errors.outcomes):
         return Weighing(data.posterior, errors, errors.trust(data.posterior.dags(), rng), 0 * data.posterior.arrow)
+    if who != "data" and not (errors.is_arrow | errors.is_denial).any():
+        return _set_aside(errors, data, replace(errors.trust(data.posterior.dags(), rng, credit=0), beats_chance=0.5))
     if who == "model":
         return _obeying(errors, data, rng, progress)
     if data.reading is None:
@@ -83,21 +85,21 @@ def _against_exact(
 def _against_capped(errors: ErrorModel, data: View, rng: np.random.Generator, progress: Progress) -> Weighing:
     """The graph with the expert heard, averaged with the data's own by the chance that the expert is any good."""
     alone, tested = data.posterior, credibility(errors, data, rng)
-    needed = _CREDIBLE_DENIALS if errors.is_denial.any() else 0.5
-    unaided = replace(
-        errors.trust(alone.dags(), rng), beats_chance=tested.links if errors.denies else tested.directions
-    )
-    if unaided.beats_chance < needed:
-        return _set_aside(errors, data, unaided)
+    beats_chance = tested.links if errors.denies else tested.directions
+    trust = replace(errors.trust(alone.dags(), rng), beats_chance=beats_chance)
+    if beats_chance < _CREDIBLE_ARROWS:
+        return _set_aside(errors, data, trust)
     directions = tested.directions >= 0.5
     firm = errors.firmer(len(alone.arrow)).heeding(np.full(2, directions))
-    denied = errors.marked(errors.is_denial, len(alone.arrow))
+    if beats_chance < _CREDIBLE_DENIALS:
+        firm = replace(firm, on_links=firm.on_links & (np.arange(5) <= WEAK_ARROW))
+    denied = errors.marked(errors.is_denial & firm.on_links[errors.outcomes], len(alone.arrow))
     linked = np.minimum(alone.adjacency, 1 - (denied | denied.T) * (1 - data.weights) * (1 - _DENIED_LINK))
     model = PairModel.of(within(data.constraints, linked, alone.direction), data.constraints)
     arrow, dags = sample_dags(model, rng, firm.draw_log_weights, progress)
-    trust = unaided
     if directions:
-        trust = firm.trust(posterior_of(arrow, alone.compelled, dags).dags(), rng, tested.directions)
+        heard = posterior_of(arrow, alone.compelled, dags).dags()
+        trust = replace(firm.trust(heard, rng, tested.directions), beats_chance=beats_chance)
     credit = min(_MOST_CREDIT, tested.directions if directions else tested.links)
     dags = np.where(rng.random((len(dags), 1, 1)) < credit, dags, alone.families.parents[alone.graphs])
     posterior = posterior_of(credit * arrow + (1 - credit) * alone.arrow, alone.compelled, dags)
