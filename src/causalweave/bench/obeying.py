@@ -30,13 +30,13 @@ def pc_then_obey(problem: Problem) -> Found:
 def obeyed(problem: Problem, edges: Sequence[Edge]) -> Found:
     """Each edge is directed as the model says, or dropped if it says that neither causes the other.
 
-    An edge stays as it is where the model abstains, or gives an arrow that the knowledge forbids.
+    An edge stays as it is where the model abstains, is unsure, or gives an arrow that the knowledge forbids.
     """
     draft, session = required_draft(problem), problem.session(problem.options.budget)
     free = {(min(x.a, x.b), max(x.a, x.b)): x for x in edges if not draft.get(x.a, x.b)}
     answers = session.ask([problem.question(*map(problem.names.index, pair)) for pair in free])
     for ((a, b), edge), answer in zip(free.items(), answers, strict=True):
-        if answer is None:
+        if answer is None or answer.verdict == "unsure":
             draft.put(edge)
         elif arrow := {"a->b": (a, b), "b->a": (b, a)}.get(answer.verdict):
             draft.put(Edge(*arrow, source="expert") if draft.allows(*arrow) else edge)
