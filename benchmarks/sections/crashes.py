@@ -49,9 +49,10 @@ class _Rig:
 
     @cached_property
     def _before(self):
+        """The first batch asks nothing, or weave would have covered every pair before the second."""
         first, second = draw_batches(load_network(NETWORK), 2, 500, seed=0)
         second.to_csv(self._batch, index=False)
-        options = {"model": "server:m", "base_url": self._server.url, "concurrency": 1, "budget": 10}
+        options = {"model": "server:m", "base_url": self._server.url, "concurrency": 1, "budget": 0}
         start = self._folder / "start"
         return _outcome(Study(start, cache=start, method=self._method, **options).update(first))
 
@@ -113,7 +114,10 @@ class _Rig:
         """The result, which is printed once it is saved, comes last among the lines."""
         command = [sys.executable, "-u", "-m", "causalweave", "update", study.folder, self._batch]
         return subprocess.Popen(
-            [*command, "--cache", study.folder], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            [*command, "--budget", "10", "--cache", study.folder],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
 
 

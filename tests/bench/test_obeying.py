@@ -21,6 +21,7 @@ def obey(tmp_path):
 
 def test_each_of_pcs_edges_is_directed_or_dropped_as_told_and_left_where_the_model_abstains(obey):
     found = obey("pc-then-obey", "a,b,b->a b,c,none c,d,hidden a,e,a->b")
+    assert obey("pc-then-obey", "a,b,unsure")[0] == {"a --- b", "b --- c", "c --- d", "d --- e"}
     assert found == ({"b --> a", "d --- e"}, 4)
 
 
