@@ -22,6 +22,7 @@ from sections.markdown import table
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from loopback import sampled, serving
 
+BUDGET = 10
 NETWORK = "asia"
 _CUES = ("", "Saving")
 """A delay is counted from the first line that starts so: the first sign of work, or the start of the transaction."""
@@ -108,13 +109,13 @@ class _Rig:
     def _copy(self, name):
         shutil.rmtree(copy := self._folder / name, ignore_errors=True)
         self._server.requests.clear()
-        return Study(shutil.copytree(self._folder / "start", copy), cache=copy)
+        return Study(shutil.copytree(self._folder / "start", copy), cache=copy, budget=BUDGET)
 
     def _update(self, study):
         """The result, which is printed once it is saved, comes last among the lines."""
         command = [sys.executable, "-u", "-m", "causalweave", "update", study.folder, self._batch]
         return subprocess.Popen(
-            [*command, "--budget", "10", "--cache", study.folder],
+            [*command, "--budget", str(BUDGET), "--cache", study.folder],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
