@@ -10,14 +10,13 @@ import argparse
 import numpy as np
 
 from causalweave import Edge, Graph, Knowledge, Result
-from causalweave.bench.hiding import choose_hidden, true_graph
-from causalweave.bench.networks import load_network
-from causalweave.graph.equivalence import compelled_arrows
-from causalweave.graph.marks import ARROW, TAIL, directed, marks_of, written
-from causalweave.methods.checking import check
-from causalweave.search.conditioning import Tester
-from causalweave.search.fci import fci
-from causalweave.stats.independence import Oracle
+from causalweave.bench.sources.networks import choose_hidden, load_network, true_graph
+from causalweave.graph.marks import ARROW, TAIL, directed, marked_edges, marks_of
+from causalweave.graph.orientation.cpdag import compelled_arrows
+from causalweave.queries.check import check
+from causalweave.search.constraint.conditioning import IndependenceTester
+from causalweave.search.constraint.fci import fci
+from causalweave.stats.independence.choice import Oracle
 from causalweave.table.load import load_table
 
 HIDDEN = 2
@@ -29,13 +28,13 @@ def true_graphs(network):
     names, dag = sorted(network.nodes), true_graph(network)
     arrows, hidden = directed(marks_of(dag, names)), choose_hidden(network, HIDDEN, seed=0)
     seen = [name for name in names if name not in hidden]
-    pag = fci(Tester(Oracle(arrows, [names.index(name) for name in seen])), Knowledge().constraints(seen))
+    pag = fci(IndependenceTester(Oracle(arrows, [names.index(name) for name in seen])), Knowledge().constraints(seen))
     open_ = np.where(compelled_arrows(arrows), ARROW, (arrows | arrows.T) * TAIL)
     return {"DAG": dag, "open": graph_of(open_, names), "PAG": graph_of(pag.orientation.marks, seen)}
 
 
 def graph_of(marks, names):
-    return Graph(names, [Edge(names[a], names[b], mark) for a, b, mark in written(marks)])
+    return Graph(names, [Edge(names[a], names[b], mark) for a, b, mark in marked_edges(marks)])
 
 
 def checked(graph, network, variables, frame, pag):

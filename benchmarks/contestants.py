@@ -49,17 +49,17 @@ def causalweave_sepset(task, frame):
 
 def _order_search(frame, thorough):
     """From the frame to the best graph's class: weave without its sampling, or only its first, quick search."""
-    from causalweave.methods.weave.evidence import best_graphs, gather_evidence
+    from causalweave.methods.weave.scoring import best_graphs, score_table
     from causalweave.progress import silent
     from causalweave.table.load import load_table
 
     rng = np.random.default_rng(0)
-    evidence = gather_evidence(load_table(frame).columns, rng, silent)
+    evidence = score_table(load_table(frame).columns, rng, silent)
     return class_of((best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.sketch)[0].arrows)
 
 
 def class_of(arrows):
-    from causalweave.graph.equivalence import compelled_arrows
+    from causalweave.graph.orientation.cpdag import compelled_arrows
 
     return _from_arrows(arrows | (arrows & ~compelled_arrows(arrows)).T)
 

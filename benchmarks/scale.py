@@ -25,7 +25,7 @@ def write_sample(name, rows, path):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from causalweave.bench.networks import load_network
+    from causalweave.bench.sources.networks import load_network
     from causalweave.parallel import thread_map
 
     network = load_network(name)

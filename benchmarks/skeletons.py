@@ -15,8 +15,8 @@ import numpy as np
 from causallearn.search.ConstraintBased.PC import pc
 
 from causalweave import discover
-from causalweave.bench.networks import load_network
-from causalweave.stats.independence import choose_test
+from causalweave.bench.sources.networks import load_network
+from causalweave.stats.independence.choice import choose_test
 from causalweave.table.load import load_table
 
 

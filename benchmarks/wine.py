@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causalweave.effects.equations import Latent
-from causalweave.effects.fitting import fit_equations
-from causalweave.stats.scatter import Feature, Scatter
+from causalweave.estimation.latent_sem.equations import Latent
+from causalweave.estimation.latent_sem.fitting import fit_equations
+from causalweave.stats.moments import Feature, Scatter
 
 HIDDEN = "alcohol"
 # Besides alcohol, the parents in the DAG that causalweave.discover gives for the whole table.

@@ -1,9 +1,9 @@
 """Puts fixed questions straight to an expert, with no table and no search."""
 
-from causalweave.expert.questions import PairQuestion, Subject, Testimony
+from causalweave.expert.backend import Usage
+from causalweave.expert.model_spec import open_expert, open_session
+from causalweave.expert.questions import Answers, PairQuestion, Subject
 from causalweave.expert.session import Session
-from causalweave.expert.spec import open_expert, open_session
-from causalweave.expert.usage import Usage
 from causalweave.options import Options
 from causalweave.progress import silent
 
@@ -32,7 +32,7 @@ def ask(server, questions=QUESTIONS, **options):
 def heard(session, questions=QUESTIONS):
     """All that came of one run."""
     answers = session.ask(questions)
-    return Testimony(answers, session.usage.calls, session.way, session.notices, len(session.unasked), session.usage)
+    return Answers(answers, session.usage.calls, session.way, session.notices, len(session.unasked), session.usage)
 
 
 def verdicts(testimony):

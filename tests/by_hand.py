@@ -2,7 +2,7 @@
 
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods.result import Result
+from causalweave.result.result import Result
 from causalweave.table.load import load_table
 from causalweave.table.table import Variable
 

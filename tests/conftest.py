@@ -6,7 +6,7 @@ from hypothesis import settings
 from loopback import serving
 
 from causalweave.expert.chat import failures
-from causalweave.search import posterior
+from causalweave.search.score import posterior
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")

@@ -4,20 +4,20 @@ from asking import ScriptedSession
 
 from causalweave import SimulatedExpert
 from causalweave.expert.questions import Subject
-from causalweave.expert.questions.cycle import Cycle, Move
-from causalweave.expert.questions.independence import Independence
-from causalweave.expert.questions.orientation import Amendment, Direction
-from causalweave.expert.questions.relevance import Relevance
-from causalweave.expert.questions.uncertainty import Judgement
+from causalweave.expert.questions.cycle import CycleBreak, CycleQuestion
+from causalweave.expert.questions.independence import IndependenceQuestion
+from causalweave.expert.questions.orientation import ArrowQuestion, DirectionQuestion
+from causalweave.expert.questions.relevance import RelevanceQuestion
+from causalweave.expert.uncertainty import Judgement
 
 RAIN, MUD, SUN = Subject("rain"), Subject("mud"), Subject("sun")
-MOVES = (Move("remove", RAIN, MUD), Move("remove", SUN, RAIN), Move("reverse", MUD, SUN))
+MOVES = (CycleBreak("remove", RAIN, MUD), CycleBreak("remove", SUN, RAIN), CycleBreak("reverse", MUD, SUN))
 KINDS = [
-    Relevance(RAIN, MUD, 3),
-    Independence(RAIN, MUD, (SUN,)),
-    Amendment(MUD, RAIN),
-    Direction(RAIN, MUD),
-    Cycle((RAIN, MUD, SUN), MOVES),
+    RelevanceQuestion(RAIN, MUD, 3),
+    IndependenceQuestion(RAIN, MUD, (SUN,)),
+    ArrowQuestion(MUD, RAIN),
+    DirectionQuestion(RAIN, MUD),
+    CycleQuestion((RAIN, MUD, SUN), MOVES),
 ]
 
 

@@ -6,20 +6,20 @@ import numpy as np
 
 from causalweave import Knowledge
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL
-from causalweave.search import conditioning
-from causalweave.stats.independence import Oracle
-from causalweave.stats.tails import UNDECIDABLE
+from causalweave.search.constraint import conditioning
+from causalweave.stats.independence.choice import Oracle
+from causalweave.stats.protocols import UNDECIDABLE
 
 LETTERS = "abcdefghijklmnop"
 
 
 def oracle(arrows, observed=None, selected=(), **limits):
-    return conditioning.Tester(Oracle(arrows, range(observed or len(arrows)), selected), **limits)
+    return conditioning.IndependenceTester(Oracle(arrows, range(observed or len(arrows)), selected), **limits)
 
 
 def scripted(p_values, **limits):
     """{"ac|b": 0.4} gives the p-value of a ⫫ c | b. None is undecidable, and all else is dependent."""
-    return conditioning.Tester(_Script(p_values), **limits)
+    return conditioning.IndependenceTester(_Script(p_values), **limits)
 
 
 class _Script:

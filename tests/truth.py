@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from causalweave.stats.moments import near_normal
+from causalweave.stats.transforms import near_normal
 from causalweave.table.load import load_table
 
 

@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from causalweave.bench.hiding import true_graph
-from causalweave.bench.networks import load_network
-from causalweave.bench.sources import Sample
+from causalweave.bench.sources.networks import load_network, true_graph
+from causalweave.bench.sources.samples import BenchmarkSample
 from causalweave.graph.graph import Graph
 from sections.setting import Witness, require
 
@@ -42,7 +41,7 @@ class Case:
     @property
     def target(self):
         """For LLM-CD: the paper's, or else the first by name of those with the most parents."""
-        return TARGETS.get(self.name) or Sample(self.sample(0), self.true).outcome
+        return TARGETS.get(self.name) or BenchmarkSample(self.sample(0), self.true).outcome
 
 
 def network_case(name, rows, witness):

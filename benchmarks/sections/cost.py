@@ -3,8 +3,8 @@
 from functools import partial
 from statistics import fmean
 
-from causalweave.expert.chat.prices import dollars
-from causalweave.methods.planning import dry_run
+from causalweave.expert.chat.costs import dollars
+from causalweave.methods.dry_run import dry_run
 from causalweave.options import Options
 from sections.accuracy import usual_cases
 from sections.cases import findings

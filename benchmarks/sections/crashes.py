@@ -15,8 +15,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from causalweave import Study
-from causalweave.bench.networks import load_network
-from causalweave.bench.sequential.batches import draw_batches
+from causalweave.bench.sources.networks import draw_batches, load_network
 from sections.markdown import table
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))

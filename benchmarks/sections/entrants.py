@@ -6,16 +6,16 @@ from functools import partial
 
 import contestants
 
+from causalweave.bench.baselines.context import BaselineContext
+from causalweave.bench.baselines.pc_based import obeyed
+from causalweave.bench.baselines.registry import BATCH_BASELINES
 from causalweave.bench.calibration import rated_pairs
 from causalweave.bench.entrants import run_entrant
-from causalweave.bench.obeying import obeyed
 from causalweave.bench.runner import expert_for
-from causalweave.bench.sequential.baselines import BATCH_BASELINES
-from causalweave.bench.sequential.trial import Trial
-from causalweave.bench.sources import Sample
+from causalweave.bench.sources.samples import BenchmarkSample
 from causalweave.graph.graph import Edge
-from causalweave.graph.marks import written
-from causalweave.methods.problem import pose
+from causalweave.graph.marks import marked_edges
+from causalweave.methods.problem import load_problem
 from causalweave.options import Options
 
 
@@ -41,7 +41,7 @@ def _options(case, seed):
 
 
 def _run(case, seed, /, baseline=None, **options):
-    result, asked = run_entrant(Sample(case.sample(seed), case.true), baseline, **options)
+    result, asked = run_entrant(BenchmarkSample(case.sample(seed), case.true), baseline, **options)
     dag = result.dag if not baseline and result.method in ("weave", "llm-cd") else None
     shown = set(result.edges)
     others = [edge for edge in rated_pairs(result) if edge not in shown]
@@ -65,7 +65,7 @@ def _baseline(name, case, seed):
 
 
 def _batch_baseline(name, case, seed):
-    trial = Trial([case.sample(seed)], Options(**_options(case, seed)))
+    trial = BaselineContext([case.sample(seed)], Options(**_options(case, seed)))
     (graph,) = BATCH_BASELINES[name](trial)
     return _found(graph.edges, asked=trial.questions)
 
@@ -74,7 +74,7 @@ def _peer_edges(library, task, frame):
     """Constant columns are left out, since some peers refuse them."""
     frame = frame.astype(dict.fromkeys(frame.select_dtypes("number"), float))
     frame = contestants.as_codes(frame.loc[:, frame.nunique() > 1])
-    return [Edge(frame.columns[a], frame.columns[b], mark) for a, b, mark in written(library(task, frame))]
+    return [Edge(frame.columns[a], frame.columns[b], mark) for a, b, mark in marked_edges(library(task, frame))]
 
 
 def _peer(library, task, case, seed):
@@ -83,7 +83,7 @@ def _peer(library, task, case, seed):
 
 def _pc_then_obey(case, seed):
     """As the package's baseline, on andrey's PC."""
-    problem = pose(case.sample(seed), Options(**_options(case, seed)))
+    problem = load_problem(case.sample(seed), Options(**_options(case, seed)))
     edges, asked = obeyed(problem, _peer_edges(contestants.andrey, "pc", case.sample(seed)))
     return _found(edges, asked=asked)
 

@@ -7,12 +7,12 @@ from unittest.mock import patch
 import numpy as np
 from scipy.optimize import minimize
 
-from causalweave.bench.folders import DATA, open_folder
-from causalweave.bench.simulated import FLAWS, simulated_table
-from causalweave.methods.problem import pose
-from causalweave.methods.weave import capping
-from causalweave.methods.weave.data_witness import hear_data
-from causalweave.methods.weave.evidence import gather_evidence
+from causalweave.bench.sources.measured_tables import DATA, open_folder
+from causalweave.bench.sources.simulated_tables import FLAWS, simulated_table
+from causalweave.methods.problem import load_problem
+from causalweave.methods.weave import recalibration
+from causalweave.methods.weave.data_posterior import assess_data
+from causalweave.methods.weave.scoring import score_table
 from causalweave.options import Options
 from causalweave.progress import silent
 from sections.markdown import table
@@ -42,7 +42,7 @@ def blocks(setting):
 def left_out(setting, name):
     """Meanwhile weave runs on weights to which this table's system gave nothing."""
     system = next((system for system, names in SYSTEMS.items() if name in names), None)
-    with patch.object(capping, "LINK_WEIGHTS", fitted(setting, system)):
+    with patch.object(recalibration, "LINK_WEIGHTS", fitted(setting, system)):
         yield
 
 
@@ -85,8 +85,8 @@ def _recall(setting, name, source):
 
 def _pairs(frame, edges):
     """For each pair: whether it is linked, its prior, and its features. None of a table that passes its checks."""
-    problem, rng, linked = pose(frame, Options()), np.random.default_rng(0), set(map(frozenset, edges))
-    data = hear_data(problem, gather_evidence(problem.columns, rng, silent), None, rng, silent)
+    problem, rng, linked = load_problem(frame, Options()), np.random.default_rng(0), set(map(frozenset, edges))
+    data = assess_data(problem, score_table(problem.columns, rng, silent), None, rng, silent)
     if (reading := data.known.reading) is None:
         return []
     names, prior, features = problem.names, reading.prior(), reading.features(data.dependence)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from causalweave.bench.calibration import calibration, surest
-from causalweave.bench.simulated import FLAWS
-from causalweave.bench.sources import ROWS, Simulation, draw_sample
+from causalweave.bench.sources.samples import ROWS, SimulatedTables, draw_sample
+from causalweave.bench.sources.simulated_tables import FLAWS
 from sections.calibration import link_claims
 from sections.cases import Case, findings
 from sections.entrants import MODEL_ALONE, WEAVE, WEAVE_ALONE, WEAVE_ALONE_TRUSTING, WEAVE_TRUSTING
@@ -44,7 +44,7 @@ def blocks(setting):
 def _case(setting, flaw, seed):
     """Each seed has a graph of its own."""
     rows = setting.sized(ROWS, 200)
-    sample = draw_sample(Simulation(flaw), rows, seed)
+    sample = draw_sample(SimulatedTables(flaw), rows, seed)
     return Case(flaw, f"{rows:,}", sample.true, lambda _: sample.table, GOOD, seeds=[seed])
 
 

@@ -12,14 +12,13 @@ from functools import partial
 import contestants
 import numpy as np
 
-from causalweave.bench.hiding import choose_hidden, true_graph
-from causalweave.bench.networks import load_network
 from causalweave.bench.runner import expert_for
+from causalweave.bench.sources.networks import choose_hidden, load_network, true_graph
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import CIRCLE, directed, marks_of
-from causalweave.search.conditioning import Tester
-from causalweave.search.fci import fci
-from causalweave.stats.independence import Oracle
+from causalweave.search.constraint.conditioning import IndependenceTester
+from causalweave.search.constraint.fci import fci
+from causalweave.stats.independence.choice import Oracle
 from sections.markdown import table
 from sections.setting import require
 
@@ -34,7 +33,7 @@ MODELS = {
 def _true_pag(network, names):
     every = sorted(network.nodes)
     oracle = Oracle(directed(marks_of(true_graph(network), every)), [every.index(name) for name in names])
-    return fci(Tester(oracle, depth=len(names)), Constraints.none(len(names)), "sepset").orientation.marks
+    return fci(IndependenceTester(oracle, depth=len(names)), Constraints.none(len(names)), "sepset").orientation.marks
 
 
 def _contest(name, rows, hide, seed):

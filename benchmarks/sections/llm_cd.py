@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from functools import partial
 
-from causalweave.bench.baselines import BASELINES
-from causalweave.bench.networks import load_network
+from causalweave.bench.baselines.pc_based import BASELINES
 from causalweave.bench.runner import score_method
+from causalweave.bench.sources.networks import load_network
 from causalweave.bench.variants import ABLATIONS, variants
 from sections.cases import TARGETS
 from sections.markdown import figure, table

@@ -5,9 +5,9 @@ from statistics import fmean
 
 import pandas as pd
 
-from causalweave.bench.networks import load_network
+from causalweave.bench.sources.networks import load_network
+from causalweave.expert.model_spec import open_expert, open_session
 from causalweave.expert.questions import PairQuestion, Subject
-from causalweave.expert.spec import open_expert, open_session
 from causalweave.options import Options
 from sections.markdown import table
 from sections.setting import require

@@ -7,11 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from causalweave import Study
-from causalweave.bench.hiding import true_graph
-from causalweave.bench.metrics import arrow_overlap, arrows
-from causalweave.bench.networks import load_network
+from causalweave.bench.metrics import arrow_accuracy, arrows
 from causalweave.bench.runner import expert_for
-from causalweave.bench.sequential.batches import draw_batches
+from causalweave.bench.sources.networks import draw_batches, load_network, true_graph
 from sections.markdown import table
 from sections.racing import machine
 from sections.setting import SIMULATED
@@ -43,5 +41,5 @@ def _updates(method, batches):
             start = time.perf_counter()
             result = study.update(batch)
             seconds, size = time.perf_counter() - start, sum(file.stat().st_size for file in Path(folder).iterdir())
-            steps.append((size / 1e6, seconds, arrow_overlap(arrows(result.graph), network.edges).f1))
+            steps.append((size / 1e6, seconds, arrow_accuracy(arrows(result.graph), network.edges).f1))
     return steps

@@ -3,9 +3,9 @@
 from functools import cache, partial
 from statistics import fmean
 
-from causalweave.bench.folders import DATA, EDGES, open_folder
 from causalweave.bench.metrics import arrows
-from causalweave.table.files import read_records
+from causalweave.bench.sources.measured_tables import DATA, EDGES, open_folder
+from causalweave.table.readers.files import read_records
 from sections.calibration import BAND_TITLES, band_cells, link_claims
 from sections.cases import Case, findings
 from sections.entrants import (

@@ -3,10 +3,10 @@
 from statistics import fmean
 
 from causalweave.bench.calibration import brier_score
-from causalweave.bench.metrics import adjacency_overlap, arrows
-from causalweave.graph.equivalence import compelled_arrows
+from causalweave.bench.metrics import adjacency_accuracy, arrows
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.marks import directed, marks_of
+from causalweave.graph.orientation.cpdag import compelled_arrows
 
 _ARROWS = ("-->", "o->")
 
@@ -33,7 +33,7 @@ def class_f1(found, true):
 def adjacency_f1(found, true):
     """Of its DAG if it gave one, whichever way the edges point."""
     edges = found["edges"] if found["dag"] is None else found["dag"]
-    return adjacency_overlap(Graph(true.nodes, tuple(Edge(*edge) for edge in edges)), true).f1
+    return adjacency_accuracy(Graph(true.nodes, tuple(Edge(*edge) for edge in edges)), true).f1
 
 
 def rated(found):

@@ -6,8 +6,7 @@ from statistics import geometric_mean
 import contestants
 import numpy as np
 
-from causalweave.bench.hiding import true_graph
-from causalweave.bench.networks import load_network, random_network
+from causalweave.bench.sources.networks import load_network, random_network, true_graph
 from causalweave.graph.marks import directed, marks_of
 from sections.markdown import table
 from sections.racing import machine, race

@@ -4,15 +4,13 @@ from dataclasses import asdict, replace
 from functools import partial
 from statistics import fmean
 
-from causalweave.bench.hiding import true_graph
-from causalweave.bench.metrics import arrow_overlap, arrows
-from causalweave.bench.networks import load_network
+from causalweave.bench.baselines.context import BaselineContext
+from causalweave.bench.baselines.fci_based import llm_first
+from causalweave.bench.metrics import arrow_accuracy, arrows
 from causalweave.bench.runner import expert_for
-from causalweave.bench.sequential.batches import draw_batches
-from causalweave.bench.sequential.by_fci import llm_first
-from causalweave.bench.sequential.runner import Design, score_run
-from causalweave.bench.sequential.trial import Trial
+from causalweave.bench.sequential.runner import SamplingDesign, score_run
 from causalweave.bench.sequential.variants import POOLED, batch_variants
+from causalweave.bench.sources.networks import draw_batches, load_network, true_graph
 from sections.markdown import table
 
 PAPER = {"earthquake": 0.85, "asia": 0.67, "child": 0.43, "alarm": 0.29}
@@ -68,12 +66,14 @@ def _llm_first(name, design, run, seed):
     """Its FCI is slow under so many required arrows, and it remembers nothing, so only the last batch is searched."""
     true = true_graph(network := load_network(name))
     options = replace(run.options.shared(), model=expert_for(run.options.model, true, seed), seed=seed)
-    (graph,) = llm_first(trial := Trial(draw_batches(network, design.batches, design.rows, seed)[-1:], options))
-    return arrow_overlap(arrows(graph), network.edges).f1, trial.questions
+    (graph,) = llm_first(
+        trial := BaselineContext(draw_batches(network, design.batches, design.rows, seed)[-1:], options)
+    )
+    return arrow_accuracy(arrows(graph), network.edges).f1, trial.questions
 
 
 def _design(setting, bias=0):
-    return Design(*setting.sized((6, 500), (2, 200)), bias)
+    return SamplingDesign(*setting.sized((6, 500), (2, 200)), bias)
 
 
 def _score(setting, name, run, bias=0):

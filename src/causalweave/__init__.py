@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from causalweave.expert.tuning.training import Tuning, finetune
     from causalweave.graph.graph import Edge, Graph
     from causalweave.graph.knowledge import Knowledge
-    from causalweave.methods.answers.effect_record import Effect
-    from causalweave.methods.answers.what_if_record import WhatIf
-    from causalweave.methods.checking import Check, check
     from causalweave.methods.discovery import discover
-    from causalweave.methods.effect import effect
-    from causalweave.methods.result import Result
-    from causalweave.methods.what_if import what_if
+    from causalweave.queries.check import Check, check
+    from causalweave.queries.effect import effect
+    from causalweave.queries.effect_answer import Effect
+    from causalweave.queries.what_if import what_if
+    from causalweave.queries.what_if_answer import WhatIf
+    from causalweave.result.result import Result
     from causalweave.review.sheet import write_review_sheet
     from causalweave.review.verdicts import Review, read_review
     from causalweave.study.study import Study
@@ -55,7 +55,7 @@ _HOMES = {
     "Graph": "graph.graph",
     "InputError": "errors",
     "Knowledge": "graph.knowledge",
-    "Result": "methods.result",
+    "Result": "result.result",
     "SimulatedExpert": "expert.simulated",
     "Study": "study.study",
     "discover": "methods.discovery",
@@ -64,12 +64,12 @@ _HOMES = {
     "finetune": "expert.tuning.training",
     "read_review": "review.verdicts",
     "write_review_sheet": "review.sheet",
-    "Check": "methods.checking",
-    "check": "methods.checking",
-    "Effect": "methods.answers.effect_record",
-    "effect": "methods.effect",
-    "WhatIf": "methods.answers.what_if_record",
-    "what_if": "methods.what_if",
+    "Check": "queries.check",
+    "check": "queries.check",
+    "Effect": "queries.effect_answer",
+    "effect": "queries.effect",
+    "WhatIf": "queries.what_if_answer",
+    "what_if": "queries.what_if",
 }
 
 

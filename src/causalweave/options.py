@@ -7,12 +7,11 @@ from numbers import Integral, Real
 from typing import Any
 
 from causalweave.errors import InputError, suggestion
+from causalweave.method_traits import NLPSCM, STUDY_METHODS, TABLE_METHODS, WEAVE, Method
 
 STEPS = ("screening", "skeleton", "orientation", "cycles", "rounds", "gate")
 """LLM-CD's, in the paper's order."""
 _WORDING, _SAMPLING = ("shots", "verb"), ("repeats", "temperature", "top_p")
-_LLM_CD = ("skip", "relevance", "sigma", "rounds", "omega", *_WORDING, *_SAMPLING)
-_NLPSCM = ("selection", "threshold", "min_count", "balance", "weights", "confounder_budget", "confounders")
 QUESTIONS_PER_VARIABLE = 3
 """NLPSCM's budget for a batch, unless one is given."""
 _VERB = re.compile(r"[^\W\d_]+( [^\W\d_]+){0,3}")
@@ -39,9 +38,7 @@ class Options:
     )
     context: str | None = _option(None, "TEXT", "One line on what the rows are.")
     knowledge: Any = _option(None, "FILE", "Tiers, forbidden and required edges, in TOML or Tetrad's format.")
-    method: str = _option(
-        "weave", "NAME", "The method: weave, llm-cd, pc or fci.", choices=("weave", "llm-cd", "pc", "fci")
-    )
+    method: str = _option(WEAVE.name, "NAME", "The method: weave, llm-cd, pc or fci.", choices=tuple(TABLE_METHODS))
     target: str | None = _option(
         None, "COLUMN", "An outcome to predict from its parents, scored on rows held out from the whole run."
     )
@@ -129,14 +126,18 @@ class Options:
         object.__setattr__(self, "skip", _steps(self.skip))
         if self.target is not None:
             object.__setattr__(self, "target", str(self.target).strip())
-        if self.hidden and self.method in ("pc", "llm-cd"):
+        if self.hidden and self.traits.hidden_causes == "never":
             raise InputError(f"{self.method} assumes no hidden causes. Use --method fci, or weave with --hidden.")
-        if self.method == "llm-cd" and self.target is None:
-            raise InputError("llm-cd looks for the causes of one outcome. Name its column with --target.")
+        if self.traits.needs_target and self.target is None:
+            raise InputError(f"{self.method} looks for the causes of one outcome. Name its column with --target.")
         if not isinstance(self.verb, str) or not _VERB.fullmatch(self.verb):
             raise InputError(f"verb must be one to four words, such as 'leads to', not {self.verb!r}.")
         if self.base_url and self.model is None:
             raise InputError("--base-url needs a model. Add --model server:NAME.")
+
+    @property
+    def traits(self) -> Method:
+        return TABLE_METHODS[self.method]
 
     def runs(self, step: str) -> bool:
         """Whether one of LLM-CD's steps is switched on."""
@@ -144,12 +145,12 @@ class Options:
 
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        idle = self._not_for_this_expert() if self.method == "llm-cd" else list(_LLM_CD)
-        if self.method in ("pc", "fci"):
+        idle = _of_other_methods(self.traits, TABLE_METHODS) + self._not_for_this_expert()
+        if not self.traits.asks_expert:
             idle += ["model", "budget", "max_cost"]
-        elif self.method == "weave":
+        if self.traits.gives_probabilities:
             idle += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
-        if self.method != "weave" or (self.model is None and self.trust == "model"):
+        if self.model is None and self.trust == "model":
             idle += ["trust"]
         if self.target is None:
             idle += ["holdout", "class_weights"]
@@ -179,7 +180,7 @@ class StudyOptions:
     variables: Any = _as_for_discover("variables")
     context: str | None = _as_for_discover("context")
     knowledge: Any = _as_for_discover("knowledge")
-    method: str = _option("weave", "NAME", "The method: weave or nlpscm.", choices=("weave", "nlpscm"))
+    method: str = _option(WEAVE.name, "NAME", "The method: weave or nlpscm.", choices=tuple(STUDY_METHODS))
     hidden: bool = _as_for_discover("hidden")
     trust: str = _as_for_discover("trust")
     budget: int | None = _option(
@@ -228,19 +229,23 @@ class StudyOptions:
             object.__setattr__(self, name, getattr(shared, name))
         object.__setattr__(self, "weights", _weights(self.weights))
 
+    @property
+    def traits(self) -> Method:
+        return STUDY_METHODS[self.method]
+
     def shared(self) -> Options:
-        """Those that `discover` has too, as they are for weave."""
+        """The options that `discover` has too. Their `method` is left at its default, and is not the study's."""
         names = {option.name for option in fields(Options)} - {"method"}
         return Options(**{name: value for name, value in vars(self).items() if name in names})
 
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        idle = ["trust"] if self.method != "weave" or (self.model is None and self.trust == "model") else []
-        if self.method == "weave":
+        idle = ["trust"] if self.model is None and self.trust == "model" else []
+        if self.traits.gives_probabilities:
             idle += ["test", "colliders", *([] if self.hidden else ["alpha", "depth", "max_tests"])]
-        if self.method == "weave" or self.model is None:
-            idle += _NLPSCM
-        return _changed(self, idle)
+        if self.model is None:
+            idle += NLPSCM.own_options
+        return _changed(self, idle + _of_other_methods(self.traits, STUDY_METHODS))
 
     def to_dict(self) -> dict[str, Any]:
         return _stored(self)
@@ -267,6 +272,10 @@ class TuningOptions:
             raise InputError("--variables and --context describe your own pairs. Add --pairs, or leave them out.")
         if self.pairs is not None and self.questions != TuningOptions.questions:
             raise InputError("With --pairs no questions are generated. Leave out --questions.")
+
+
+def _of_other_methods(method: Method, methods: dict[str, Method]) -> list[str]:
+    return [name for other in methods.values() if other != method for name in other.own_options]
 
 
 def _changed(options: Options | StudyOptions, names: list[str]) -> list[str]:

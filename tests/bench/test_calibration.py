@@ -4,7 +4,7 @@ import pytest
 
 from causalweave import Edge, Graph
 from causalweave.bench.calibration import (
-    Band,
+    CalibrationBand,
     adjacency_claims,
     brier_score,
     calibration,
@@ -12,14 +12,17 @@ from causalweave.bench.calibration import (
     pooled,
     rated_pairs,
 )
-from causalweave.methods.assumptions import Association
+from causalweave.result.records import Association
 
 TRUE = ["ab", "bc", "cd"]
 
 
 def test_calibration_sets_claims_beside_what_was_true():
     edges = [Edge("a", "b", "-->", 1.0, 0.9), Edge("a", "c", "-->", 0.9, 1.0), Edge("c", "b", "---", 0.6, 0.55)]
-    assert calibration(adjacency_claims(edges, TRUE)) == [Band(0.9, 2, 0.95, 0.5), Band(0.5, 1, 0.6, 1.0)]
+    assert calibration(adjacency_claims(edges, TRUE)) == [
+        CalibrationBand(0.9, 2, 0.95, 0.5),
+        CalibrationBand(0.5, 1, 0.6, 1.0),
+    ]
     assert direction_claims(edges, TRUE) == [(0.9, True), (0.55, False)]
 
 

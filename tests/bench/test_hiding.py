@@ -4,8 +4,7 @@ from ancestral_truth import project, random_latent_dag
 from searching import LETTERS
 
 from causalweave import InputError
-from causalweave.bench.hiding import choose_hidden, true_graph
-from causalweave.bench.networks import GaussianNode, Network
+from causalweave.bench.sources.networks import GaussianNode, Network, choose_hidden, true_graph
 from causalweave.graph.marks import marks_of
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from causalweave import InputError
-from causalweave.bench.obeying import OBEYING, run_obeying
+from causalweave.bench.baselines.pc_based import OBEYING, run_obeying
 
 CHAIN = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 5)).cumsum(axis=1), columns=list("abcde"))
 """a → b → c → d → e, all of which PC leaves open."""

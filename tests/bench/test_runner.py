@@ -1,8 +1,8 @@
 import pytest
 
 from causalweave import InputError
-from causalweave.bench.networks import load_network
 from causalweave.bench.runner import score_method
+from causalweave.bench.sources.networks import load_network
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,13 @@ from truth import all_dags, equivalence_classes
 from causalweave import Edge, Graph
 from causalweave.bench import sid
 from causalweave.bench.sid import sid_bounds, without_hidden_causes
-from causalweave.graph.marks import written
+from causalweave.graph.marks import marked_edges
 
 
 def graph(dags):
-    return Graph(tuple("abcd"), tuple(Edge("abcd"[a], "abcd"[b], mark) for a, b, mark in written(pattern_of(dags))))
+    return Graph(
+        tuple("abcd"), tuple(Edge("abcd"[a], "abcd"[b], mark) for a, b, mark in marked_edges(pattern_of(dags)))
+    )
 
 
 def test_the_bounds_are_the_least_and_the_most_over_the_class():
@@ -31,7 +33,7 @@ def test_a_reversed_edge_gets_both_effects_wrong_and_a_pag_has_no_sid():
 def test_the_pag_of_a_dag_stands_for_that_dags_class():
     for members in equivalence_classes(4)[::3]:
         marks = shared_marks(equivalent_mags(project(members[0], 4), selection=False))
-        pag = Graph(tuple("abcd"), tuple(Edge("abcd"[a], "abcd"[b], mark) for a, b, mark in written(marks)))
+        pag = Graph(tuple("abcd"), tuple(Edge("abcd"[a], "abcd"[b], mark) for a, b, mark in marked_edges(marks)))
         assert without_hidden_causes(pag) == graph(members)
 
 

@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import causalweave
-from causalweave.bench.networks import GaussianNode, Network
+from causalweave.bench.sources.networks import GaussianNode, Network
 from causalweave.cli.app import app, main
 from causalweave.options import Options
 
@@ -126,7 +126,7 @@ def test_names_stay_text_on_screen_and_whole_in_json(frame):
 
 def test_bench_runs_data_alone_beside_the_expert(monkeypatch):
     nodes = {"a": GaussianNode((), 0, (), 1), "b": GaussianNode(("a",), 0, (2,), 1)}
-    monkeypatch.setattr("causalweave.bench.networks.load_network", lambda name: Network(name, nodes))
+    monkeypatch.setattr("causalweave.bench.sources.networks.load_network", lambda name: Network(name, nodes))
     command = ["bench", "pair", "--rows", "30", "--seeds", "1", "--model", "simulated:1", "--json"]
     scores = json.loads(run(*command).stdout)["scores"]
     assert [(score["expert"], score["rows"], score["pairs_asked"] > 0) for score in scores] == [

@@ -15,7 +15,7 @@ from causalweave.expert.chat.endpoint import Endpoint
 from causalweave.expert.chat.providers import locate
 from causalweave.expert.local.model import LocalModel
 from causalweave.expert.local.session import LocalExpert
-from causalweave.expert.questions.question import PromptSettings
+from causalweave.expert.question import PromptSettings
 from causalweave.progress import silent
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "cache-1"

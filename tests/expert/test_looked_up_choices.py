@@ -3,9 +3,9 @@ from asking import session_of
 from judging import KINDS, MUD, RAIN, SUN
 
 from causalweave import SimulatedExpert
+from causalweave.expert.model_spec import open_expert
 from causalweave.expert.questions import Subject
-from causalweave.expert.questions.relevance import Relevance
-from causalweave.expert.spec import open_expert
+from causalweave.expert.questions.relevance import RelevanceQuestion
 from causalweave.options import Options
 
 
@@ -46,10 +46,14 @@ def test_the_budget_counts_only_what_can_be_asked(tmp_path):
 def test_a_perfect_simulated_expert_answers_every_kind():
     expert = SimulatedExpert([("rain", "mud"), ("mud", "sun")], accuracy=1)
     assert answers(expert) == ["5", "dependent", "reverse", "rain -> mud", "remove sun -> rain"]
-    assert answers(expert, [Relevance(other, SUN, 3) for other in (MUD, RAIN, Subject("dice"))]) == ["5", "4", "0"]
+    assert answers(expert, [RelevanceQuestion(other, SUN, 3) for other in (MUD, RAIN, Subject("dice"))]) == [
+        "5",
+        "4",
+        "0",
+    ]
 
 
 def test_a_simulated_expert_errs_on_relevance_as_often_as_it_is_told_to():
     expert = SimulatedExpert([("rain", "mud")], accuracy=0.7)
-    scores = answers(expert, [Relevance(Subject(f"v{number}"), MUD, 3) for number in range(2000)])
+    scores = answers(expert, [RelevanceQuestion(Subject(f"v{number}"), MUD, 3) for number in range(2000)])
     assert scores.count("0") / 2000 == pytest.approx(0.7 + 0.3 / 6, abs=0.03)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from causalweave import InputError
 from causalweave.expert.questions import Answer
-from causalweave.expert.questions.verdicts import VERDICTS
 from causalweave.expert.recorded import RecordedExpert, read_opinions
+from causalweave.expert.verdicts import VERDICTS
 from causalweave.progress import silent
 
 

@@ -14,11 +14,11 @@ from loopback import completion, failure
 from truth import linear_table
 
 from causalweave import SimulatedExpert, Study, discover
-from causalweave.bench.baselines import run_baseline
-from causalweave.bench.sequential.baselines import BATCH_BASELINES
-from causalweave.bench.sequential.trial import Trial
+from causalweave.bench.baselines.context import BaselineContext
+from causalweave.bench.baselines.pc_based import run_baseline
+from causalweave.bench.baselines.registry import BATCH_BASELINES
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.spec import LocalModel
+from causalweave.expert.local.model import LocalModel
 from causalweave.options import Options
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -108,7 +108,7 @@ def pairs(folder, **options):
 
 
 def triplets(folder, **options):
-    (graph,) = BATCH_BASELINES["triplet-voting"](Trial([CONFOUNDED], Options(**options)))
+    (graph,) = BATCH_BASELINES["triplet-voting"](BaselineContext([CONFOUNDED], Options(**options)))
     return [*map(str, graph.edges)]
 
 

@@ -7,14 +7,14 @@ from ancestral_truth import equivalent_mags, project, random_latent_dag, shared_
 from by_hand import graph_of
 from truth import random_dag
 
-from causalweave.graph.equivalence import compelled_arrows
-from causalweave.graph.implied import Separator
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL, marks_of
+from causalweave.graph.orientation.cpdag import compelled_arrows
+from causalweave.graph.separation import ImpliedSeparations
 
 
 def statements(marks, pag=False, unsettled=()):
     """For each pair with no edge, its nearest and its minimal set, or None."""
-    separator, found = Separator.of(marks, pag, unsettled), {}
+    separator, found = ImpliedSeparations.of(marks, pag, unsettled), {}
     for a, b in combinations(range(len(marks)), 2):
         if not marks[a, b]:
             given = separator.nearest(a, b)

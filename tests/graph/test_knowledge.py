@@ -47,7 +47,7 @@ def test_forbidding_more_never_takes_away_a_required_edge():
 def test_any_order_can_be_rearranged_to_obey_the_knowledge(truth, links, order):
     required = [(truth[a], truth[b]) for a, b in sorted(links) if a < b]
     constraints = Knowledge(tiers=[truth[:1], truth[3:]], required=required).constraints(NAMES)
-    names = [NAMES[position] for position in constraints.respected(np.array(order))]
+    names = [NAMES[position] for position in constraints.sort_order(np.array(order))]
     assert sorted(names) == NAMES
     assert all(names.index(a) < names.index(b) for a, b in [*required, (truth[0], truth[3]), (truth[0], truth[4])])
 

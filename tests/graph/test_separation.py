@@ -4,7 +4,8 @@ import networkx as nx
 import numpy as np
 from truth import random_dag
 
-from causalweave.graph.separation import d_separated, reachable
+from causalweave.graph.paths import reachable
+from causalweave.graph.separation import d_separated
 
 
 def test_d_separation_equals_networkxs():

@@ -10,7 +10,7 @@ import pytest
 from truth import categorical_table, linear_table, named_edges, random_dag
 
 from causalweave import InputError, SimulatedExpert, discover
-from causalweave.methods.planning import dry_run
+from causalweave.methods.dry_run import dry_run
 from causalweave.options import Options
 
 TRUE = named_edges(random_dag(9, 11, np.random.default_rng(0)))

@@ -9,7 +9,7 @@ from loopback import Response, billed, choosing, failure, knowing, sampled
 from truth import linear_table
 
 from causalweave import ExpertError, Result, Study, discover
-from causalweave.methods.planning import dry_run
+from causalweave.methods.dry_run import dry_run
 from causalweave.options import Options
 
 pytestmark = pytest.mark.usefixtures("short_chains")

@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 
 from causalweave import InputError, discover
 from causalweave.cli.app import app
-from causalweave.methods.planning import dry_run
+from causalweave.methods.dry_run import dry_run
 from causalweave.options import Options
-from causalweave.stats.chunked import crosstab
+from causalweave.stats.chunked import counting
 from causalweave.table.chunked import load
 
 pytestmark = pytest.mark.usefixtures("short_chains")
@@ -92,8 +92,8 @@ def test_what_needs_the_rows_is_refused_by_name(tmp_path, flags, named):
 
 @pytest.mark.parametrize("method", ["weave", "pc"])
 def test_sets_too_large_to_count_are_named_and_the_run_goes_on(tmp_path, monkeypatch, method):
-    monkeypatch.setattr(crosstab, "MOST_COUNTS", 18 * 3)
-    monkeypatch.setattr(crosstab, "CACHED_COUNTS", 18 * 3)
+    monkeypatch.setattr(counting, "MOST_COUNTS", 18 * 3)
+    monkeypatch.setattr(counting, "CACHED_COUNTS", 18 * 3)
     found = discover(saved(table_of("categorical"), tmp_path / "t.parquet"), method=method)
     assert "too many combinations of categories" in found.warnings[-1]
     assert {"c", "e"} <= set(found.graph.neighbours("d"))

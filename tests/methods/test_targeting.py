@@ -6,7 +6,7 @@ from truth import linear_table
 from causalweave import InputError, discover
 from causalweave.methods import problem
 from causalweave.table.load import load_table
-from causalweave.table.rows import hold_out, take
+from causalweave.table.rows import hold_out, take_rows
 
 FRAME = linear_table("ac bc cd", 1000, seed=3)
 METHODS = [{}, {"hidden": True}, {"method": "pc"}, {"method": "fci"}, {"method": "llm-cd", "rounds": 1}]
@@ -46,8 +46,8 @@ def test_a_subset_of_a_column_is_what_reading_those_rows_would_give():
     frame = pd.DataFrame({"kind": ["a"] * 30 + ["b"] * 20 + ["c"] * 9 + [None], "x": [np.nan, *np.arange(59) / 7]})
     rows = np.arange(60) >= 46
     for whole, alone in zip(load_table(frame).columns, load_table(frame[rows]).columns, strict=True):
-        assert take(whole, rows).variable == alone.variable
-        np.testing.assert_array_equal(take(whole, rows).values, alone.values)
+        assert take_rows(whole, rows).variable == alone.variable
+        np.testing.assert_array_equal(take_rows(whole, rows).values, alone.values)
 
 
 def test_with_nothing_held_out_there_is_a_predictor_and_no_score():

@@ -8,8 +8,7 @@ import pytest
 from truth import linear_table
 
 from causalweave import Edge, InputError, Knowledge, Result, SimulatedExpert, Study, discover
-from causalweave.methods.wording import model_name
-from causalweave.phrases import percent
+from causalweave.formatting import model_name, percent
 from causalweave.report import layout
 from causalweave.report.page import page
 from causalweave.report.wording import dollars

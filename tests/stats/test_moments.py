@@ -3,7 +3,8 @@ import pandas as pd
 from scipy.stats import skew
 from truth import columns_of, linear_table
 
-from causalweave.stats.moments import near_normal, summarise
+from causalweave.stats.moments import summarise
+from causalweave.stats.transforms import near_normal
 from causalweave.table.load import load_table
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from truth import categorical_table, columns_of, linear_table
 
-from causalweave.stats.moments import near_normal
-from causalweave.stats.residuals import departures
+from causalweave.stats.diagnostics import departures
+from causalweave.stats.transforms import near_normal
 
 CHAIN = np.eye(3, k=1, dtype=bool)
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 from truth import categorical_table, columns_of, linear_table
 
-from causalweave.stats.serial import autocorrelations, differenced, sort_keys
+from causalweave.stats.diagnostics import autocorrelations, differenced, sort_keys
 
 
 def test_an_autoregression_has_its_own_coefficient_and_white_noise_has_none():

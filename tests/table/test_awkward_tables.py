@@ -16,7 +16,7 @@ import pytest
 from truth import categorical_table, linear_table
 
 from causalweave import InputError, Result, Study, discover
-from causalweave.methods.exporting import to_networkx, write
+from causalweave.queries.export import to_networkx, write
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 

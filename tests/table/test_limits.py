@@ -8,8 +8,8 @@ import pytest
 
 from causalweave import InputError
 from causalweave.table import limits
-from causalweave.table.files import read_frame, read_records
 from causalweave.table.load import load_table
+from causalweave.table.readers.files import read_frame, read_records
 
 ROWS = "a,b\n" + "x,u\ny,v\n" * 20
 

@@ -6,14 +6,14 @@ from math import comb
 from statistics import fmean
 
 from causalweave.graph.graph import Edge, Graph
-from causalweave.methods.result import Result
+from causalweave.result.result import Result
 
 Arrows = Iterable[Sequence[str]]
 BAND_FLOORS = (0.9, 0.7, 0.5, 0.3, 0.0)
 
 
 @dataclass(frozen=True)
-class Band:
+class CalibrationBand:
     """The claims whose probability is from `floor` up to the next band."""
 
     floor: float
@@ -58,29 +58,29 @@ def direction_claims(edges: Iterable[Edge], true: Arrows) -> list[tuple[float, b
     ]
 
 
-def calibration(claims: Iterable[tuple[float, bool]]) -> list[Band]:
+def calibration(claims: Iterable[tuple[float, bool]]) -> list[CalibrationBand]:
     """The bands that hold any claim, surest first."""
     banded: dict[float, list[tuple[float, bool]]] = {floor: [] for floor in BAND_FLOORS}
     for claim in claims:
         banded[next(floor for floor in BAND_FLOORS if claim[0] >= floor)].append(claim)
     return [
-        Band(floor, len(held), fmean(claimed for claimed, _ in held), fmean(true for _, true in held))
+        CalibrationBand(floor, len(held), fmean(claimed for claimed, _ in held), fmean(true for _, true in held))
         for floor, held in banded.items()
         if held
     ]
 
 
-def pooled(bands: Sequence[Band]) -> list[Band]:
+def pooled(bands: Sequence[CalibrationBand]) -> list[CalibrationBand]:
     """The bands of several tables, as if their claims had been banded together."""
     merged = []
     for floor in BAND_FLOORS:
         if held := [band for band in bands if band.floor == floor]:
             counts = [band.count for band in held]
             claimed, observed = fmean([x.claimed for x in held], counts), fmean([x.observed for x in held], counts)
-            merged.append(Band(floor, sum(counts), claimed, observed))
+            merged.append(CalibrationBand(floor, sum(counts), claimed, observed))
     return merged
 
 
-def surest(bands: Iterable[Band]) -> Band | None:
+def surest(bands: Iterable[CalibrationBand]) -> CalibrationBand | None:
     """The band from 0.9 up, if it holds any claim."""
     return next((band for band in bands if band.floor == BAND_FLOORS[0]), None)

@@ -4,13 +4,12 @@ import tempfile
 from dataclasses import fields
 from typing import Any
 
-from causalweave.bench.baselines import BASELINES, run_baseline
-from causalweave.bench.obeying import OBEYING, run_obeying
-from causalweave.bench.sources import Sample
+from causalweave.bench.baselines.pc_based import BASELINES, OBEYING, run_baseline, run_obeying
+from causalweave.bench.sources.samples import BenchmarkSample
 from causalweave.errors import InputError
 from causalweave.methods.discovery import discover
-from causalweave.methods.result import Result
 from causalweave.options import QUESTIONS_PER_VARIABLE, Options, StudyOptions
+from causalweave.result.result import Result
 from causalweave.study.study import Study
 
 ALL_BASELINES = (*BASELINES, *OBEYING)
@@ -25,7 +24,7 @@ def checked(options: dict[str, Any]) -> Options | StudyOptions:
     return Options(**_aimed(options, "outcome"))
 
 
-def run_entrant(sample: Sample, baseline: str | None = None, **options: Any) -> tuple[Result, int]:
+def run_entrant(sample: BenchmarkSample, baseline: str | None = None, **options: Any) -> tuple[Result, int]:
     """The result of the options' method, or of a baseline in its place, and the pairs asked about.
 
     For NLPSCM, which asks about a pair many times, the count is of questions.
@@ -55,7 +54,7 @@ def _for_a_study(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in kept}
 
 
-def _as_one_batch(sample: Sample, options: dict[str, Any]) -> tuple[Result, int]:
+def _as_one_batch(sample: BenchmarkSample, options: dict[str, Any]) -> tuple[Result, int]:
     if options.get("budget") is None:
         options = options | {"budget": NLPSCM_BATCHES * QUESTIONS_PER_VARIABLE * sample.table.shape[1]}
     with tempfile.TemporaryDirectory(prefix="causalweave-") as folder:

@@ -11,7 +11,7 @@ from causalweave.graph.marks import CIRCLE, NONE, marks_of
 Arrows = Iterable[Sequence[str]]
 
 
-class Overlap(NamedTuple):
+class PrecisionRecall(NamedTuple):
     """Where nothing is claimed, precision is 1; where nothing is true, recall is."""
 
     precision: float
@@ -19,21 +19,21 @@ class Overlap(NamedTuple):
     f1: float
 
 
-def _overlap(found: Set[object], true: Set[object]) -> Overlap:
+def _overlap(found: Set[object], true: Set[object]) -> PrecisionRecall:
     both, claimed, real = len(found & true), len(found), len(true)
-    return Overlap(
+    return PrecisionRecall(
         both / claimed if claimed else 1.0,
         both / real if real else 1.0,
         2 * both / (claimed + real) if claimed + real else 1.0,
     )
 
 
-def arrow_overlap(found: Arrows, true: Arrows) -> Overlap:
+def arrow_accuracy(found: Arrows, true: Arrows) -> PrecisionRecall:
     """Over directed edges: a reversed edge is both a false one and a missed one."""
     return _overlap(set(map(tuple, found)), set(map(tuple, true)))
 
 
-def adjacency_overlap(found: Graph, true: Graph) -> Overlap:
+def adjacency_accuracy(found: Graph, true: Graph) -> PrecisionRecall:
     return _overlap(*({frozenset((edge.a, edge.b)) for edge in graph.edges} for graph in (found, true)))
 
 
@@ -66,9 +66,9 @@ def compare(found: Graph, true: Graph) -> dict[str, float]:
     """Every measure that needs only the two graphs. docs/bench.md defines them."""
     ours, theirs = (marks_of(graph, list(true.nodes)) for graph in (found, true))
     differs, shared = ours != theirs, (ours != NONE) & (theirs != NONE)
-    directed = arrow_overlap(arrows(found), true_arrows(true))
+    directed = arrow_accuracy(arrows(found), true_arrows(true))
     return {
-        **{f"adjacency_{name}": value for name, value in adjacency_overlap(found, true)._asdict().items()},
+        **{f"adjacency_{name}": value for name, value in adjacency_accuracy(found, true)._asdict().items()},
         **{f"arrow_{name}": value for name, value in directed._asdict().items()},
         "shd": int(np.triu(differs | differs.T).sum()),
         "pag_shd": int(differs.sum()) / 2,

@@ -11,7 +11,7 @@ import networkx as nx
 
 from causalweave.bench import metrics
 from causalweave.bench.calibration import (
-    Band,
+    CalibrationBand,
     adjacency_claims,
     brier_score,
     calibration,
@@ -20,18 +20,18 @@ from causalweave.bench.calibration import (
     surest,
 )
 from causalweave.bench.entrants import run_entrant
-from causalweave.bench.folders import VARIABLES, Folder
 from causalweave.bench.sid import sid_bounds
-from causalweave.bench.sources import Source, draw_sample, model_in
+from causalweave.bench.sources.measured_tables import VARIABLES, MeasuredTable
+from causalweave.bench.sources.samples import Source, draw_sample, model_in
 from causalweave.errors import InputError
 from causalweave.expert.simulated import SimulatedExpert
 from causalweave.graph.graph import Edge, Graph
-from causalweave.methods.result import Result
 from causalweave.progress import Progress, silent
+from causalweave.result.result import Result
 
 
 @dataclass(frozen=True)
-class Score:
+class TableScore:
     """Means over the samples, except the calibration bands, which pool their edges.
 
     Where the reference has only tiers, the measures that need its edges are None or empty.
@@ -53,8 +53,8 @@ class Score:
     reliability: float | None = None
     pairs_asked: float = 0.0
     seconds: float = 0.0
-    calibration: list[Band] = field(default_factory=list)
-    direction_calibration: list[Band] = field(default_factory=list)
+    calibration: list[CalibrationBand] = field(default_factory=list)
+    direction_calibration: list[CalibrationBand] = field(default_factory=list)
     variant: str = ""
     """The ablation or the swept value, if any."""
     arrows: float = 0.0
@@ -68,7 +68,7 @@ class Score:
     tiers: dict[str, float] = field(default_factory=dict)
     """The arrows of `dag` that run `along` the reference's tiers, and `against` them."""
     brier: float | None = None
-    sure_links: Band | None = None
+    sure_links: CalibrationBand | None = None
     """The links given a probability of 0.9 or more."""
 
 
@@ -82,7 +82,7 @@ def score_method(
     baseline: str | None = None,
     variant: str = "",
     **options: Any,
-) -> Score:
+) -> TableScore:
     """One sample per seed. A network's are each without `hide` common causes.
 
     `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY` and whose `method` may also be
@@ -91,7 +91,7 @@ def score_method(
     if (rows is not None and rows < 1) or not seeds:
         raise InputError("A benchmark needs at least one row and one seed.")
     spec, seconds, pairs = options.pop("model", None), 0.0, 0
-    if isinstance(source, Folder) and options.get("variables") is None:
+    if isinstance(source, MeasuredTable) and options.get("variables") is None:
         options["variables"] = source.file(VARIABLES)
     results, truths = [], []
     for done, seed in enumerate(seeds):
@@ -105,7 +105,7 @@ def score_method(
         truths.append(sample.true)
     judged = [(result, true) for result, true in zip(results, truths, strict=True) if true is not None]
     experts = [result.expert for result in results if result.expert]
-    return Score(
+    return TableScore(
         network=source.name,
         rows=len(sample.table),
         method=results[0].method,

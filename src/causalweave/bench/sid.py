@@ -5,10 +5,10 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import InputError
-from causalweave.graph.extension import extend_to_dag
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL, directed, marks_of
-from causalweave.graph.separation import reachable
+from causalweave.graph.orientation.extension import extend_to_dag
+from causalweave.graph.paths import reachable
 
 MOST_DAGS = 5000
 _MOST_STEPS = 200_000

@@ -8,15 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from causalweave import __version__
-from causalweave.cli.bench import bench
-from causalweave.cli.check import check
-from causalweave.cli.effect import effect, what_if
-from causalweave.cli.export import export
-from causalweave.cli.finetune import finetune
+from causalweave.cli.commands.bench import bench
+from causalweave.cli.commands.export import export
+from causalweave.cli.commands.finetune import finetune
+from causalweave.cli.commands.queries import check, effect, what_if
+from causalweave.cli.commands.results import report
+from causalweave.cli.commands.review import review
+from causalweave.cli.commands.study import history, undo, update
 from causalweave.cli.flags import AsJson, DryRun, OutFolder, ResultPath, with_options
-from causalweave.cli.report import report
-from causalweave.cli.review import review
-from causalweave.cli.study import history, undo, update
 from causalweave.options import Options
 
 app = typer.Typer(
@@ -51,9 +50,11 @@ def discover(
     **options: Any,
 ) -> None:
     """Find a causal graph in one table."""
-    from causalweave.cli import display
-    from causalweave.cli.terminal import console, running
-    from causalweave.methods import discovery, planning
+    from causalweave.cli.running import running
+    from causalweave.cli.views import result as display
+    from causalweave.cli.views.terminal import console
+    from causalweave.methods import discovery
+    from causalweave.methods import dry_run as planning
     from causalweave.output import writable_folder
 
     if dry_run:
@@ -80,8 +81,8 @@ def explain(
     b: Annotated[str, typer.Argument(metavar="B", help="Another column.")],
 ) -> None:
     """Say why two columns have an edge, or have none."""
-    from causalweave.cli.results import open_result
-    from causalweave.cli.terminal import console, printable, running
+    from causalweave.cli.running import open_result, running
+    from causalweave.cli.views.terminal import console, printable
 
     with running():
         answer = open_result(result).explain(a, b)
@@ -97,8 +98,7 @@ def predict(
     ] = None,
 ) -> None:
     """Predict a result's target for new rows, as CSV."""
-    from causalweave.cli.results import open_result
-    from causalweave.cli.terminal import relaying_warnings, running
+    from causalweave.cli.running import open_result, relaying_warnings, running
     from causalweave.output import frame_as_csv
 
     with relaying_warnings(), running():

@@ -1,9 +1,33 @@
-"""A model as a session sees it: requests in, raw replies out."""
+"""What a run's requests took: calls, tokens and money. Replies from the cache take none."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
-from causalweave.expert.usage import Usage
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float = 0.0
+    """Of the calls whose price is known."""
+    unpriced: int = 0
+    """The calls whose price is not."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + vars(other)[name] for name, value in vars(self).items()})
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value - vars(other)[name] for name, value in vars(self).items()})
+
+    @property
+    def cost(self) -> float | None:
+        """In US dollars. An unknown price is not zero."""
+        return None if self.unpriced else round(self.dollars, 8)
+
+
+# JOINED: A model as a session sees it: requests in, raw replies out.
 
 Json: TypeAlias = dict[str, Any]
 Deliver: TypeAlias = Callable[[int, Json], None]

@@ -3,11 +3,10 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, Protocol, runtime_checkable
 
+from causalweave.expert.question import AnswerT, Pair, PromptSettings, Question
 from causalweave.expert.questions.pair import PairQuestion
-from causalweave.expert.questions.question import Pair, PromptSettings, Question, Said
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.verdicts import Answer, Testimony
 from causalweave.expert.session import Preview, Session
+from causalweave.expert.verdicts import Answer, Answers, SimulatedTruth
 from causalweave.progress import Progress
 
 
@@ -24,7 +23,7 @@ class PairExpert(Protocol):
     def preview(self, question: PairQuestion) -> list[str]:
         """The text of each question that would be put about the pair. Nothing is sent or loaded."""
 
-    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
+    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Answers:
         """Answer, putting no more than `budget` questions in all, repeats included."""
 
 
@@ -37,7 +36,7 @@ class LookupSession(Session):
         settings: PromptSettings,
         budget: int | None,
         progress: Progress,
-        simulation: Simulation | None = None,
+        simulation: SimulatedTruth | None = None,
     ) -> None:
         super().__init__(settings, budget, progress)
         self._expert, self._simulation, self._allowance = expert, simulation, budget
@@ -52,7 +51,7 @@ class LookupSession(Session):
         pairs = [PairQuestion(*pair, self.settings.context) for pair in plan.needs] if plan else []
         return [Preview(text) for pair in pairs for text in self._expert.preview(pair)] or [Preview(str(question))]
 
-    def _answer(self, questions: Sequence[Question[Said]], progress: Progress) -> list[Said | None]:
+    def _answer(self, questions: Sequence[Question[AnswerT]], progress: Progress) -> list[AnswerT | None]:
         plans = [plan for question in questions if (plan := question.for_pairs(self.settings, self._simulation))]
         new = list(dict.fromkeys(pair for plan in plans for pair in plan.needs if pair not in self._heard))
         if new or not self.way:  # Even with nothing to look up, a file's notices must be heard.

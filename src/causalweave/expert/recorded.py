@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from causalweave.errors import InputError, suggestion
 from causalweave.expert.questions.pair import PairQuestion
-from causalweave.expert.questions.verdicts import VERDICTS, Opinion, Testimony, pool, reverse
+from causalweave.expert.verdicts import VERDICTS, Answers, Opinion, pool, reverse
 from causalweave.progress import Progress
 from causalweave.spelling import respellings
-from causalweave.table.descriptions import unknown_names
-from causalweave.table.files import read_records
+from causalweave.table.readers.files import read_records
+from causalweave.table.variables_file import unknown_names
 
 _BLANK = ("", "NA")
 """R writes an empty cell as NA."""
@@ -32,9 +32,9 @@ class RecordedExpert:
     def preview(self, question: PairQuestion) -> list[str]:
         return [f"Look up {question.a.name} and {question.b.name}."]
 
-    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
+    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Answers:
         answers = [pool(self._opinions.get((question.a.name, question.b.name), ())) for question in questions]
-        return Testimony(answers, way="recorded", notices=self._notices)
+        return Answers(answers, way="recorded", notices=self._notices)
 
 
 def read_opinions(path: str, columns: Sequence[str] = ()) -> dict[tuple[str, str], list[Opinion]]:

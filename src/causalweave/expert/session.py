@@ -5,12 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-from causalweave.expert.backend import Backend, Json
+from causalweave.expert.backend import Backend, Json, Usage
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.questions.question import PromptSettings, Question, Said
-from causalweave.expert.usage import Usage
+from causalweave.expert.question import AnswerT, PromptSettings, Question
 from causalweave.progress import Progress, silent
 
 
@@ -64,7 +63,7 @@ class Session(ABC):
         """What the user should know about the run so far."""
         return list(filter(None, self._notices.values()))
 
-    def ask(self, questions: Sequence[Question[Said]]) -> list[Said | None]:
+    def ask(self, questions: Sequence[Question[AnswerT]]) -> list[AnswerT | None]:
         """None where the expert abstained, and for a question that is `unasked`. The budget covers whole questions."""
         ready, admitted = self._prepare(questions), []
         for question in questions:
@@ -86,7 +85,7 @@ class Session(ABC):
         """Nothing is sent or loaded."""
 
     @abstractmethod
-    def _answer(self, questions: Sequence[Question[Said]], progress: Progress) -> list[Said | None]: ...
+    def _answer(self, questions: Sequence[Question[AnswerT]], progress: Progress) -> list[AnswerT | None]: ...
 
     def _prepare(self, questions: Sequence[Question[Any]]) -> bool:
         """Whether the budget covered what must come before these questions."""
@@ -144,3 +143,37 @@ class SessionExpert(Protocol):
         """What a result calls it."""
 
     def session(self, settings: PromptSettings, budget: int | None, progress: Progress) -> Session: ...
+
+
+# JOINED: A session that sends nothing: it notes the requests that each question would take, and abstains.
+
+DryRunLog: TypeAlias = list[tuple[Question[Any], Preview]]
+
+
+class DryRunSession(Session):
+    def __init__(self, real: Session, noted: DryRunLog) -> None:
+        super().__init__(real.settings, real.budget.limit, silent)
+        self._real, self._noted, self._seen = real, noted, set[Hashable]()
+
+    def keys(self, question: Question[Any]) -> Sequence[Hashable] | None:
+        return self._real.keys(question)
+
+    def preview(self, question: Question[Any]) -> list[Preview]:
+        return self._real.preview(question)
+
+    def _answer(self, questions: Sequence[Question[AnswerT]], progress: Progress) -> list[AnswerT | None]:
+        for question in questions:
+            if not self._seen.issuperset(keys := self.keys(question) or ()):
+                self._seen.update(keys)
+                self._noted += [(question, preview) for preview in self.preview(question)]
+        return [None] * len(questions)
+
+
+def summarise_dry_run(noted: DryRunLog) -> dict[str, Any]:
+    """A plan's `pairs` and `questions`, and the most `follow_ups` that could come after them."""
+    certain, questions = [(question, preview) for question, preview in noted if not question.tentative], []
+    for question, preview in certain:
+        (a, b), *more = question.pairs
+        questions.append({"a": a.name, "b": "the other columns" if more else b.name, "text": preview.text})
+    pairs = {frozenset(pair) for question, _ in certain for pair in question.pairs}
+    return {"pairs": len(pairs), "questions": questions, "follow_ups": len(noted) - len(certain)}

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from causalweave.errors import InputError
 from causalweave.expert.lookup import LookupSession
-from causalweave.expert.questions import PairQuestion, Testimony
-from causalweave.expert.questions.question import PromptSettings
-from causalweave.expert.questions.simulation import Simulation
+from causalweave.expert.question import PromptSettings
+from causalweave.expert.questions import Answers, PairQuestion
 from causalweave.expert.session import Session
+from causalweave.expert.verdicts import SimulatedTruth
 from causalweave.progress import Progress
 
 
@@ -39,13 +39,13 @@ class SimulatedExpert:
             raise InputError("A simulated expert's accuracy and shares of false arrows and misses must be from 0 to 1.")
         self.name = f"simulated:{accuracy:g}"
         true, hidden = frozenset((cause, effect) for cause, effect in edges), frozenset(map(frozenset, confounded))
-        self._simulation = Simulation(true, hidden, accuracy, false_arrows, misses, seed)
+        self._simulation = SimulatedTruth(true, hidden, accuracy, false_arrows, misses, seed)
 
     def preview(self, question: PairQuestion) -> list[str]:
         return [f"Simulate an answer on {question.a.name} and {question.b.name}."]
 
-    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Testimony:
-        return Testimony([self._simulation.answer(x.a.name, x.b.name) for x in questions], way="simulated")
+    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Answers:
+        return Answers([self._simulation.answer(x.a.name, x.b.name) for x in questions], way="simulated")
 
     def session(self, settings: PromptSettings, budget: int | None, progress: Progress) -> Session:
         return LookupSession(self, settings, budget, progress, self._simulation)

@@ -1,8 +1,9 @@
 """One immutable graph type for every method: each edge has a mark at both ends."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeVar, get_args
 
 from causalweave.errors import InputError, suggestion
 
@@ -94,3 +95,23 @@ class Graph:
 
     def _points(self, a: str, b: str) -> bool:
         return self.endpoint(b, at=a) == "tail" and self.endpoint(a, at=b) == "arrow"
+
+
+if TYPE_CHECKING:
+    pass
+
+Pair: TypeAlias = frozenset[str]
+
+
+class _OnPair(Protocol):
+    @property
+    def a(self) -> str: ...
+    @property
+    def b(self) -> str: ...
+
+
+_OnPairT = TypeVar("_OnPairT", bound=_OnPair)
+
+
+def by_pair(items: Iterable[_OnPairT]) -> dict[Pair, _OnPairT]:
+    return {frozenset((item.a, item.b)): item for item in items}

@@ -31,14 +31,14 @@ class Constraints:
         """Whether they rule anything out."""
         return bool(self.allowed.sum() < self.allowed.size - len(self.allowed))
 
-    def lifted(self) -> "Constraints":
+    def unconstrained(self) -> "Constraints":
         return Constraints.none(len(self.allowed))
 
     def without(self, arrows: Bools) -> "Constraints":
         """These constraints, with the arrows forbidden unless they are required."""
         return Constraints(self.allowed & ~arrows | self.required, self.required, self.precedes)
 
-    def respected(self, order: Ints) -> Ints:
+    def sort_order(self, order: Ints) -> Ints:
         """The order, rearranged to agree with `precedes`."""
         return order[np.argsort(self.precedes.sum(axis=0)[order], kind="stable")]
 

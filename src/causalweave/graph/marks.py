@@ -32,7 +32,7 @@ def directed(marks: Ints) -> Bools:
     return (marks == ARROW) & (marks.T == TAIL)
 
 
-def written(marks: Ints) -> Iterator[tuple[int, int, Mark]]:
+def marked_edges(marks: Ints) -> Iterator[tuple[int, int, Mark]]:
     """Each edge once, the way round in which its mark is written."""
     for a, b in np.argwhere(np.triu(marks)).tolist():
         ends = int(marks[b, a]), int(marks[a, b])
@@ -45,3 +45,12 @@ def marks_of(graph: Graph, names: list[str]) -> Ints:
     for edge in graph.edges:
         marks[index[edge.b], index[edge.a]], marks[index[edge.a], index[edge.b]] = _READ[edge.mark]
     return marks
+
+
+def possible_arrows(marks: Ints) -> Bools:
+    """[a, b] says whether the edge may be a → b."""
+    return (marks != NONE) & (marks.T != ARROW)
+
+
+def bidirected(marks: Ints) -> Bools:
+    return (marks == ARROW) & (marks.T == ARROW)

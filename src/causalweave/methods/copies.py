@@ -8,8 +8,8 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import listing
-from causalweave.stats.chunked.summaries import Summaries
-from causalweave.stats.redundancy import redundant_columns
+from causalweave.stats.chunked.statistics import ChunkedStatistics
+from causalweave.stats.memory.redundancy import redundant_columns
 from causalweave.table.table import Column
 
 
@@ -25,7 +25,7 @@ def bar_copies(columns: Sequence[Column]) -> Copies:
     """A rescaled copy is the same quantity, so it may join only its original. Equal categories may be two things."""
     names = [column.variable.name for column in columns]
     barred, warnings, testable = np.zeros((len(columns), len(columns)), np.bool_), [], list(columns)
-    redundant = columns.redundant if isinstance(columns, Summaries) else redundant_columns(columns)
+    redundant = columns.redundant if isinstance(columns, ChunkedStatistics) else redundant_columns(columns)
     for column, terms in sorted(redundant.items()):
         if len(terms) == 1 and columns[column].categorical and columns[terms[0]].categorical:
             warnings.append(
@@ -46,4 +46,4 @@ def bar_copies(columns: Sequence[Column]) -> Copies:
                 "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
             )
     # Summaries put the originals in by themselves.
-    return Copies(barred | barred.T, warnings, columns if isinstance(columns, Summaries) else testable)
+    return Copies(barred | barred.T, warnings, columns if isinstance(columns, ChunkedStatistics) else testable)

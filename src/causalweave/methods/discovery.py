@@ -5,23 +5,23 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from causalweave.expert.spec import Expert
+from causalweave.expert.model_spec import Expert
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods.by_tests import discover_by_tests
+from causalweave.methods.constraint_based import discover_constraint_based
 from causalweave.methods.llm_cd.method import llm_cd
-from causalweave.methods.problem import Problem, pose
-from causalweave.methods.result import Result
+from causalweave.methods.problem import Problem, load_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.targeting import with_prediction
 from causalweave.methods.weave.method import weave
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
+from causalweave.result.result import Result
 
 _METHODS: dict[str, Callable[[Problem, Progress], Result]] = {
     "weave": weave,
     "llm-cd": llm_cd,
-    "pc": discover_by_tests,
-    "fci": discover_by_tests,
+    "pc": discover_constraint_based,
+    "fci": discover_constraint_based,
 }
 
 
@@ -74,6 +74,6 @@ def discover(
     smoke --> bronc knowledge
     """
     given = locals()
-    problem = pose(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
+    problem = load_problem(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
     result = with_support(_METHODS[method](problem, progress))
     return with_prediction(problem, result)

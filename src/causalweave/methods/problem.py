@@ -9,36 +9,38 @@ from typing import Any
 from causalweave.arrays import Bools
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.examples import find_example
-from causalweave.expert.dry_run import DryRunSession, Noted
+from causalweave.expert.model_spec import Expert, open_expert, open_session
 from causalweave.expert.questions import PairQuestion, Subject
-from causalweave.expert.session import Session
-from causalweave.expert.spec import Expert, open_expert, open_session
+from causalweave.expert.session import DryRunLog, DryRunSession, Session
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
-from causalweave.methods.result import Result
+from causalweave.method_traits import Method
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
-from causalweave.stats.chunked.summaries import Summaries
+from causalweave.result.result import Result
+from causalweave.stats.chunked.statistics import ChunkedStatistics
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
-from causalweave.table.load import FEWEST_ROWS
-from causalweave.table.rows import hold_out, take
+from causalweave.table.limits import FEWEST_ROWS
+from causalweave.table.rows import hold_out, take_rows
 from causalweave.table.table import Column, Table
 
 
 @dataclass(frozen=True)
 class Problem:
+    traits: Method
+    """The method that is run. In a study, `options.method` does not name it."""
     options: Options
     table: Table
     columns: Sequence[Column]
-    """Those that take part, sorted by name so that the table's column order cannot matter. `Summaries` if in chunks."""
+    """Those that take part, sorted by name so that the table's column order cannot matter. `ChunkedStatistics` if in chunks."""
     knowledge: Knowledge
     expert: Expert | None
     warnings: tuple[str, ...]
     held_out: Table | None = None
     """The rows kept for scoring a predictor of the target. They are in neither `table` nor `columns`."""
-    noted: Noted | None = None
+    noted: DryRunLog | None = None
     """In a dry run, the requests that would have been sent."""
 
     @property
@@ -67,7 +69,7 @@ class Problem:
 
     def on_rows(self, rows: Bools) -> "Problem":
         """The columns that take part, on these rows alone."""
-        columns = tuple(take(column, rows) for column in self.columns)
+        columns = tuple(take_rows(column, rows) for column in self.columns)
         return replace(self, table=replace(self.table, columns=columns), columns=tuple(c for c in columns if c.varies))
 
     @property
@@ -78,16 +80,16 @@ class Problem:
 
     def graph(self, edges: Iterable[Edge]) -> Graph:
         """A search's edges over all of the table's variables."""
-        sure = 1.0 if self.options.method == "weave" else None
-        first = 1 if self.options.method == "llm-cd" else None
+        sure = 1.0 if self.traits.gives_probabilities else None
+        first = 1 if self.traits.has_rounds else None
         imposed = (Edge(a, b, "-->", sure, sure, "knowledge", first) for a, b in self.imposed)
         return Graph(self.table.names, (*edges, *imposed))
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:
         """`found` holds the further fields that the method has."""
-        departures = self.columns.warnings() if isinstance(self.columns, Summaries) else ()
+        departures = self.columns.warnings() if isinstance(self.columns, ChunkedStatistics) else ()
         return Result(
-            method=self.options.method,
+            method=self.traits.name,
             variables=tuple(column.variable for column in self.table.columns),
             rows=self.table.rows,
             graph=graph,
@@ -100,19 +102,19 @@ class Problem:
         )
 
 
-def pose(data: Any, options: Options, progress: Progress = silent) -> Problem:
+def load_problem(data: Any, options: Options, progress: Progress = silent) -> Problem:
     """Read and check everything, before any long work starts."""
     variables, constraints = options.variables, options.knowledge
     if example := find_example(data):
         data, variables = example.data, example.variables if variables is None else variables
         constraints = example.knowledge if constraints is None else constraints
         options = replace(options, context=options.context or example.context)
-    needing_rows = "llm-cd" if options.method == "llm-cd" else "" if options.target is None else "--target"
+    needing_rows = options.method if options.traits.has_rounds else "" if options.target is None else "--target"
     table = load_any_size(data, variables, needing_rows, progress)
     knowledge = knowledge_about(table, constraints)
     expert = None if "--model" in options.unused() else open_expert(options, [*table.names, *table.set_aside])
     table, held_out = (table, None) if options.target is None else _split(table, options.target, options)
-    problem = assemble(options, table, knowledge, expert, idle_flags(options.method, options.unused()))
+    problem = make_problem(options.traits, options, table, knowledge, expert, options.unused())
     if constant := sorted(set(table.names) - set(problem.names)):
         problem = problem.warned(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")
     return replace(problem, held_out=held_out)
@@ -129,16 +131,14 @@ def knowledge_about(table: Table, source: object) -> Knowledge:
     return knowledge
 
 
-def idle_flags(method: str, unused: Sequence[str]) -> list[str]:
-    return [f"This run of {method} has no use for {', '.join(unused)}, so that changed nothing."] if unused else []
-
-
-def assemble(
-    options: Options, table: Table, knowledge: Knowledge, expert: Expert | None, notices: Sequence[str]
+def make_problem(
+    method: Method, options: Options, table: Table, knowledge: Knowledge, expert: Expert | None, unused: Sequence[str]
 ) -> Problem:
     """The columns that vary take part."""
     columns = sorted((column for column in table.columns if column.varies), key=lambda column: column.variable.name)
-    warnings = [*table.notices, *notices]
+    warnings: list[str] = list(table.notices)
+    if unused:
+        warnings.append(f"This run of {method.name} has no use for {', '.join(unused)}, so that changed nothing.")
     if isinstance(options.knowledge, str | os.PathLike) and not knowledge:
         warnings.append(f"{options.knowledge} holds no tiers, forbidden or required edges, so it changed nothing.")
     if not columns:
@@ -147,8 +147,8 @@ def assemble(
     if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
     names = [column.variable.name for column in columns]
-    searched = Summaries(table.only(names)) if isinstance(table, ChunkedTable) else tuple(columns)
-    return Problem(options, table, searched, knowledge, expert, tuple(warnings))
+    searched = ChunkedStatistics(table.only(names)) if isinstance(table, ChunkedTable) else tuple(columns)
+    return Problem(method, options, table, searched, knowledge, expert, tuple(warnings))
 
 
 def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:
@@ -161,7 +161,7 @@ def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:
         raise InputError(f"The target {target!r} is empty in every row, so there is nothing to predict.")
     held = hold_out(table.columns, table.column(target), options.holdout, options.seed)
     training, test = (
-        replace(table, columns=tuple(take(column, rows) for column in table.columns)) for rows in (~held, held)
+        replace(table, columns=tuple(take_rows(column, rows) for column in table.columns)) for rows in (~held, held)
     )
     if training.rows < FEWEST_ROWS:
         raise InputError(f"Only {training.rows} rows are left once {test.rows} are held out. Lower --holdout.")

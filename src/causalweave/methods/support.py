@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from causalweave.graph.graph import Edge, Graph, Support
-from causalweave.methods.explanation import Accounts, Pair, by_pair
-from causalweave.methods.hearing import ExpertReport
-from causalweave.methods.result import Result
+from causalweave.graph.graph import Edge, Graph, Pair, Support, by_pair
+from causalweave.queries.explain import PairExplainer
+from causalweave.result.expert_report import ExpertReport
+from causalweave.result.result import Result
 
 _ASSERTING = {("skeleton", "dependent"), ("orientation", "keep"), ("orientation", "reverse")}
 """LLM-CD's answers that say a link exists. A choice between two directions does not."""
@@ -73,7 +73,7 @@ def _unseen(result: Result) -> Iterator[Pair]:
 
 def _with_forcing_answers(result: Result) -> Result:
     """In a PAG the orientation rules carry a mark from edge to neighbouring edge, so the trail can be followed back."""
-    accounts, before, after = Accounts(result), by_pair(result.data_only.edges), by_pair(result.edges)
+    accounts, before, after = PairExplainer(result), by_pair(result.data_only.edges), by_pair(result.edges)
     changed: dict[str, set[Pair]] = {name: set() for name in result.graph.nodes}
     for pair in before.keys() | after.keys():
         if _marks(before.get(pair)) != _marks(after.get(pair)):

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from causalweave.effects.prediction import Prediction, assess
-from causalweave.effects.predictor import fit_predictor
 from causalweave.errors import listing
+from causalweave.estimation.prediction.evaluation import Prediction, assess
+from causalweave.estimation.prediction.predictor import fit_predictor
 from causalweave.graph.graph import Graph
 from causalweave.methods.problem import Problem
-from causalweave.methods.result import Result
 from causalweave.options import Options
+from causalweave.result.result import Result
 from causalweave.table.table import Column
 
 _FEW_CASES = 10

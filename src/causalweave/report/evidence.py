@@ -5,17 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from causalweave.graph.graph import Edge
-from causalweave.methods.assumptions import Association
-from causalweave.methods.beliefs import Confounder, Histogram
-from causalweave.methods.hearing import Disagreement, PairAnswer
-from causalweave.methods.record import Decision
-from causalweave.methods.result import Result
-from causalweave.methods.separations import PairTest
-from causalweave.report.views import Pair, pair_of
+from causalweave.report.graph_views import Pair, pair_of
+from causalweave.result.expert_report import Disagreement, PairAnswer
+from causalweave.result.independence_tests import PairTest
+from causalweave.result.records import Association, Confounder, Decision, Histogram
+from causalweave.result.result import Result
 
 
 @dataclass
-class Evidence:
+class PairEvidence:
     number: int = 0
     """What the page's edges and links know it by."""
     a: str = ""
@@ -39,9 +37,9 @@ class Evidence:
     """Each batch that added, changed or removed the edge."""
 
 
-def gather(result: Result) -> dict[Pair, Evidence]:
+def gather(result: Result) -> dict[Pair, PairEvidence]:
     """For every pair that has an edge in some view, or an answer. A denial that nothing disputes is not enough."""
-    found: dict[Pair, Evidence] = defaultdict(Evidence)
+    found: dict[Pair, PairEvidence] = defaultdict(PairEvidence)
     singles: dict[str, Iterable[Edge | Association | Disagreement | Histogram | Confounder]] = {
         "edge": result.edges,
         "doubtful": result.doubtful,
@@ -66,7 +64,7 @@ def gather(result: Result) -> dict[Pair, Evidence]:
     return dict(found)
 
 
-def _add_decisions(found: dict[Pair, Evidence], decisions: Iterable[Decision]) -> None:
+def _add_decisions(found: dict[Pair, PairEvidence], decisions: Iterable[Decision]) -> None:
     """A question about a cycle goes to each edge around it."""
     for decision in decisions:
         members = decision.about
@@ -76,7 +74,7 @@ def _add_decisions(found: dict[Pair, Evidence], decisions: Iterable[Decision]) -
                 found[pair].decisions.append(decision)
 
 
-def _add_tests_and_knowledge(found: dict[Pair, Evidence], result: Result) -> None:
+def _add_tests_and_knowledge(found: dict[Pair, PairEvidence], result: Result) -> None:
     place = {name: at for at, name in enumerate(result.graph.nodes)}
     rules = result.knowledge.constraints(result.graph.nodes)
     conflicts = set(map(frozenset, result.tests.conflicts if result.tests else ()))

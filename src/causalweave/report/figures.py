@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from causalweave.errors import InputError
-from causalweave.methods.explanation import Accounts
-from causalweave.methods.result import Result
 from causalweave.output import replacing, writable_folder
-from causalweave.report.markup import render
+from causalweave.queries.explain import PairExplainer
 from causalweave.report.picture import picture
+from causalweave.report.rendering import render
 from causalweave.report.wording import SYMBOLS
+from causalweave.result.result import Result
 
 
 def check_figure_name(file: Path) -> None:
@@ -20,7 +20,7 @@ def save_figure(result: Result, file: Path) -> None:
     check_figure_name(file)
     writable_folder(file.parent)
     if file.suffix.lower() == ".png":
-        from causalweave.report.raster import as_png
+        from causalweave.report.png import as_png
 
         content = as_png(picture(result))
     else:
@@ -32,5 +32,5 @@ def save_figure(result: Result, file: Path) -> None:
 def notebook_html(result: Result) -> str:
     """It has no script, style sheet or id, so nothing in it reaches the notebook's other cells."""
     return render(
-        "notebook.html", picture=picture(result), result=result, accounts=Accounts(result, SYMBOLS), inline=True
+        "notebook.html", picture=picture(result), result=result, accounts=PairExplainer(result, SYMBOLS), inline=True
     )

@@ -41,7 +41,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Layout:
+class GraphLayout:
     boxes: tuple[Box, ...]
     routes: Mapping[tuple[str, str], Route]
 
@@ -49,7 +49,7 @@ class Layout:
         return self.routes.get((a, b)) or self.routes[b, a][::-1]
 
 
-def lay_out(graph: Graph, others: Iterable[Edge] = ()) -> Layout:
+def lay_out(graph: Graph, others: Iterable[Edge] = ()) -> GraphLayout:
     """The graph decides where its variables stand. The other edges get routes too."""
     names = _causes_first(graph)
     number, lines = {name: at for at, name in enumerate(names)}, [labels.wrapped(name) for name in names]
@@ -62,7 +62,7 @@ def lay_out(graph: Graph, others: Iterable[Edge] = ()) -> Layout:
     found = _placed({"sizes": [[side + 2 * _CLEAR for side in size] for size in sizes], "main": main, "extra": extra})
     boxes = zip(names, lines, found["centres"], sizes, strict=True)
     routes = zip(main + extra, found["routes"], strict=True)
-    return Layout(
+    return GraphLayout(
         tuple(Box(name, text, x, -y, *size) for name, text, (x, y), size in boxes),
         {(names[a], names[b]): tuple((x, -y) for x, y in route) for (a, b), route in routes},
     )

@@ -6,18 +6,18 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from causalweave.effects.equations import BASES
 from causalweave.errors import InputError
-from causalweave.methods.explanation import Accounts
-from causalweave.methods.result import Result
-from causalweave.methods.wording import model_name
+from causalweave.estimation.latent_sem.equations import BASES
+from causalweave.formatting import model_name
 from causalweave.output import writable_folder, write_text
+from causalweave.queries.explain import PairExplainer
 from causalweave.report.evidence import gather
+from causalweave.report.graph_views import StyledEdge, every_edge, views
 from causalweave.report.layout import lay_out
-from causalweave.report.markup import asset, render
 from causalweave.report.picture import drawn, frame_of, target_of
-from causalweave.report.views import Shown, every_edge, views
+from causalweave.report.rendering import asset, render
 from causalweave.report.wording import SYMBOLS
+from causalweave.result.result import Result
 
 
 def save_report(result: Result, file: Path) -> None:
@@ -32,7 +32,7 @@ def page(result: Result) -> str:
     result = _without_folders(result)
     found, evidence, script = views(result), gather(result), asset("report.js")
     layout = lay_out(result.graph, every_edge(found))
-    shown_in: dict[Shown, list[str]] = defaultdict(list)
+    shown_in: dict[StyledEdge, list[str]] = defaultdict(list)
     for name, view in found.items():
         for shown in view:
             shown_in[shown].append(name)
@@ -50,7 +50,7 @@ def page(result: Result) -> str:
         frame=frame_of(layout.boxes, strokes.values()),
         evidence=evidence.values(),
         about=lambda a, b: evidence.get(frozenset((a, b))),
-        accounts=Accounts(result, SYMBOLS),
+        accounts=PairExplainer(result, SYMBOLS),
         bases=BASES,
         style=asset("report.css"),
         script=script,

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from causalweave.graph.graph import Mark
-from causalweave.methods.result import Result
 from causalweave.report import labels, wording
-from causalweave.report.layout import Box, Layout, Point, lay_out
+from causalweave.report.graph_views import StyledEdge, by_source, every_edge, views
+from causalweave.report.layout import Box, GraphLayout, Point, lay_out
 from causalweave.report.strokes import Stroke, sample, stroke
-from causalweave.report.views import Shown, by_source, every_edge, views
+from causalweave.result.result import Result
 
 INK, PAPER, BORDER, TARGET = "#1f2937", "#f3f5f8", "#8b94a3", "#fff2c2"
 KEY_SIZE = 12
@@ -52,7 +52,7 @@ def picture(result: Result) -> Picture:
     return Picture(frame, layout.boxes, tuple(strokes), tuple(captions), target_of(result))
 
 
-def drawn(shown: Shown, layout: Layout) -> Stroke:
+def drawn(shown: StyledEdge, layout: GraphLayout) -> Stroke:
     edge = shown.edge
     return stroke(
         layout.route(edge.a, edge.b), edge.mark, shown.tone, edge.probability, shown.doubtful, shown.model_only

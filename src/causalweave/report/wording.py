@@ -1,7 +1,7 @@
 """How the page and the figures write marks, answers and costs."""
 
 from causalweave.graph.graph import Edge, Mark, Source, Support
-from causalweave.methods import wording
+from causalweave.queries import glossary
 
 WITNESSES: dict[Source, str] = {
     "data": "the data",
@@ -46,7 +46,7 @@ def spelt(edge: Edge) -> str:
 
 def verdict(state: str | None, a: str, b: str) -> str:
     """An answer, or one side of a disagreement."""
-    return wording.verdict(state, a, b, SYMBOLS)
+    return glossary.describe_answer(state, a, b, SYMBOLS)
 
 
 def dollars(cost: float | None) -> str:

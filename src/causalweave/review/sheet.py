@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.graph import Edge
-from causalweave.methods.result import Result
 from causalweave.output import as_cell, as_csv, write_new
+from causalweave.result.result import Result
 from causalweave.table.cells import EMPTY
-from causalweave.table.files import read_records
+from causalweave.table.readers.files import read_records
 
 LOWEST, HIGHEST = 1, 10
 _CLAIMS = {

@@ -13,8 +13,8 @@ from causalweave.errors import InputError, listing
 from causalweave.graph.graph import Edge
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.knowledge_files import as_toml
-from causalweave.methods.result import Result
 from causalweave.output import write_new
+from causalweave.result.result import Result
 from causalweave.review.sheet import Rating, read_ratings
 
 CORRECT_FROM, INCORRECT_TO = 7, 3

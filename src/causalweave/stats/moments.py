@@ -1,18 +1,66 @@
-"""A continuous or mixed table summarised as one correlation matrix."""
+"""Count, mean and scatter: all that a linear-Gaussian model needs from rows, in a form that batches add up to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.table.table import Column
+from causalweave.table.table import Column, Variable
 
-SKEWED = 1.0
-"""A column whose skewness is beyond this is replaced by its normal scores."""
-HEAVY_TAILED = 7.0
-"""And so is one whose excess kurtosis is beyond this."""
+
+class Feature(NamedTuple):
+    """A continuous variable or, with a `category`, the number that is 1 in that category and 0 in others."""
+
+    variable: str
+    category: str | None = None
+
+
+def features_of(variables: Sequence[Variable]) -> list[Feature]:
+    """A variable's first category is the reference, and has none."""
+    return [
+        Feature(variable.name, category)
+        for variable in variables
+        for category in (variable.categories[1:] if variable.type == "categorical" else [None])
+    ]
+
+
+def placed(values: Floats, old: Sequence[Feature], new: Sequence[Feature]) -> Floats:
+    """A vector or square matrix over the old features, laid out over the new ones. Those that it lacked are 0."""
+    index = {feature: at for at, feature in enumerate(old)}
+    places = np.array([index.get(feature, -1) for feature in new], np.int64)
+    return np.pad(values, (0, 1))[np.ix_(*[places] * values.ndim)]
+
+
+@dataclass(frozen=True)
+class Scatter:
+    count: int
+    mean: Floats
+    products: Floats
+    """Summed over the rows, about the mean."""
+
+    @classmethod
+    def of(cls, values: Floats) -> "Scatter":
+        """From [feature, row]."""
+        mean = values.sum(axis=1) / max(values.shape[1], 1)
+        centred = values - mean[:, None]
+        return cls(values.shape[1], mean, centred @ centred.T)
+
+    def over(self, old: Sequence[Feature], new: Sequence[Feature]) -> "Scatter":
+        """See `placed`."""
+        return Scatter(self.count, placed(self.mean, old, new), placed(self.products, old, new))
+
+    def __add__(self, other: "Scatter") -> "Scatter":
+        """That of both sets of rows (Chan, Golub and LeVeque, 1979)."""
+        count, gap = self.count + other.count, other.mean - self.mean
+        share = other.count / max(count, 1)
+        between = self.count * share * np.outer(gap, gap)
+        return Scatter(count, self.mean + share * gap, self.products + other.products + between)
+
+
+# JOINED: A continuous or mixed table summarised as one correlation matrix.
 _CHUNK_CELLS = 2**20
 
 
@@ -23,45 +71,6 @@ class Moments:
     rows: int
     offsets: Ints  # [variable + 1] where each block starts
     correlation: Floats
-
-
-def standardised(values: Floats) -> Floats:
-    """Mean 0 and variance 1, whatever the units. NaN stays NaN."""
-    present = ~np.isnan(values)
-    seen = slice(None) if present.all() else present
-    centred = values / np.abs(values[seen]).max()
-    centred -= centred[seen].mean()
-    centred /= np.sqrt(np.square(centred[seen]).mean())
-    return centred
-
-
-def normal_scores(values: Floats) -> Floats:
-    """The normal quantile of each value's mid-rank, standardised. NaN stays NaN."""
-    from scipy.special import ndtri
-
-    scores, present = values.copy(), ~np.isnan(values)
-    _, position, ties = np.unique(values[present], return_inverse=True, return_counts=True)
-    scores[present] = ndtri((ties.cumsum() - ties / 2) / len(position))[position]
-    return standardised(scores)
-
-
-def far_from_normal(skewness: float, kurtosis: float) -> bool:
-    return abs(skewness) > SKEWED or kurtosis - 3 > HEAVY_TAILED
-
-
-def near_normal(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
-    """The columns with the continuous ones standardised, and the names of those that took normal scores instead."""
-    scaled, skewed = list(columns), []
-    for index, column in enumerate(columns):
-        if not column.categorical:
-            values = standardised(column.values)
-            seen = values[column.present] if column.variable.missing else values
-            squares = seen * seen
-            if far_from_normal(float(np.mean(squares * seen)), float(np.mean(squares * squares))):
-                values = normal_scores(column.values)
-                skewed.append(column.variable.name)
-            scaled[index] = replace(column, values=values)
-    return scaled, skewed
 
 
 def embed(columns: Sequence[Column], rows: slice | Bools = slice(None)) -> Floats:

@@ -45,7 +45,7 @@ def given_settings(values: Mapping[str, Any], unset: str | Sequence[str] | None)
     return given
 
 
-def settle(remembered: Mapping[str, Any] | None, given: Mapping[str, Any]) -> StudyOptions:
+def merge_settings(remembered: Mapping[str, Any] | None, given: Mapping[str, Any]) -> StudyOptions:
     """Its `confounders` are read already. A new model does not inherit the earlier one's address."""
     earlier, given = dict(remembered or {}), dict(given)
     withheld = earlier.pop(_WITHHELD, ())
@@ -89,7 +89,7 @@ def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
     return kept | dict.fromkeys(withheld) | {_WITHHELD: withheld}
 
 
-def set_anew(before: Mapping[str, Any] | None, after: Mapping[str, Any]) -> tuple[str, ...]:
+def changed_flags(before: Mapping[str, Any] | None, after: Mapping[str, Any]) -> tuple[str, ...]:
     """The flags whose values differ from the last batch's. One that an earlier release lacked was at its default."""
     earlier = {**after, **{option.name: option.default for option in fields(StudyOptions)}, **(before or after)}
     changed = [name for name in after if name != _WITHHELD and earlier[name] != after[name]]

@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 
 from causalweave.errors import InputError
-from causalweave.methods import storage
-from causalweave.methods.history import Batch
-from causalweave.methods.result import Result
-from causalweave.methods.step import Summaries
+from causalweave.methods.batch_step import StoredArrays
 from causalweave.output import writable_folder
 from causalweave.progress import Progress, silent
-from causalweave.table.batches import Layout
-from causalweave.table.habits import Habit
+from causalweave.result import storage
+from causalweave.result.records import Batch
+from causalweave.result.result import Result
+from causalweave.table.batches import StudySchema
+from causalweave.table.drift import ColumnProfile
 from causalweave.table.table import Variable
 
 FORMAT = 1
@@ -45,9 +45,9 @@ class State:
 
     number: int
     settings: dict[str, Any]
-    layout: Layout
+    layout: StudySchema
     result: Result
-    summaries: Summaries
+    summaries: StoredArrays
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,13 @@ class Transaction:
             settings, layout, result = map(json.loads, row[1:4])
             with np.load(io.BytesIO(row[4]), allow_pickle=False) as arrays:
                 summaries = dict(arrays)
-            variables, habits = storage.each(Variable, layout["variables"]), storage.each(Habit, layout["habits"])
+            variables, habits = (
+                storage.each(Variable, layout["variables"]),
+                storage.each(ColumnProfile, layout["habits"]),
+            )
             entries = self._database.execute("SELECT entry FROM batches ORDER BY number")
             whole = Result.from_dict(result | {"batches": [json.loads(entry) for (entry,) in entries]})
-            return State(row[0], settings, Layout(variables, tuple(layout["set_aside"]), habits), whole, summaries)
+            return State(row[0], settings, StudySchema(variables, tuple(layout["set_aside"]), habits), whole, summaries)
         except (ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
             raise sqlite3.DatabaseError(f"its contents are damaged: {error}") from None
 

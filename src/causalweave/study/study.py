@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from causalweave.errors import ExpertError, InputError
-from causalweave.expert.spec import Expert
+from causalweave.expert.model_spec import Expert
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods.history import Batch
-from causalweave.methods.result import Result
 from causalweave.progress import Progress, silent
+from causalweave.result.records import Batch
+from causalweave.result.result import Result
 from causalweave.study.settings import given_settings
 from causalweave.study.store import State, holds_study, transaction
-from causalweave.study.updating import Delivery, advance, prepare, screen
+from causalweave.study.updating import IncomingBatch, advance, check_for_drift, prepare
 
 
 class Study:
@@ -70,7 +70,7 @@ class Study:
         A batch that the study already holds changes nothing, and the result warns of that. One that looks like a
         slip, such as a changed unit, is refused unless `force` is true.
         """
-        delivery = Delivery.of(batch, self._given, force)
+        delivery = IncomingBatch.of(batch, self._given, force)
         first = None if holds_study(self.folder) else prepare(None, delivery)  # a bad first batch makes no folder
         with transaction(self.folder, writing=True, progress=progress) as stored:
             state = stored.state()
@@ -78,7 +78,7 @@ class Study:
             if state and (number := stored.number_of(fingerprint)):
                 return _unchanged(state.result, number)
             try:
-                state = advance(state, screen(step, delivery), delivery.name, progress)
+                state = advance(state, check_for_drift(step, delivery), delivery.name, progress)
             except ExpertError as error:
                 raise ExpertError(f"{error} The batch and its flags were not stored: give both again.") from None
             progress("Saving the study", 0, None)

@@ -12,32 +12,51 @@ import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.examples import find_example
-from causalweave.expert.spec import open_expert
+from causalweave.expert.model_spec import open_expert
+from causalweave.formatting import model_name
+from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
-from causalweave.methods.beliefs import Beliefs
-from causalweave.methods.history import Batch, changes
+from causalweave.methods.batch_step import BatchStep
+from causalweave.methods.dry_run import IF_ABSTAINING, dry_run_report, for_dry_run
 from causalweave.methods.nlpscm.method import nlpscm
-from causalweave.methods.problem import Problem, assemble, idle_flags, knowledge_about
-from causalweave.methods.result import Result
-from causalweave.methods.step import Step
+from causalweave.methods.problem import Problem, knowledge_about, make_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.weave.batches import weave_batch
-from causalweave.methods.wording import model_name
 from causalweave.options import StudyOptions
 from causalweave.progress import Progress
+from causalweave.result.records import Batch, Beliefs
+from causalweave.result.result import Result
 from causalweave.study import settings
-from causalweave.study.store import State
-from causalweave.table.batches import fingerprint, in_order, read_batch
-from causalweave.table.habits import compare, jumps
+from causalweave.study.store import State, holds_study, transaction
+from causalweave.table.batches import fingerprint, read_batch, sorted_by_contents
+from causalweave.table.drift import check_drift, mean_shifts
 from causalweave.table.load import open_table
-from causalweave.table.rows import take
+from causalweave.table.rows import take_rows
 from causalweave.table.table import Table
+
+
+def _edge_changes(before: Graph | None, after: Graph) -> dict[str, tuple[Edge, ...]]:
+    """A `Batch`'s added, removed and changed edges, with their marks alone."""
+    old, new = (
+        {frozenset((x.a, x.b)): _marks_only(x) for x in (graph.edges if graph else ())} for graph in (before, after)
+    )
+    return {
+        "added": tuple(edge for pair, edge in new.items() if pair not in old),
+        "removed": tuple(edge for pair, edge in old.items() if pair not in new),
+        "changed": tuple(edge for pair, edge in new.items() if old.get(pair, edge) != edge),
+    }
+
+
+def _marks_only(edge: Edge) -> Edge:
+    a, b = (edge.a, edge.b) if edge.mark in ("-->", "o->") else sorted((edge.a, edge.b))
+    return Edge(a, b, edge.mark)
+
 
 _METHODS = {"weave": weave_batch, "nlpscm": nlpscm}
 
 
 @dataclass(frozen=True)
-class Delivery:
+class IncomingBatch:
     """A batch as it was read, and the settings given with it."""
 
     frame: pd.DataFrame
@@ -47,7 +66,7 @@ class Delivery:
     force: bool
 
     @classmethod
-    def of(cls, data: Any, given: Mapping[str, Any], force: bool) -> "Delivery":
+    def of(cls, data: Any, given: Mapping[str, Any], force: bool) -> "IncomingBatch":
         name = Path(data).name if isinstance(data, str | os.PathLike) else "data frame"
         if example := find_example(data):
             own = {"variables": example.variables, "knowledge": example.knowledge, "context": example.context}
@@ -55,30 +74,30 @@ class Delivery:
         return cls(*open_table(data), name, given, force)
 
 
-def prepare(state: State | None, delivery: Delivery) -> tuple[Step, str]:
+def prepare(state: State | None, delivery: IncomingBatch) -> tuple[BatchStep, str]:
     """Check everything, before any long work starts. Also gives the batch's fingerprint."""
-    options = settings.settle(state.settings if state else None, delivery.given)
+    options = settings.merge_settings(state.settings if state else None, delivery.given)
     table, layout = read_batch(delivery.frame, delivery.origin, options.variables, state.layout if state else None)
     shared = options.shared()
     knowledge = _knowledge(table, options, remembered="knowledge" not in delivery.given)
     expert = open_expert(shared, [*table.names, *table.set_aside])
     idle = [flag for flag in options.unused() if flag[2:].replace("-", "_") in delivery.given]
-    table, file_order = in_order(table)
-    problem = assemble(shared, table, knowledge, expert, idle_flags(options.method, idle))
+    table, file_order = sorted_by_contents(table)
+    problem = make_problem(options.traits, shared, table, knowledge, expert, idle)
     everything = np.ones(table.rows, np.bool_)  # the tests expect only the categories that these rows have
-    problem = replace(problem, columns=tuple(take(column, everything) for column in problem.columns))
-    step = Step(1, options, problem, layout, {}, None, file_order)
+    problem = replace(problem, columns=tuple(take_rows(column, everything) for column in problem.columns))
+    step = BatchStep(1, options, problem, layout, {}, None, file_order)
     return _following(step, state) if state else step, fingerprint(table.columns)
 
 
-def screen(step: Step, delivery: Delivery) -> Step:
+def check_for_drift(step: BatchStep, delivery: IncomingBatch) -> BatchStep:
     """Refuses a batch that looks like a slip."""
-    suspect, habits = compare(step.problem.table.columns, step.layout.habits)
+    suspect, habits = check_drift(step.problem.table.columns, step.layout.habits)
     if suspect and not delivery.force:
         raise InputError(
             f"{delivery.origin} was not added. {' '.join(suspect)} Correct that or, if it is right, add --force."
         )
-    problem = step.problem.warned(*suspect, *jumps(step.layout.habits, habits))
+    problem = step.problem.warned(*suspect, *mean_shifts(step.layout.habits, habits))
     return replace(step, problem=problem, layout=replace(step.layout, habits=habits))
 
 
@@ -91,14 +110,14 @@ def _knowledge(table: Table, options: StudyOptions, remembered: bool) -> Knowled
         raise InputError(f"{error} This knowledge came with an earlier batch: --knowledge replaces it.") from None
 
 
-def _following(step: Step, state: State) -> Step:
+def _following(step: BatchStep, state: State) -> BatchStep:
     """With what the study holds, less the answers that new settings have outdated."""
     problem, previous = step.problem, state.result
     now = settings.to_remember(step.options, problem.knowledge)
     if change := _model_change(previous, problem, settings.answers_edited(state.settings, now)):
         problem = problem.warned(f"{change}, so the earlier answers no longer count. Undo brings them back.")
         previous = replace(previous, expert=None, beliefs=previous.beliefs and Beliefs())
-    if previous.beliefs and "--confounders" in settings.set_anew(state.settings, now):
+    if previous.beliefs and "--confounders" in settings.changed_flags(state.settings, now):
         previous = replace(previous, beliefs=replace(previous.beliefs, confounders=()))
     return replace(step, number=state.number + 1, problem=problem, summaries=state.summaries, previous=previous)
 
@@ -116,7 +135,7 @@ def _model_change(previous: Result, problem: Problem, edited: bool) -> str | Non
     return "The model has changed (its file was edited)" if edited else None
 
 
-def advance(state: State | None, step: Step, name: str, progress: Progress) -> State:
+def advance(state: State | None, step: BatchStep, name: str, progress: Progress) -> State:
     """Run the method. The result covers the whole study."""
     outcome, table = _METHODS[step.options.method](step, progress), step.problem.table
     result, remembered = outcome.result, settings.to_remember(step.options, step.problem.knowledge)
@@ -126,18 +145,17 @@ def advance(state: State | None, step: Step, name: str, progress: Progress) -> S
         date=date.today().isoformat(),
         rows=table.rows,
         edges=len(result.edges),
-        **changes(state.result.graph if state else None, result.graph),
+        **_edge_changes(state.result.graph if state else None, result.graph),
         questions=outcome.questions,
         calls=result.expert.calls if result.expert else 0,
         cost=result.expert.cost if result.expert else 0.0,
         entropy=outcome.entropy,
         shifting=result.shifting,
-        settings=settings.set_anew(state.settings if state else None, remembered),
+        settings=settings.changed_flags(state.settings if state else None, remembered),
     )
     batches = (*(state.result.batches if state else ()), batch)
     result = replace(
         result,
-        method=step.options.method,
         variables=tuple(variable for variable in step.layout.variables if variable.name in table.names),
         rows=sum(one.rows for one in batches),
         options=step.options.to_dict(),
@@ -145,3 +163,22 @@ def advance(state: State | None, step: Step, name: str, progress: Progress) -> S
     )
     result = with_support(result)
     return State(step.number, remembered, step.layout, result, outcome.summaries)
+
+
+# JOINED: A dry run: what adding a batch would ask, and what that would cost.
+
+
+def dry_run(folder: str | os.PathLike[str], delivery: IncomingBatch, progress: Progress) -> dict[str, Any]:
+    """Nothing is sent, and the study is neither made nor changed."""
+    state, repeated = None, None
+    if holds_study(folder):
+        with transaction(folder, writing=False) as stored:
+            step, fingerprint = prepare(state := stored.state(), delivery)
+            repeated = state and stored.number_of(fingerprint)
+    else:
+        step, _ = prepare(None, delivery)
+    problem = for_dry_run(step.problem)
+    if repeated:
+        return dry_run_report(problem, f"The study already holds these rows, as batch {repeated}.")
+    advance(state, check_for_drift(replace(step, problem=problem), delivery), delivery.name, progress)
+    return dry_run_report(problem, IF_ABSTAINING if step.options.method == "nlpscm" else "")

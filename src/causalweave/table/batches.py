@@ -12,14 +12,14 @@ import pandas as pd
 from causalweave.arrays import Ints
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import read_cells
-from causalweave.table.descriptions import Declaration, read_declarations
-from causalweave.table.files import lacks_columns, with_names
-from causalweave.table.habits import Habit
+from causalweave.table.conform import as_numbers, category_codes
+from causalweave.table.drift import ColumnProfile
 from causalweave.table.load import typed_table
-from causalweave.table.matching import as_numbers, category_codes
+from causalweave.table.readers.files import lacks_columns, with_names
 from causalweave.table.rows import reordered
 from causalweave.table.table import Column, Table, Variable
 from causalweave.table.types import FEW_CODES, MOST_CATEGORIES, continuous_column, is_categorical
+from causalweave.table.variables_file import Declaration, read_declarations
 
 _TELLING_ROWS = 12
 """Two different batches with fewer distinct rows than this may hold the same rows by chance, but not in one order."""
@@ -27,24 +27,24 @@ _DROP = "give it the type ignore in --variables, which drops it from the study f
 
 
 @dataclass(frozen=True)
-class Layout:
+class StudySchema:
     """A study's columns."""
 
     variables: tuple[Variable, ...]
     """With every category and the empty cells so far. New categories go last, so a code keeps its meaning."""
     set_aside: tuple[str, ...]
     """The columns that were never variables, and the variables that have been dropped."""
-    habits: tuple[Habit, ...] = ()
+    habits: tuple[ColumnProfile, ...] = ()
 
 
-def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: Layout | None) -> tuple[Table, Layout]:
+def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: StudySchema | None) -> tuple[Table, StudySchema]:
     """The batch with the study's codes, and the layout after it. `source` is the variables file, if one is given."""
     if layout is not None:
         frame = with_names(frame, [*(variable.name for variable in layout.variables), *layout.set_aside])
     header = [name for name in frame.columns if name]
     if layout is None:
         table = _first(frame, origin, *read_declarations(source, header))
-        return table, Layout(tuple(column.variable for column in table.columns), table.set_aside)
+        return table, StudySchema(tuple(column.variable for column in table.columns), table.set_aside)
     known = {variable.name: variable for variable in layout.variables}
     declared, notices = read_declarations(source, list(dict.fromkeys([*known, *layout.set_aside, *header])))
     dropped = [name for name, declaration in declared.items() if declaration.type == "ignore"]
@@ -69,7 +69,7 @@ def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: Layout | N
                 table, notices=(*table.notices, f"Column {new.name!r} has new categories: {listing(added)}.")
             )
         known[new.name] = replace(new, missing=known[new.name].missing + new.missing)
-    return Table(columns, set_aside, table.notices), Layout(tuple(known.values()), set_aside, layout.habits)
+    return Table(columns, set_aside, table.notices), StudySchema(tuple(known.values()), set_aside, layout.habits)
 
 
 def _first(frame: pd.DataFrame, origin: str, declared: Mapping[str, Declaration], notices: Sequence[str]) -> Table:
@@ -124,7 +124,7 @@ def _recoded(column: Column, known: Variable, origin: str) -> Column:
     return Column(replace(column.variable, categories=categories), np.array([*numbers, -1], np.int16)[column.values])
 
 
-def in_order(table: Table) -> tuple[Table, Ints]:
+def sorted_by_contents(table: Table) -> tuple[Table, Ints]:
     """With the rows sorted by their contents, so that their order in the file has no bearing; and what undoes that."""
     order = np.lexsort([column.values for column in _by_name(table.columns)])
     return replace(table, columns=tuple(reordered(table.columns, order))), np.argsort(order)

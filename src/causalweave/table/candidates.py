@@ -11,8 +11,8 @@ import pandas as pd
 
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import read_cells
-from causalweave.table.files import read_records
-from causalweave.table.slips import names_totals
+from causalweave.table.data_checks import names_totals
+from causalweave.table.readers.files import read_records
 
 MOST_CANDIDATES = 1000
 

@@ -37,3 +37,6 @@ def too_long_a_list(origin: object) -> InputError:
         f"{origin} holds more than {MOST_RECORD_BYTES // 10**6} MB or {MOST_RECORD_CELLS:,} cells, the limit for a "
         "file that is not the data. Check that it is the right file, and delete the rows and columns not needed."
     )
+
+
+FEWEST_ROWS = 5

@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from causalweave.errors import InputError
-from causalweave.table import slips, types
+from causalweave.table import data_checks, types
 from causalweave.table.cells import read_cells
-from causalweave.table.descriptions import Declaration, read_declarations
-from causalweave.table.files import read_frame
-from causalweave.table.limits import MOST_COLUMNS, too_wide
+from causalweave.table.limits import FEWEST_ROWS, MOST_COLUMNS, too_wide
+from causalweave.table.readers.files import read_frame
 from causalweave.table.table import Column, Table
-
-FEWEST_ROWS = 5
+from causalweave.table.variables_file import Declaration, read_declarations
 
 
 def load_table(data: Any, variables: Any = None) -> Table:
@@ -28,7 +26,7 @@ def open_table(data: Any) -> tuple[pd.DataFrame, str]:
     """The cells of a path or frame that has the shape of a table, and what to call it in messages."""
     frame, origin = read_frame(data, numbers=True)
     _check_size(origin, *frame.shape)
-    if slip := slips.row_that_is_not_data(frame):
+    if slip := data_checks.row_that_is_not_data(frame):
         raise InputError(f"{origin}, {slip}. Delete that row.")
     return frame, origin
 
@@ -38,7 +36,7 @@ def typed_table(
 ) -> Table:
     """`earlier` holds the notices so far."""
     names = [name for name in frame.columns if name]
-    notices = [*earlier, *slips.header_notices(list(frame.columns))]
+    notices = [*earlier, *data_checks.header_notices(list(frame.columns))]
     declared = {name: declarations.get(name, Declaration()) for name in names}
     series = dict(frame.items())
     cells = {name: read_cells(series[name]) for name in names if declared[name].type != "ignore"}
@@ -57,12 +55,12 @@ def typed_table(
         )
         convert = types.categorical_column if categorical else types.continuous_column
         columns.append(convert(name, declared[name].description, column, origin))
-        notices += slips.spelling_notices(name, column)
+        notices += data_checks.spelling_notices(name, column)
         if declared[name].type != "categorical":
-            notices += slips.column_notices(columns[-1], column)
+            notices += data_checks.column_notices(columns[-1], column)
     columns = _without_blank_rows(columns)
     _check_size(origin, len(columns[0].values), len(columns))
-    notices += slips.edge_notices(columns)
+    notices += data_checks.edge_notices(columns)
     return Table(tuple(columns), tuple(name for name in names if name not in cells), tuple(notices))
 
 

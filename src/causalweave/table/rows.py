@@ -11,7 +11,7 @@ from causalweave.table.table import Column
 _RUNS = 20
 
 
-def take(column: Column, rows: Bools) -> Column:
+def take_rows(column: Column, rows: Bools) -> Column:
     """The column as if the table held only these rows: categories that they lack are gone, and the commonest is 0."""
     variable, values = column.variable, column.values[rows]
     if not column.categorical:

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from causalweave import InputError
-from causalweave.bench.networks import CategoricalNode, GaussianNode, Network
-from causalweave.bench.sequential.batches import TILTED, draw_batches
+from causalweave.bench.sources.networks import TILTED, CategoricalNode, GaussianNode, Network, draw_batches
 
 COINS = Network("coins", dict.fromkeys("abcdef", CategoricalNode((), ("no", "yes"), np.array([0.5, 0.5]))))
 NORMALS = Network("normals", dict.fromkeys("abcdef", GaussianNode((), 100, (), 25)))

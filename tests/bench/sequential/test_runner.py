@@ -3,9 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from causalweave.bench.networks import GaussianNode, Network
-from causalweave.bench.sequential.baselines import BATCH_BASELINES, DATA_ALONE
+from causalweave.bench.baselines.registry import BATCH_BASELINES, DATA_ALONE
 from causalweave.bench.sequential.variants import batch_variants
+from causalweave.bench.sources.networks import GaussianNode, Network
 from causalweave.cli.app import app
 
 pytestmark = pytest.mark.usefixtures("short_chains")
@@ -18,7 +18,7 @@ def bench(monkeypatch):
         name: GaussianNode(tuple(parent), 0, (1,) * len(parent), 1)
         for name, parent in {"a": "", "b": "a", "c": "b"}.items()
     }
-    monkeypatch.setattr("causalweave.bench.networks.load_network", lambda name: Network(name, nodes))
+    monkeypatch.setattr("causalweave.bench.sources.networks.load_network", lambda name: Network(name, nodes))
     return lambda flags: CliRunner().invoke(app, ["bench", "chain", "--rows=200", "--seeds=1", *flags.split()])
 
 

@@ -14,7 +14,7 @@ from causalweave import ExpertError, InputError
 from causalweave.expert.chat import endpoint
 from causalweave.expert.chat.endpoint import PROVEN_RETRIES, RETRIES
 from causalweave.expert.chat.providers import PROVIDERS
-from causalweave.expert.questions.wording import ROLE
+from causalweave.expert.prompts import ROLE
 
 KEY = "sk-made-up-for-this-test"
 KEYED = ["openai", "anthropic", "gemini", "deepseek", "openrouter", "azure"]

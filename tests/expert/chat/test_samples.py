@@ -10,7 +10,7 @@ from causalweave.expert.chat import endpoint
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.confounder import ConfounderQuestion
 from causalweave.expert.questions.edge_type import EdgeQuestion
-from causalweave.expert.questions.prior import Belief, PriorQuestion
+from causalweave.expert.questions.prior import LatentPrior, PriorQuestion
 from causalweave.expert.questions.triplet import TripletQuestion
 
 RAIN, MUD, CROP, SEASON = map(Subject, ["rain", "mud", "crop", "season"])
@@ -39,7 +39,7 @@ def test_every_kind_of_question_is_answered_and_a_rerun_sends_nothing(serve, log
             ["-->", "<--", "<->", "none"],
             [[("rain", "mud")]],
             ["season", "season", None],
-            [Belief(2.5, 1.1, (-0.5, None))],
+            [LatentPrior(2.5, 1.1, (-0.5, None))],
         ]
         assert (session.way, session.usage.calls, session.notices, len(server.requests)) == (way, sent, [], calls)
 

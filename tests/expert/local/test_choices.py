@@ -8,11 +8,10 @@ from judging import KINDS, MUD, RAIN, SUN
 
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.local.session import LocalExpert
+from causalweave.expert.question import PromptSettings
 from causalweave.expert.questions import Subject
-from causalweave.expert.questions.claims import Claim, as_prompts
-from causalweave.expert.questions.contrasts import UNLINKED, cause_statements, direction, link
-from causalweave.expert.questions.orientation import Direction
-from causalweave.expert.questions.question import PromptSettings
+from causalweave.expert.questions.orientation import DirectionQuestion
+from causalweave.expert.statements import UNLINKED, Claim, as_prompts, cause_statements, direction, link
 from causalweave.options import Options
 
 RIGHT = list(zip(KINDS[2:], [2, 0, 1], ["reverse", "rain -> mud", "remove sun -> rain"], strict=True))
@@ -68,7 +67,7 @@ def test_common_names_and_wordings_gain_nothing():
 
 
 def test_two_variables_with_one_description_have_no_direction():
-    assert judge(lambda text: -len(text)).ask([Direction(RAIN, Subject("other", "rain"))]) == [None]
+    assert judge(lambda text: -len(text)).ask([DirectionQuestion(RAIN, Subject("other", "rain"))]) == [None]
 
 
 def tuned_judge(question, leads):

@@ -5,7 +5,7 @@ from asking import QUESTIONS, Scorer, heard, session_of, texts, verdicts
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.local.session import LocalExpert
 from causalweave.expert.questions import PairQuestion, Subject
-from causalweave.expert.questions.contrasts import PHRASINGS
+from causalweave.expert.statements import PHRASINGS
 
 
 def hear(score, questions=QUESTIONS, budget=None):

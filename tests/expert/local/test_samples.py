@@ -9,9 +9,9 @@ from causalweave.expert.local.model import LocalModel
 from causalweave.expert.local.session import LocalExpert
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.confounder import ConfounderQuestion
-from causalweave.expert.questions.contrasts import PHRASINGS
 from causalweave.expert.questions.edge_type import EdgeQuestion
 from causalweave.expert.questions.prior import PriorQuestion
+from causalweave.expert.statements import PHRASINGS
 from causalweave.graph.graph import Edge
 from causalweave.progress import silent
 

@@ -10,9 +10,9 @@ from loopback import completion
 
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.confounder import MOST_CHARACTERS, ConfounderQuestion, read_name
-from causalweave.expert.questions.prior import Belief, read_belief
-from causalweave.expert.questions.replies import option_weights
+from causalweave.expert.questions.prior import LatentPrior, read_prior
 from causalweave.expert.questions.triplet import read_arrows
+from causalweave.expert.replies import option_weights
 
 MEMBERS = {"X": Subject("rain"), "Y": Subject("mud"), "Z": Subject("crop")}
 CANDIDATES = (Subject("season"), Subject("soil", "type of ground"))
@@ -50,7 +50,7 @@ def test_a_name_is_one_short_line_and_is_a_candidates_where_there_are_some(text)
 
 @given(TEXTS | st.fixed_dictionaries({"mean": NUMBERS, "sd": NUMBERS, "correlations": VALUES}).map(json.dumps))
 def test_a_prior_is_finite_and_has_a_place_for_each_child(text):
-    if belief := read_belief(text, MEMBERS):
+    if belief := read_prior(text, MEMBERS):
         assert math.isfinite(belief.mean)
         assert 0 < belief.sd < math.inf
         assert [rho is None or abs(rho) <= 1 for rho in belief.correlations] == [True] * 3
@@ -59,7 +59,7 @@ def test_a_prior_is_finite_and_has_a_place_for_each_child(text):
 @given(st.floats(-1e9, 1e9), st.floats(1e-9, 1e9), st.tuples(*[st.floats(-1, 1)] * 3), DRESSES)
 def test_a_prior_comes_back_unchanged(mean, sd, correlations, dress):
     written = json.dumps({"mean": mean, "sd": sd, "correlations": dict(zip(MEMBERS, correlations, strict=True))})
-    assert read_belief(dress.format(written), MEMBERS) == Belief(mean, sd, correlations)
+    assert read_prior(dress.format(written), MEMBERS) == LatentPrior(mean, sd, correlations)
 
 
 @given(TEXTS)

@@ -1,8 +1,8 @@
+from causalweave.expert.question import PromptSettings
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.confounder import ConfounderQuestion
 from causalweave.expert.questions.edge_type import EDGE_TYPES, LETTERS, EdgeQuestion
 from causalweave.expert.questions.prior import PriorQuestion
-from causalweave.expert.questions.question import PromptSettings
 from causalweave.expert.questions.triplet import TripletQuestion
 from causalweave.graph.graph import Edge
 

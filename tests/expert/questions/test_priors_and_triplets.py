@@ -1,7 +1,7 @@
 import pytest
 
 from causalweave.expert.questions import Subject
-from causalweave.expert.questions.prior import Belief, read_belief
+from causalweave.expert.questions.prior import LatentPrior, read_prior
 from causalweave.expert.questions.triplet import read_arrows
 
 CHILDREN = {"V1": Subject("density"), "V2": Subject("quality")}
@@ -18,7 +18,7 @@ MEMBERS = dict(zip("XYZ", map(Subject, ["mud", "rain", "slip"]), strict=True))
     ],
 )
 def test_a_prior_is_read_in_its_usual_forms(text):
-    assert read_belief(text, CHILDREN) == Belief(11, 2, (-0.5, 0.4))
+    assert read_prior(text, CHILDREN) == LatentPrior(11, 2, (-0.5, 0.4))
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_a_prior_is_read_in_its_usual_forms(text):
     ],
 )
 def test_a_prior_without_a_usable_mean_and_spread_is_unreadable(fields):
-    assert read_belief(f"{{{fields}}}", CHILDREN) is None
+    assert read_prior(f"{{{fields}}}", CHILDREN) is None
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_prior_without_a_usable_mean_and_spread_is_unreadable(fields):
     [("[1.2, -1]", (None, -1)), ('{"V2": 0, "V1": NaN}', (None, 0)), ("[0.3]", (None, None)), ("null", (None, None))],
 )
 def test_a_bad_correlation_costs_only_itself(given, read):
-    assert read_belief(f'{{"mean": 0, "sd": 1, "correlations": {given}}}', CHILDREN) == Belief(0, 1, read)
+    assert read_prior(f'{{"mean": 0, "sd": 1, "correlations": {given}}}', CHILDREN) == LatentPrior(0, 1, read)
 
 
 @pytest.mark.parametrize(

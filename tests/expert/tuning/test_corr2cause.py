@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 import networkx as nx
 from truth import all_dags
 
-from causalweave.expert.tuning.corr2cause import generate, shapes
+from causalweave.expert.tuning.corr2cause import generate, markov_classes
 
 EXAMPLES = generate(240, seed=3)
 GRAPHS = [nx.DiGraph(arrows) for arrows in all_dags(4)]
@@ -50,7 +50,7 @@ def unnamed(graphs):
 
 
 def test_there_are_twenty_equivalence_classes_of_four_unnamed_variables():
-    assert len(shapes()) == 20  # Gillispie and Perlman's count, and Corr2Cause's
+    assert len(markov_classes()) == 20  # Gillispie and Perlman's count, and Corr2Cause's
 
 
 def test_each_answer_is_what_holds_in_every_graph_that_fits_the_text():

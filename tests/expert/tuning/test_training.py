@@ -13,9 +13,9 @@ from causalweave.cli.app import app
 from causalweave.expert.local import model as local
 from causalweave.expert.local.model import LocalModel
 from causalweave.expert.questions import Subject
-from causalweave.expert.questions.orientation import Amendment
+from causalweave.expert.questions.orientation import ArrowQuestion
 from causalweave.expert.tuning import corr2cause, training
-from causalweave.expert.tuning.examples import Example
+from causalweave.expert.tuning.examples import TrainingExample
 from causalweave.options import TuningOptions
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -25,9 +25,9 @@ SAMPLE = Path(__file__).parents[2] / "samples" / "finetune-1"
 
 def test_skill_is_accuracy_and_how_well_u_ranks_wrong_answers_above_right_ones():
     evidence = np.array([[8.0, 0], [0, 2], [3, 0], [0, 0.5]])  # u is 0.2, 0.5, 0.4 and 0.8
-    skill = training.skill(evidence, [Example("", true) for true in (True, False, False, True)])
+    skill = training.held_out_metrics(evidence, [TrainingExample("", true) for true in (True, False, False, True)])
     assert (skill.accuracy, skill.auroc, skill.uncertainty) == (0.5, 0.75, 0.475)
-    assert training.skill(evidence[:1], [Example("", True)]).auroc is None
+    assert training.held_out_metrics(evidence[:1], [TrainingExample("", True)]).auroc is None
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_labelled_pairs_are_learnt_and_the_folder_then_directs_a_new_pair(shallo
     assert tuning.after.uncertainty < 0.3 < tuning.before.uncertainty
     session = session_of(model=f"local:{tmp_path / 'tuned'}")
     cause, effect = Subject("cause of fog"), Subject("effect of fog")
-    judgements = session.ask([Amendment(cause, effect), Amendment(effect, cause)])
-    assert [Amendment.options[judgement.choice] for judgement in judgements] == ["keep", "reverse"]
+    judgements = session.ask([ArrowQuestion(cause, effect), ArrowQuestion(effect, cause)])
+    assert [ArrowQuestion.options[judgement.choice] for judgement in judgements] == ["keep", "reverse"]
     assert all(judgement.uncertainty < 0.49 for judgement in judgements)
 
 

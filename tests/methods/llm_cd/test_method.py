@@ -15,8 +15,8 @@ from loopback import choosing, completion
 from truth import categorical_table, linear_table, named_edges, random_dag
 
 from causalweave import InputError, Knowledge, Result, SimulatedExpert, discover
-from causalweave.expert.questions.relevance import Relevance
-from causalweave.methods.planning import dry_run
+from causalweave.expert.questions.relevance import RelevanceQuestion
+from causalweave.methods.dry_run import dry_run
 from causalweave.options import Options
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "result-1-llm-cd.json"
@@ -164,7 +164,7 @@ def test_a_model_that_goes_against_the_data_is_followed_with_a_warning():
 
 
 def test_a_saved_result_loads_back_equal_and_its_decisions_stay_text(tmp_path):
-    expert = Scripted(lambda question: None if isinstance(question, Relevance) else question.options[0])
+    expert = Scripted(lambda question: None if isinstance(question, RelevanceQuestion) else question.options[0])
     result = discover(FORK.rename(columns={"e": "=e"}), method="llm-cd", target="c", model=expert)
     result.save(tmp_path)
     assert Result.load(tmp_path) == result

@@ -6,11 +6,11 @@ from scipy.stats import entropy
 from truth import linear_table
 
 from causalweave import Edge, Knowledge, discover
-from causalweave.expert.questions.orientation import Amendment
-from causalweave.methods.by_tests import search_by_tests
-from causalweave.methods.llm_cd.draft import Draft
-from causalweave.methods.llm_cd.rounds import missed_rows, new_edges, unite
-from causalweave.methods.problem import pose
+from causalweave.expert.questions.orientation import ArrowQuestion
+from causalweave.methods.constraint_based import run_constraint_search
+from causalweave.methods.llm_cd.editable_graph import EditableGraph
+from causalweave.methods.llm_cd.steps import missed_rows, new_edges, unite
+from causalweave.methods.problem import load_problem
 from causalweave.options import Options
 from causalweave.progress import silent
 
@@ -41,14 +41,14 @@ def conditional_entropy(frame, given):
 
 def test_eq_8_takes_the_rows_that_the_parents_get_wrong():
     frame = MASKED.assign(y=MASKED["y"].where(MASKED.index > 4))
-    missed = missed_rows(pose(frame, Options(target="y", holdout=0)), "y", ["x"])
+    missed = missed_rows(load_problem(frame, Options(target="y", holdout=0)), "y", ["x"])
     assert missed.tolist() == (frame["y"].notna() & (frame["x"] != frame["y"])).tolist()
 
 
 def test_a_continuous_target_is_missed_where_its_error_is_above_the_root_mean_square():
     frame = linear_table("xy", 500)
     errors = frame["y"] - np.polyval(np.polyfit(frame["x"], frame["y"], 1), frame["x"])
-    missed = missed_rows(pose(frame, Options(target="y", holdout=0)), "y", ["x"])
+    missed = missed_rows(load_problem(frame, Options(target="y", holdout=0)), "y", ["x"])
     assert (missed == (errors.abs() > errors.std(ddof=0))).mean() > 0.99
 
 
@@ -71,8 +71,8 @@ def test_the_rounds_can_be_switched_off(options):
 
 def test_eq_9_earlier_rounds_win_over_an_arrow_that_would_close_a_cycle():
     names, known = list("abcd"), Knowledge()
-    union = Draft(names, known, [Edge("a", "b", round=1), Edge("b", "c", round=1)])
-    later = Draft(names, known, [Edge("c", "a"), Edge("c", "d"), Edge("d", "a"), Edge("b", "d", "---")])
+    union = EditableGraph(names, known, [Edge("a", "b", round=1), Edge("b", "c", round=1)])
+    later = EditableGraph(names, known, [Edge("c", "a"), Edge("c", "d"), Edge("d", "a"), Edge("b", "d", "---")])
     assert unite(union, later, 2, lambda a, b: a == "d") == ["c -> a", "d -> a"]
     assert {str(edge): edge.round for edge in union} == {"a --> b": 1, "b --> c": 1, "c --> d": 2, "b --- d": 2}
 
@@ -83,12 +83,12 @@ def test_an_edge_that_the_model_removed_does_not_come_back_and_is_not_asked_abou
     result = run(frame, model=expert)
     assert (len(result.record.rounds), result.graph.edge("y", "z")) == (2, None)
     assert "gained no parent" in result.record.stopped
-    assert [{question.a.name, question.b.name} for question in expert.asked(Amendment)].count({"y", "z"}) == 1
+    assert [{question.a.name, question.b.name} for question in expert.asked(ArrowQuestion)].count({"y", "z"}) == 1
 
 
 def test_a_later_edge_must_stand_given_the_set_that_parted_the_pair_at_first():
     def search(edges, **options):
-        return search_by_tests(pose(linear_table(edges, 2000), Options(method="pc", **options)), silent)
+        return run_constraint_search(load_problem(linear_table(edges, 2000), Options(method="pc", **options)), silent)
 
     first, settled = search("ab bc"), {frozenset("ab"), frozenset("bc")}
     shallow, changed = search("ab bc", depth=0), search("ab bc ac")

@@ -6,10 +6,10 @@ from scipy.stats import norm
 from truth import linear_table
 
 from causalweave import discover
-from causalweave.expert.questions.cycle import Cycle
-from causalweave.expert.questions.independence import Independence
-from causalweave.expert.questions.orientation import Amendment, Direction
-from causalweave.expert.questions.relevance import Relevance
+from causalweave.expert.questions.cycle import CycleQuestion
+from causalweave.expert.questions.independence import IndependenceQuestion
+from causalweave.expert.questions.orientation import ArrowQuestion, DirectionQuestion
+from causalweave.expert.questions.relevance import RelevanceQuestion
 
 FORK = linear_table("ac bc cd ef", 1500, seed=1)
 """PC finds a -> c <- b, c -> d and e - f."""
@@ -46,7 +46,7 @@ def test_eq_1_drops_what_scores_below_the_cut_and_keeps_the_unanswered(cut, drop
 
 
 def test_screening_keeps_the_target_and_the_ends_of_a_required_edge():
-    expert = Scripted(lambda question: "0" if isinstance(question, Relevance) else None)
+    expert = Scripted(lambda question: "0" if isinstance(question, RelevanceQuestion) else None)
     result = run(FORK, expert, knowledge={"required": [["e", "f"]]})
     assert (result.record.dropped, edges(result)) == (("a", "b", "d"), {"ef"})
 
@@ -71,7 +71,7 @@ def test_screening_may_leave_the_target_alone():
 def test_eq_2_gives_the_model_only_the_tests_within_sigma_of_alpha(p_value, answer, asked, linked):
     r, expert = correlation_for(p_value), saying({"Are a and b": answer})
     result = run(with_correlations([[1, r], [r, 1]]), expert, "b")
-    assert (bool(expert.asked(Independence)), bool(result.edges)) == (asked, linked)
+    assert (bool(expert.asked(IndependenceQuestion)), bool(result.edges)) == (asked, linked)
     assert bool(result.data_only.edges) == (p_value < 0.05)
     assert any(said.change for said in result.record.decisions) == (linked != (p_value < 0.05))
 
@@ -94,7 +94,7 @@ def test_eq_3_keeps_removes_reverses_and_directs_but_never_adds():
         "d --> c": "expert",
         "f --> e": "expert",
     }
-    assert (len(expert.asked(Amendment)), len(expert.asked(Direction))) == (3, 1)
+    assert (len(expert.asked(ArrowQuestion)), len(expert.asked(DirectionQuestion))) == (3, 1)
     changes = [said.change for said in result.record.decisions if said.step == "orientation"]
     assert changes == [None, "removed b -> c", "reversed c -> d", "oriented f -> e"]
     assert edges(result.data_only) == {"ac", "bc", "cd", "e-f"}
@@ -113,7 +113,7 @@ def test_the_gate_leaves_the_datas_verdict_where_uncertainty_is_above_omega(unce
 
 
 def test_the_knowledge_overrules_a_reversal_and_a_required_edge_is_not_asked_about():
-    expert = Scripted(lambda question: "reverse" if isinstance(question, Amendment) else None)
+    expert = Scripted(lambda question: "reverse" if isinstance(question, ArrowQuestion) else None)
     result = run(FORK, expert, knowledge={"required": [["a", "c"]], "forbidden": [["d", "c"]]})
     assert edges(result) == {"ac", "cb", "cd", "e-f"}
     assert {said.about: said.reason for said in result.record.decisions if said.answer} == {
@@ -149,14 +149,16 @@ def test_eq_4_breaks_a_cycle_as_the_model_says_or_else_at_its_weakest_edge(remed
 
 
 def test_a_path_against_the_tiers_is_a_cycle_too():
-    backwards = Scripted(lambda question: question.options[1] if isinstance(question, Direction) else None)
+    backwards = Scripted(lambda question: question.options[1] if isinstance(question, DirectionQuestion) else None)
     result = run(linear_table("ab bc cd", 1000, seed=1), backwards, knowledge={"tiers": [["a"], ["d"]]})
-    (cycle,) = backwards.asked(Cycle)
+    (cycle,) = backwards.asked(CycleQuestion)
     assert {(move.a.name, move.b.name) for move in cycle.moves} == {("d", "c"), ("c", "b"), ("b", "a")}
     assert len(result.edges) == 2
 
 
-@pytest.mark.parametrize(("step", "kinds"), [("screening", {Relevance}), ("orientation", {Amendment, Direction})])
+@pytest.mark.parametrize(
+    ("step", "kinds"), [("screening", {RelevanceQuestion}), ("orientation", {ArrowQuestion, DirectionQuestion})]
+)
 def test_a_step_that_is_switched_off_asks_nothing(step, kinds):
     asked = []
     for skip in (None, [step]):

@@ -3,9 +3,9 @@
 import pytest
 
 from causalweave.expert.questions.edge_type import EDGE_TYPES
-from causalweave.methods.beliefs import Histogram
 from causalweave.methods.nlpscm.histograms import counted, dynamic_threshold, entropy, passes, selection_score
 from causalweave.options import StudyOptions
+from causalweave.result.records import Histogram
 
 
 def test_eq_4_adds_each_answer_to_its_own_bin_of_the_earlier_histogram():

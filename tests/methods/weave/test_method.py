@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from truth import categorical_table, linear_table, named_edges, random_dag
 
 from causalweave import Knowledge, SimulatedExpert, discover
-from causalweave.bench.metrics import arrow_overlap
+from causalweave.bench.metrics import arrow_accuracy
 
 TRUE = named_edges(random_dag(24, 32, np.random.default_rng(2)))
 
@@ -87,7 +87,7 @@ def test_an_expert_that_always_abstains_changes_nothing(tmp_path):
 def test_a_good_expert_helps_and_is_measured():
     frame = linear_table(TRUE, 60, slope=0.6)
     result = discover(frame, model=SimulatedExpert(TRUE, accuracy=1.0))
-    assert arrow_overlap(result.dag, TRUE).f1 > arrow_overlap(discover(frame).dag, TRUE).f1 + 0.05
+    assert arrow_accuracy(result.dag, TRUE).f1 > arrow_accuracy(discover(frame).dag, TRUE).f1 + 0.05
     assert result.expert.reliability > 0.9
     assert result.expert.pairs_asked == frame.shape[1] * (frame.shape[1] - 1) / 2
 

@@ -14,13 +14,13 @@ from causalweave import SimulatedExpert
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.local.session import LocalExpert
 from causalweave.expert.questions import Answer
-from causalweave.expert.questions import Testimony as Said
-from causalweave.methods.hearing import PairAnswer
-from causalweave.methods.problem import pose
+from causalweave.expert.questions import Answers as Said
+from causalweave.methods.problem import load_problem
+from causalweave.methods.weave.pair_selection import SHORTLIST, WIDEST_SHOWN_WHOLE
 from causalweave.methods.weave.questioning import preview_questions, question_expert
-from causalweave.methods.weave.selection import SHORTLIST, WIDEST_SHOWN_WHOLE
 from causalweave.options import Options
 from causalweave.progress import silent
+from causalweave.result.expert_report import PairAnswer
 
 CHAIN = {("a", "b"), ("b", "c"), ("d", "c")}
 WIDE = [f"w{at:02}" for at in range(WIDEST_SHOWN_WHOLE + 10)]
@@ -28,7 +28,7 @@ WIDE = [f"w{at:02}" for at in range(WIDEST_SHOWN_WHOLE + 10)]
 
 def posed(columns, seen, **options):
     """The data is sure of the links that it has `seen`, and leaves their directions open."""
-    problem = pose(
+    problem = load_problem(
         pd.DataFrame(np.random.default_rng(0).normal(size=(70, len(columns))), columns=list(columns)),
         Options(**options),
     )

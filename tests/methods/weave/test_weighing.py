@@ -5,8 +5,8 @@ import pytest
 from truth import linear_table, named_edges, random_dag
 
 from causalweave import SimulatedExpert, discover, effect
-from causalweave.bench.metrics import arrow_overlap
-from causalweave.bench.simulated import simulated_table
+from causalweave.bench.metrics import arrow_accuracy
+from causalweave.bench.sources.simulated_tables import simulated_table
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 
@@ -106,7 +106,7 @@ def test_on_a_flawed_table_a_good_expert_helps_and_a_coin_is_set_aside():
     assert (coin.expert.set_aside, coin.graph) == (True, coin.data_only)
     assert coin.expert.beats_chance < 0.5 < 0.9 < good.expert.beats_chance
     assert not any(said.counted for said in coin.expert.answers)
-    assert arrow_overlap([(x.a, x.b) for x in good.edges if x.mark == "-->"], true).recall > 0.5
+    assert arrow_accuracy([(x.a, x.b) for x in good.edges if x.mark == "-->"], true).recall > 0.5
 
 
 def test_an_expert_that_goes_against_the_knowledge_loses_its_say_on_directions(misleading, tmp_path):

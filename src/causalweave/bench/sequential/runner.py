@@ -10,14 +10,12 @@ from statistics import fmean, pstdev
 import pandas as pd
 
 from causalweave.bench import metrics
-from causalweave.bench.hiding import choose_hidden, true_graph
-from causalweave.bench.networks import Network
+from causalweave.bench.baselines.context import BaselineContext
+from causalweave.bench.baselines.registry import BATCH_BASELINES
 from causalweave.bench.runner import expert_for
-from causalweave.bench.sequential.baselines import BATCH_BASELINES
-from causalweave.bench.sequential.batches import draw_batches
-from causalweave.bench.sequential.trial import Trial
 from causalweave.bench.sequential.variants import POOLED, Run
 from causalweave.bench.sid import sid_bounds, without_hidden_causes
+from causalweave.bench.sources.networks import Network, choose_hidden, draw_batches, true_graph
 from causalweave.errors import InputError
 from causalweave.graph.graph import Graph
 from causalweave.methods.discovery import discover
@@ -27,7 +25,7 @@ from causalweave.study.study import Study
 
 
 @dataclass(frozen=True)
-class Design:
+class SamplingDesign:
     """How the batches of a sample are drawn."""
 
     batches: int
@@ -55,9 +53,9 @@ class BatchScore:
 
 
 @dataclass(frozen=True)
-class RunScore:
+class SeriesScore:
     network: str
-    design: Design
+    design: SamplingDesign
     method: str
     expert: str | None
     variant: str
@@ -78,8 +76,8 @@ class _Step:
 
 
 def score_run(
-    network: Network, design: Design, seeds: Sequence[int], run: Run, progress: Progress = silent
-) -> RunScore:
+    network: Network, design: SamplingDesign, seeds: Sequence[int], run: Run, progress: Progress = silent
+) -> SeriesScore:
     """One series of batches for each seed, the same for every run. The model may also be `simulated:ACCURACY`."""
     if design.batches < 1 or design.rows < 1 or not seeds:
         raise InputError("A benchmark needs at least one batch, one row and one seed.")
@@ -99,7 +97,7 @@ def score_run(
             progress(stage, done * design.batches + step.number, len(seeds) * design.batches)
         seconds += time.perf_counter() - start
     scores = [_score(steps, truths, sid=not design.hide) for steps in zip(*series, strict=True)]
-    return RunScore(
+    return SeriesScore(
         network=network.name,
         design=design,
         method=run.baseline or run.options.method,
@@ -136,7 +134,7 @@ def _pooled(batches: list[pd.DataFrame], options: StudyOptions) -> Iterator[_Ste
 
 
 def _baseline(name: str, batches: list[pd.DataFrame], options: StudyOptions) -> Iterator[_Step]:
-    trial, before = Trial(batches, options.shared()), 0
+    trial, before = BaselineContext(batches, options.shared()), 0
     for number, graph in enumerate(BATCH_BASELINES[name](trial), start=1):
         yield _Step(number, graph, trial.questions - before)
         before = trial.questions
@@ -147,7 +145,7 @@ def _score(steps: Sequence[_Step], truths: Sequence[Graph], sid: bool) -> BatchS
     cases = list(zip(steps, truths, strict=True))
     shown = [metrics.compare(step.graph, true) for step, true in cases]
     bounds = [pair for step, true in cases if sid and (pair := _sid(step.graph, true))]
-    dags = [metrics.arrow_overlap(step.dag, metrics.arrows(true)).f1 for step, true in cases if step.dag is not None]
+    dags = [metrics.arrow_accuracy(step.dag, metrics.arrows(true)).f1 for step, true in cases if step.dag is not None]
     entropies = [step.entropy for step in steps if step.entropy is not None]
     return BatchScore(
         number=steps[0].number,

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from causalweave.bench.baselines import BASELINES
-from causalweave.bench.sequential.baselines import BATCH_BASELINES, DATA_ALONE
+from causalweave.bench.baselines.pc_based import BASELINES
+from causalweave.bench.baselines.registry import BATCH_BASELINES, DATA_ALONE
 from causalweave.errors import InputError, suggestion
 from causalweave.options import Options, StudyOptions
 

@@ -10,13 +10,11 @@ from itertools import count
 from threading import Event, Lock
 
 from causalweave.errors import ExpertError, InputError
-from causalweave.expert.backend import Deliver, Json
-from causalweave.expert.chat.clients import Client
+from causalweave.expert.backend import Deliver, Json, Usage
+from causalweave.expert.chat.client import Client
+from causalweave.expert.chat.costs import OWN_PRICE, Pricing, SpendingCap
 from causalweave.expert.chat.failures import Failure
-from causalweave.expert.chat.ledger import Ledger
-from causalweave.expert.chat.prices import OWN_PRICE, Tariff
 from causalweave.expert.chat.providers import OWN_KEY, Provider
-from causalweave.expert.usage import Usage
 
 RETRIES = 5
 """Times a request is repeated after a temporary failure, while the address may simply be wrong."""
@@ -52,12 +50,12 @@ class Endpoint:
 
     def __init__(self, provider: Provider, model: str, concurrency: int, max_cost: float | None = None) -> None:
         self.identity = [provider.base_url, model]
-        self.tariff, self.wasted = Tariff(model, provider.price_list), Usage()
+        self.pricing, self.wasted = Pricing(model, provider.price_list), Usage()
         self._provider, self._model, self._concurrency = provider, model, concurrency
         self._key = os.environ.get(provider.key_variable, "").strip()
-        self._ledger = None if max_cost is None else Ledger(max_cost)
+        self._ledger = None if max_cost is None else SpendingCap(max_cost)
         self._retries, self._counting = RETRIES, Lock()
-        if self._ledger and not self.tariff.known:
+        if self._ledger and not self.pricing.known:
             raise InputError(
                 f"--max-cost cannot be kept, since the price of {model} at {provider.host} is not known. Set "
                 f"{OWN_PRICE} to its dollars for a million tokens in and out, such as 2.5,10. Or cap the questions "
@@ -65,7 +63,7 @@ class Endpoint:
             )
 
     def usage(self, reply: Json) -> Usage:
-        return self.tariff.usage(reply)
+        return self.pricing.usage(reply)
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """After a failure or an interrupt nothing more is sent, and replies on their way are still delivered."""
@@ -114,7 +112,7 @@ class Endpoint:
         if self._ledger is None:
             return client.post(request)
         texts = [message["content"] for message in request["messages"]]
-        most, cost = self.tariff.most(texts, request[self._provider.cap_field]) or 0.0, None
+        most, cost = self.pricing.most(texts, request[self._provider.cap_field]) or 0.0, None
         self._ledger.hold(most)
         try:
             outcome = None if stopped.is_set() else client.post(request)

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from causalweave.expert.backend import Json
+from causalweave.expert import replies
+from causalweave.expert.backend import Json, Usage
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.chat.endpoint import Endpoint, RequestRefusedError, no_log_probabilities
 from causalweave.expert.chat.providers import OUTPUT_CAPS, Provider
-from causalweave.expert.questions import replies
-from causalweave.expert.questions.question import ProbabilityMode, Prompt, PromptSettings, Question, Said
+from causalweave.expert.question import AnswerT, ProbabilityMode, Prompt, PromptSettings, Question
 from causalweave.expert.session import CachedSession, Preview, Session
-from causalweave.expert.usage import Usage
 from causalweave.progress import Progress
 
 ATTEMPTS = 2
@@ -65,7 +64,7 @@ class ChatSession(CachedSession):
         prompts = question.for_chat(self.settings, mode).needs
         return [Preview("\n".join(message["content"] for message in x.messages), mode, cap) for x in prompts]
 
-    def _answer(self, questions: Sequence[Question[Said]], progress: Progress) -> list[Said | None]:
+    def _answer(self, questions: Sequence[Question[AnswerT]], progress: Progress) -> list[AnswerT | None]:
         plans = [question.for_chat(self.settings, self._form(question).mode) for question in questions]
         asked = [(question, prompt) for question, plan in zip(questions, plans, strict=True) for prompt in plan.needs]
         readings, answers = iter(self._gather(asked, progress)), []

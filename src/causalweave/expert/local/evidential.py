@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from causalweave.errors import InputError
-from causalweave.expert.questions.uncertainty import LARGEST_LEAD
+from causalweave.expert.uncertainty import LARGEST_LEAD
 
 FORMAT = 1
 MANIFEST = "finetune.json"

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from causalweave.errors import ExpertError, InputError, listing
-from causalweave.expert.backend import Deliver, Json
+from causalweave.expert.backend import Deliver, Json, Usage
 from causalweave.expert.local.evidential import evidence, padded, read_manifest, yes_over_no
-from causalweave.expert.usage import Usage
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _BATCH_TOKENS = {"cpu": 512, "cuda": 4096, "mps": 1024}

@@ -7,8 +7,8 @@ from typing import Any
 
 from causalweave.expert.backend import Backend
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.questions.choice import Choice
-from causalweave.expert.questions.question import PromptSettings, Question, Said
+from causalweave.expert.question import AnswerT, PromptSettings, Question
+from causalweave.expert.questions.choice import ChoiceQuestion
 from causalweave.expert.session import CachedSession, Preview, Session
 from causalweave.progress import Progress
 
@@ -40,10 +40,10 @@ class LocalSession(CachedSession):
         parts = [part for request in (plan.needs if plan else ()) for part in request.items()]
         return [Preview("\n".join([f"Score these {kind}:", *texts])) for kind, texts in parts]
 
-    def _answer(self, questions: Sequence[Question[Said]], progress: Progress) -> list[Said | None]:
+    def _answer(self, questions: Sequence[Question[AnswerT]], progress: Progress) -> list[AnswerT | None]:
         plans = [plan for question in questions if (plan := question.for_local(self.settings, self._tuned))]
         requests = [(request, 0) for plan in plans for request in plan.needs]
-        if self._tuned and any(isinstance(question, Choice) for question in questions):
+        if self._tuned and any(isinstance(question, ChoiceQuestion) for question in questions):
             self.way = "evidence"
         self._notices |= {plan.notice: plan.notice for plan in plans}
         replies = iter(self.fetch(requests, progress))

@@ -12,14 +12,12 @@ import numpy as np
 
 from causalweave.arrays import Floats
 from causalweave.expert.backend import Json
-from causalweave.expert.questions.claims import Claim, as_prompts
-from causalweave.expert.questions.contrasts import Contrast
-from causalweave.expert.questions.question import Pair, Plan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
-from causalweave.expert.questions.replies import option_weights
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.uncertainty import LARGEST_LEAD, Judgement, black_box, stated, white_box
-from causalweave.expert.questions.verdicts import Answer, Verdict
-from causalweave.expert.questions.wording import messages, reply_form
+from causalweave.expert.prompts import messages, reply_form
+from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject
+from causalweave.expert.replies import option_weights
+from causalweave.expert.statements import Claim, LikelihoodContrast, as_prompts
+from causalweave.expert.uncertainty import LARGEST_LEAD, Judgement, black_box, stated, white_box
+from causalweave.expert.verdicts import Answer, SimulatedTruth, Verdict
 
 RAIN, WET = Subject("rain", "rainfall today"), Subject("wet", "wet streets")
 SUN, CROP = Subject("sun", "hours of sunshine"), Subject("crop", "the size of the harvest")
@@ -27,7 +25,7 @@ DICE, PRICE = Subject("dice", "the roll of a die"), Subject("price", "the price 
 """The variables of the worked examples."""
 
 
-class Choice(Question[Judgement]):
+class ChoiceQuestion(Question[Judgement]):
     topic, multiple_choice, sampled = "LLM-CD's steps", True, True
     by_verdict: ClassVar[Mapping[Verdict, int]] = {}
     """The option that each verdict on the pair amounts to. Any other verdict is an abstention."""
@@ -41,11 +39,11 @@ class Choice(Question[Judgement]):
         """The lines of the question, and the text of each option."""
 
     @abstractmethod
-    def examples(self) -> Sequence[tuple["Choice", int]]:
+    def examples(self) -> Sequence[tuple["ChoiceQuestion", int]]:
         """Worked examples, and each one's right option."""
 
     @abstractmethod
-    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+    def contrasts(self, settings: PromptSettings) -> list[LikelihoodContrast]:
         """What a local model scores."""
 
     def logits(self, values: list[float]) -> Sequence[float]:
@@ -56,7 +54,7 @@ class Choice(Question[Judgement]):
         """One for each option, or none: a fine-tuned model is confidently wrong about anything but claims of cause."""
         return []
 
-    def truth(self, simulation: Simulation) -> int | None:
+    def truth(self, simulation: SimulatedTruth) -> int | None:
         """The right option, where no verdict on a pair gives it."""
         return None
 
@@ -71,7 +69,7 @@ class Choice(Question[Judgement]):
         """The evidence is exp(lead) - 1. With two options, the Dirichlet's mean is then the softmax of the logits."""
         return white_box(np.expm1(np.clip(leads, 0, LARGEST_LEAD)))
 
-    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, Judgement]:
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, Judgement]:
         """It is put several times, for Eq. 13. One reply always agrees with itself, so it cannot stand for several."""
         examples = [shot._solved(right, settings.verb, mode) for shot, right in self.examples()[: settings.shots]]
         prompts = [
@@ -82,12 +80,14 @@ class Choice(Question[Judgement]):
             )
             for repeat in range(settings.repeats)
         ]
-        return Plan(prompts, self.from_replies, least=min(2, settings.repeats))
+        return AnswerPlan(prompts, self.from_replies, least=min(2, settings.repeats))
 
-    def for_local(self, settings: PromptSettings, tuned: bool) -> Plan[Json, Judgement]:
+    def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, Judgement]:
         """One request, and Eq. 12. The model is not sampled, so its wordings stand in for repeats."""
         if tuned and (claims := self.claims()):
-            return Plan([{"prompts": [text for x in claims for text in as_prompts(x, settings)]}], self._from_evidence)
+            return AnswerPlan(
+                [{"prompts": [text for x in claims for text in as_prompts(x, settings)]}], self._from_evidence
+            )
         contrasts = self.contrasts(settings)
         statements = list(dict.fromkeys(text for contrast in contrasts for text in contrast.weights))
 
@@ -96,12 +96,14 @@ class Choice(Question[Judgement]):
             logits = np.array(self.logits([contrast.value(scores) for contrast in contrasts]))
             return self.from_leads(logits - np.sort(logits)[-2])
 
-        return Plan([{"statements": statements}], conclude)
+        return AnswerPlan([{"statements": statements}], conclude)
 
-    def for_pairs(self, settings: PromptSettings, simulation: Simulation | None) -> Plan[Pair, Judgement] | None:
+    def for_pairs(
+        self, settings: PromptSettings, simulation: SimulatedTruth | None
+    ) -> AnswerPlan[Pair, Judgement] | None:
         if self.by_verdict:
-            return Plan(self.pairs, lambda answers: self._from_answer(answers[0]))
-        return Plan((), lambda _: self._simulated(simulation)) if simulation else None
+            return AnswerPlan(self.pairs, lambda answers: self._from_answer(answers[0]))
+        return AnswerPlan((), lambda _: self._simulated(simulation)) if simulation else None
 
     def complaint(self, unread: int, asked: int) -> str:
         return f"{unread:,} questions got too few readable replies, so the data decided them."
@@ -127,7 +129,7 @@ class Choice(Question[Judgement]):
         known = self.by_verdict
         return stated(known[answer.verdict], answer.probability) if answer and answer.verdict in known else None
 
-    def _simulated(self, simulation: Simulation) -> Judgement | None:
+    def _simulated(self, simulation: SimulatedTruth) -> Judgement | None:
         rng = random.Random(repr((simulation.seed, str(self))))
         choice = self.truth(simulation) if rng.random() < simulation.accuracy else rng.randrange(len(self.options))
         return None if choice is None else stated(choice, 1.0)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from causalweave.expert.questions.question import Subject
-from causalweave.expert.questions.structured import json_values, plain_keys, unfenced, words
+from causalweave.expert.question import Subject
+from causalweave.expert.replies import json_values, plain_keys, unfenced, words
 
 _LEAST = 0.1
 """A column less likely than this need not be named, so an unknown name with less can be passed over."""

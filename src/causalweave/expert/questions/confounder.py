@@ -7,13 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from causalweave.expert.backend import Json
-from causalweave.expert.questions.contrasts import causing, causing_strangers, each_scored
-from causalweave.expert.questions.draws import draw
+from causalweave.expert.prompts import messages, named
+from causalweave.expert.question import AnswerPlan, ProbabilityMode, Prompt, PromptSettings, Question, Subject, draw
 from causalweave.expert.questions.edge_type import in_turn, pair_in_graph
-from causalweave.expert.questions.question import Plan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
-from causalweave.expert.questions.replies import finished_text
-from causalweave.expert.questions.structured import json_values, unfenced, words
-from causalweave.expert.questions.wording import messages, named
+from causalweave.expert.replies import finished_text, json_values, unfenced, words
+from causalweave.expert.statements import causing, causing_strangers, each_scored
 from causalweave.graph.graph import Edge
 
 _NO_CANDIDATES = "A local model cannot name a confounder by itself. Give it some candidates with --confounders FILE."
@@ -44,7 +42,7 @@ class ConfounderQuestion(Question[str]):
     """The user's. Where there are any, the answer is one of their names."""
     topic = "confounders"
 
-    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, str]:
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, str]:
         lines = pair_in_graph(*in_turn(self.a, self.b, self.sample), self.graph)
         lines.append("Something that is not a column of the table seems to cause both X and Y.")
         if self.candidates:
@@ -55,12 +53,12 @@ class ConfounderQuestion(Question[str]):
             asked = "What is it? Reply with its name, in four words at most, and nothing else."
             lines.append(f"{asked} If you cannot tell, reply: unknown")
         prompt = Prompt(messages(settings.context, lines), lambda x: read_name(finished_text(x), self), self.sample)
-        return Plan([prompt], lambda read: read[0] or None)
+        return AnswerPlan([prompt], lambda read: read[0] or None)
 
-    def for_local(self, settings: PromptSettings, tuned: bool) -> Plan[Json, str]:
+    def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, str]:
         """A candidate's logit is how much likelier it is to cause each of the two than to cause a stranger."""
         if not self.candidates:
-            return Plan((), lambda _: None, notice=_NO_CANDIDATES)
+            return AnswerPlan((), lambda _: None, notice=_NO_CANDIDATES)
 
         def drawn(values: list[float]) -> str | None:
             each = iter(values)

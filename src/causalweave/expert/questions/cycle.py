@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from causalweave.expert.questions.choice import CROP, PRICE, RAIN, SUN, WET, Choice
-from causalweave.expert.questions.claims import Claim
-from causalweave.expert.questions.contrasts import Contrast, direction, link
-from causalweave.expert.questions.question import PromptSettings, Subject
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.wording import labelled
+from causalweave.expert.prompts import labelled
+from causalweave.expert.question import PromptSettings, Subject
+from causalweave.expert.questions.choice import CROP, PRICE, RAIN, SUN, WET, ChoiceQuestion
+from causalweave.expert.statements import Claim, LikelihoodContrast, direction, link
+from causalweave.expert.verdicts import SimulatedTruth
 
 MOST_OPTIONS = 12
 
 
 @dataclass(frozen=True)
-class Move:
+class CycleBreak:
     """One way to break a cycle at its edge a → b."""
 
     action: Literal["remove", "reverse"]
@@ -23,11 +22,11 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Cycle(Choice):
+class CycleQuestion(ChoiceQuestion):
     """Each member of the ring leads to the next, and the last to the first."""
 
     ring: tuple[Subject, ...]
-    moves: tuple[Move, ...]
+    moves: tuple[CycleBreak, ...]
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -51,13 +50,16 @@ class Cycle(Choice):
         ]
         return [*labelled({name: x for x, name in names.items()}), f"{asked} Which one change is right?"], options
 
-    def examples(self) -> list[tuple[Choice, int]]:
+    def examples(self) -> list[tuple[ChoiceQuestion, int]]:
         return [
-            (Cycle((SUN, CROP, PRICE), (Move("remove", SUN, CROP), Move("remove", PRICE, SUN))), 1),
-            (Cycle((WET, RAIN, CROP), (Move("reverse", WET, RAIN), Move("reverse", RAIN, CROP))), 0),
+            (CycleQuestion((SUN, CROP, PRICE), (CycleBreak("remove", SUN, CROP), CycleBreak("remove", PRICE, SUN))), 1),
+            (
+                CycleQuestion((WET, RAIN, CROP), (CycleBreak("reverse", WET, RAIN), CycleBreak("reverse", RAIN, CROP))),
+                0,
+            ),
         ]
 
-    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+    def contrasts(self, settings: PromptSettings) -> list[LikelihoodContrast]:
         return [link(x.a, x.b) if x.action == "remove" else direction(x.a, x.b, settings) for x in self.moves]
 
     def logits(self, values: list[float]) -> list[float]:
@@ -66,7 +68,7 @@ class Cycle(Choice):
     def claims(self) -> list[Claim]:
         return [Claim("unlinked", x.a, x.b) if x.action == "remove" else Claim("causes", x.b, x.a) for x in self.moves]
 
-    def truth(self, simulation: Simulation) -> int | None:
+    def truth(self, simulation: SimulatedTruth) -> int | None:
         """The first move that undoes a false arrow in the right way."""
         for position, move in enumerate(self.moves):
             a, b = move.a.name, move.b.name

@@ -8,13 +8,21 @@ from typing import Literal, TypeAlias, get_args
 import networkx as nx
 
 from causalweave.expert.backend import Json
-from causalweave.expert.questions.contrasts import direction, each_scored, link
-from causalweave.expert.questions.draws import by_name, draw
-from causalweave.expert.questions.question import Pair, Plan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
-from causalweave.expert.questions.replies import option_weights
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.verdicts import Answer, Verdict
-from causalweave.expert.questions.wording import labelled, messages, quote, reply_form
+from causalweave.expert.prompts import labelled, messages, quote, reply_form
+from causalweave.expert.question import (
+    AnswerPlan,
+    Pair,
+    ProbabilityMode,
+    Prompt,
+    PromptSettings,
+    Question,
+    Subject,
+    by_name,
+    draw,
+)
+from causalweave.expert.replies import option_weights
+from causalweave.expert.statements import direction, each_scored, link
+from causalweave.expert.verdicts import Answer, SimulatedTruth, Verdict
 from causalweave.graph.graph import Edge
 
 EdgeType: TypeAlias = Literal["-->", "<--", "<->", "o->", "<-o", "o-o", "---", "none"]
@@ -53,7 +61,7 @@ class EdgeQuestion(Question[EdgeType]):
     """The graph so far."""
     topic, multiple_choice = "edges", True
 
-    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, EdgeType]:
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, EdgeType]:
         """Every sample is a request of its own, and the type is drawn from the reply's probabilities."""
         x, y = in_turn(self.a, self.b, self.sample)
         options = [f"{letter}. {_MEANINGS[kind]}" for letter, kind in LETTERS.items()]
@@ -61,12 +69,14 @@ class EdgeQuestion(Question[EdgeType]):
         prompt = Prompt(
             messages(settings.context, lines), lambda reply: option_weights(reply, "".join(LETTERS), mode), self.sample
         )
-        return Plan([prompt], lambda read: _turned(LETTERS[draw(read[0], settings.seed, x, y, self.sample)], x, self.a))
+        return AnswerPlan(
+            [prompt], lambda read: _turned(LETTERS[draw(read[0], settings.seed, x, y, self.sample)], x, self.a)
+        )
 
-    def for_local(self, settings: PromptSettings, tuned: bool) -> Plan[Json, EdgeType]:
+    def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, EdgeType]:
         return scored_sample(self.a, self.b, self.sample, settings)
 
-    def for_pairs(self, settings: PromptSettings, simulation: Simulation | None) -> Plan[Pair, EdgeType]:
+    def for_pairs(self, settings: PromptSettings, simulation: SimulatedTruth | None) -> AnswerPlan[Pair, EdgeType]:
         return looked_up_sample(self.a, self.b, self.sample, settings, simulation)
 
 
@@ -75,7 +85,7 @@ def mirrored(kind: EdgeType) -> EdgeType:
     return _MIRRORED.get(kind, kind)
 
 
-def scored_sample(a: Subject, b: Subject, sample: int | str, settings: PromptSettings) -> Plan[Json, EdgeType]:
+def scored_sample(a: Subject, b: Subject, sample: int | str, settings: PromptSettings) -> AnswerPlan[Json, EdgeType]:
     """A local model is not shown the graph, so one scoring of a pair serves all of its samples."""
     pair = by_name(a, b)
 
@@ -97,8 +107,8 @@ def scored_sample(a: Subject, b: Subject, sample: int | str, settings: PromptSet
 
 
 def looked_up_sample(
-    a: Subject, b: Subject, sample: int | str, settings: PromptSettings, simulation: Simulation | None
-) -> Plan[Pair, EdgeType]:
+    a: Subject, b: Subject, sample: int | str, settings: PromptSettings, simulation: SimulatedTruth | None
+) -> AnswerPlan[Pair, EdgeType]:
     """The verdict on the pair, with its probability, or else `o-o`."""
     (x, y), seed = by_name(a, b), settings.seed
 
@@ -111,7 +121,7 @@ def looked_up_sample(
         chances: Mapping[EdgeType, float] = {kind: answer.probability, "o-o": 1 - answer.probability}
         return kind if kind == "o-o" else _turned(draw(chances, seed, a, b, sample), x, a)
 
-    return Plan([(x, y)], drawn)
+    return AnswerPlan([(x, y)], drawn)
 
 
 def in_turn(a: Subject, b: Subject, sample: int) -> Pair:

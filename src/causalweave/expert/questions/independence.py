@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from causalweave.expert.questions.choice import CROP, DICE, PRICE, RAIN, SUN, WET, Choice
-from causalweave.expert.questions.contrasts import Contrast, link
-from causalweave.expert.questions.question import PromptSettings, Subject
-from causalweave.expert.questions.wording import labelled, named
+from causalweave.expert.prompts import labelled, named
+from causalweave.expert.question import PromptSettings, Subject
+from causalweave.expert.questions.choice import CROP, DICE, PRICE, RAIN, SUN, WET, ChoiceQuestion
+from causalweave.expert.statements import LikelihoodContrast, link
 
 
 @dataclass(frozen=True)
-class Independence(Choice):
+class IndependenceQuestion(ChoiceQuestion):
     a: Subject
     b: Subject
     given: tuple[Subject, ...] = ()
@@ -27,8 +27,8 @@ class Independence(Choice):
         lead = [*labelled({"X": self.a, "Y": self.b}), *held, f"Does knowing X tell you anything about Y{among}?"]
         return lead, ["No: they are independent.", "Yes: they are dependent."]
 
-    def examples(self) -> list[tuple[Choice, int]]:
-        return [(Independence(SUN, PRICE, (CROP,)), 0), (Independence(RAIN, WET, (DICE,)), 1)]
+    def examples(self) -> list[tuple[ChoiceQuestion, int]]:
+        return [(IndependenceQuestion(SUN, PRICE, (CROP,)), 0), (IndependenceQuestion(RAIN, WET, (DICE,)), 1)]
 
-    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+    def contrasts(self, settings: PromptSettings) -> list[LikelihoodContrast]:
         return [link(self.a, self.b, self.given)]

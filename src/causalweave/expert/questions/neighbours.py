@@ -7,26 +7,26 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from causalweave.expert.backend import Json
-from causalweave.expert.questions.column_list import list_form, numbered, read_columns
-from causalweave.expert.questions.draws import by_name, shuffled
-from causalweave.expert.questions.pair import PairQuestion
-from causalweave.expert.questions.question import (
+from causalweave.expert.prompts import labelled, messages
+from causalweave.expert.question import (
+    AnswerPlan,
     Pair,
-    Plan,
     ProbabilityMode,
     Prompt,
     PromptSettings,
     Question,
     Subject,
+    by_name,
     joined,
+    shuffled,
 )
-from causalweave.expert.questions.replies import finished_text
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.verdicts import Answer
-from causalweave.expert.questions.wording import labelled, messages
+from causalweave.expert.questions.column_list import list_form, numbered, read_columns
+from causalweave.expert.questions.pair import PairQuestion
+from causalweave.expert.replies import finished_text
+from causalweave.expert.verdicts import Answer, SimulatedTruth
 
 Role: TypeAlias = Literal["causes", "effects"]
-Named: TypeAlias = Mapping[str, float]
+ColumnProbabilities: TypeAlias = Mapping[str, float]
 """The columns that an answer names. A chat model gives the rest next to no probability."""
 Arrow: TypeAlias = tuple[str, str]
 _ASKED = {
@@ -39,20 +39,22 @@ _DIRECT = (
 )
 
 
-class ColumnsQuestion(Question[Named]):
+class ColumnListQuestion(Question[ColumnProbabilities]):
     """Its answer is a list of columns. An expert that writes no lists answers it from its arrows on `pairs`."""
 
     @abstractmethod
-    def from_arrows(self, arrows: Mapping[Arrow, float]) -> Named: ...
+    def from_arrows(self, arrows: Mapping[Arrow, float]) -> ColumnProbabilities: ...
 
-    def for_local(self, settings: PromptSettings, tuned: bool) -> Plan[Json, Named]:
+    def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, ColumnProbabilities]:
         questions = [PairQuestion(*by_name(*pair), settings.context) for pair in self.pairs]
         return joined([question.for_local(settings, tuned) for question in questions], self._from_answers)
 
-    def for_pairs(self, settings: PromptSettings, simulation: Simulation | None) -> Plan[Pair, Named]:
-        return Plan([by_name(*pair) for pair in self.pairs], self._from_answers)
+    def for_pairs(
+        self, settings: PromptSettings, simulation: SimulatedTruth | None
+    ) -> AnswerPlan[Pair, ColumnProbabilities]:
+        return AnswerPlan([by_name(*pair) for pair in self.pairs], self._from_answers)
 
-    def _from_answers(self, answers: list[Answer | None]) -> Named | None:
+    def _from_answers(self, answers: list[Answer | None]) -> ColumnProbabilities | None:
         arrows = {
             (a.name, b.name) if answer.verdict == "a->b" else (b.name, a.name): answer.probability
             for (a, b), answer in zip((by_name(*pair) for pair in self.pairs), answers, strict=True)
@@ -62,7 +64,7 @@ class ColumnsQuestion(Question[Named]):
 
 
 @dataclass(frozen=True)
-class Neighbours(ColumnsQuestion):
+class NeighboursQuestion(ColumnListQuestion):
     subject: Subject
     others: tuple[Subject, ...]
     role: Role = "causes"
@@ -78,7 +80,7 @@ class Neighbours(ColumnsQuestion):
     def pairs(self) -> list[Pair]:
         return [(self.subject, other) for other in self.others]
 
-    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, Named]:
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, ColumnProbabilities]:
         order = shuffled(self.others, settings.seed, self.subject.name, self.role, self.sample // 2)
         shown = numbered(order[:: -1 if self.sample % 2 else 1], self.subject)
         lines = [*labelled({"X": self.subject}), "The table's other columns, in no particular order:", *labelled(shown)]
@@ -87,9 +89,9 @@ class Neighbours(ColumnsQuestion):
         prompt = Prompt(
             asked, lambda reply: read_columns(finished_text(reply), self.role, shown, self.subject), self.sample
         )
-        return Plan([prompt], lambda read: read[0])
+        return AnswerPlan([prompt], lambda read: read[0])
 
-    def from_arrows(self, arrows: Mapping[Arrow, float]) -> Named:
+    def from_arrows(self, arrows: Mapping[Arrow, float]) -> ColumnProbabilities:
         end = int(self.role == "causes")
         return {arrow[1 - end]: sure for arrow, sure in arrows.items() if arrow[end] == self.subject.name}
 

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from causalweave.expert.questions.choice import CROP, DICE, RAIN, SUN, WET, Choice
-from causalweave.expert.questions.claims import Claim
-from causalweave.expert.questions.contrasts import Contrast, direction, link
-from causalweave.expert.questions.question import PromptSettings, Subject
-from causalweave.expert.questions.wording import labelled
+from causalweave.expert.prompts import labelled
+from causalweave.expert.question import PromptSettings, Subject
+from causalweave.expert.questions.choice import CROP, DICE, RAIN, SUN, WET, ChoiceQuestion
+from causalweave.expert.statements import Claim, LikelihoodContrast, direction, link
 
 
 @dataclass(frozen=True)
-class Amendment(Choice):
+class ArrowQuestion(ChoiceQuestion):
     """The data has a → b."""
 
     a: Subject
@@ -27,10 +26,10 @@ class Amendment(Choice):
         keep, reverse = f"Keep it: X directly {verb} Y.", f"Reverse it: Y directly {verb} X."
         return [*labelled({"X": self.a, "Y": self.b}), asked], [keep, "Remove it: there is no direct link.", reverse]
 
-    def examples(self) -> list[tuple[Choice, int]]:
-        return [(Amendment(RAIN, WET), 0), (Amendment(DICE, CROP), 1)]
+    def examples(self) -> list[tuple[ChoiceQuestion, int]]:
+        return [(ArrowQuestion(RAIN, WET), 0), (ArrowQuestion(DICE, CROP), 1)]
 
-    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+    def contrasts(self, settings: PromptSettings) -> list[LikelihoodContrast]:
         return [link(self.a, self.b), direction(self.a, self.b, settings)]
 
     def logits(self, values: list[float]) -> list[float]:
@@ -42,7 +41,7 @@ class Amendment(Choice):
 
 
 @dataclass(frozen=True)
-class Direction(Choice):
+class DirectionQuestion(ChoiceQuestion):
     """The data links a and b, and leaves the direction open."""
 
     a: Subject
@@ -60,10 +59,10 @@ class Direction(Choice):
         asked = "An analysis of the rows found a direct link between them. Which way?"
         return [*labelled({"X": self.a, "Y": self.b}), asked], [f"X directly {verb} Y.", f"Y directly {verb} X."]
 
-    def examples(self) -> list[tuple[Choice, int]]:
-        return [(Direction(RAIN, WET), 0), (Direction(CROP, SUN), 1)]
+    def examples(self) -> list[tuple[ChoiceQuestion, int]]:
+        return [(DirectionQuestion(RAIN, WET), 0), (DirectionQuestion(CROP, SUN), 1)]
 
-    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+    def contrasts(self, settings: PromptSettings) -> list[LikelihoodContrast]:
         return [direction(self.a, self.b, settings)]
 
     def logits(self, values: list[float]) -> list[float]:

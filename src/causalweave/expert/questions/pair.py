@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
+from causalweave.expert import replies
 from causalweave.expert.backend import Json
-from causalweave.expert.questions import replies
-from causalweave.expert.questions.contrasts import cause_statements
-from causalweave.expert.questions.question import Pair, Plan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.verdicts import Answer, Opinion, Verdict, pool, reverse
-from causalweave.expert.questions.wording import labelled, messages, reply_form
+from causalweave.expert.prompts import labelled, messages, reply_form
+from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject
+from causalweave.expert.statements import cause_statements
+from causalweave.expert.verdicts import Answer, Opinion, SimulatedTruth, Verdict, pool, reverse
 
 LETTERS: dict[str, Verdict] = {"A": "a->b", "B": "b->a", "C": "none", "D": "hidden", "E": "unsure"}
 _OPTIONS = """Which is true?
@@ -33,23 +32,23 @@ class PairQuestion(Question[Answer]):
     def reversed(self) -> "PairQuestion":
         return PairQuestion(self.b, self.a, self.context)
 
-    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, Answer]:
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, Answer]:
         """One order alone would carry the model's leaning towards the first option."""
         prompts = [pair_prompt(x.a, x.b, self.context, mode) for x in (self, self.reversed())]
-        return Plan(prompts, lambda both: pool([both[0], reverse(both[1])]))
+        return AnswerPlan(prompts, lambda both: pool([both[0], reverse(both[1])]))
 
-    def for_local(self, settings: PromptSettings, tuned: bool) -> Plan[Json, Answer]:
+    def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, Answer]:
         """Small models answer multiple choice at chance, but find "smoking causes cancer" likelier than its reverse.
 
         So one request scores every phrasing in both directions, and the answer never denies an edge.
         """
         forward, backward = (cause_statements(x.a, x.b, PromptSettings(self.context)) for x in (self, self.reversed()))
-        return Plan(
+        return AnswerPlan(
             [{"statements": [text for both in zip(forward, backward, strict=True) for text in both]}], _likelier
         )
 
-    def for_pairs(self, settings: PromptSettings, simulation: Simulation | None) -> Plan[Pair, Answer]:
-        return Plan(self.pairs, lambda answers: answers[0])
+    def for_pairs(self, settings: PromptSettings, simulation: SimulatedTruth | None) -> AnswerPlan[Pair, Answer]:
+        return AnswerPlan(self.pairs, lambda answers: answers[0])
 
 
 def pair_prompt(x: Subject, y: Subject, context: str, mode: ProbabilityMode, further: Sequence[str] = ()) -> Prompt:

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from causalweave.expert.questions.question import Plan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
-from causalweave.expert.questions.replies import finished_text
-from causalweave.expert.questions.structured import json_values, plain_keys
-from causalweave.expert.questions.wording import labelled, messages, named
+from causalweave.expert.prompts import labelled, messages, named
+from causalweave.expert.question import AnswerPlan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
+from causalweave.expert.replies import finished_text, json_values, plain_keys
 
 _LARGEST = 1e100
 """Beyond this, a variance's products overflow."""
@@ -16,7 +15,7 @@ _SD = ("sd", "std", "stdev", "stddev", "standarddeviation", "sigma")
 
 
 @dataclass(frozen=True)
-class Belief:
+class LatentPrior:
     mean: float
     sd: float
     correlations: tuple[float | None, ...]
@@ -24,7 +23,7 @@ class Belief:
 
 
 @dataclass(frozen=True)
-class PriorQuestion(Question[Belief]):
+class PriorQuestion(Question[LatentPrior]):
     latent: Subject
     children: tuple[Subject, ...]
     topic = "priors"
@@ -33,7 +32,7 @@ class PriorQuestion(Question[Belief]):
     def about(self) -> tuple[Subject, ...]:
         return self.children
 
-    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, Belief]:
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, LatentPrior]:
         children = {f"V{number}": child for number, child in enumerate(self.children, start=1)}
         form = ", ".join(f'"{label}": NUMBER' for label in children)
         lines = [
@@ -44,11 +43,11 @@ class PriorQuestion(Question[Belief]):
             "Reply with one JSON object and nothing else, in this form: "
             f'{{"mean": NUMBER, "sd": NUMBER, "correlations": {{{form}}}}}',
         ]
-        prompt = Prompt(messages(settings.context, lines), lambda reply: read_belief(finished_text(reply), children))
-        return Plan([prompt], lambda read: read[0])
+        prompt = Prompt(messages(settings.context, lines), lambda reply: read_prior(finished_text(reply), children))
+        return AnswerPlan([prompt], lambda read: read[0])
 
 
-def read_belief(text: str, children: Mapping[str, Subject]) -> Belief | None:
+def read_prior(text: str, children: Mapping[str, Subject]) -> LatentPrior | None:
     """`children` are by their labels in the prompt. A correlation that is missing or impossible is None."""
     objects = (plain_keys(value) for value in json_values(text) if isinstance(value, dict))
     fields = next((fields for fields in objects if "mean" in fields), {})
@@ -63,7 +62,7 @@ def read_belief(text: str, children: Mapping[str, Subject]) -> Belief | None:
         given = [by_label.get(label.casefold(), by_name.get(one.name.casefold())) for label, one in children.items()]
     given = given if isinstance(given, list) else [given]
     numbers = map(_number, given if len(given) == len(children) else [None] * len(children))
-    return Belief(mean, sd, tuple(rho if rho is not None and abs(rho) <= 1 else None for rho in numbers))
+    return LatentPrior(mean, sd, tuple(rho if rho is not None and abs(rho) <= 1 else None for rho in numbers))
 
 
 def _number(value: Any) -> float | None:

@@ -6,12 +6,12 @@ import networkx as nx
 import numpy as np
 
 from causalweave.arrays import Floats
-from causalweave.expert.questions.choice import CROP, DICE, RAIN, WET, Choice
-from causalweave.expert.questions.contrasts import Contrast, link
-from causalweave.expert.questions.question import PromptSettings, Subject
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.uncertainty import Judgement, black_box
-from causalweave.expert.questions.wording import labelled
+from causalweave.expert.prompts import labelled
+from causalweave.expert.question import PromptSettings, Subject
+from causalweave.expert.questions.choice import CROP, DICE, RAIN, WET, ChoiceQuestion
+from causalweave.expert.statements import LikelihoodContrast, link
+from causalweave.expert.uncertainty import Judgement, black_box
+from causalweave.expert.verdicts import SimulatedTruth
 
 _SCALE = (
     "X has nothing to do with Y.",
@@ -24,7 +24,7 @@ _SCALE = (
 
 
 @dataclass(frozen=True)
-class Relevance(Choice):
+class RelevanceQuestion(ChoiceQuestion):
     """b is the target. What counts is on which side of `cut` the score falls."""
 
     a: Subject
@@ -39,8 +39,8 @@ class Relevance(Choice):
         lead = [*labelled({"X": self.a, "Y": self.b}), "How relevant is X to the outcome Y?"]
         return lead, [step.format(verb=verb) for step in _SCALE]
 
-    def examples(self) -> list[tuple[Choice, int]]:
-        return [(Relevance(RAIN, WET, 3), 5), (Relevance(DICE, CROP, 3), 0)]
+    def examples(self) -> list[tuple[ChoiceQuestion, int]]:
+        return [(RelevanceQuestion(RAIN, WET, 3), 5), (RelevanceQuestion(DICE, CROP, 3), 0)]
 
     def labels(self, repeat: int) -> str:
         return "".join(self.options)
@@ -50,14 +50,14 @@ class Relevance(Choice):
         judgement = black_box([[opinion[: self.cut].sum(), opinion[self.cut :].sum()] for opinion in opinions])
         return judgement and replace(judgement, choice=int(np.searchsorted(np.mean(opinions, axis=0).cumsum(), 0.5)))
 
-    def contrasts(self, settings: PromptSettings) -> list[Contrast]:
+    def contrasts(self, settings: PromptSettings) -> list[LikelihoodContrast]:
         return [link(self.a, self.b)]
 
     def from_leads(self, leads: Floats) -> Judgement | None:
         said = super().from_leads(leads)
         return said and replace(said, choice=round(5 * (said.confidence if said.choice else 1 - said.confidence)))
 
-    def truth(self, simulation: Simulation) -> int:
+    def truth(self, simulation: SimulatedTruth) -> int:
         """6 less the distance from the target."""
         skeleton = nx.Graph(list(simulation.edges))
         skeleton.add_node(self.b.name)

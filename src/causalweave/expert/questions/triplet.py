@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import networkx as nx
 
 from causalweave.expert.backend import Json
-from causalweave.expert.questions.edge_type import EdgeType, looked_up_sample, scored_sample
-from causalweave.expert.questions.question import (
+from causalweave.expert.prompts import labelled, messages
+from causalweave.expert.question import (
+    AnswerPlan,
     Pair,
-    Plan,
     ProbabilityMode,
     Prompt,
     PromptSettings,
@@ -20,10 +20,9 @@ from causalweave.expert.questions.question import (
     Subject,
     joined,
 )
-from causalweave.expert.questions.replies import finished_text
-from causalweave.expert.questions.simulation import Simulation
-from causalweave.expert.questions.structured import json_values, plain_keys, unfenced
-from causalweave.expert.questions.wording import labelled, messages
+from causalweave.expert.questions.edge_type import EdgeType, looked_up_sample, scored_sample
+from causalweave.expert.replies import finished_text, json_values, plain_keys, unfenced
+from causalweave.expert.verdicts import SimulatedTruth
 
 Arrows: TypeAlias = list[tuple[str, str]]
 _ASKED = (
@@ -48,16 +47,18 @@ class TripletQuestion(Question[Arrows]):
     def pairs(self) -> list[Pair]:
         return list(combinations(self.members, 2))
 
-    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> Plan[Prompt, Arrows]:
+    def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, Arrows]:
         """In order of name, since a table's order of columns often gives its causes away."""
         corners = dict(zip("XYZ", sorted(self.members, key=lambda member: member.name), strict=True))
         asked = messages(settings.context, [*labelled(corners), *_ASKED])
-        return Plan([Prompt(asked, lambda reply: read_arrows(finished_text(reply), corners))], lambda read: read[0])
+        return AnswerPlan(
+            [Prompt(asked, lambda reply: read_arrows(finished_text(reply), corners))], lambda read: read[0]
+        )
 
-    def for_local(self, settings: PromptSettings, tuned: bool) -> Plan[Json, Arrows]:
+    def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, Arrows]:
         return joined([scored_sample(*side, settings) for side in self._sides()], self._arrows)
 
-    def for_pairs(self, settings: PromptSettings, simulation: Simulation | None) -> Plan[Pair, Arrows]:
+    def for_pairs(self, settings: PromptSettings, simulation: SimulatedTruth | None) -> AnswerPlan[Pair, Arrows]:
         return joined([looked_up_sample(*side, settings, simulation) for side in self._sides()], self._arrows)
 
     def _sides(self) -> list[tuple[Subject, Subject, str]]:

@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from causalweave.arrays import Bools
-from causalweave.expert.questions.claims import yes_or_no
-from causalweave.expert.tuning.examples import HELD_OUT, Example, Examples, split
-from causalweave.graph.separation import d_separated, reachable
+from causalweave.expert.statements import yes_or_no
+from causalweave.expert.tuning.examples import HELD_OUT, TrainingExample, TrainingSet, split
+from causalweave.graph.paths import reachable
+from causalweave.graph.separation import d_separated
 
 _SIZE = 4
 _PAIRS = tuple(combinations(range(_SIZE), 2))
@@ -33,7 +34,7 @@ RELATIONS: dict[str, Callable[[Bools], Bools]] = {
 """Each claim's wording, and the [a, b] at which it holds in a DAG."""
 
 
-class Shape(NamedTuple):
+class MarkovClass(NamedTuple):
     """An equivalence class, whatever its variables are called."""
 
     separating: tuple[tuple[int, ...] | None, ...]
@@ -41,21 +42,21 @@ class Shape(NamedTuple):
     dags: tuple[Bools, ...]
 
 
-def generate(count: int, seed: int) -> Examples:
+def generate(count: int, seed: int) -> TrainingSet:
     """`count` questions to train on, and held-out ones about shapes that none of those has.
 
     On each side, every wording is true as often as it is false, so the wording gives nothing away.
     """
     rng = random.Random(seed)
     while True:
-        training, held_out = map(_facts, split(shapes(), rng))
+        training, held_out = map(_facts, split(markov_classes(), rng))
         if len(training) == len(held_out) == 2 * len(RELATIONS):
             held = round(count * HELD_OUT / (1 - HELD_OUT))
-            return Examples(_draw(training, count, rng), _draw(held_out, max(held, len(held_out)), rng), group=2)
+            return TrainingSet(_draw(training, count, rng), _draw(held_out, max(held, len(held_out)), rng), group=2)
 
 
 @cache
-def shapes() -> tuple[Shape, ...]:
+def markov_classes() -> tuple[MarkovClass, ...]:
     """One equivalence class from each set that differs only by naming."""
     classes = defaultdict(list)
     for states in product(range(3), repeat=len(_PAIRS)):
@@ -65,7 +66,7 @@ def shapes() -> tuple[Shape, ...]:
         if not reachable(arrows).diagonal().any():
             classes[tuple(_smallest_separating_set(arrows, a, b) for a, b in _PAIRS)].append(arrows)
     unnamed = {
-        min(dag[np.ix_(order, order)].tobytes() for dag in dags for order in permutations(range(_SIZE))): Shape(
+        min(dag[np.ix_(order, order)].tobytes() for dag in dags for order in permutations(range(_SIZE))): MarkovClass(
             separating, tuple(dags)
         )
         for separating, dags in classes.items()
@@ -79,10 +80,10 @@ def _smallest_separating_set(arrows: Bools, a: int, b: int) -> tuple[int, ...] |
     return next((given for given in sets if d_separated(arrows, np.array([[a, b, *given]]))[0]), None)
 
 
-Facts = dict[tuple[str, bool], list[tuple[Shape, int, int]]]
+Facts = dict[tuple[str, bool], list[tuple[MarkovClass, int, int]]]
 
 
-def _facts(chosen: list[Shape]) -> Facts:
+def _facts(chosen: list[MarkovClass]) -> Facts:
     """For each wording and answer, the shapes and pairs that have it."""
     facts: Facts = defaultdict(list)
     for shape, (wording, holds) in product(chosen, RELATIONS.items()):
@@ -92,18 +93,18 @@ def _facts(chosen: list[Shape]) -> Facts:
     return facts
 
 
-def _draw(facts: Facts, count: int, rng: random.Random) -> list[Example]:
+def _draw(facts: Facts, count: int, rng: random.Random) -> list[TrainingExample]:
     """The wordings take turns, each with a false claim and then a true one."""
     kinds, examples = sorted(facts), []
     for number in range(count):
         wording, true = kinds[number % len(kinds)]
         (shape, a, b), names = rng.choice(facts[wording, true]), rng.sample(_LETTERS, _SIZE)
         premise = _premise(shape, names, {a, b}, rng)
-        examples.append(Example(yes_or_no(premise, wording.format(names[a], names[b])), true))
+        examples.append(TrainingExample(yes_or_no(premise, wording.format(names[a], names[b])), true))
     return examples
 
 
-def _premise(shape: Shape, names: list[str], claimed: set[int], rng: random.Random) -> str:
+def _premise(shape: MarkovClass, names: list[str], claimed: set[int], rng: random.Random) -> str:
     """The claim's own pair comes last. With no such foothold, a small model stays at chance for hundreds of steps."""
     facts, sentences = rng.sample(list(zip(_PAIRS, shape.separating, strict=True)), len(_PAIRS)), []
     for pair, given in sorted(facts, key=lambda fact: set(fact[0]) == claimed):

@@ -6,31 +6,31 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from causalweave.errors import InputError
-from causalweave.expert.questions.claims import as_prompts
-from causalweave.expert.questions.orientation import Amendment
-from causalweave.expert.questions.question import PromptSettings, Subject
-from causalweave.expert.questions.verdicts import pool
+from causalweave.expert.question import PromptSettings, Subject
+from causalweave.expert.questions.orientation import ArrowQuestion
 from causalweave.expert.recorded import read_opinions
-from causalweave.table.descriptions import read_declarations
+from causalweave.expert.statements import as_prompts
+from causalweave.expert.verdicts import pool
+from causalweave.table.variables_file import read_declarations
 
 HELD_OUT = 0.2
 FEWEST_PAIRS = 5
 T = TypeVar("T")
 
 
-class Example(NamedTuple):
+class TrainingExample(NamedTuple):
     prompt: str
     true: bool
 
 
-class Examples(NamedTuple):
-    training: list[Example]
-    held_out: list[Example]
+class TrainingSet(NamedTuple):
+    training: list[TrainingExample]
+    held_out: list[TrainingExample]
     group: int
     """The training questions come in runs of this many, which are alike but for their answers."""
 
 
-def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Examples, list[str]]:
+def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[TrainingSet, list[str]]:
     """Each pair gives the claims that LLM-CD would put about its edge, and stays on one side of the split.
 
     Also returns any notices.
@@ -40,13 +40,13 @@ def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Exam
     groups = []
     for a, b in sorted(pair for pair in opinions if pair[0] < pair[1]):
         answer = pool(opinions[a, b])
-        if answer and answer.verdict in Amendment.by_verdict:
-            edge = Amendment(
+        if answer and answer.verdict in ArrowQuestion.by_verdict:
+            edge = ArrowQuestion(
                 *(Subject(name, declared[name].description if name in declared else "") for name in (a, b))
             )
             groups.append(
                 [
-                    Example(prompt, position == Amendment.by_verdict[answer.verdict])
+                    TrainingExample(prompt, position == ArrowQuestion.by_verdict[answer.verdict])
                     for position, claim in enumerate(edge.claims())
                     for prompt in as_prompts(claim, PromptSettings(context))
                 ]
@@ -57,7 +57,7 @@ def from_pairs(path: Any, variables: Any, context: str, seed: int) -> tuple[Exam
             f"Fine-tuning needs at least {FEWEST_PAIRS}, and hundreds to learn much."
         )
     training, held_out = (list(chain.from_iterable(side)) for side in split(groups, random.Random(seed)))
-    return Examples(training, held_out, len(groups[0])), notices
+    return TrainingSet(training, held_out, len(groups[0])), notices
 
 
 def split(groups: Sequence[T], rng: random.Random) -> tuple[list[T], list[T]]:

@@ -15,11 +15,11 @@ import numpy as np
 from causalweave.errors import ExpertError, InputError
 from causalweave.expert.local.evidential import evidence, yes_over_no
 from causalweave.expert.local.model import DEFAULT_MODEL, LocalModel, reason, require_extra
-from causalweave.expert.questions.uncertainty import vacuity
 from causalweave.expert.tuning import corr2cause
-from causalweave.expert.tuning.examples import Example, Examples, from_pairs
+from causalweave.expert.tuning.examples import TrainingExample, TrainingSet, from_pairs
 from causalweave.expert.tuning.folder import TuningFolder
 from causalweave.expert.tuning.loss import evidential_loss
+from causalweave.expert.uncertainty import vacuity
 from causalweave.options import TuningOptions
 from causalweave.progress import Progress, silent
 
@@ -31,7 +31,7 @@ _CALIBRATING = 200
 
 
 @dataclass(frozen=True)
-class Skill:
+class HeldOutMetrics:
     """On the held-out questions."""
 
     accuracy: float
@@ -51,8 +51,8 @@ class Tuning:
     steps: int
     majority: float
     """The accuracy of always giving the commoner answer."""
-    before: Skill
-    after: Skill
+    before: HeldOutMetrics
+    after: HeldOutMetrics
     warnings: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
@@ -106,21 +106,21 @@ def _open_base(spec: str) -> LocalModel:
     return base
 
 
-def _examples(options: TuningOptions) -> tuple[Examples, list[str]]:
+def _examples(options: TuningOptions) -> tuple[TrainingSet, list[str]]:
     if options.pairs is None:
         return corr2cause.generate(options.questions, options.seed), []
     return from_pairs(options.pairs, options.variables, options.context or "", options.seed)
 
 
 def _tuning(report: dict[str, Any]) -> Tuning:
-    typed: dict[str, Any] = {key: Skill(**report[key]) for key in ("before", "after")}
+    typed: dict[str, Any] = {key: HeldOutMetrics(**report[key]) for key in ("before", "after")}
     typed["warnings"] = tuple(report["warnings"])
     return Tuning(**report | typed)
 
 
 def _run(
     base: LocalModel,
-    examples: Examples,
+    examples: TrainingSet,
     options: TuningOptions,
     folder: TuningFolder,
     notices: list[str],
@@ -131,7 +131,7 @@ def _run(
 
     def measure(stage: str, offset: float) -> dict[str, Any]:
         margins = _margins(base, examples.held_out, options.batch_size, stage, progress)
-        return asdict(skill(evidence(margins, offset).double().numpy(), examples.held_out))
+        return asdict(held_out_metrics(evidence(margins, offset).double().numpy(), examples.held_out))
 
     progress("Loading the model", 0, None)
     _, model = base.loaded
@@ -161,7 +161,7 @@ def _run(
 def _train(
     base: LocalModel,
     adapted: Any,
-    examples: Examples,
+    examples: TrainingSet,
     offset: float,
     options: TuningOptions,
     folder: TuningFolder,
@@ -192,7 +192,7 @@ def _train(
     return len(batches)
 
 
-def _batches(examples: Examples, options: TuningOptions) -> list[tuple[int, list[Example]]]:
+def _batches(examples: TrainingSet, options: TuningOptions) -> list[tuple[int, list[TrainingExample]]]:
     """Each step's epoch and questions.
 
     Groups stay together. In a small batch drawn freely, the chance surplus of one answer drowns what there is to learn.
@@ -205,7 +205,7 @@ def _batches(examples: Examples, options: TuningOptions) -> list[tuple[int, list
     return batches
 
 
-def _margins(base: LocalModel, examples: Sequence[Example], size: int, stage: str, progress: Progress) -> Any:
+def _margins(base: LocalModel, examples: Sequence[TrainingExample], size: int, stage: str, progress: Progress) -> Any:
     import torch
 
     parts = []
@@ -217,11 +217,11 @@ def _margins(base: LocalModel, examples: Sequence[Example], size: int, stage: st
     return torch.cat(parts)
 
 
-def skill(evidences: Any, examples: Sequence[Example]) -> Skill:
+def held_out_metrics(evidences: Any, examples: Sequence[TrainingExample]) -> HeldOutMetrics:
     """From each question's evidence for (yes, no)."""
     from sklearn.metrics import roc_auc_score
 
     wrong = (evidences[:, 0] > evidences[:, 1]) != np.array([example.true for example in examples])
     u = vacuity(evidences)
     auroc = round(float(roc_auc_score(wrong, u)), 4) if 0 < wrong.sum() < len(wrong) else None
-    return Skill(round(1 - float(wrong.mean()), 4), auroc, round(float(u.mean()), 4))
+    return HeldOutMetrics(round(1 - float(wrong.mean()), 4), auroc, round(float(u.mean()), 4))

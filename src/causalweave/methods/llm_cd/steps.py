@@ -1,26 +1,32 @@
 """Steps 1 to 4, at which the model is asked. Equation numbers are the paper's."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
+import numpy as np
+
+from causalweave.arrays import Bools
+from causalweave.estimation.prediction.predictor import fit_predictor
 from causalweave.expert.questions import Subject
-from causalweave.expert.questions.cycle import MOST_OPTIONS, Cycle, Move
-from causalweave.expert.questions.independence import Independence
-from causalweave.expert.questions.orientation import Amendment, Direction
-from causalweave.expert.questions.relevance import Relevance
+from causalweave.expert.questions.cycle import MOST_OPTIONS, CycleBreak, CycleQuestion
+from causalweave.expert.questions.independence import IndependenceQuestion
+from causalweave.expert.questions.orientation import ArrowQuestion, DirectionQuestion
+from causalweave.expert.questions.relevance import RelevanceQuestion
 from causalweave.graph.graph import Edge
-from causalweave.methods.llm_cd.draft import Draft
-from causalweave.methods.llm_cd.inquiry import Inquiry
+from causalweave.methods.constraint_based import ConstraintSearch
+from causalweave.methods.llm_cd.editable_graph import EditableGraph
+from causalweave.methods.llm_cd.gate import UncertaintyGate
 from causalweave.methods.problem import Problem
-from causalweave.search.skeleton import Borderline
+from causalweave.search.constraint.skeleton import BorderlineTest
+from causalweave.table.rows import take_rows
 
 
-def screen(problem: Problem, target: str, inquiry: Inquiry) -> list[str]:
+def screen(problem: Problem, target: str, inquiry: UncertaintyGate) -> list[str]:
     """Step 1, Eq. 1: the variables to drop. The target, the ends of required edges and the unanswered stay."""
     staying, cut = {target, *chain.from_iterable(problem.knowledge.required)}, problem.options.relevance
     questions = [
-        Relevance(problem.subject(name), problem.subject(target), cut)
+        RelevanceQuestion(problem.subject(name), problem.subject(target), cut)
         for name in problem.names
         if name not in staying and cut
     ]
@@ -37,16 +43,18 @@ class ModelReferee:
     """Step 2, Eq. 2: the model decides the tests with |p - α| < σ, a depth at a time."""
 
     problem: Problem
-    inquiry: Inquiry
+    inquiry: UncertaintyGate
 
     @property
     def margin(self) -> float:
         return self.problem.options.sigma
 
-    def decide(self, tests: Sequence[Borderline]) -> list[bool | None]:
+    def decide(self, tests: Sequence[BorderlineTest]) -> list[bool | None]:
         subjects = [self.problem.subject(name) for name in self.problem.names]
         questions = [
-            Independence(subjects[test.x], subjects[test.y], tuple(subjects[member] for member in sorted(test.given)))
+            IndependenceQuestion(
+                subjects[test.x], subjects[test.y], tuple(subjects[member] for member in sorted(test.given))
+            )
             for test in tests
         ]
         verdicts = [None if choice is None else choice == 0 for choice in self.inquiry.ask("skeleton", questions)]
@@ -56,10 +64,10 @@ class ModelReferee:
         return verdicts
 
 
-def orient(draft: Draft, subject: Callable[[str], Subject], inquiry: Inquiry) -> set[frozenset[str]]:
+def orient(draft: EditableGraph, subject: Callable[[str], Subject], inquiry: UncertaintyGate) -> set[frozenset[str]]:
     """Step 3, Eq. 3: keep, remove or reverse each arrow, and direct each open edge. Returns the pairs reversed."""
     questions = [
-        (Amendment if edge.mark == "-->" else Direction)(subject(edge.a), subject(edge.b))
+        (ArrowQuestion if edge.mark == "-->" else DirectionQuestion)(subject(edge.a), subject(edge.b))
         for edge in draft
         if not draft.requires(edge.a, edge.b)
     ]
@@ -68,7 +76,7 @@ def orient(draft: Draft, subject: Callable[[str], Subject], inquiry: Inquiry) ->
         if choice is None:
             continue
         a, b, action = question.a.name, question.b.name, question.options[choice]
-        if isinstance(question, Direction):
+        if isinstance(question, DirectionQuestion):
             draft.put(Edge(*((b, a) if choice else (a, b)), source="expert"))
             inquiry.changed(question, f"oriented {action}")
         elif action == "remove":
@@ -84,11 +92,11 @@ def orient(draft: Draft, subject: Callable[[str], Subject], inquiry: Inquiry) ->
 
 
 def remove_cycles(
-    draft: Draft,
+    draft: EditableGraph,
     turned: set[frozenset[str]],
-    weakness: Callable[[str, str], float],
+    max_log_p: Callable[[str, str], float],
     subject: Callable[[str], Subject],
-    inquiry: Inquiry,
+    inquiry: UncertaintyGate,
 ) -> list[str]:
     """Step 4, Eq. 4: break a shortest cycle until none is left. Returns the removals that the model did not choose.
 
@@ -99,15 +107,15 @@ def remove_cycles(
         # A step that the knowledge's order makes would stay, whatever became of its edge.
         loose = sorted(
             (step for step in pairwise([*ring, ring[0]]) if not draft.precedes(*step)),
-            key=lambda step: -weakness(*step),
+            key=lambda step: -max_log_p(*step),
         )
-        moves = [Move("remove", subject(a), subject(b)) for a, b in loose[: MOST_OPTIONS // 2]]
+        moves = [CycleBreak("remove", subject(a), subject(b)) for a, b in loose[: MOST_OPTIONS // 2]]
         moves += [
-            Move("reverse", subject(a), subject(b))
+            CycleBreak("reverse", subject(a), subject(b))
             for a, b in loose[: MOST_OPTIONS // 2]
             if draft.allows(b, a) and frozenset((a, b)) not in turned
         ]
-        question = Cycle(tuple(map(subject, ring)), tuple(moves))
+        question = CycleQuestion(tuple(map(subject, ring)), tuple(moves))
         (choice,) = inquiry.ask("cycles", [question]) if len(moves) > 1 else [None]
         move = moves[choice or 0]
         a, b = move.a.name, move.b.name
@@ -120,3 +128,57 @@ def remove_cycles(
             unchosen.append(f"{a} -> {b}")
         inquiry.changed(question, f"{move.action}d {a} -> {b}{', the weakest' if choice is None else ''}")
     return unchosen
+
+
+# JOINED: Step 5: further rounds on the rows that the parents found so far fail to explain.
+
+FEWEST_ROWS = 30
+
+
+def missed_rows(problem: Problem, target: str, parents: list[str]) -> Bools:
+    """Eq. 8: the rows that a predictor on these parents gets wrong.
+
+    A continuous target is missed where the error is above its root mean square.
+    """
+    outcome, columns = problem.table.column(target), [problem.table.column(name) for name in parents]
+    predictor = fit_predictor(outcome, columns, problem.options.class_weights)
+    linear = predictor.linear(columns, problem.table.rows)
+    if outcome.categorical:
+        return outcome.present & (predictor.decisions(linear) != outcome.values)
+    squares = (outcome.values - linear[:, 0]) ** 2
+    return squares > np.nanmean(squares)
+
+
+def reason_to_stop(problem: Problem, target: str, missed: Bools) -> str | None:
+    if missed.sum() < FEWEST_ROWS:
+        return f"the predictor misses only {missed.sum()} training rows, and a round needs {FEWEST_ROWS}"
+    if not take_rows(problem.table.column(target), missed).varies:
+        return "the rows that the predictor misses all have the same outcome"
+    return None
+
+
+def new_edges(search: ConstraintSearch, first: ConstraintSearch, settled: Set[frozenset[str]]) -> Iterator[Edge]:
+    """A later round's edges on pairs that no earlier round has `settled` by joining them.
+
+    PC on fewer rows loses neighbours, and so may never try the set that parted a pair in the first round. The edge is
+    new only if these rows show dependence given that set too.
+    """
+    for edge in search.edges:
+        if frozenset((edge.a, edge.b)) not in settled:
+            earlier = first.tests.pairs.get((min(edge.a, edge.b), max(edge.a, edge.b)))
+            if not earlier or earlier.outcome != "independent" or search.dependent(edge.a, edge.b, earlier.given):
+                yield edge
+
+
+def unite(union: EditableGraph, found: EditableGraph, number: int, max_log_p: Callable[[str, str], float]) -> list[str]:
+    """Eq. 9: add a round's new edges, strongest first.
+
+    Earlier rounds win, so an arrow that would complete a cycle is left out. Those are returned.
+    """
+    refused = []
+    for edge in sorted(found, key=lambda edge: max_log_p(edge.a, edge.b)):
+        if edge.mark == "-->" and union.leads(edge.b, edge.a):
+            refused.append(f"{edge.a} -> {edge.b}")
+        else:
+            union.put(replace(edge, round=number))
+    return refused

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from unicodedata import normalize
 
-from causalweave.effects.equations import Latent
+from causalweave.estimation.latent_sem.equations import Latent
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.confounder import ConfounderQuestion
 from causalweave.expert.questions.prior import PriorQuestion
 from causalweave.expert.session import Session
 from causalweave.graph.graph import Edge
-from causalweave.methods.beliefs import Confounder
 from causalweave.methods.nlpscm.histograms import passes
 from causalweave.methods.problem import Problem
 from causalweave.options import StudyOptions
+from causalweave.result.records import Confounder
 from causalweave.table.candidates import Candidate
 
 _FILLERS = {"the", "a", "an", "of", "level", "content", "amount"}
@@ -31,7 +31,7 @@ def spelling(name: str) -> str:
 
 
 @dataclass
-class Naming:
+class ConfounderNaming:
     problem: Problem
     options: StudyOptions
     session: Session

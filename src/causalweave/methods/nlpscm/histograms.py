@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from causalweave.expert.questions.edge_type import EdgeType
-from causalweave.methods.beliefs import Histogram
 from causalweave.options import StudyOptions
+from causalweave.result.records import Histogram
 
 _NEAREST = 1e-9
 

@@ -1,7 +1,6 @@
 """One batch of NLPSCM: Alg. 1 for the structure, then Alg. 2 for the parameters."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -12,20 +11,19 @@ from causalweave.expert.questions.edge_type import EdgeType
 from causalweave.expert.session import Session
 from causalweave.graph.graph import Graph
 from causalweave.graph.marks import NONE, marks_of
-from causalweave.methods.beliefs import Beliefs, Confounder, Histogram
-from causalweave.methods.by_tests import search_by_tests
+from causalweave.methods.batch_step import BatchOutcome, BatchStep
+from causalweave.methods.constraint_based import run_constraint_search
 from causalweave.methods.copies import bar_copies
-from causalweave.methods.disputes import pag_disagreements
-from causalweave.methods.hearing import ExpertReport, PairAnswer, agreement_report
-from causalweave.methods.nlpscm.background import Background
-from causalweave.methods.nlpscm.confounders import Naming, latents
+from causalweave.methods.disagreements import pag_disagreements
+from causalweave.methods.nlpscm.confounders import ConfounderNaming, latents
+from causalweave.methods.nlpscm.edge_sampling import EdgeSampler
 from causalweave.methods.nlpscm.histograms import entropy
 from causalweave.methods.nlpscm.parameters import fitted
-from causalweave.methods.nlpscm.questioning import Inquiry
-from causalweave.methods.nlpscm.structure import structure_under
-from causalweave.methods.step import Outcome, Step
+from causalweave.methods.nlpscm.structure import BackgroundKnowledge, structure_under
 from causalweave.options import QUESTIONS_PER_VARIABLE
 from causalweave.progress import Progress
+from causalweave.result.expert_report import ExpertReport, PairAnswer, agreement_report
+from causalweave.result.records import Beliefs, Confounder, Histogram
 
 _VERDICTS: dict[EdgeType | None, Verdict | None] = {
     "-->": "a->b",
@@ -37,17 +35,19 @@ _VERDICTS: dict[EdgeType | None, Verdict | None] = {
 """The other types leave the cause open."""
 
 
-def nlpscm(step: Step, progress: Progress) -> Outcome:
-    options, problem = step.options, replace(step.problem, options=replace(step.problem.options, method="fci"))
+def nlpscm(step: BatchStep, progress: Progress) -> BatchOutcome:
+    options, problem = step.options, step.problem
     names, rng = sorted(problem.table.names), np.random.default_rng([options.seed, step.number])
     beliefs = step.previous.beliefs if step.previous and step.previous.beliefs else Beliefs()
 
-    alone, barred = search_by_tests(problem, progress), bar_copies(problem.columns).barred
+    alone, barred = run_constraint_search(problem, progress), bar_copies(problem.columns).barred
     data_only = problem.graph(alone.edges)
     everyone = [column.variable.name for column in step.columns()]
     links = step.summaries.get("links", 0) + (marks_of(data_only, everyone) != NONE)
     support = links[np.ix_(*[[everyone.index(name) for name in names]] * 2)] / step.number
-    inquiry = Inquiry(names, options, step.number, support, Background(problem.knowledge.constraints(names)), {})
+    inquiry = EdgeSampler(
+        names, options, step.number, support, BackgroundKnowledge(problem.knowledge.constraints(names)), {}
+    )
     inquiry.recall(beliefs.histograms)
     structure = structure_under(inquiry.background, alone, names, barred, options.colliders)
 
@@ -63,7 +63,7 @@ def nlpscm(step: Step, progress: Progress) -> Outcome:
     hidden = [known.get((x.a, x.b), Confounder(x.a, x.b)) for x in graph.edges if x.mark == "<->"]
     if session is not None and options.budget != 0:
         progress("Naming hidden causes", 0, None)
-        naming = Naming(problem, options, session, graph.edges)
+        naming = ConfounderNaming(problem, options, session, graph.edges)
         hidden, questions = naming.continued(hidden), questions + naming.questions
     known |= {(x.a, x.b): x for x in hidden if x.names or x.abstained}
 
@@ -90,14 +90,16 @@ def nlpscm(step: Step, progress: Progress) -> Outcome:
         equations=equations,
     )
     entropies = [entropy(x.counts.values()) for x in histograms if x.counts]
-    return Outcome(result, {**moments, "links": links}, questions, round(fmean(entropies), 4) if entropies else None)
+    return BatchOutcome(
+        result, {**moments, "links": links}, questions, round(fmean(entropies), 4) if entropies else None
+    )
 
 
 def _is_imposed(imposed: Sequence[tuple[str, str]], a: str, b: str) -> bool:
     return (a, b) in imposed or (b, a) in imposed
 
 
-def _report(step: Step, session: Session, histograms: Sequence[Histogram], data_only: Graph) -> ExpertReport:
+def _report(step: BatchStep, session: Session, histograms: Sequence[Histogram], data_only: Graph) -> ExpertReport:
     """A pair's answer is its top bin."""
     assert step.problem.expert is not None
     answers = [
@@ -111,7 +113,7 @@ def _report(step: Step, session: Session, histograms: Sequence[Histogram], data_
     return agreement_report(step.problem.expert.name, session.usage, way, answers, data_only)
 
 
-def _resting(step: Step) -> Iterator[str]:
+def _resting(step: BatchStep) -> Iterator[str]:
     if constant := sorted(set(step.problem.table.names) - set(step.problem.names)):
         yield f"These columns do not vary in this batch, so they have only promoted edges: {listing(constant)}."
     if step.previous and (rows := step.problem.table.rows) < step.previous.batches[-1].rows / 4:

@@ -5,17 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from causalweave.effects.equations import Equations, Latent
-from causalweave.effects.fitting import fit_equations
-from causalweave.graph.adjustment_pag import example_arrows
+from causalweave.estimation.latent_sem.equations import Equations, Latent
+from causalweave.estimation.latent_sem.fitting import fit_equations
 from causalweave.graph.graph import Graph
 from causalweave.graph.marks import directed, marks_of
-from causalweave.methods.step import Step, Summaries, dump_moments, load_moments
-from causalweave.stats.moments import embed
-from causalweave.stats.scatter import Scatter, features_of
+from causalweave.graph.orientation.extension import representative_arrows
+from causalweave.methods.batch_step import BatchStep, StoredArrays, dump_moments, load_moments
+from causalweave.stats.moments import Scatter, embed, features_of
 
 
-def fitted(step: Step, graph: Graph, latents: Sequence[Latent]) -> tuple[Equations, Summaries]:
+def fitted(step: BatchStep, graph: Graph, latents: Sequence[Latent]) -> tuple[Equations, StoredArrays]:
     """From the complete rows of all batches."""
     columns = sorted(step.problem.table.columns, key=lambda column: column.variable.name)
     columns = [column for column in columns if column.present.any()]
@@ -35,10 +34,10 @@ def fitted(step: Step, graph: Graph, latents: Sequence[Latent]) -> tuple[Equatio
     return equations, dump_moments(features, moments)
 
 
-def _arrows(step: Step, graph: Graph) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+def _arrows(step: BatchStep, graph: Graph) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
     """One DAG that the PAG allows, and those of its arrows that the PAG leaves open. A <-> is a latent's."""
     names = sorted(graph.nodes)
     marks, precedes = marks_of(graph, names), step.problem.knowledge.constraints(names).precedes
-    dag, sure = example_arrows(marks, precedes), directed(marks)
+    dag, sure = representative_arrows(marks, precedes), directed(marks)
     every, open_ = ([(names[a], names[b]) for a, b in np.argwhere(x).tolist()] for x in (dag, dag & ~sure))
     return every, open_

@@ -1,36 +1,86 @@
-"""Line 2 of Alg. 1: FCI on one batch, under the background knowledge."""
+"""The background knowledge B: promoted answers, kept consistent with each other and with the user's knowledge."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import listing
-from causalweave.graph.ancestral import orient_pag
+from causalweave.expert.questions.edge_type import EdgeType
 from causalweave.graph.graph import Edge, Source
 from causalweave.graph.knowledge import Constraints
-from causalweave.graph.marks import ARROW, CIRCLE, TAIL, written
-from causalweave.methods.by_tests import Search
-from causalweave.methods.findings import found_edges
-from causalweave.methods.nlpscm.background import Background
-from causalweave.search.fci import fci
-from causalweave.search.pc import Findings
+from causalweave.graph.marks import ARROW, CIRCLE, NONE, TAIL, directed, marked_edges
+from causalweave.graph.orientation.pag import orient_pag
+from causalweave.graph.paths import reachable
+from causalweave.methods.constraint_based import ConstraintSearch
+from causalweave.methods.independence_tests import found_edges
+from causalweave.search.constraint.fci import fci
+from causalweave.search.constraint.pc import SearchOutcome
+
+_ENDS = {"-": TAIL, "<": ARROW, ">": ARROW, "o": CIRCLE}
+
+
+@dataclass
+class BackgroundKnowledge:
+    user: Constraints
+    marks: Ints = field(init=False)
+    """Of the promoted edges."""
+    apart: Bools = field(init=False)
+    """The pairs promoted to no edge."""
+
+    def __post_init__(self) -> None:
+        self.marks, self.apart = np.zeros(self.user.allowed.shape, np.int8), np.zeros_like(self.user.allowed)
+
+    def promote(self, a: int, b: int, kind: EdgeType) -> bool:
+        """Unless it contradicts the user, or closes a directed or almost-directed cycle."""
+        if self.user.required[a, b] or self.user.required[b, a]:
+            return False
+        if kind == "none":
+            self.apart[a, b] = self.apart[b, a] = True
+            return True
+        marks = self.marks.copy()
+        marks[b, a], marks[a, b] = _ENDS[kind[0]], _ENDS[kind[-1]]
+        arrows = directed(marks) | self.user.required
+        if (
+            not (self.user.allowed[a, b] or self.user.allowed[b, a])
+            or (arrows & ~self.user.allowed).any()
+            or reachable(arrows | self.user.precedes).diagonal().any()
+            or (reachable(arrows) & (marks.T == ARROW)).any()
+        ):
+            return False
+        self.marks = marks
+        return True
+
+    def constraints(self) -> Constraints:
+        """An arrowhead at b says only that b does not cause a."""
+        required = self.user.required | directed(self.marks)
+        precedes = reachable(self.user.precedes | required)
+        return Constraints(self.user.allowed & ~(precedes.T | (self.marks.T == ARROW) | self.apart), required, precedes)
+
+    @property
+    def joined(self) -> Bools:
+        return self.marks != NONE
+
+
+# JOINED: Line 2 of Alg. 1: FCI on one batch, under the background knowledge.
 
 
 @dataclass(frozen=True)
-class Structure:
+class BatchPag:
     """Over all of the study's variables. Those that do not vary in the batch have only their promoted edges."""
 
     marks: Ints
     log_p: Floats
     """Of the test that separated each pair, or came nearest."""
     edges: list[Edge]
-    found: Findings
+    found: SearchOutcome
     warnings: list[str]
 
 
-def structure_under(background: Background, alone: Search, names: list[str], barred: Bools, rule: str) -> Structure:
+def structure_under(
+    background: BackgroundKnowledge, alone: ConstraintSearch, names: list[str], barred: Bools, rule: str
+) -> BatchPag:
     """`alone` is FCI on the batch under the user's knowledge only."""
     among = np.ix_(*[[names.index(name) for name in alone.names]] * 2)
     user, known = (
@@ -46,10 +96,10 @@ def structure_under(background: Background, alone: Search, names: list[str], bar
     sources = {(edge.a, edge.b, edge.mark): edge.source for edge in _without_the_model(alone.names, found, user)}
     sources |= {(edge.a, edge.b, edge.mark): edge.source for edge in alone.edges}
     edges = []
-    for a, b, mark in written(marks):
+    for a, b, mark in marked_edges(marks):
         source: Source | None = None if mark == "o-o" else sources.get((names[a], names[b], mark), "expert")
         edges.append(Edge(names[a], names[b], mark, source=source))
-    return Structure(marks, log_p, edges, found, list(_overruled(alone, names, background)))
+    return BatchPag(marks, log_p, edges, found, list(_overruled(alone, names, background)))
 
 
 def _undirected(promoted: Ints, marks: Ints) -> Bools:
@@ -58,19 +108,19 @@ def _undirected(promoted: Ints, marks: Ints) -> Bools:
     return tails & tails.T & circles & circles.T & ~(headed | headed[:, None])
 
 
-def _without_the_model(names: list[str], found: Findings, user: Constraints) -> Iterator[Edge]:
+def _without_the_model(names: list[str], found: SearchOutcome, user: Constraints) -> Iterator[Edge]:
     """The edges that the user requires or the tests support, as these orient the same skeleton."""
     skeleton = found.skeleton
     oriented = orient_pag(skeleton.adjacent, found.triples, skeleton.separating_set, user)
     kept = skeleton.separated & ~(user.required | user.required.T)
     for edge in found_edges(
-        names, Findings(skeleton, found.triples, oriented, found.unaided, found.dropped), user, True
+        names, SearchOutcome(skeleton, found.triples, oriented, found.unaided, found.dropped), user, True
     ):
         if not kept[names.index(edge.a), names.index(edge.b)]:
             yield edge
 
 
-def _overruled(alone: Search, names: list[str], background: Background) -> Iterator[str]:
+def _overruled(alone: ConstraintSearch, names: list[str], background: BackgroundKnowledge) -> Iterator[str]:
     dropped = [edge for edge in alone.edges if background.apart[names.index(edge.a), names.index(edge.b)]]
     if dropped:
         pairs = listing((f"{edge.a} and {edge.b}" for edge in dropped), most=6)

@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from causalweave.graph.graph import Edge, Graph, Support
-from causalweave.methods.assumptions import Association
-from causalweave.methods.weave.data_witness import View
+from causalweave.graph.knowledge import Constraints
+from causalweave.methods.weave.data_posterior import DataPosterior
+from causalweave.methods.weave.edges import DIGITS, DOUBTFUL, SHOWN, Stages, compelled
 from causalweave.methods.weave.expert_witness import ExpertWitness
-from causalweave.methods.weave.summary import DIGITS, DOUBTFUL, SHOWN
-from causalweave.search.posterior import Posterior
+from causalweave.result.records import Association
+from causalweave.search.score.posterior import Posterior
 
 _MOST_FORCING = 3
 
 
-def with_support(edges: Sequence[Edge], names: list[str], data: View, expert: ExpertWitness) -> list[Edge]:
+def with_support(edges: Sequence[Edge], names: list[str], data: DataPosterior, expert: ExpertWitness) -> list[Edge]:
     """A doubtful edge of which neither witness gives a sign has none."""
     index, required, linked = _places(names), data.constraints.required, data.linked
     hinted = linked | (data.exact.posterior.adjacency >= DOUBTFUL)
@@ -33,7 +34,7 @@ def with_support(edges: Sequence[Edge], names: list[str], data: View, expert: Ex
     return [replace(edge, support=support(edge)) for edge in edges]
 
 
-def associations(graph: Graph, names: list[str], data: View, expert: ExpertWitness) -> tuple[Association, ...]:
+def associations(graph: Graph, names: list[str], data: DataPosterior, expert: ExpertWitness) -> tuple[Association, ...]:
     """The pairs that the data links and the expert denies, where the graph has no edge; likeliest first."""
     adjacency = expert.posterior.adjacency.round(DIGITS)
     pairs = np.argwhere(np.triu(data.linked & expert.denied)).tolist()
@@ -77,3 +78,31 @@ def _forced(edge: Edge, answers: tuple[tuple[str, str], ...]) -> Edge:
 
 def _places(names: list[str]) -> dict[str, int]:
     return {name: at for at, name in enumerate(names)}
+
+
+# JOINED: Where the data differs from the user's knowledge.
+
+_SURE = 0.9
+
+
+def knowledge_conflicts(names: list[str], stages: Stages, exact: Posterior, constraints: Constraints) -> list[str]:
+    """A warning for each constraint that the data, left to itself, would clearly break.
+
+    `exact` is the data's posterior before its say was limited, which always leaves an unseen link some chance.
+    """
+    free, held = stages.data, stages.with_knowledge
+    warnings = [
+        f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
+        for a, b in np.argwhere(constraints.required & (exact.adjacency < 1 - _SURE))
+    ]
+    against = ~constraints.allowed & compelled(free) & (free.arrow >= _SURE)
+    warnings += [
+        f"The data points to {names[a]!r} -> {names[b]!r}, which the knowledge rules out. The knowledge was followed."
+        for a, b in np.argwhere(against)
+    ]
+    dropped = (free.adjacency >= _SURE) & (held.adjacency == 0) & ~(constraints.allowed & constraints.allowed.T)
+    warnings += [
+        f"The data links {names[a]!r} and {names[b]!r}, which the knowledge keeps apart. The knowledge was followed."
+        for a, b in np.argwhere(np.triu(dropped & ~(against | against.T), 1))
+    ]
+    return warnings

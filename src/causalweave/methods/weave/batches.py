@@ -9,46 +9,53 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import listing
+from causalweave.methods.batch_step import BatchOutcome, BatchStep
 from causalweave.methods.copies import bar_copies
-from causalweave.methods.step import Outcome, Step
-from causalweave.methods.weave.checks import Measures
-from causalweave.methods.weave.evidence import Evidence, fill, filled_together, gap_warnings, gapped_prior, sample_of
-from causalweave.methods.weave.ledgers import CountLedger, Entry, Ledger, MomentLedger
-from causalweave.methods.weave.method import Earlier, weave_evidence
-from causalweave.methods.weave.summary import best_guess
+from causalweave.methods.weave.assumption_checks import DepartureTotals
+from causalweave.methods.weave.edges import best_guess
+from causalweave.methods.weave.ledgers import CountLedger, Entry, MomentLedger, OnlineStatistics
+from causalweave.methods.weave.method import EarlierBatches, weave_scored
+from causalweave.methods.weave.scoring import (
+    ScoredTable,
+    impute,
+    missing_value_prior,
+    missing_value_warnings,
+    rows_in_common,
+    sample_of,
+)
 from causalweave.progress import Progress
-from causalweave.stats.moments import near_normal
-from causalweave.stats.score import MeanScore
-from causalweave.table.rows import reordered, take
+from causalweave.stats.scores.derived import MeanScore
+from causalweave.stats.transforms import near_normal
+from causalweave.table.rows import reordered, take_rows
 from causalweave.table.table import Column
 
 _ROWS_TO_FIND_COPIES = 20
 """Beyond one for each column. A smaller batch cannot show that a copy has stopped being one."""
 
 
-def weave_batch(step: Step, progress: Progress) -> Outcome:
+def weave_batch(step: BatchStep, progress: Progress) -> BatchOutcome:
     """Add the batch, and find the graph of all the rows so far."""
     rng, stored = np.random.default_rng([step.options.seed, step.number]), step.summaries
     columns, batch_rows = step.columns(), step.problem.table.rows
-    rows, shared = int(stored.get("rows", 0)) + batch_rows, stored.get("shared", 0) + filled_together(columns)
+    rows, shared = int(stored.get("rows", 0)) + batch_rows, stored.get("shared", 0) + rows_in_common(columns)
     compared, warnings = _compared(columns, stored.get("compared"))
     warnings += _never_together(columns) if stored else []
     entry = _entry(step, _completed(columns, rng, progress), rows, shared, compared, warnings)
     kind = CountLedger if all(column.categorical for column in columns) else MomentLedger
-    ledger: Ledger = kind.open(stored, entry, rng, progress)
+    ledger: OnlineStatistics = kind.open(stored, entry, rng, progress)
     problem, earlier = entry.problem, step.previous.expert if step.previous else None
     tests = ledger.tests(progress) if step.options.hidden else None
-    measures = Measures.none(len(columns))
+    measures = DepartureTotals.none(len(columns))
     if "checked_rows" in stored:  # a study from before the checks is judged by its later batches
-        measures = Measures(stored["checked_sums"], stored["checked_rows"])
-    past = Earlier(earlier, Measures(measures.sums[:, entry.searched], measures.rows[entry.searched]))
-    result, stages, added = weave_evidence(problem, ledger.evidence, tests, past, rng, progress)
+        measures = DepartureTotals(stored["checked_sums"], stored["checked_rows"])
+    past = EarlierBatches(earlier, DepartureTotals(measures.sums[:, entry.searched], measures.rows[entry.searched]))
+    result, stages, added = weave_scored(problem, ledger.evidence, tests, past, rng, progress)
     checked = {"checked_sums": measures.sums.copy(), "checked_rows": measures.rows.copy()}
     checked["checked_sums"][:, entry.searched], checked["checked_rows"][entry.searched] = added.sums, added.rows
     dag = best_guess(stages.with_expert, problem.knowledge.constraints(problem.names))
     shifting = list(compress(problem.names, ledger.shifting(dag)))
     asked = {(x.a, x.b) for x in result.expert.answers} if result.expert else set()
-    return Outcome(
+    return BatchOutcome(
         replace(result, shifting=tuple(shifting), warnings=(*result.warnings, *_shift_warning(shifting))),
         {**ledger.close(stages), **checked, "rows": np.array(rows), "shared": shared, "compared": compared},
         questions=len(asked - {(x.a, x.b) for x in (earlier.answers if earlier else ())}),
@@ -72,7 +79,7 @@ def _never_together(columns: Sequence[Column]) -> list[str]:
     gapped = [column for column in columns if column.varies and column.variable.missing]
     if not gapped:
         return []
-    apart = np.argwhere(np.triu(filled_together(gapped) == 0, 1))
+    apart = np.argwhere(np.triu(rows_in_common(gapped) == 0, 1))
     pairs = [f"{gapped[a].variable.name} and {gapped[b].variable.name}" for a, b in apart]
     warning = (
         f"These columns are never filled in the same row of this batch, which may weaken a link: {listing(pairs)}."
@@ -83,7 +90,7 @@ def _never_together(columns: Sequence[Column]) -> list[str]:
 def _varying(columns: Sequence[Column]) -> dict[int, Column]:
     """By place, each with only the categories that the batch has."""
     every = np.ones(len(columns[0].values), np.bool_)
-    return {at: take(column, every) for at, column in enumerate(columns) if column.varies}
+    return {at: take_rows(column, every) for at, column in enumerate(columns) if column.varies}
 
 
 def _completed(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> list[Column]:
@@ -92,8 +99,8 @@ def _completed(columns: Sequence[Column], rng: np.random.Generator, progress: Pr
     varying = _varying(columns)
     if any(column.variable.missing for column in varying.values()):
         scaled = near_normal(list(varying.values()))[0]
-        log_prior, unseen = gapped_prior(len(values[0]), filled_together(scaled))
-        ((filled, _),) = deque(fill(scaled, log_prior, unseen | bar_copies(scaled).barred, rng, progress), 1)
+        log_prior, unseen = missing_value_prior(len(values[0]), rows_in_common(scaled))
+        ((filled, _),) = deque(impute(scaled, log_prior, unseen | bar_copies(scaled).barred, rng, progress), 1)
         for at, before, after in zip(varying, scaled, filled, strict=True):
             if before.categorical:
                 codes = [columns[at].variable.categories.index(text) for text in before.variable.categories]
@@ -111,7 +118,7 @@ def _constant(column: Column) -> np.ndarray:
 
 
 def _entry(
-    step: Step, columns: list[Column], rows: int, shared: np.ndarray, compared: Bools, warnings: list[str]
+    step: BatchStep, columns: list[Column], rows: int, shared: np.ndarray, compared: Bools, warnings: list[str]
 ) -> Entry:
     """The variables that have varied within some batch take part."""
     table = step.problem.table
@@ -124,12 +131,12 @@ def _entry(
             f"These columns do not vary in this batch: {listing(resting)}. If one is stuck, and not truly constant, "
             "its effects may seem linked to each other: undo the batch."
         )
-    log_prior, unseen = gapped_prior(rows, shared[among])
+    log_prior, unseen = missing_value_prior(rows, shared[among])
     variables = sorted((x for x in step.layout.variables if x.name in problem.names), key=lambda x: x.name)
     if any(variable.missing for variable in variables):
-        warnings = [*warnings, *gap_warnings(variables, rows, unseen)]
+        warnings = [*warnings, *missing_value_warnings(variables, rows, unseen)]
     sample = sample_of(reordered(problem.columns, step.file_order))
-    unscored = Evidence(MeanScore(()), log_prior, unseen | ~compared[among], [], tuple(warnings), rows, sample)
+    unscored = ScoredTable(MeanScore(()), log_prior, unseen | ~compared[among], [], tuple(warnings), rows, sample)
     return Entry(step.number, columns, table.rows / rows, problem, searched, unscored)
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.expert.chat.endpoint import QuestionTooLongError, RequestRefusedError
 from causalweave.expert.questions import Answer, Subject
-from causalweave.expert.questions.follow_up import FollowUp
-from causalweave.expert.questions.neighbours import Neighbours, Role
-from causalweave.expert.questions.verdicts import Opinion, pool
+from causalweave.expert.questions.follow_up import FollowUpQuestion
+from causalweave.expert.questions.neighbours import NeighboursQuestion, Role
 from causalweave.expert.session import Session
-from causalweave.methods.weave.selection import Pair
-from causalweave.search.posterior import Posterior
+from causalweave.expert.verdicts import Opinion, pool
+from causalweave.methods.weave.pair_selection import Pair
+from causalweave.search.score.posterior import Posterior
 
 REQUESTS_PER_VARIABLE = 6
 ROUNDS = 3
@@ -78,7 +78,7 @@ class CauseLists:
         }
         chosen = sorted((x for x in pairs if doubts[x]), key=lambda x: -round(doubts[x], 6))
         chosen = chosen[: (self.session.budget.left or 0) // 2]
-        questions = [FollowUp(self.subjects[a], self.subjects[b], self._others(a, b)) for a, b in chosen]
+        questions = [FollowUpQuestion(self.subjects[a], self.subjects[b], self._others(a, b)) for a, b in chosen]
         self._followed |= {x: said for x, said in zip(chosen, self.session.ask(questions), strict=True) if said}
 
     def answer(self, pair: Pair) -> Answer | None:
@@ -101,7 +101,9 @@ class CauseLists:
         return bool(np.corrcoef(repeats.ravel(), repeats[:, ::-1].ravel())[0, 1] < _REPEATABLE)
 
     def _hear(self, asks: Sequence[tuple[Topic, int]]) -> None:
-        questions = [Neighbours(self.subjects[at], self._others(at), role, sample) for (at, role), sample in asks]
+        questions = [
+            NeighboursQuestion(self.subjects[at], self._others(at), role, sample) for (at, role), sample in asks
+        ]
         for ((at, role), _), question, named in zip(asks, questions, self.session.ask(questions), strict=True):
             for other in () if question in self.session.unasked else np.flatnonzero(self.shown[at]).tolist():
                 votes = self._votes.setdefault((other, at) if role == "causes" else (at, other), [])

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from causalweave.arrays import Bools, Floats
-from causalweave.methods.weave.data_witness import View
-from causalweave.methods.weave.reliability import ErrorModel
-from causalweave.search.orders import PairModel, log_evidence
+from causalweave.methods.weave.data_posterior import DataPosterior
+from causalweave.methods.weave.error_model import ErrorModel
+from causalweave.search.score.order_mcmc import PairwiseModel, log_evidence
 
 _KINDS = np.array([0.8, 0.06, 0.14])
 """The prior of an expert that is good, of one that knows the links but not their directions, and of a coin."""
@@ -35,10 +35,10 @@ class Credibility(NamedTuple):
     """That it knows their directions too."""
 
 
-def credibility(answers: ErrorModel, data: View, rng: np.random.Generator) -> Credibility:
+def credibility(answers: ErrorModel, data: DataPosterior, rng: np.random.Generator) -> Credibility:
     arrow = data.posterior.arrow
     errors = answers.firmer(len(arrow)).heeding(np.zeros(2, np.bool_))
-    model = PairModel.of(arrow, data.constraints).weighted(errors.mean_log_weights(arrow))
+    model = PairwiseModel.of(arrow, data.constraints).weighted(errors.mean_log_weights(arrow))
     on_links = _link_evidence(errors, arrow + arrow.T)
     tails, heads = errors.tails[errors.is_arrow], errors.heads[errors.is_arrow]
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalweave.arrays import Bools, Floats
-from causalweave.methods.hearing import ExpertReport, PairAnswer
 from causalweave.methods.problem import Problem
-from causalweave.methods.weave.data_witness import View
-from causalweave.methods.weave.hidden import Claims
-from causalweave.methods.weave.questioning import Answers, open_to_question, question_expert
-from causalweave.methods.weave.reliability import STRONG, ErrorModel
-from causalweave.methods.weave.summary import oriented_by_data
+from causalweave.methods.weave.data_posterior import DataPosterior
+from causalweave.methods.weave.edges import oriented_by_data
+from causalweave.methods.weave.error_model import STRONG, ErrorModel
+from causalweave.methods.weave.hidden_causes import ExpertClaims
+from causalweave.methods.weave.questioning import CollectedAnswers, open_to_question, question_expert
 from causalweave.methods.weave.weighing import Weighing, weigh
 from causalweave.progress import Progress
-from causalweave.search.posterior import Posterior
+from causalweave.result.expert_report import ExpertReport, PairAnswer
+from causalweave.search.score.posterior import Posterior
 
 _FEWEST_TESTS = 5
 """With fewer of its arrows checked, an expert's directions are called untested."""
@@ -25,7 +25,7 @@ class ExpertWitness:
     """What came of asking the expert. Each matrix holds only the answers that counted."""
 
     posterior: Posterior
-    claims: Claims
+    claims: ExpertClaims
     affirmed: Bools
     """The pairs that it says are linked. A choice between the two directions does not say so."""
     denied: Bools
@@ -37,11 +37,11 @@ class ExpertWitness:
     @classmethod
     def absent(cls, posterior: Posterior) -> "ExpertWitness":
         nothing = np.zeros(posterior.arrow.shape, np.bool_)
-        return cls(posterior, Claims(nothing), nothing, nothing, np.zeros(nothing.shape))
+        return cls(posterior, ExpertClaims(nothing), nothing, nothing, np.zeros(nothing.shape))
 
 
-def hear_expert(
-    problem: Problem, data: View, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
+def consult_expert(
+    problem: Problem, data: DataPosterior, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
 ) -> ExpertWitness:
     heard = question_expert(problem, data.posterior, open_to_question(problem, data), earlier, progress)
     answers, count = dict(zip(heard.pairs, heard.answers, strict=True)), len(problem.columns)
@@ -62,7 +62,7 @@ def hear_expert(
     for a, b, chance in confounded:
         counted[a, b] = chance > 0
     outranks = data.reading is not None or problem.options.trust == "model"
-    claims = Claims(errors.marked(on_direction, count), confounded, denies, outranks)
+    claims = ExpertClaims(errors.marked(on_direction, count), confounded, denies, outranks)
     report = _report(problem, heard, weighing, data, counted | counted.T)
     warnings = (*heard.notices, *_cautions(report, errors, problem.options.trust))
     return ExpertWitness(
@@ -70,7 +70,9 @@ def hear_expert(
     )
 
 
-def _report(problem: Problem, heard: Answers, weighing: Weighing, data: View, counted: Bools) -> ExpertReport:
+def _report(
+    problem: Problem, heard: CollectedAnswers, weighing: Weighing, data: DataPosterior, counted: Bools
+) -> ExpertReport:
     names, errors, trust = problem.names, weighing.errors, weighing.trust
     arrows, denials = (errors.marked(x, len(names)) for x in (errors.is_arrow, errors.is_denial))
     allowed = problem.knowledge.constraints(names).allowed

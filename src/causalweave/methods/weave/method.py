@@ -11,69 +11,68 @@ from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.graph.graph import Edge
 from causalweave.methods.copies import bar_copies
-from causalweave.methods.disputes import disagreements, pag_disagreements
-from causalweave.methods.findings import cautions, open_tester
-from causalweave.methods.hearing import ExpertReport
+from causalweave.methods.disagreements import disagreements, pag_disagreements
+from causalweave.methods.independence_tests import open_tester, search_warnings
 from causalweave.methods.problem import Problem
-from causalweave.methods.result import Result
-from causalweave.methods.weave.attribution import associations, with_forcing_answers, with_support
-from causalweave.methods.weave.checks import Measures
-from causalweave.methods.weave.data_witness import hear_data
-from causalweave.methods.weave.evidence import Evidence, gather_evidence
-from causalweave.methods.weave.expert_witness import ExpertWitness, hear_expert
-from causalweave.methods.weave.hidden import Tests, describe_pag
-from causalweave.methods.weave.objections import objections
+from causalweave.methods.weave.assumption_checks import DepartureTotals
+from causalweave.methods.weave.attribution import associations, knowledge_conflicts, with_forcing_answers, with_support
+from causalweave.methods.weave.data_posterior import assess_data
+from causalweave.methods.weave.edges import Stages, describe_edges, kept_draws
+from causalweave.methods.weave.expert_witness import ExpertWitness, consult_expert
+from causalweave.methods.weave.hidden_causes import PagTests, describe_pag
 from causalweave.methods.weave.questioning import open_to_question, preview_questions
-from causalweave.methods.weave.summary import Stages, describe_edges, kept_draws
+from causalweave.methods.weave.scoring import ScoredTable, score_table
 from causalweave.progress import Progress
-from causalweave.search.posterior import Posterior
+from causalweave.result.expert_report import ExpertReport
+from causalweave.result.result import Result
+from causalweave.search.score.posterior import Posterior
 
 _UNSETTLED = 0.12
 """An edge whose probability has a larger standard error than this is named in a warning."""
 
 
-class Earlier(NamedTuple):
+class EarlierBatches(NamedTuple):
     """What a study holds from its earlier batches. The answers count with the new ones, and are not asked again."""
 
     answers: ExpertReport | None
-    measures: Measures
+    measures: DepartureTotals
 
 
-class Woven(NamedTuple):
+class WeaveRun(NamedTuple):
     result: Result
     exact: Stages
     """The posteriors that take the likelihood at its word, which show what a study must go on counting."""
-    measures: Measures
+    measures: DepartureTotals
 
 
 def weave(problem: Problem, progress: Progress) -> Result:
     """Run the method."""
     rng, tests = np.random.default_rng(problem.options.seed), None
     if problem.options.hidden:
-        tests = Tests(open_tester(bar_copies(problem.columns).testable, problem.options, progress)[0])
-    return weave_evidence(problem, gather_evidence(problem.columns, rng, progress), tests, None, rng, progress).result
+        tests = PagTests(open_tester(bar_copies(problem.columns).testable, problem.options, progress)[0])
+    return weave_scored(problem, score_table(problem.columns, rng, progress), tests, None, rng, progress).result
 
 
-def weave_evidence(
+def weave_scored(
     problem: Problem,
-    evidence: Evidence,
-    testing: Tests | None,
-    earlier: Earlier | None,
+    evidence: ScoredTable,
+    testing: PagTests | None,
+    earlier: EarlierBatches | None,
     rng: np.random.Generator,
     progress: Progress,
-) -> Woven:
+) -> WeaveRun:
     """The same from evidence that is ready."""
     names, constraints = problem.names, problem.knowledge.constraints(problem.names)
-    data = hear_data(problem, evidence, earlier.measures if earlier else None, rng, progress)
+    data = assess_data(problem, evidence, earlier.measures if earlier else None, rng, progress)
     known = data.known
     expert = unheard = ExpertWitness.absent(known.posterior)
     if problem.expert is not None:
-        expert = hear_expert(problem, known, earlier.answers if earlier else None, rng, progress)
+        expert = consult_expert(problem, known, earlier.answers if earlier else None, rng, progress)
     stages = Stages(data.free.posterior, known.posterior, expert.posterior)
     after, doubtful = describe_edges(names, stages, constraints, expert.claims.arrows)
     warnings = [
         *evidence.warnings,
-        *objections(names, stages, data.free.exact.posterior, constraints),
+        *knowledge_conflicts(names, stages, data.free.exact.posterior, constraints),
         *expert.warnings,
         *_unsettled(names, expert.posterior),
     ]
@@ -84,7 +83,7 @@ def weave_evidence(
     else:
         before, after, tests = describe_pag(problem, stages, known.constraints, expert.claims, testing, constraints)
         doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
-        warnings += cautions(tests, testing.tester)
+        warnings += search_warnings(tests, testing.tester)
     data_only = problem.graph(with_support(before, names, known, unheard))
     graph = problem.graph(with_support(after, names, known, expert))
     answers = expert.report.answers if expert.report else ()
@@ -105,13 +104,13 @@ def weave_evidence(
     )
     at_its_word = known.reading is None and problem.options.trust != "model"
     final = expert.posterior if at_its_word else known.exact.posterior
-    return Woven(result, Stages(data.free.exact.posterior, known.exact.posterior, final), data.measures)
+    return WeaveRun(result, Stages(data.free.exact.posterior, known.exact.posterior, final), data.measures)
 
 
 def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """What `weave` would ask: its first two steps alone."""
     rng = np.random.default_rng(problem.options.seed)
-    known = hear_data(problem, gather_evidence(problem.columns, rng, progress), None, rng, progress).known
+    known = assess_data(problem, score_table(problem.columns, rng, progress), None, rng, progress).known
     return preview_questions(problem, known.posterior, open_to_question(problem, known))
 
 

@@ -4,39 +4,38 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from causalweave.expert.backend import Usage
 from causalweave.expert.chat.session import ChatExpert
-from causalweave.expert.dry_run import listed
 from causalweave.expert.local.session import LocalExpert
 from causalweave.expert.questions import Answer
 from causalweave.expert.recorded import RecordedExpert
-from causalweave.expert.session import Session
+from causalweave.expert.session import Session, summarise_dry_run
 from causalweave.expert.simulated import SimulatedExpert
-from causalweave.expert.usage import Usage
 from causalweave.graph.knowledge import Constraints
-from causalweave.methods.hearing import ExpertReport
 from causalweave.methods.problem import Problem
 from causalweave.methods.weave.cause_lists import REQUESTS_PER_VARIABLE, CauseLists
-from causalweave.methods.weave.data_witness import View
-from causalweave.methods.weave.selection import (
+from causalweave.methods.weave.data_posterior import DataPosterior
+from causalweave.methods.weave.pair_selection import (
     PAIRS_PER_VARIABLE,
     Pair,
     choose_pairs,
     marked,
+    not_yet_asked,
     rank_pairs,
     settled,
     shortlists,
-    unheard,
 )
 from causalweave.progress import Progress, silent
-from causalweave.search.posterior import Posterior
+from causalweave.result.expert_report import ExpertReport
+from causalweave.search.score.posterior import Posterior
 
-Heard: TypeAlias = dict[Pair, Answer | None]
+AnswersByPair: TypeAlias = dict[Pair, Answer | None]
 _HINTED = 0.25
 """A link of which the data gives no sign stays below this probability."""
 
 
 @dataclass(frozen=True)
-class Answers:
+class CollectedAnswers:
     """One answer on each pair that was asked about, earlier or now. It is None where the expert abstained."""
 
     model: str
@@ -50,11 +49,11 @@ class Answers:
 
 def question_expert(
     problem: Problem, posterior: Posterior, constraints: Constraints, earlier: ExpertReport | None, progress: Progress
-) -> Answers:
+) -> CollectedAnswers:
     """The `earlier` answers count with the new ones, and are not asked again."""
     assert problem.expert is not None
     index = {name: at for at, name in enumerate(problem.names)}
-    heard: Heard = {
+    heard: AnswersByPair = {
         (index[said.a], index[said.b]): said.answer and Answer(said.answer, said.probability or 0.0)
         for said in (earlier.answers if earlier else ())
         if said.a in index and said.b in index
@@ -71,10 +70,10 @@ def preview_questions(problem: Problem, posterior: Posterior, constraints: Const
     """A dry run's `pairs`, `questions` and `follow_ups`."""
     noted = [] if problem.noted is None else problem.noted
     question_expert(replace(problem, noted=noted), posterior, constraints, None, silent)
-    return listed(noted)
+    return summarise_dry_run(noted)
 
 
-def open_to_question(problem: Problem, data: View) -> Constraints:
+def open_to_question(problem: Problem, data: DataPosterior) -> Constraints:
     """A local model can add no link to a table that failed its checks, so it is asked only about the data's."""
     if isinstance(problem.expert, LocalExpert) and data.reading is not None:
         return data.constraints.without(data.posterior.adjacency < _HINTED)
@@ -83,7 +82,7 @@ def open_to_question(problem: Problem, data: View) -> Constraints:
 
 def _ask_about_pairs(
     problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
-) -> Answers:
+) -> CollectedAnswers:
     """A file is heard in full, and a simulated expert on the pairs that a chat model would be shown."""
     expert, budget, count = problem.expert, problem.options.budget, len(problem.columns)
     if isinstance(expert, RecordedExpert):
@@ -92,7 +91,7 @@ def _ask_about_pairs(
         pairs = rank_pairs(posterior, constraints, among & ~marked(asked, count))
     elif isinstance(expert, SimulatedExpert):
         pairs = rank_pairs(
-            posterior, constraints, unheard(shortlists(posterior, problem.options.seed), asked, posterior)
+            posterior, constraints, not_yet_asked(shortlists(posterior, problem.options.seed), asked, posterior)
         )
     else:
         pairs = choose_pairs(posterior, constraints, PAIRS_PER_VARIABLE * count if budget is None else budget, asked)
@@ -102,11 +101,11 @@ def _ask_about_pairs(
 
 def _ask_for_causes(
     problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
-) -> Answers:
+) -> CollectedAnswers:
     budget, count = problem.options.budget, len(problem.columns)
     session = problem.session(REQUESTS_PER_VARIABLE * count if budget is None else budget, progress)
     shown = shortlists(posterior, problem.options.seed)
-    wanted = rank_pairs(posterior, constraints, unheard(shown, asked, posterior))
+    wanted = rank_pairs(posterior, constraints, not_yet_asked(shown, asked, posterior))
     lists = CauseLists(session, [problem.subject(name) for name in problem.names], shown)
     if failure := lists.ask(wanted):
         pairs = choose_pairs(posterior, constraints, session.budget.left or 0, asked)
@@ -128,14 +127,14 @@ def _ask_for_causes(
     return replace(heard, way="stated" if covered else "")
 
 
-def _one_by_one(problem: Problem, session: Session, pairs: Sequence[Pair]) -> Heard:
+def _one_by_one(problem: Problem, session: Session, pairs: Sequence[Pair]) -> AnswersByPair:
     """Pairs that the budget does not reach are left out: they are no abstentions."""
     questions = [problem.question(a, b) for a, b in pairs[: session.budget.left]]
     said = zip(pairs, questions, session.ask(questions), strict=False)
     return {pair: answer for pair, question, answer in said if question not in session.unasked}
 
 
-def _collected(problem: Problem, session: Session, heard: Heard, *notices: str) -> Answers:
+def _collected(problem: Problem, session: Session, heard: AnswersByPair, *notices: str) -> CollectedAnswers:
     assert problem.expert is not None
     told = [*notices, *session.notices]
-    return Answers(problem.expert.name, list(heard), list(heard.values()), session.way, told, session.usage)
+    return CollectedAnswers(problem.expert.name, list(heard), list(heard.values()), session.way, told, session.usage)

@@ -7,11 +7,11 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError
-from causalweave.search.posterior import Posterior
+from causalweave.search.score.posterior import Posterior
 from causalweave.stats.bitsets import unpack
-from causalweave.stats.score import LocalScore
-from causalweave.stats.tallies import Tallies, as_members
-from causalweave.stats.tally_test import MOST_CELLS
+from causalweave.stats.online.count_tables import CountTables, as_members
+from causalweave.stats.online.score_and_test import MOST_CELLS
+from causalweave.stats.protocols import LocalScore
 
 CELLS_PER_VARIABLE = 100_000
 """Past this, the tables that have gone unwanted for longest are dropped."""
@@ -26,7 +26,7 @@ _FURTHER_PARENTS = 40
 _LARGEST_REQUIRED = 2**22
 
 
-def standing_sets(tallies: Tallies) -> Iterable[Ints]:
+def standing_sets(tallies: CountTables) -> Iterable[Ints]:
     """Every pair and, among few variables, every triple."""
     count = len(tallies.levels)
     yield np.argwhere(np.triu(np.ones((count, count), np.bool_), 1))
@@ -35,7 +35,7 @@ def standing_sets(tallies: Tallies) -> Iterable[Ints]:
         yield triples[tallies.cells(triples) <= MOST_CELLS / 16]
 
 
-def required_sets(tallies: Tallies, required: Bools, variables: Ints, names: list[str]) -> Ints:
+def required_sets(tallies: CountTables, required: Bools, variables: Ints, names: list[str]) -> Ints:
     """Each variable with the parents that the knowledge gives it."""
     sets = _members(required.T | np.eye(len(required), dtype=np.bool_), variables)
     if len(large := np.flatnonzero(tallies.cells(sets) > _LARGEST_REQUIRED)):
@@ -47,7 +47,7 @@ def required_sets(tallies: Tallies, required: Bools, variables: Ints, names: lis
 
 
 def likely_sets(
-    tallies: Tallies, posteriors: Iterable[Posterior], score: LocalScore, variables: Ints, affinity: Floats
+    tallies: CountTables, posteriors: Iterable[Posterior], score: LocalScore, variables: Ints, affinity: Floats
 ) -> Ints:
     """The likely families, each also with its most promising further parents.
 

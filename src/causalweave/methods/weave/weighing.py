@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalweave.arrays import Floats
-from causalweave.methods.weave.capping import posterior_of, within
 from causalweave.methods.weave.credibility import credibility
-from causalweave.methods.weave.data_witness import View
-from causalweave.methods.weave.reliability import WEAK_ARROW, ErrorModel, Trust
+from causalweave.methods.weave.data_posterior import DataPosterior
+from causalweave.methods.weave.error_model import WEAK_ARROW, ErrorModel, Reliability
+from causalweave.methods.weave.recalibration import arrow_probabilities, posterior_of
 from causalweave.progress import Progress
-from causalweave.search.order import find_modes
-from causalweave.search.orders import PairModel, sample_dags
-from causalweave.search.posterior import Posterior, sample_posterior
+from causalweave.search.score.boss import find_modes
+from causalweave.search.score.order_mcmc import PairwiseModel, sample_dags
+from causalweave.search.score.posterior import Posterior, sample_posterior
 
 _CREDIBLE = 0.75
 """On a table that passed its checks, an expert less likely than this to beat chance is set aside."""
@@ -35,7 +35,7 @@ class Weighing:
     posterior: Posterior
     errors: ErrorModel
     """With only what was heeded switched on."""
-    trust: Trust
+    trust: Reliability
     log_weights: Floats
     """What the answers that were heeded give each arrow, on average."""
 
@@ -44,7 +44,7 @@ class Weighing:
         return not (self.errors.heeded.any() or self.errors.on_links.any())
 
 
-def weigh(errors: ErrorModel, data: View, who: str, rng: np.random.Generator, progress: Progress) -> Weighing:
+def weigh(errors: ErrorModel, data: DataPosterior, who: str, rng: np.random.Generator, progress: Progress) -> Weighing:
     """`who` is the value of `--trust`."""
     if not len(errors.outcomes):
         return Weighing(data.posterior, errors, errors.trust(data.posterior.dags(), rng), 0 * data.posterior.arrow)
@@ -58,7 +58,7 @@ def weigh(errors: ErrorModel, data: View, who: str, rng: np.random.Generator, pr
 
 
 def _against_exact(
-    errors: ErrorModel, data: View, every_test: bool, rng: np.random.Generator, progress: Progress
+    errors: ErrorModel, data: DataPosterior, every_test: bool, rng: np.random.Generator, progress: Progress
 ) -> Weighing:
     """Sample graphs and error rates together, then stop heeding what proved no better than chance."""
     known = data.exact
@@ -82,7 +82,7 @@ def _against_exact(
     return Weighing(posterior, errors, trust, errors.mean_log_weights(posterior.arrow))
 
 
-def _against_capped(errors: ErrorModel, data: View, rng: np.random.Generator, progress: Progress) -> Weighing:
+def _against_capped(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress) -> Weighing:
     """The graph with the expert heard, averaged with the data's own by the chance that the expert is any good."""
     alone, tested = data.posterior, credibility(errors, data, rng)
     beats_chance = tested.links if errors.denies else tested.directions
@@ -95,7 +95,7 @@ def _against_capped(errors: ErrorModel, data: View, rng: np.random.Generator, pr
         firm = replace(firm, on_links=firm.on_links & (np.arange(5) <= WEAK_ARROW))
     denied = errors.marked(errors.is_denial & firm.on_links[errors.outcomes], len(alone.arrow))
     linked = np.minimum(alone.adjacency, 1 - (denied | denied.T) * (1 - data.weights) * (1 - _DENIED_LINK))
-    model = PairModel.of(within(data.constraints, linked, alone.direction), data.constraints)
+    model = PairwiseModel.of(arrow_probabilities(data.constraints, linked, alone.direction), data.constraints)
     arrow, dags = sample_dags(model, rng, firm.draw_log_weights, progress)
     if directions:
         heard = posterior_of(arrow, alone.compelled, dags).dags()
@@ -107,7 +107,7 @@ def _against_capped(errors: ErrorModel, data: View, rng: np.random.Generator, pr
     return Weighing(posterior, heeded, trust, firm.mean_log_weights(arrow))
 
 
-def _obeying(errors: ErrorModel, data: View, rng: np.random.Generator, progress: Progress) -> Weighing:
+def _obeying(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress) -> Weighing:
     """The expert wins every conflict, as far as its answers make no cycle and obey the knowledge."""
     alone, count = data.posterior, len(data.posterior.arrow)
     trust = replace(errors.trust(alone.dags(), rng), beats_chance=credibility(errors, data, rng).directions)
@@ -115,12 +115,14 @@ def _obeying(errors: ErrorModel, data: View, rng: np.random.Generator, progress:
     arrows, denials = errors.marked(errors.is_arrow, count), errors.marked(errors.is_denial, count)
     least, most = _LEAST_DOUBT * (arrows | arrows.T) * errors.denies, 1 - _LEAST_DOUBT * (denials | denials.T)
     direction = alone.direction.clip(_LEAST_DOUBT * arrows, 1 - _LEAST_DOUBT * arrows.T)
-    model = PairModel.of(within(data.constraints, alone.adjacency.clip(least, most), direction), data.constraints)
+    model = PairwiseModel.of(
+        arrow_probabilities(data.constraints, alone.adjacency.clip(least, most), direction), data.constraints
+    )
     log_weights = errors.log_weights(_OBEYED_RATES, _OBEYED_DIRECTIONS, count)
     arrow, dags = sample_dags(model.weighted(log_weights), rng, progress=progress)
     return Weighing(posterior_of(arrow, alone.compelled, dags), errors, trust, log_weights)
 
 
-def _set_aside(errors: ErrorModel, data: View, trust: Trust) -> Weighing:
+def _set_aside(errors: ErrorModel, data: DataPosterior, trust: Reliability) -> Weighing:
     errors = replace(errors, heeded=np.zeros_like(errors.heeded), on_links=np.zeros_like(errors.on_links))
     return Weighing(data.posterior, errors, trust, 0 * data.posterior.arrow)

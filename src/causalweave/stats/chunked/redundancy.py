@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from causalweave.arrays import Floats
-from causalweave.stats.chunked.counter import Counter
-from causalweave.stats.chunked.moments import Scaling, covariance_of
-from causalweave.stats.chunked.ranks import rankings
-from causalweave.stats.redundancy import EXACT, NEARLY, SPARE_ROWS, gram_schmidt
+from causalweave.stats.chunked.counting import ChunkCounter
+from causalweave.stats.chunked.moments import Scaling, covariance_of, rankings
+from causalweave.stats.memory.redundancy import EXACT, NEARLY, SPARE_ROWS, gram_schmidt
 from causalweave.table.chunked.table import Chunk, ChunkedTable
 
 
@@ -26,7 +25,7 @@ class _Fit:
         return _Fit(min(self.low, other.low), max(self.high, other.high), np.minimum(self.steps, other.steps))
 
 
-def relabelled_copies(counter: Counter) -> dict[int, int]:
+def relabelled_copies(counter: ChunkCounter) -> dict[int, int]:
     """For each column that differs from an earlier one only in its labels, the first such."""
     levels, copies = counter.levels, dict[int, int]()
     if counter.rows < SPARE_ROWS:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.progress import Progress
-from causalweave.table.chunked import lines, parquet
-from causalweave.table.chunked.chunks import Chunks, LocalChunks
-from causalweave.table.chunked.cluster import is_dask_frame, stored_partitions
-from causalweave.table.chunked.written import RawChunk, raw_chunk
-from causalweave.table.files import WORKBOOKS, read_frame
-from causalweave.table.slips import row_that_is_not_data
+from causalweave.table.chunked import delimited
+from causalweave.table.chunked.chunks import Chunks, LocalChunks, is_dask_frame, stored_partitions
+from causalweave.table.chunked.raw import RawChunk, raw_chunk
+from causalweave.table.data_checks import row_that_is_not_data
+from causalweave.table.readers import parquet
+from causalweave.table.readers.files import WORKBOOKS, read_frame
 
 LARGE_CELLS = 20_000_000
 """A file with more cells than this is read in chunks."""
@@ -25,7 +25,7 @@ _DENSEST = 100
 
 
 @dataclass(frozen=True)
-class Source:
+class LargeSource:
     origin: str
     """What to call it in messages."""
     names: Sequence[str]
@@ -39,7 +39,7 @@ class Source:
     """Where `read` turns into numbers what looks like numbers within one chunk."""
 
 
-def large_source(data: Any, progress: Progress) -> Source | None:
+def large_source(data: Any, progress: Progress) -> LargeSource | None:
     """None for data that is to be held in memory, and for data that cannot be opened, whose reader will say why."""
     if is_dask_frame(data):
         return _dask_source(data, progress)
@@ -52,14 +52,14 @@ def large_source(data: Any, progress: Progress) -> Source | None:
     is_parquet = path.suffix.lower() in (".parquet", ".pq")
     if path.stat().st_size * (_DENSEST if is_parquet or path.suffix.lower() == ".gz" else 1) < LARGE_CELLS:
         return None
-    if (cells := parquet.count_cells(path) if is_parquet else lines.estimate_cells(path)) <= LARGE_CELLS:
+    if (cells := parquet.count_cells(path) if is_parquet else delimited.estimate_cells(path)) <= LARGE_CELLS:
         return None
-    names = _checked(parquet.column_names(path), origin) if is_parquet else lines.column_names(path)
+    names = _checked(parquet.column_names(path), origin) if is_parquet else delimited.column_names(path)
     store = partial(_stored, origin, cells / max(len(names), 1), progress)
     if is_parquet:
-        return Source(origin, names, (), cells, partial(store, partial(parquet.read_frames, path, names)))
-    fast, exact = (partial(store, partial(lines.read_frames, path, numbers)) for numbers in (True, False))
-    return Source(origin, names, (), cells, fast, exact)
+        return LargeSource(origin, names, (), cells, partial(store, partial(parquet.read_frames, path, names)))
+    fast, exact = (partial(store, partial(delimited.read_frames, path, numbers)) for numbers in (True, False))
+    return LargeSource(origin, names, (), cells, fast, exact)
 
 
 def _checked(names: Sequence[object], origin: str) -> list[str]:
@@ -85,10 +85,10 @@ def _stored(
 
 def _refuse_slip(frame: pd.DataFrame, origin: str, rows_before: int) -> None:
     if slip := row_that_is_not_data(frame):
-        raise lines.shifted(InputError(f"{origin}, {slip}. Delete that row."), "row", rows_before)
+        raise delimited.shifted(InputError(f"{origin}, {slip}. Delete that row."), "row", rows_before)
 
 
-def _dask_source(frame: Any, progress: Progress) -> Source:
+def _dask_source(frame: Any, progress: Progress) -> LargeSource:
     origin = "The Dask frame"
     names = _checked(list(frame.columns), origin)
     labelled = [name for name, kind in zip(names, frame.dtypes, strict=True) if isinstance(kind, pd.CategoricalDtype)]
@@ -96,7 +96,7 @@ def _dask_source(frame: Any, progress: Progress) -> Source:
     def read(wanted: Collection[str]) -> Chunks[RawChunk]:
         return stored_partitions(frame, partial(_read_partition, list(frame.columns), names, wanted), progress)
 
-    return Source(origin, names, labelled, float("inf"), read)
+    return LargeSource(origin, names, labelled, float("inf"), read)
 
 
 def _read_partition(

@@ -15,14 +15,14 @@ Chunk: TypeAlias = list[Column]
 
 
 @dataclass(frozen=True)
-class Heading(Column):
+class ChunkedColumn(Column):
     """A column without its cells."""
 
     low: float
     high: float
 
     @classmethod
-    def of(cls, variable: Variable, low: float = 0.0, high: float = 0.0) -> "Heading":
+    def of(cls, variable: Variable, low: float = 0.0, high: float = 0.0) -> "ChunkedColumn":
         """The range is for a continuous one."""
         return cls(variable, np.empty(0), low, len(variable.categories) - 1 if variable.categories else high)
 
@@ -33,7 +33,7 @@ class Heading(Column):
 
 @dataclass(frozen=True)
 class ChunkedTable(Table):
-    columns: tuple[Heading, ...]
+    columns: tuple[ChunkedColumn, ...]
     row_count: int
     chunks: Chunks[Chunk]
 

@@ -1,0 +1,85 @@
+"""Opens the RESULT that a command is given."""
+
+import os
+import signal
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich import progress as bars
+
+from causalweave.cli.views.terminal import console, printable
+from causalweave.errors import CausalweaveError, InputError
+from causalweave.progress import Progress
+from causalweave.result.result import Result
+from causalweave.study.store import holds_study
+from causalweave.study.study import Study
+
+
+def open_result(path: str) -> Result:
+    """A result.json, its folder, or a study's latest."""
+    return Study(path).result() if holds_study(path) else Result.load(path)
+
+
+_LOG_SECONDS = 30
+"""Where there is no terminal for a bar, a long stage writes a line this often."""
+
+
+@contextmanager
+def relaying_warnings() -> Iterator[None]:
+    """Print each distinct warning on standard error once the work is done, without Python's file and line."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for text in dict.fromkeys(printable(warning.message) for warning in caught):
+        typer.echo(f"Warning: {text}", err=True)
+
+
+@contextmanager
+def running(stopping: str = "Stopping once any replies on their way are cached.") -> Iterator[Progress]:
+    """Show progress on standard error, and turn an error into its message and an exit status."""
+    errors = console(stderr=True)
+    bar = bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=errors,
+        transient=True,
+        redirect_stdout=False,
+        disable=not errors.is_terminal,
+    )
+    task, shown, started = bar.add_task("Reading", total=None), "", 0.0
+    if not errors.is_terminal:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+    def report(stage: str, done: int, total: int | None) -> None:
+        nonlocal task, shown, started
+        if stage != shown:
+            bar.remove_task(task)
+            task, shown = bar.add_task(printable(stage), total=total), stage
+            started = time.monotonic()
+            if not errors.is_terminal:
+                errors.print(f"{printable(stage)}...")
+        elif total and not errors.is_terminal and time.monotonic() - started > _LOG_SECONDS:
+            started = time.monotonic()
+            errors.print(f"{printable(stage)}: {done:,} of {total:,}")
+        bar.update(task, completed=done, total=total)
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        bar.stop()
+        errors.print(f"{stopping} Press Ctrl-C again to quit at once.")
+        raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with bar:
+            yield report
+    except CausalweaveError as error:
+        errors.print(f"Error: {printable(error)}", style="red")
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    finally:
+        signal.signal(signal.SIGINT, usual)

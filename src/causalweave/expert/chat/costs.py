@@ -1,0 +1,170 @@
+"""What a model's tokens cost: after a reply, at worst before one, and as a dry run's estimate."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from threading import Condition
+from typing import Any
+
+from causalweave.errors import ExpertError, InputError
+from causalweave.expert.backend import Usage
+from causalweave.expert.session import Preview
+
+OWN_PRICE = "CAUSALWEAVE_PRICE"
+"""Dollars for a million tokens in and out, for a model that the price list lacks."""
+_TEMPLATE_TOKENS = 32
+"""More than a chat template puts around a message."""
+_BYTES_PER_TOKEN = 4
+_USUAL_REPLY_TOKENS = {"logprobs": 2, "stated": 60}
+
+
+@dataclass(frozen=True)
+class CostEstimate:
+    """In US dollars, and None where the price is unknown."""
+
+    input_tokens: int
+    cost: float | None
+    """If the replies are short and the model does not think first."""
+    most: float | None
+    """If every reply runs to its cap."""
+    least_cap: float | None
+    """The `--max-cost` that covers `cost`, and what the last request sets aside before it is sent."""
+
+
+class Pricing:
+    """`price_list` is the provider's name in genai-prices, whose table is read offline."""
+
+    def __init__(self, model: str, price_list: str | None) -> None:
+        self._model, self._price_list, self._own = model, price_list, _own_price()
+
+    @property
+    def known(self) -> bool:
+        return self._price(1, 1) is not None
+
+    def usage(self, reply: dict[str, Any]) -> Usage:
+        """What a reply, in OpenAI's form or Anthropic's, says that it took."""
+        usage = reply.get("usage")
+        stated = _amount(usage, "cost")  # OpenRouter states what it charged.
+        if (tokens := _chat_tokens(usage) or _message_tokens(usage)) is None:
+            return Usage(1, dollars=stated or 0.0, unpriced=int(stated is None))
+        dollars = self._price(*tokens) if stated is None else stated
+        return Usage(1, *tokens[:2], dollars or 0.0, int(dollars is None))
+
+    def most(self, texts: Sequence[str], output_cap: int) -> float | None:
+        """The most that one request with these messages can cost. No token is shorter than a byte."""
+        read = sum(_size(text) + _TEMPLATE_TOKENS for text in texts)
+        plain, stored = self._price(read, output_cap), self._price(read, output_cap, stored=read)
+        return None if plain is None or stored is None else max(plain, stored)
+
+    def estimate(self, previews: Sequence[Preview]) -> CostEstimate:
+        """The first line of each text is the system message."""
+        tokens = [math.ceil(_size(x.text) / _BYTES_PER_TOKEN) for x in previews]
+        if not self.known:
+            return CostEstimate(sum(tokens), None, None, None)
+        usual = sum(self._price(n, _USUAL_REPLY_TOKENS[x.mode]) or 0 for n, x in zip(tokens, previews, strict=True))
+        most = [self.most(x.text.split("\n", 1), x.output_cap) or 0 for x in previews]
+        return CostEstimate(sum(tokens), *(round(x, 8) for x in (usual, sum(most), usual + max(most, default=0))))
+
+    def _price(self, read: int, written: int, recalled: int = 0, stored: int = 0) -> float | None:
+        """Of the tokens read, some were `recalled` from the provider's prompt cache and some `stored` in it."""
+        if self._price_list:
+            import genai_prices
+
+            tokens = genai_prices.Usage(
+                input_tokens=read, output_tokens=written, cache_read_tokens=recalled, cache_write_tokens=stored
+            )
+            try:
+                return float(genai_prices.calc_price(tokens, self._model, provider_id=self._price_list).total_price)
+            except LookupError:
+                pass
+        return None if self._own is None else (read * self._own[0] + written * self._own[1]) / 1e6
+
+
+def dollars(amount: float) -> str:
+    """Cents, or two figures of a smaller amount."""
+    places = 2 if not 0 < amount < 0.1 else 1 - math.floor(math.log10(amount))
+    return f"${amount:,.{places}f}"
+
+
+def _own_price() -> tuple[float, float] | None:
+    if not (text := os.environ.get(OWN_PRICE, "").strip()):
+        return None
+    try:
+        read, written = map(float, text.split(","))
+    except ValueError:
+        read = written = math.nan
+    if not (0 <= read < math.inf and 0 <= written < math.inf):
+        raise InputError(f"{OWN_PRICE} must be the dollars for a million tokens in and out, such as 2.5,10.")
+    return read, written
+
+
+def _chat_tokens(usage: Any) -> tuple[int, int, int, int] | None:
+    read, written = _amount(usage, "prompt_tokens"), _amount(usage, "completion_tokens")
+    if read is None or written is None:
+        return None
+    # Thinking is paid for as output, even where only the total includes it.
+    written = max(written, _count(usage, "total_tokens") - read)
+    recalled = _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
+    recalled = min(recalled, int(read))
+    stored = min(_count(usage, "prompt_tokens_details", "cache_write_tokens"), int(read) - recalled)
+    return int(read), int(written), recalled, stored
+
+
+def _message_tokens(usage: Any) -> tuple[int, int, int, int] | None:
+    """Anthropic's count of input leaves out its prompt cache."""
+    fresh, written = _amount(usage, "input_tokens"), _amount(usage, "output_tokens")
+    if fresh is None or written is None:
+        return None
+    recalled, stored = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
+    return int(fresh) + recalled + stored, int(written), recalled, stored
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _count(part: Any, *path: str) -> int:
+    return int(_amount(part, *path) or 0)
+
+
+def _amount(part: Any, *path: str) -> float | None:
+    for name in path:
+        part = part.get(name) if isinstance(part, dict) else None
+    return part if isinstance(part, int | float) and not isinstance(part, bool) and 0 <= part < 1e15 else None
+
+
+# JOINED: Holds a run's spending under `--max-cost`.
+
+
+class SpendingCap:
+    """Each request first sets aside the most that it can cost, so those under way together cannot overspend."""
+
+    def __init__(self, cap: float) -> None:
+        self._cap, self._spent, self._changed = cap, 0.0, Condition()
+        self._held: list[float] = []
+        self._markup = 1.0
+        """How far a stated charge has exceeded the listed price at worst, as a router's may."""
+
+    def hold(self, most: float) -> None:
+        """Wait until the cap has room for a request. Raises once there is none, with nothing left to wait for."""
+        with self._changed:
+            while self._spent + (sum(self._held) + most) * self._markup > self._cap:
+                if not self._held:
+                    raise ExpertError(
+                        f"The run stopped at --max-cost {self._cap:g}: it has spent up to {dollars(self._spent)}, and "
+                        f"the next request could cost {dollars(most * self._markup)}. Raise --max-cost, or set a "
+                        "--budget to finish with fewer questions. Replies received so far are cached, so running "
+                        "again goes on from here."
+                    )
+                self._changed.wait()
+            self._held.append(most)
+
+    def settle(self, most: float, cost: float | None) -> None:
+        """Replace what a request held by what it cost. If that is not known, it counts at its most."""
+        with self._changed:
+            self._held.remove(most)
+            self._spent += most * self._markup if cost is None else cost
+            if cost and most:
+                self._markup = max(self._markup, cost / most)
+            self._changed.notify_all()

@@ -1,0 +1,59 @@
+"""From `--model` to an expert."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import TypeAlias
+
+from causalweave.errors import InputError, suggestion
+from causalweave.expert.cache import ReplyCache
+from causalweave.expert.chat.endpoint import Endpoint
+from causalweave.expert.chat.providers import PROVIDERS, locate
+from causalweave.expert.chat.session import ChatExpert
+from causalweave.expert.local.model import DEFAULT_MODEL, LocalModel
+from causalweave.expert.local.session import LocalExpert
+from causalweave.expert.lookup import LookupSession, PairExpert
+from causalweave.expert.question import PromptSettings
+from causalweave.expert.recorded import RecordedExpert
+from causalweave.expert.session import Session, SessionExpert
+from causalweave.options import Options
+from causalweave.progress import Progress, silent
+
+Expert: TypeAlias = SessionExpert | PairExpert
+
+
+def open_session(expert: Expert, options: Options, budget: int | None = None, progress: Progress = silent) -> Session:
+    """The expert, ready for one run's questions."""
+    given = {field.name: getattr(options, field.name) for field in fields(PromptSettings)}
+    settings = replace(PromptSettings(**given), context=options.context or "")
+    if isinstance(expert, SessionExpert):
+        return expert.session(settings, budget, progress)
+    return LookupSession(expert, settings, budget, progress)
+
+
+def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
+    """The expert that the options name. No model is loaded and nothing is sent until it is asked."""
+    spec = options.model
+    if spec is None or isinstance(spec, SessionExpert | PairExpert):
+        return spec
+    if not isinstance(spec, str):
+        raise InputError(f"model must be text such as 'local' or 'table:FILE', not {type(spec).__name__}.")
+    kind, _, name = spec.partition(":")
+    kinds = ["local", "table", *PROVIDERS]
+    if kind not in kinds:
+        raise InputError(
+            f"--model {spec!r} must start with a kind of model, as in openai:NAME. {suggestion(kind, kinds)}"
+        )
+    if options.base_url and kind not in PROVIDERS:
+        raise InputError(f"--base-url does not apply to --model {kind}. Use it with --model server:NAME.")
+    if kind == "local":
+        local = LocalModel(name or DEFAULT_MODEL)
+        return LocalExpert(spec, local, ReplyCache(options.cache), tuned=local.manifest is not None)
+    if not name:
+        raise InputError(f"--model {kind} needs a name: write {kind}:{'FILE' if kind == 'table' else 'NAME'}.")
+    if kind == "table":
+        return RecordedExpert(name, columns)
+    provider = locate(kind, options.base_url)
+    if provider.sdk == "anthropic" and options.probabilities == "logprobs":
+        raise InputError("Anthropic's models give no log-probabilities. Use --probabilities stated or auto.")
+    endpoint = Endpoint(provider, name, options.concurrency, options.max_cost)
+    return ChatExpert(spec, endpoint, provider, ReplyCache(options.cache), options.probabilities)

@@ -1,0 +1,63 @@
+"""What a method on batches is given, and what it leaves for the next batch."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalweave.arrays import Ints
+from causalweave.methods.problem import Problem
+from causalweave.options import StudyOptions
+from causalweave.result.result import Result
+from causalweave.stats.moments import Feature, Scatter
+from causalweave.table.batches import StudySchema
+from causalweave.table.table import Column
+
+StoredArrays: TypeAlias = Mapping[str, NDArray[Any]]
+"""Named arrays of numbers or text. They hold no rows."""
+
+
+def dump_moments(features: Sequence[Feature], moments: Scatter) -> StoredArrays:
+    arrays = {"count": moments.count, "mean": moments.mean, "products": moments.products}
+    return {name: np.array(value) for name, value in (arrays | {"features": json.dumps(features)}).items()}
+
+
+def load_moments(stored: StoredArrays) -> tuple[tuple[Feature, ...], Scatter]:
+    features = tuple(Feature(*pair) for pair in json.loads(stored["features"].item()))
+    return features, Scatter(int(stored["count"]), stored["mean"], stored["products"])
+
+
+@dataclass(frozen=True)
+class BatchStep:
+    number: int
+    options: StudyOptions
+    problem: Problem
+    """On the batch, whose categories are numbered as the study's."""
+    layout: StudySchema
+    summaries: StoredArrays
+    """Empty at the first batch."""
+    previous: Result | None
+    """Without its expert's answers if the model has changed since."""
+    file_order: Ints
+    """The batch's rows are sorted by their contents. This puts them back as they came."""
+
+    def columns(self) -> list[Column]:
+        """One for each variable that the study ever had, by name. A dropped one is empty."""
+        table = self.problem.table
+        return [
+            table.column(variable.name)
+            if variable.name in table.names
+            else Column(variable, np.full(table.rows, -1 if variable.type == "categorical" else np.nan))
+            for variable in sorted(self.layout.variables, key=lambda variable: variable.name)
+        ]
+
+
+@dataclass(frozen=True)
+class BatchOutcome:
+    result: Result
+    summaries: StoredArrays
+    questions: int = 0
+    entropy: float | None = None

@@ -1,0 +1,92 @@
+"""From the user's options to a test, and from what a search by tests found to edges, a record and warnings."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from causalweave.arrays import Bools, Ints
+from causalweave.errors import listing
+from causalweave.graph.graph import Edge, Source
+from causalweave.graph.knowledge import Constraints
+from causalweave.graph.marks import ARROW, directed, marked_edges
+from causalweave.methods.problem import Problem
+from causalweave.options import Options
+from causalweave.progress import Progress
+from causalweave.result.independence_tests import IndependenceTests, PairTests
+from causalweave.search.constraint.conditioning import IndependenceTester
+from causalweave.search.constraint.fci import POSSIBLE_D_SEP_DEPTH
+from causalweave.search.constraint.pc import SearchOutcome
+from causalweave.stats.chunked.statistics import ChunkedStatistics
+from causalweave.stats.independence.choice import choose_test
+from causalweave.stats.memory.shared_rows import SharedRows
+from causalweave.stats.protocols import UsableRows
+from causalweave.table.table import Column
+
+
+def open_tester(
+    columns: Sequence[Column], options: Options, progress: Progress
+) -> tuple[IndependenceTester, list[str]]:
+    """The test that the options ask for, and the columns that it ranks for being skewed."""
+    test, name, skewed = (
+        columns.test(options.test) if isinstance(columns, ChunkedStatistics) else choose_test(columns, options.test)
+    )
+    together = isinstance(columns, ChunkedStatistics)
+    return IndependenceTester(test, options.alpha, options.depth, options.max_tests, progress, name, together), skewed
+
+
+def found_edges(names: list[str], found: SearchOutcome, constraints: Constraints, pag: bool) -> Iterator[Edge]:
+    """Each edge, with what oriented it."""
+    marks = found.orientation.marks
+    known = (marks != found.unaided) | ((marks == ARROW) & ~constraints.allowed.T)
+    for a, b, mark in marked_edges(marks):
+        source: Source = "knowledge" if known[a, b] or known[b, a] else "data"
+        yield Edge(names[a], names[b], mark, source=None if mark == ("o-o" if pag else "---") else source)
+
+
+def record_tests(
+    problem: Problem, found: SearchOutcome, tester: IndependenceTester, listed: Bools, rows: UsableRows | None = None
+) -> IndependenceTests:
+    """`listed` marks the pairs whose tests to keep. `rows` is for tests that did not run on the problem's own."""
+    names, skeleton = problem.names, found.skeleton
+    rows = rows or SharedRows.of(problem.columns)._replace(rows=problem.table.rows)
+
+    def named(rows: Ints) -> tuple[tuple[str, ...], ...]:
+        return tuple(tuple(names[variable] for variable in row) for row in rows.tolist())
+
+    return IndependenceTests(
+        test=tester.name,
+        alpha=tester.alpha,
+        count=skeleton.tests,
+        limits_hit=tuple(skeleton.limits),
+        conflicts=named(np.argwhere(np.triu(found.orientation.conflicts))),
+        ambiguous=named(found.triples.ambiguous),
+        pairs=PairTests(names, listed, skeleton.separated, skeleton.log_p, skeleton.given, rows),
+    )
+
+
+def search_warnings(separations: IndependenceTests, tester: IndependenceTester) -> Iterator[str]:
+    """The limits that were hit, and the edges on which the tests conflict."""
+    for limit, setting, flag in (
+        ("depth", f"{POSSIBLE_D_SEP_DEPTH if tester.depth is None else tester.depth} given variables", "--depth"),
+        ("tests", f"{tester.most_tests:,} tests of a pair for each size of set", "--max-tests"),
+    ):
+        if phases := [phase for hit, phase in separations.limits_hit if hit == limit]:
+            yield (
+                f"The search stopped at its limit of {setting} (in: {', '.join(phases)}), so the graph may hold "
+                f"edges or marks that further tests would change. {flag} raises the limit."
+            )
+    if separations.conflicts:
+        pairs = listing((f"{a} and {b}" for a, b in separations.conflicts), most=6)
+        yield f"The tests contradict each other on these edges, so one mark or both were left open: {pairs}."
+
+
+def knowledge_warnings(names: list[str], found: SearchOutcome, constraints: Constraints) -> Iterator[str]:
+    """Warnings on the constraints that the tests, left to themselves, would break."""
+    unsupported = constraints.required & found.skeleton.separated
+    for a, b in np.argwhere(unsupported):
+        yield f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
+    against = directed(found.unaided) & ~constraints.allowed | (found.unaided == ARROW) & constraints.required.T
+    if arrows := [f"{names[a]} -> {names[b]}" for a, b in np.argwhere(against & ~unsupported.T)]:
+        yield f"The knowledge was followed, though the data points to {listing(arrows, most=20)}."
+    if pairs := [f"{names[a]} and {names[b]}" for a, b in found.dropped]:
+        yield f"The knowledge was followed, though the data links {listing(pairs, most=20)}."

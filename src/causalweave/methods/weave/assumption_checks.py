@@ -1,0 +1,185 @@
+"""Checks the table against the score's assumptions, and says how far it can be taken at its word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats
+from causalweave.errors import listing
+from causalweave.result.records import Assumption
+from causalweave.stats.diagnostics import Departures, autocorrelations, departures
+from causalweave.stats.transforms import near_normal
+from causalweave.table.table import Column
+
+FEWEST_ROWS = 30
+_WIDESPREAD = 1 / 3
+"""A table fails a check outright once this share of its columns do."""
+
+
+class _Check(NamedTuple):
+    name: str
+    harmless: float
+    """A column passes up to this size of departure."""
+    severe: float
+    """And fails outright from this."""
+    passed: str
+    failed: str
+    """With a place for the `columns`, and for the largest departure as `size`."""
+
+
+_CURVES = _Check(
+    "linear relations",
+    0.03,
+    0.15,
+    "No relation is clearly curved.",
+    "Relations are curved at {columns}: a curve explains up to {size:.0%} of what a line leaves.",
+)
+_NOISE = _Check(
+    "even noise",
+    0.04,
+    0.2,
+    "The noise is of about the same size throughout.",
+    "The noise in {columns} grows or shrinks with other columns.",
+)
+_UNLINKED = _Check(
+    "implied independences",
+    0.05,
+    0.15,
+    "Columns that the best-fitting graph separates look independent.",
+    "The score misses dependence at {columns}, as it does where a relation is U-shaped.",
+)
+_UNLINKED_CATEGORIES = _UNLINKED._replace(
+    harmless=0.002,
+    severe=0.01,
+    failed="The best-fitting graph leaves dependence unexplained at {columns}, as it does where categories are bins "
+    "of measurements, or are too many for the rows.",
+)
+"""No curve can hide from count tables, so there far less shows that no sparse graph fits."""
+_ROWS = _Check(
+    "independent rows",
+    0.1,
+    0.4,
+    "Neighbouring rows are no more alike than others, apart from any sorting.",
+    "Neighbouring rows are alike in {columns} (autocorrelation up to {size:.2f}), as in a time series or in stacked "
+    "groups.",
+)
+_HIDDEN = _Check(
+    "no hidden causes",
+    1.3,
+    2.6,
+    "No group of columns is so densely linked as to suggest a hidden cause. One behind a single pair cannot be seen.",
+    "The links among {columns} are so dense as to suggest hidden causes, pooled groups or measurement noise.",
+)
+
+
+@dataclass(frozen=True)
+class DepartureTotals:
+    """The size of each column's departure from the assumptions. A study's batches add up, weighted by their rows."""
+
+    sums: Floats  # [each of `Departures` and then the autocorrelation, variable] times the rows
+    rows: Floats  # [variable]
+
+    @classmethod
+    def none(cls, count: int) -> "DepartureTotals":
+        return cls(np.zeros((len(Departures._fields) + 1, count)), np.zeros(count))
+
+    def adding(self, sample: Sequence[Column], dag: Bools) -> "DepartureTotals":
+        """With these complete rows, whose best-fitting graph is `dag`."""
+        varying, rows = [at for at, column in enumerate(sample) if column.varies], len(sample[0].values)
+        if rows < FEWEST_ROWS or not varying:
+            return self
+        columns, sums, counted = [sample[at] for at in varying], self.sums.copy(), self.rows.copy()
+        sizes = *departures(near_normal(columns)[0], dag[np.ix_(varying, varying)]), autocorrelations(columns)
+        sums[:, varying] += rows * np.array(sizes)
+        counted[varying] += rows
+        return DepartureTotals(sums, counted)
+
+
+@dataclass(frozen=True)
+class AssumptionChecks:
+    """What came of them."""
+
+    names: Sequence[str]
+    sizes: dict[_Check, Floats | None]
+    """Each column's departure, or None where there were too few rows to tell."""
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[Column], measures: DepartureTotals, linked: Bools, hidden: bool
+    ) -> "AssumptionChecks":
+        """`linked` holds the pairs that the score links. Only the assumptions that this run makes are checked."""
+        means = measures.sums / np.maximum(measures.rows, 1)
+        curves, noise, unlinked, serial = means
+        found = {_CURVES: curves, _NOISE: noise, _UNLINKED: unlinked}
+        if all(column.categorical for column in columns):
+            found = {_UNLINKED_CATEGORIES: _shared_by(3, unlinked)}  # a lone pair is a weak edge that was missed
+        found[_ROWS] = _shared_by(2, serial)  # rows that are alike in one column alone make no false links
+        sizes = {check: x if measures.rows.any() else None for check, x in found.items()}
+        return cls([x.variable.name for x in columns], sizes if hidden else sizes | {_HIDDEN: _crowding(linked)})
+
+    @property
+    def weight(self) -> float:
+        """1 for a table that passes, down to 0."""
+        return round(float(np.prod([1 - self._severity(check) for check in self.sizes])), 2)
+
+    @property
+    def pair_weights(self) -> Floats:
+        """The same for each pair, which gets no more than the worse of its columns."""
+        own = 1 - np.max([self._by_column(check) for check in self.sizes], axis=0)
+        return np.minimum(np.minimum.outer(own, own), self.weight)
+
+    @property
+    def dependence(self) -> float:
+        """How badly the check on independent rows failed."""
+        return self._severity(_ROWS)
+
+    @property
+    def autocorrelation(self) -> float:
+        sizes = self.sizes[_ROWS]
+        return 0.0 if sizes is None else float(sizes.max())
+
+    def assumptions(self, action: str, on_rows: str) -> tuple[Assumption, ...]:
+        """`action` says what a failure led to, and `on_rows` what more was done about dependent rows."""
+        return tuple(self._report(x, f"{on_rows} {action}".lstrip() if x is _ROWS else action) for x in self.sizes)
+
+    def _by_column(self, check: _Check) -> Floats:
+        if (sizes := self.sizes[check]) is None:
+            return np.zeros(len(self.names))
+        return np.interp(sizes, [check.harmless, check.severe], [0, 1])
+
+    def _severity(self, check: _Check) -> float:
+        """The root mean square, so that a few bad columns count for more than their share."""
+        failures = self._by_column(check)
+        return round(min(float(np.sqrt(np.square(failures).mean() / _WIDESPREAD)), float(failures.max())), 2)
+
+    def _report(self, check: _Check, action: str) -> Assumption:
+        if (sizes := self.sizes[check]) is None:
+            return Assumption(check.name, None, 0.0, f"It takes {FEWEST_ROWS} rows to check this.", "It was assumed.")
+        if not (severity := self._severity(check)):
+            return Assumption(check.name, True, 0.0, check.passed, "Nothing was needed.")
+        worst = tuple(self.names[at] for at in np.argsort(-sizes.round(6), kind="stable") if sizes[at] > check.harmless)
+        finding = check.failed.format(columns=listing(worst, most=4), size=sizes.max())
+        return Assumption(check.name, False, severity, finding, action, worst)
+
+
+def _shared_by(count: int, sizes: Floats) -> Floats:
+    """No larger than what this many columns reach."""
+    return np.minimum(sizes, np.sort(np.append(sizes, np.zeros(count)))[-count])
+
+
+def shared_neighbours(linked: Bools) -> Floats:
+    links = linked.astype(np.float32)
+    return (links @ links).astype(np.float64)
+
+
+def _crowding(linked: Bools) -> Floats:
+    """The mean number of triangles on each column's links. A hidden cause links all of its effects to each other.
+
+    Known networks have a few dense corners, so a column counts beyond the table's own mean only if it stands far out.
+    """
+    narrowness = 2 / len(linked)  # among a few columns, links can hardly avoid making triangles
+    triangles = (shared_neighbours(linked) * linked).sum(axis=1) * (1 - narrowness)
+    own = triangles / np.maximum(linked.sum(axis=1), 1)
+    return np.clip(triangles.sum() / max(linked.sum(), 1), own - _HIDDEN.harmless, own)

@@ -1,0 +1,107 @@
+"""Step 4: from edge probabilities to a graph, with what oriented each edge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalweave.arrays import Bools
+from causalweave.graph.draws import Draws
+from causalweave.graph.graph import Edge, Source
+from causalweave.graph.knowledge import Constraints
+from causalweave.search.score.posterior import Marginals, Posterior
+
+SHOWN = 0.5
+"""An edge is in the graph from this probability up."""
+DOUBTFUL = 0.05
+"""Below that it is listed as doubtful, down to this."""
+DIRECTED = 0.8
+"""An edge is drawn as an arrow from this `direction` up."""
+_TOSS_UP = 0.05
+"""A `direction` this near 0.5 is within the sampler's noise."""
+DIGITS = 3
+_THINNING = 2
+
+
+def directed(posterior: Marginals) -> Bools:
+    return posterior.direction.round(DIGITS) >= DIRECTED
+
+
+def compelled(posterior: Marginals) -> Bools:
+    """Arrows that, more often than not where there is an edge, every equivalent graph shares."""
+    return directed(posterior) & (posterior.compelled > 0.5 * posterior.adjacency)
+
+
+def oriented_by_data(posterior: Marginals) -> Bools:
+    return compelled(posterior) & (posterior.adjacency >= SHOWN)
+
+
+def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
+    """A DAG on the likely edges. The surest go in first, each the likelier way unless that closes a cycle.
+
+    A toss-up runs from the end with more neighbours, so that neither the names nor the noise decide it.
+    """
+    likely = posterior.adjacency.round(DIGITS) >= SHOWN
+    better_connected = np.sign(np.subtract.outer(likely.sum(axis=0), likely.sum(axis=0)))
+    arrow = (posterior.arrow + _TOSS_UP * posterior.adjacency * better_connected).round(6)
+    dag, reaches = constraints.required.copy(), constraints.precedes | np.eye(len(arrow), dtype=np.bool_)
+    candidates = np.argwhere(likely & constraints.allowed)
+    for a, b in candidates[np.argsort(-arrow[tuple(candidates.T)], kind="stable")]:
+        if not reaches[b, a]:
+            dag[a, b] = True
+            reaches[reaches[:, a]] |= reaches[b]
+    return dag
+
+
+def kept_draws(posterior: Posterior, names: list[str], imposed: list[tuple[str, str]]) -> Draws:
+    return Draws.of(np.array([posterior.families.arrows(x) for x in posterior.graphs[::_THINNING]]), names, imposed)
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The posterior as each witness is added. A stage that adds nothing is the one before it."""
+
+    data: Posterior
+    with_knowledge: Posterior
+    with_expert: Posterior
+
+
+def describe_edges(
+    names: list[str], stages: Stages, constraints: Constraints, endorsed: Bools
+) -> tuple[list[Edge], list[Edge]]:
+    """The graph's edges, each written the way that the best guess runs, and the doubtful ones; surest first."""
+    final = stages.with_expert
+    dag, arrows = best_guess(final, constraints), directed(final)
+    adjacency, direction = final.adjacency.round(DIGITS), final.direction.round(DIGITS)
+    source = _source_of_each_arrow(stages, constraints, endorsed)
+
+    def edges(pairs: Bools) -> list[Edge]:
+        listed = [
+            Edge(
+                names[a],
+                names[b],
+                "-->" if arrows[a, b] else "---",
+                float(adjacency[a, b]),
+                float(direction[a, b]),
+                source[a, b] if arrows[a, b] else None,
+            )
+            for a, b in np.argwhere(pairs)
+        ]
+        return sorted(listed, key=lambda edge: -round(edge.probability or 0, 2))
+
+    likelier = np.triu(direction >= 0.5, 1) | np.triu(direction < 0.5, 1).T
+    return edges(dag), edges(likelier & ~(dag | dag.T) & (adjacency >= DOUBTFUL))
+
+
+def _source_of_each_arrow(stages: Stages, constraints: Constraints, endorsed: Bools) -> np.ndarray:
+    """What accounts for [a, b], should it be an arrow. `endorsed` marks the expert's arrows that were weighed."""
+    unaided = directed(stages.with_knowledge)
+    rules: list[tuple[Source, Bools]] = [
+        ("knowledge", ~constraints.allowed.T),
+        ("data", compelled(stages.data)),
+        (
+            "knowledge",
+            unaided & ~directed(stages.data) & (stages.with_knowledge.direction > stages.data.direction + 0.1),
+        ),
+        ("expert", endorsed | ~unaided),
+    ]
+    return np.select([holds for _, holds in rules], [np.array(name, object) for name, _ in rules], "prior")

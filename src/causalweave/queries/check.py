@@ -1,0 +1,189 @@
+"""A check without ground truth: do the rows bear out the independences that the graph implies?"""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from causalweave.errors import InputError, listing
+from causalweave.formatting import first_few
+from causalweave.queries.check_independences import CheckedRows, Tested, Violation, diagnosed, try_implications
+from causalweave.queries.equivalence_class import OPENING
+from causalweave.queries.rows import QueryRows
+from causalweave.result.result import Result
+from causalweave.result.storage import dumps
+from causalweave.stats.independence.choice import suited_test
+from causalweave.stats.independence.multiple_testing import effect_size, holm
+from causalweave.stats.protocols import UNDECIDABLE
+from causalweave.table.rows import take_rows
+from causalweave.table.table import Column
+
+SHOWN = 10
+"""Violations in print."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """How a graph's implied independences fared on a table."""
+
+    rows: int
+    test: str
+    alpha: float
+    """The most that the chance of any false violation can be."""
+    tested: int
+    """Pairs with no edge whose test had a verdict."""
+    violations: tuple[Violation, ...]
+    """Strongest first."""
+    undecidable: tuple[tuple[str, str], ...]
+    """Pairs on which the rows cannot tell."""
+    unsettled: tuple[tuple[str, str], ...]
+    """Pairs with no edge for which the marks imply no independence."""
+    warnings: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether no test faulted the graph. None if there was none to do so."""
+        return not self.violations if self.tested else None
+
+    @property
+    def summary(self) -> str:
+        if not self.tested:
+            reason = "these rows decide none" if self.undecidable else "it implies none"
+            return f"No independence of this graph was tested: {reason}."
+        return (
+            f"The {self.rows:,} rows deny {len(self.violations) or 'none'} of the {self.tested:,} implied "
+            f"independence{'s' * (self.tested > 1)} tested, at a level of {self.alpha:g} for all tests together."
+        )
+
+    @property
+    def surprises(self) -> tuple[Violation, ...]:
+        """The violations that the result does not already report as associations."""
+        return tuple(violation for violation in self.violations if violation.kind != "association")
+
+    @property
+    def expected(self) -> str:
+        """A sentence on the other violations. Empty if there are none."""
+        pairs = [f"{x.a} and {x.b}" for x in self.violations if x.kind == "association"]
+        if not pairs:
+            return ""
+        share = f"{len(pairs):,} of these" if self.surprises else "all of these" if len(pairs) > 1 else "this one"
+        return (
+            f"The result already reports {share} as associated without a direct link, so that is no surprise: "
+            f"{first_few(pairs, SHOWN, '; ')}."
+        )
+
+    def __repr__(self) -> str:
+        return f"<Check: {len(self.violations)} of {self.tested} independences denied>"
+
+    def __str__(self) -> str:
+        lines = [self.summary, *filter(None, [self.expected])]
+        lines += [f"{violation}\n  {violation.suggestion}" for violation in self.surprises[:SHOWN]]
+        if len(self.surprises) > SHOWN:
+            lines.append(f"`violations` has {len(self.surprises) - SHOWN:,} more.")
+        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values: what `--json` prints."""
+        return json.loads(dumps({"passed": self.passed, **vars(self)}))
+
+
+def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
+    """Test one implied independence for each pair with no edge, on a path or frame with the result's columns.
+
+    `alpha` bounds the chance that a right graph is faulted at all. New rows make a sterner check than its own.
+    """
+    if not isinstance(result, Result):
+        raise InputError(f"check takes a Result first, not {type(result).__name__}. {OPENING}")
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
+    columns, notices = _read(result, data)
+    sample, count = CheckedRows.of(columns, _test_for(result, columns)), len(columns[0].values)
+    found = try_implications(result, [column.variable.name for column in columns], sample)
+    undecidable = [(x.a, x.b) for x, log_p in zip(found.statements, found.log_p, strict=True) if log_p == UNDECIDABLE]
+    violations = diagnosed(_denied(found, sample, float(alpha)), result, sample)
+    cautions = (*_about_the_rows(result, count, bool(violations)), *_untested(result, undecidable, found.unsettled))
+    return Check(
+        rows=count,
+        test=sample.test_name,
+        alpha=float(alpha),
+        tested=len(found.statements) - len(undecidable),
+        violations=violations,
+        undecidable=tuple(undecidable),
+        unsettled=tuple(found.unsettled),
+        warnings=(*notices, *cautions),
+    )
+
+
+def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
+    """The columns that the graph speaks of, sorted by name, without blank rows or absent categories."""
+    dropped = result.record.dropped if result.record else ()
+    rows = QueryRows(result, data)
+    columns = rows.each(sorted(x.name for x in result.variables if x.name not in dropped and x.missing < result.rows))
+    filled = np.logical_or.reduce([column.present for column in columns])
+    columns = [take_rows(column, filled) for column in columns]
+    fixed = [column.variable.name for column in columns if not column.varies]
+    if len(fixed) == len(columns):
+        raise InputError("None of the graph's columns varies in these rows, so nothing can be tested. Check the file.")
+    return columns, [*rows.notices, *([f"These columns never vary in these rows: {listing(fixed)}."] if fixed else [])]
+
+
+def _test_for(result: Result, columns: Sequence[Column]) -> str:
+    """The run's own, if it ran any tests and that one can take these columns. weave accepts a --test and ignores it."""
+    name = result.options.get("test", "auto") if result.tests else "auto"
+    try:
+        suited_test([column for column in columns if column.varies], name)
+    except InputError:
+        return "auto"
+    return name
+
+
+def _denied(found: Tested, sample: CheckedRows, alpha: float) -> list[Violation]:
+    """Strongest first."""
+    decided = np.flatnonzero(found.log_p != UNDECIDABLE)
+    adjusted = {at: x for at, x in zip(decided, holm(found.log_p[decided]), strict=True) if x <= math.log(alpha)}
+    violations = [
+        Violation(
+            **found.statements[at]._asdict(),
+            strength=effect_size(found.log_p[at], used, len(found.statements[at].given)),
+            p_value=math.exp(found.log_p[at]),
+            adjusted_p_value=math.exp(adjusted[at]),
+            rows=used,
+        )
+        for at, used in zip(adjusted, sample.used([found.statements[at] for at in adjusted]), strict=True)
+    ]
+    return sorted(violations, key=lambda violation: -violation.strength)
+
+
+def _about_the_rows(result: Result, count: int, faulted: bool) -> Iterator[str]:
+    """A result keeps no rows, so only their number can give them away."""
+    held_out = result.prediction.test_rows if result.prediction else 0
+    if count in (result.rows, result.rows + held_out, *(batch.rows for batch in result.batches)):
+        yield (
+            "By their number, these may be rows that the graph was learned from. If so the check flatters it, since "
+            "it was chosen to fit them: a violation counts, but a pass says little. New rows are a sterner test."
+        )
+    if faulted and result.shifting:
+        yield (
+            f"The study found shifts between its batches in {listing(result.shifting)}. "
+            "Rows pooled from several batches make those look dependent: check one batch at a time."
+        )
+
+
+def _untested(
+    result: Result, undecidable: Sequence[tuple[str, str]], unsettled: Sequence[tuple[str, str]]
+) -> Iterator[str]:
+    if undecidable:
+        yield f"These rows cannot decide {_pairs(undecidable)}. That counts neither for the graph nor against it."
+    if unsettled:
+        yield f"The marks leave too much open to imply an independence for {_pairs(unsettled)}."
+    if result.record and result.record.dropped:
+        yield f"Screening left these out of the graph, so they were not checked: {listing(result.record.dropped)}."
+
+
+def _pairs(pairs: Sequence[tuple[str, str]]) -> str:
+    (a, b), count = pairs[0], len(pairs)
+    return f"{count:,} pairs, such as {a!r} and {b!r}" if count > 1 else f"the pair {a!r} and {b!r}"

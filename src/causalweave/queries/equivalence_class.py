@@ -1,0 +1,119 @@
+"""The graphs that a result stands for. Its edges rule: the stored DAG and draws count only where they agree."""
+
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+from causalweave.arrays import Bools, Ints
+from causalweave.errors import InputError
+from causalweave.graph.marks import ARROW, CIRCLE, NONE, bidirected, directed, marks_of
+from causalweave.graph.paths import reachable
+from causalweave.methods.weave.edges import DIRECTED, DOUBTFUL
+from causalweave.result.result import Result
+
+OPENING = "Open a saved one with Result.load(path), or a study's with Study(folder).result()."
+_DRIFT = 0.3
+"""How far an edge's share of the kept draws may lie from its probability, which comes from more of them."""
+
+
+@dataclass(frozen=True)
+class EquivalenceClass:
+    """Over the variables sorted by name, so that the table's column order cannot matter."""
+
+    names: list[str]
+    marks: Ints
+    precedes: Bools
+    pag: bool
+
+    @classmethod
+    def of(cls, result: Result) -> "EquivalenceClass":
+        if not isinstance(result, Result):
+            raise InputError(f"Expected a Result, not {type(result).__name__}. {OPENING}")
+        names = sorted(result.graph.nodes)
+        marks, known = marks_of(result.graph, names), result.knowledge.constraints(names)
+        arrows = directed(marks)
+        _refuse_cycle(arrows, names)
+        pag = result.dag is None or result.method in ("fci", "nlpscm") or bool(result.options.get("hidden"))
+        contradicted = reachable(arrows | known.precedes).diagonal().any()
+        return cls(names, marks, known.precedes & ~contradicted, pag)
+
+    @property
+    def hidden(self) -> bool:
+        """Whether some cause may be unmeasured."""
+        return self.pag or bool(bidirected(self.marks).any() or (self.marks == CIRCLE).any())
+
+    @property
+    def arrows(self) -> Bools:
+        return directed(self.marks)
+
+    @property
+    def open(self) -> Bools:
+        """The edges with no arrowhead. Symmetric."""
+        return (self.marks != NONE) & (self.marks != ARROW) & (self.marks.T != ARROW)
+
+
+def conflicts(result: Result, graph: EquivalenceClass) -> Bools:
+    """The edges that are open because the tests contradict each other. Symmetric."""
+    found = np.zeros_like(graph.open)
+    for pair in result.tests.conflicts if result.tests else ():
+        if set(pair) <= set(graph.names):
+            a, b = map(graph.names.index, pair)
+            found[a, b] = found[b, a] = True
+    return found & graph.open
+
+
+def agreeing_draws(result: Result, graph: EquivalenceClass) -> Bools | None:
+    """The posterior's DAGs, unless the edges are no longer its summary."""
+    if result.draws is None or graph.hidden or {(edge.a, edge.b) for edge in result.edges} != set(result.dag or ()):
+        return None
+    if not {name for a, b, _ in result.draws.arrows for name in (a, b)} <= set(graph.names):
+        return None
+    dags, index = result.draws.dags(graph.names), {name: at for at, name in enumerate(graph.names)}
+    share = dags.mean(axis=0)
+    unlisted = share + share.T
+    for edge in (*result.edges, *result.doubtful):
+        a, b = index.get(edge.a), index.get(edge.b)
+        if a is None or b is None or edge.probability is None or edge.direction is None:
+            return None
+        stated = edge.probability * np.array([edge.direction, 1 - edge.direction])
+        drawn_as_arrow = edge.mark == "-->"
+        if drawn_as_arrow != (edge.direction >= DIRECTED) or np.abs(share[[a, b], [b, a]] - stated).max() > _DRIFT:
+            return None
+        unlisted[a, b] = unlisted[b, a] = 0
+    for pair in result.associations:
+        if pair.a in index and pair.b in index:
+            unlisted[index[pair.a], index[pair.b]] = unlisted[index[pair.b], index[pair.a]] = 0
+    promoted = any(graph.marks[index[edge.a], index[edge.b]] != NONE for edge in result.doubtful)
+    return None if promoted or unlisted.max() > DOUBTFUL + _DRIFT else dags
+
+
+def with_every_link(dags: Bools, result: Result, graph: EquivalenceClass) -> Bools:
+    """Draws for a table that failed its checks, given that no cause is hidden, as an effect assumes.
+
+    There a link of the graph is missing from some draws only because it may be a mere association. So it is put back,
+    and links of which no witness gives a sign are taken out. The doubt about directions stays.
+    """
+    index, rng = {name: at for at, name in enumerate(graph.names)}, np.random.default_rng(0)
+    vouched = graph.marks != NONE
+    for edge in result.doubtful:
+        vouched[index[edge.a], index[edge.b]] = edge.support is not None
+    dags, allowed = dags & (vouched | vouched.T), result.knowledge.constraints(graph.names).allowed
+    links = sorted((index[edge.a], index[edge.b], edge.direction or 0.0) for edge in result.edges)
+    for dag in dags:
+        reaches = reachable(dag | graph.precedes) | np.eye(len(dag), dtype=np.bool_)
+        for a, b, direction in links:
+            ways = [(a, b), (b, a)] if rng.random() < direction else [(b, a), (a, b)]
+            for x, y in ways:
+                if not (dag[a, b] or dag[b, a] or reaches[y, x]) and allowed[x, y]:
+                    dag[x, y] = True
+                    reaches[reaches[:, x]] |= reaches[y]
+    return dags
+
+
+def _refuse_cycle(arrows: Bools, names: list[str]) -> None:
+    if reachable(arrows).diagonal().any():
+        cycle = [names[a] for a, _ in nx.find_cycle(nx.DiGraph(arrows))]
+        raise InputError(
+            f"The result's edges form a cycle: {' -> '.join(map(repr, [*cycle, cycle[0]]))}. Remove or reverse one."
+        )

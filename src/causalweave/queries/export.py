@@ -1,0 +1,112 @@
+"""A result's graph for other tools. Whatever an export changes or assumes is said in a `UserWarning`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+from warnings import warn
+
+from causalweave.errors import InputError, suggestion
+from causalweave.formatting import first_few
+from causalweave.graph.exports.formats import (
+    ExportedText,
+    write_adjacency,
+    write_dagitty,
+    write_dot,
+    write_gml,
+    write_graphml,
+    write_tetrad,
+)
+from causalweave.graph.exports.networks import ExportedDag, NodeAttributes, as_dag, as_digraph
+from causalweave.queries.summary import about_model_links
+
+if TYPE_CHECKING:
+    from causalweave.result.result import Result
+
+
+def to_networkx(result: "Result") -> Any:
+    """A `networkx.DiGraph` with the marks as they are. `---`, `<->` and `o-o` are an arc each way."""
+    return as_digraph(result.graph, _attributes(result))
+
+
+def to_dowhy(result: "Result") -> Any:
+    """An acyclic `networkx.DiGraph`, as DoWhy and pgmpy take it, with a latent parent for each `<->`.
+
+    Its `graph["latents"]` lists those, and `graph["arbitrary"]` the arrows that the result leaves open.
+    """
+    directed = _directed(result)
+    _warn([*directed.notes, *_lost(result, "dowhy")])
+    return directed.network
+
+
+def export(result: "Result", format: str) -> str:
+    """The graph as text: `dot`, `graphml`, `dagitty`, `tetrad`, `adjacency` (CSV) or `dowhy` (GML)."""
+    written = write(result, format)
+    _warn(written.notes)
+    return written.text
+
+
+def write(result: "Result", format: str) -> ExportedText:
+    """As `export`, for a caller that shows the notes itself."""
+    writers: dict[str, Callable[[], ExportedText]] = {
+        "dot": lambda: write_dot(result.graph),
+        "graphml": lambda: write_graphml(result.graph, _attributes(result)),
+        "dagitty": lambda: write_dagitty(result.graph, pag=result.dag is None),
+        "tetrad": lambda: write_tetrad(result.graph),
+        "adjacency": lambda: write_adjacency(result.graph),
+        "dowhy": lambda: _for_dowhy(result),
+    }
+    if (name := str(format).casefold()) not in writers:
+        remedy = _ELSEWHERE.get(name) or suggestion(name, writers)
+        raise InputError(f"There is no format {format!r}. {remedy}")
+    text, notes = writers[name]()
+    return ExportedText(text, (*notes, *_lost(result, name)))
+
+
+def _lost(result: "Result", format: str) -> Iterator[str]:
+    """What the result says that the graph's next reader will not see."""
+    if format not in ("dot", "graphml") and (links := about_model_links(result)):
+        how = (
+            "DoWhy and pgmpy ignore the attribute `support`"
+            if format == "dowhy"
+            else "This format cannot mark such links"
+        )
+        yield f"{links} {how}."
+    if pairs := [f"{pair.a} and {pair.b}" for pair in result.associations]:
+        yield (
+            "The data also links these pairs, which have no edge and may share a hidden cause. "
+            f"The export leaves them out: {first_few(pairs, 6, '; ')}."
+        )
+
+
+_ELSEWHERE = {
+    "csv": "The adjacency table is 'adjacency', and a result's edges.csv has a row for each edge.",
+    "gml": "The format 'dowhy' is GML.",
+    "networkx": "Use 'graphml' for a file, or to_networkx() in Python.",
+    "pgmpy": "Use 'dowhy', and open it with pgmpy.base.DAG(networkx.read_gml(FILE)).",
+}
+
+
+def _for_dowhy(result: "Result") -> ExportedText:
+    network, notes = _directed(result)
+    text, renamed = write_gml(network, " ".join(notes))
+    return ExportedText(text, (*notes, *renamed))
+
+
+def _directed(result: "Result") -> ExportedDag:
+    """A latent's description is the name that the model gave it, if any."""
+    directed = as_dag(result.graph, _attributes(result), result.knowledge, result.dag, result.set_aside)
+    named = {frozenset((x.a, x.b)): x.name for x in (result.beliefs.confounders if result.beliefs else ())}
+    for latent in directed.network.graph["latents"]:
+        if name := named.get(frozenset(directed.network.successors(latent))):
+            directed.network.nodes[latent]["description"] = name
+    return directed
+
+
+def _attributes(result: "Result") -> NodeAttributes:
+    return {
+        x.name: {"type": x.type} | ({"description": x.description} if x.description else {}) for x in result.variables
+    }
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warn(note, stacklevel=3)

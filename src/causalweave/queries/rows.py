@@ -1,0 +1,116 @@
+"""The user's rows and words, read as a result's variables."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from causalweave.errors import InputError, listing, suggestion
+from causalweave.estimation.effects.estimand import natural_order
+from causalweave.examples import find_example
+from causalweave.result.result import Result
+from causalweave.table.cells import read_cells
+from causalweave.table.conform import category_codes
+from causalweave.table.data_checks import row_that_is_not_data
+from causalweave.table.readers.files import lacks_columns, read_frame, with_names
+from causalweave.table.table import Column, Variable
+from causalweave.table.types import continuous_column, label
+
+
+class QueryRows:
+    """A column is read when it is first needed, so the table may lack the others."""
+
+    def __init__(self, result: Result, data: Any) -> None:
+        example = find_example(data)
+        frame, origin = read_frame(example.data if example else data, numbers=True)
+        self._frame, self.origin = with_names(frame, result.graph.nodes), data if example else origin
+        if not len(frame):
+            raise InputError(f"{self.origin} has no rows.")
+        if slip := row_that_is_not_data(frame):
+            raise InputError(f"{self.origin}, {slip}. Delete that row.")
+        self._result, self._read = result, dict[str, Column]()
+        self.notices: list[str] = []
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._read:
+            if name not in self._frame.columns:
+                raise lacks_columns(self._frame, self.origin, [name], "Give the table that the graph was found on.")
+            self._read[name] = self._column(variable_of(self._result, name))
+            if not self._read[name].present.any():
+                raise InputError(f"{self.origin}, column {name!r}: every cell is empty, and the answer needs it.")
+        return self._read[name]
+
+    def has(self, name: str) -> bool:
+        return name in self._frame.columns and bool(self._frame[name].notna().any())
+
+    def each(self, names: Iterable[str]) -> list[Column]:
+        return [self[name] for name in names]
+
+    def usual(self, name: str) -> list[int]:
+        """The categories among which a default is chosen: those that the result knows, if two of them have rows."""
+        seen, known = categories_seen(self[name]), len(variable_of(self._result, name).categories)
+        return usual if len(usual := [code for code in seen if code < known]) > 1 else seen
+
+    def event(self, outcome: str, category: object) -> int | None:
+        """The category whose probability is reported: by default the last in order, as yes is after no."""
+        if self[outcome].categorical:
+            return self.usual(outcome)[-1] if category is None else int(value_of(self[outcome].variable, category))
+        if category is not None:
+            raise InputError(f"The outcome {outcome!r} is continuous. Leave out --category.")
+        return None
+
+    def _column(self, variable: Variable) -> Column:
+        """A category that the result does not know is added after the others."""
+        cells = read_cells(self._frame[variable.name])
+        if variable.type == "continuous":
+            return continuous_column(variable.name, variable.description, cells, self.origin, retypable=False)
+        labels = list(map(label, cells.distinct))
+        new = sorted(x for x, code in zip(labels, category_codes(variable.categories, labels), strict=True) if code < 0)
+        place, known = f"{self.origin}, column {variable.name!r}", listing(variable.categories)
+        if len(new) > max(len(variable.categories), 2) or (new and len(new) == len(labels)):
+            raise InputError(f"{place}: the result knows the categories {known}, and not {listing(new)}. Recode them.")
+        if new:
+            self.notices.append(f"{place}: the graph was found without {listing(new)}, which count as categories here.")
+        categories = (*variable.categories, *new)
+        values = np.array([*category_codes(categories, labels), -1], np.int16)[cells.codes]
+        return Column(Variable(variable.name, "categorical", variable.description, categories), values)
+
+
+def variable_of(result: Result, name: str, also: Iterable[str] = ()) -> Variable:
+    """`also` holds further names to suggest."""
+    if name in result.set_aside:
+        raise InputError(f"The column {name!r} was set aside. To use it, give it a type in the variables file.")
+    for variable in result.variables:
+        if variable.name == name:
+            return variable
+    raise InputError(f"{name!r} is not a variable of the result. {suggestion(str(name), [*result.graph.nodes, *also])}")
+
+
+def value_of(variable: Variable, value: object) -> float:
+    """A number, or the code of a category."""
+    if variable.type == "continuous":
+        return number_for(variable.name, value)
+    if (code := category_codes(variable.categories, [label(value).strip()])[0]) < 0:
+        known = listing(variable.categories[code] for code in natural_order(variable))
+        raise InputError(f"{label(value)!r} is not a category of {variable.name!r}. Choose from {known}.")
+    return code
+
+
+def number_for(name: str, value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{name!r} is continuous, and {value!r} is not a finite number. Write one like -1234.5.")
+    return number
+
+
+def categories_seen(column: Column) -> list[int]:
+    """The codes that have rows, in their natural order."""
+    seen = set(np.flatnonzero(np.bincount(column.values[column.present])).tolist())
+    return [code for code in natural_order(column.variable) if code in seen]

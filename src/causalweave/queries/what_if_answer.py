@@ -1,0 +1,78 @@
+"""The answer that `what_if` gives."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from causalweave.estimation.scm.counterfactuals import Distribution
+from causalweave.queries.formatting import level, number, quantity, span
+from causalweave.report.distributions import save_picture
+
+_UNSETTLED = "Not identified: this rests on assumptions that the data leaves open."
+
+
+@dataclass(frozen=True, kw_only=True)
+class WhatIf:
+    """What an outcome would have been under an intervention, for each row and over them all."""
+
+    outcome: str
+    category: str | None
+    """Of a categorical outcome: the three numbers below are about its probability."""
+    set: Mapping[str, str | float]
+    shift: Mapping[str, float]
+    observed: float
+    counterfactual: float
+    change: float
+    interval: tuple[float, float] | None
+    """For the change, at 95%, taking the DAG as right. None where that would claim too much."""
+    identified: bool
+    """False if another graph that the result allows, or another prior for a latent, gives another change."""
+    rows: int
+    distribution: Distribution
+    assumed: tuple[tuple[str, str], ...]
+    """The (cause, effect) arrows that bear on the answer, and that the result leaves open."""
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
+    by_row: pd.DataFrame = field(compare=False)
+    """`observed`, then `counterfactual` or a P(label) for each category. Empty where the row lacks a needed cell."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, without `by_row`: what `--json` prints."""
+        return json.loads(json.dumps({key: x for key, x in vars(self).items() if key != "by_row"}, default=vars))
+
+    def save_plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the observed and the counterfactual distribution, as PNG, SVG or PDF."""
+        means = self.observed, self.counterfactual
+        save_picture(path, self.distribution, self.outcome, (self._question(), self._answer()), means)
+
+    def __repr__(self) -> str:
+        return (
+            f"<WhatIf: {quantity(self.outcome, self.category)} goes from {span((self.observed, self.counterfactual))}>"
+        )
+
+    def __str__(self) -> str:
+        lines = [self._question(), self._answer(), *self._shares(), *(f"Assumed: {x}" for x in self.assumptions)]
+        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def _question(self) -> str:
+        parts = [f"{name} had been {level(value)}" for name, value in self.set.items()]
+        parts += [f"{name} had been {level(abs(x))} {'lower' if x < 0 else 'higher'}" for name, x in self.shift.items()]
+        return f"What if {' and '.join(parts)}, in each of {self.rows:,} rows?"
+
+    def _answer(self) -> str:
+        subject, change = quantity(self.outcome, self.category), number(self.change, signed=True)
+        doubt = f" (95% interval {span(self.interval)})" if self.interval and any(self.interval) else ""
+        answer = f"goes from {span((self.observed, self.counterfactual))}, a change of {change}{doubt}."
+        return f"{subject[0].upper()}{subject[1:]} {answer}" + ("" if self.identified else f"\n{_UNSETTLED}")
+
+    def _shares(self) -> Iterator[str]:
+        shares = self.distribution
+        if len(shares.categories) > 2:
+            width = max(map(len, shares.categories))
+            yield f"  {'':<{width}}  observed  counterfactual"
+            for label, old, new in zip(shares.categories, shares.observed, shares.counterfactual, strict=True):
+                yield f"  {label:<{width}}  {old:8.3f}  {new:14.3f}"

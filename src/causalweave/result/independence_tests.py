@@ -1,0 +1,80 @@
+"""What the tests of independence found, as a result keeps it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats, Ints
+from causalweave.errors import listing
+from causalweave.stats.protocols import UsableRows
+
+
+@dataclass(frozen=True)
+class PairTest:
+    """The test that separated a pair or, where none did, the one that came nearest."""
+
+    a: str
+    b: str
+    outcome: Literal["independent", "dependent", "undecidable"]
+    given: tuple[str, ...]
+    p_value: float | None
+    rows: int
+    """Those in which both, and all that is given, are filled."""
+
+    def __str__(self) -> str:
+        if self.p_value is None:
+            return f"The {self.rows:,} rows that hold both cannot tell whether they are linked."
+        test = f"given {listing(self.given) or 'nothing'} (p = {self.p_value:.3g}, {self.rows:,} rows)"
+        if self.outcome == "independent":
+            return f"They test as independent {test}."
+        return f"No test found them independent. The nearest was {test}."
+
+
+@dataclass(frozen=True)
+class IndependenceTests:
+    """The tests of one search."""
+
+    test: str
+    alpha: float
+    count: int
+    limits_hit: tuple[tuple[str, str], ...]
+    """Each (limit, phase) that left a conditioning set untried."""
+    conflicts: tuple[tuple[str, ...], ...]
+    """Pairs whose edge was left open because the tests contradict each other."""
+    ambiguous: tuple[tuple[str, ...], ...]
+    """Triples whose middle may or may not be a collider."""
+    pairs: Mapping[tuple[str, str], PairTest]
+    """By the two names, sorted."""
+
+
+class PairTests(Mapping[tuple[str, str], PairTest]):
+    """A search's arrays, read as `PairTest`s on demand: a wide table has a million pairs."""
+
+    def __init__(
+        self, names: Sequence[str], listed: Bools, separated: Bools, log_p: Floats, given: Ints, overlap: UsableRows
+    ) -> None:
+        """The names are sorted, and the arrays are read at [a, b] with a < b."""
+        self._names, self._index = names, {name: at for at, name in enumerate(names)}
+        self._listed, self._separated, self._log_p, self._given = np.triu(listed, 1), separated, log_p, given
+        self._overlap = overlap
+
+    def __len__(self) -> int:
+        return int(self._listed.sum())
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return ((self._names[a], self._names[b]) for a, b in np.argwhere(self._listed).tolist())
+
+    def __getitem__(self, pair: tuple[str, str]) -> PairTest:
+        at = self._index[pair[0]], self._index[pair[1]]
+        if not self._listed[at]:
+            raise KeyError(pair)
+        members = sorted(member for member in self._given[at].tolist() if member >= 0)
+        rows = int(self._overlap.shared(np.array([[*at, *members]]))[0])
+        if self._log_p[at] > 0:
+            return PairTest(*pair, "undecidable", (), None, rows)
+        given = tuple(self._names[member] for member in members)
+        p_value = float(f"{math.exp(self._log_p[at]):.6g}")
+        return PairTest(*pair, "independent" if self._separated[at] else "dependent", given, p_value, rows)

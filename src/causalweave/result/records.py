@@ -1,0 +1,207 @@
+"""The checks on a table and what came of them, as a result keeps them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from causalweave.expert.questions.edge_type import EdgeType, mirrored
+from causalweave.graph.graph import Edge
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """One assumption of weave's score, checked on the table."""
+
+    name: str
+    """Such as "linear relations" or "independent rows"."""
+    held: bool | None
+    """None where the table could not be checked for it."""
+    severity: float
+    """How badly it failed, from 0 to 1."""
+    finding: str
+    """A sentence on what the check found."""
+    action: str
+    """A sentence on what was done about it."""
+    columns: tuple[str, ...] = ()
+    """Those on which it failed, worst first."""
+
+
+@dataclass(frozen=True)
+class Association:
+    """Two variables that the data links and the expert says are not cause and effect. The graph has no edge there."""
+
+    a: str
+    b: str
+    probability: float
+    """That one directly causes the other all the same."""
+
+
+# JOINED: What each batch of a study did, as a result keeps it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    number: int
+    name: str
+    """Its file's, without the folder."""
+    date: str
+    rows: int
+    edges: int
+    """In the graph after it."""
+    added: tuple[Edge, ...]
+    removed: tuple[Edge, ...]
+    changed: tuple[Edge, ...]
+    """Edges with other marks than before, as they are now."""
+    questions: int
+    """Those put to the model: pairs for weave, single samples for NLPSCM."""
+    calls: int
+    cost: float | None = None
+    """Of the calls, in US dollars. None where it is not known."""
+    entropy: float | None
+    """The mean over NLPSCM's histograms, in nats."""
+    shifting: tuple[str, ...]
+    """The variables that weave finds to shift, over the batches so far."""
+    settings: tuple[str, ...]
+    """The flags that were set anew."""
+
+
+# JOINED: What an LLM-CD run did, as a result keeps it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """One question to the model, and what came of it."""
+
+    round: int
+    step: str
+    about: tuple[str, ...]
+    """The pair, or the members of the cycle."""
+    question: str
+    answer: str | None
+    """None where the model abstained."""
+    confidence: float | None
+    uncertainty: float | None
+    stability: float | None
+    """The û of Eq. 13. None for a local model."""
+    accepted: bool
+    reason: str | None
+    """Why it was not accepted: "abstained", "uncertain" or "knowledge"."""
+    change: str | None
+    """What became different from the data's own verdict."""
+
+    def __str__(self) -> str:
+        said = "No answer" if self.answer is None else f"{self.answer} (uncertainty {self.uncertainty:.2f})"
+        outcome = {"uncertain": ", rejected by the gate", "knowledge": ", overruled by the knowledge"}
+        return (
+            f"Round {self.round}: {self.question} {said}{outcome.get(self.reason or '', '')}"
+            f"{f': {self.change}' if self.change else ''}."
+        )
+
+
+@dataclass(frozen=True)
+class StepUsage:
+    """Over all rounds. Replies from the cache take no calls, tokens or money."""
+
+    step: str
+    questions: int
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    """In US dollars. None where the price is not known."""
+
+
+@dataclass(frozen=True)
+class RoundRecord:
+    number: int
+    rows: int
+    edges: int
+    """That PC found in its rows."""
+    added: int
+    """Those of them that the union gained."""
+    weakest: tuple[str, ...]
+    """The arrows that cycles lost for want of a usable answer."""
+    refused: tuple[str, ...]
+    """The arrows that would have closed a cycle with earlier rounds'."""
+    parents: tuple[str, ...]
+    """Of the target, in the union so far, with its neighbours whose direction is open."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LlmCdRecord:
+    dropped: tuple[str, ...]
+    """The variables that screening left out."""
+    rounds: tuple[RoundRecord, ...]
+    stopped: str | None
+    """Why there were fewer rounds than were asked for."""
+    decisions: tuple[Decision, ...]
+    usage: tuple[StepUsage, ...]
+
+
+# JOINED: What NLPSCM has heard from the model over a study's life, as a result keeps it.
+
+Status: TypeAlias = Literal["open", "promoted", "waiting", "refused"]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """The answers on one pair, each read from a to b."""
+
+    a: str
+    b: str
+    counts: Mapping[EdgeType, int] = field(default_factory=dict)
+    abstained: int = 0
+    passed: int | None = None
+    """The batch in which its top bin passed the threshold."""
+    status: Status = "open"
+    """One that has passed is promoted, waits for the data to link the pair, or is refused for a contradiction."""
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def top(self) -> EdgeType | None:
+        return max(self.counts, key=self.counts.__getitem__, default=None)
+
+    def _written(self, kind: EdgeType) -> str:
+        if kind in ("<--", "<-o"):
+            return f"{self.b} {mirrored(kind)} {self.a}"
+        return "no edge" if kind == "none" else f"{self.a} {kind} {self.b}"
+
+    def __str__(self) -> str:
+        commonest = sorted(self.counts.items(), key=lambda item: -item[1])
+        said = ", ".join(f"{self._written(kind)} ({count})" for kind, count in commonest)
+        outcome = {
+            "open": "No answer has passed the threshold.",
+            "promoted": "The first is promoted to knowledge.",
+            "waiting": "The first has passed the threshold, but too few batches link the pair.",
+            "refused": "The first was refused: it contradicts the knowledge, or would close a cycle.",
+        }
+        return f"The model answered: {said}. {outcome[self.status]}" if said else "The model abstained."
+
+
+@dataclass(frozen=True)
+class Confounder:
+    """The names suggested for the hidden cause of a and b, and the prior for the commonest."""
+
+    a: str
+    b: str
+    names: Mapping[str, int] = field(default_factory=dict)
+    """Commonest first."""
+    abstained: int = 0
+    prior_for: str | None = None
+    """The name about which the model was asked for the next three."""
+    mean: float | None = None
+    sd: float | None = None
+    correlations: tuple[float | None, ...] = ()
+
+    @property
+    def name(self) -> str | None:
+        return next(iter(self.names), None)
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    histograms: tuple[Histogram, ...] = ()
+    confounders: tuple[Confounder, ...] = ()

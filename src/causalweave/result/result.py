@@ -1,0 +1,197 @@
+"""The one result of every method."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from warnings import warn
+
+import pandas as pd
+
+from causalweave.errors import CausalweaveError, InputError
+from causalweave.estimation.latent_sem.equations import Equations
+from causalweave.estimation.prediction.evaluation import Prediction
+from causalweave.formatting import two_decimals
+from causalweave.graph.draws import Draws
+from causalweave.graph.graph import Edge, Graph
+from causalweave.graph.knowledge import Knowledge
+from causalweave.method_traits import Method, traits_of
+from causalweave.output import writable_folder
+from causalweave.queries import explain, export, summary
+from causalweave.queries.glossary import SUPPORT_LABELS
+from causalweave.result import storage
+from causalweave.result.expert_report import Disagreement, ExpertReport
+from causalweave.result.independence_tests import IndependenceTests
+from causalweave.result.records import Association, Assumption, Batch, Beliefs, LlmCdRecord
+from causalweave.table.conform import read_predictor_inputs
+from causalweave.table.table import Variable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A graph, how sure each edge is, and who decided it."""
+
+    method: str
+    variables: tuple[Variable, ...]
+    rows: int
+    """Those that the graph was found on. Held-out rows are not among them."""
+    graph: Graph
+    """The edges that are more likely than not."""
+    dag: tuple[tuple[str, str], ...] | None = None
+    """One acyclic best guess, as (cause, effect) pairs. None for a PAG."""
+    doubtful: tuple[Edge, ...] = ()
+    """Edges left out of the graph that still have some probability."""
+    associations: tuple[Association, ...] = ()
+    """Pairs that the data links but the expert denies, where weave sided with the expert. They are not edges."""
+    unjudged: tuple[tuple[str, str], ...] | None = None
+    """Pairs on which the table could tell weave nothing. None from other methods, and in a result stored without it."""
+    assumptions: tuple[Assumption, ...] = ()
+    """weave's checks on the table."""
+    data_weight: float | None = None
+    """How far weave took the table at its word: 1 if it passed the checks, down to 0 if it failed them badly."""
+    draws: Draws | None = None
+    """DAGs from weave's posterior, over which an effect is averaged. None for a PAG."""
+    data_only: Graph
+    """The graph before the expert was heard. It obeys the knowledge too."""
+    expert: ExpertReport | None = None
+    disagreements: tuple[Disagreement, ...] = ()
+    tests: IndependenceTests | None = None
+    """What the tests of independence found, where the method ran any."""
+    prediction: Prediction | None = None
+    """Of the target, where the run had one."""
+    record: LlmCdRecord | None = None
+    """LLM-CD's rounds, questions and costs."""
+    batches: tuple[Batch, ...] = ()
+    """A study's, and what each changed."""
+    shifting: tuple[str, ...] = ()
+    """The variables that weave finds to shift between a study's batches."""
+    beliefs: Beliefs | None = None
+    """NLPSCM's histograms."""
+    equations: Equations | None = None
+    """NLPSCM's fitted parameters."""
+    warnings: tuple[str, ...]
+    set_aside: tuple[str, ...]
+    """Columns that are not variables."""
+    knowledge: Knowledge
+    options: Mapping[str, Any]
+
+    @property
+    def traits(self) -> Method:
+        return traits_of(self.method)
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        return self.graph.edges
+
+    def predict(self, data: Any, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
+        """The target's `prediction` for each row of a path or frame that has its parents' columns.
+
+        A categorical target also gets a column P(label) for each class. An empty cell, or a category that the training
+        rows lacked, counts as its column's average; a `UserWarning` names such categories.
+        The columns in `keep`, such as an ID, are copied in front.
+        """
+        if self.prediction is None:
+            raise InputError("This result has no predictor. Run discover with --target COLUMN.")
+        parents = [variable for variable in self.variables if variable.name in self.prediction.parents]
+        rows = read_predictor_inputs(data, parents, [keep] if isinstance(keep, str) else keep)
+        for notice in rows.notices:
+            warn(notice, stacklevel=2)
+        predicted = pd.concat([rows.kept, self.prediction.predict(rows.columns, len(rows.kept))], axis="columns")
+        return predicted.set_axis(data.index) if isinstance(data, pd.DataFrame) else predicted
+
+    def about_expert(self) -> str:
+        """A few sentences on the language model's part in the graph."""
+        return summary.about_expert(self)
+
+    def explain(self, a: str, b: str) -> str:
+        """Why two variables are joined by an edge, or are not."""
+        return explain.explain(self, a, b)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.method}: {len(self.variables)} variables, {len(self.edges)} edges>"
+
+    def __str__(self) -> str:
+        width = max((len(str(edge)) for edge in self.edges), default=0)
+        header = f"{'edge':<{width}}  probability  direction  source     support"
+        lines, accounts = [header if self.edges else "No edges were found."], explain.PairExplainer(self)
+        for edge in self.edges:
+            figures = f"{two_decimals(edge.probability):>11}  {two_decimals(edge.direction):>9}"
+            lines.append(
+                f"{edge!s:<{width}}  {figures}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip()
+            )
+        lines += [summary.about_model_links(self), *accounts.remarks(), summary.about_associations(self)]
+        lines += [*summary.about_table(self), self.about_expert(), str(self.prediction or "")]
+        return "\n".join([*filter(None, lines), *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values: what `--json` prints and `result.json` holds."""
+        return storage.to_json(vars(self))
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Result":
+        """The inverse of `to_dict`. Keys that this release does not know are passed over."""
+        try:
+            return cls(**storage.from_json(stored))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"This is not a whole causalweave result ({error!r}).") from None
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `result.json`, `edges.csv`, LLM-CD's `decisions.csv` and `report.html`.
+
+        A file is replaced only by a complete one. Where the report cannot be drawn, a `UserWarning` says why.
+        """
+        page = writable_folder(folder) / "report.html"
+        storage.save(self.to_dict(), page.parent)
+        with suppress(OSError):  # an earlier run's page must not pass for this one's
+            page.unlink()
+        try:
+            self.save_report(page)
+        except Exception as error:  # whatever went wrong with the picture, the caller goes on to use the result
+            cause = error if isinstance(error, CausalweaveError) else repr(error)
+            warn(f"The result is saved, but without its report. {cause}", stacklevel=2)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the graph and its evidence as one HTML file that works offline."""
+        from causalweave.report.page import save_report
+
+        save_report(self, Path(path).expanduser())
+
+    def save_figure(self, path: str | os.PathLike[str]) -> None:
+        """Draw the graph and its key, as SVG or PNG by the path's suffix."""
+        from causalweave.report.figures import save_figure
+
+        save_figure(self, Path(path).expanduser())
+
+    def _repr_html_(self) -> str:
+        from causalweave.report.figures import notebook_html
+
+        return notebook_html(self)
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph` with the marks as they are. `---`, `<->` and `o-o` are an arc each way."""
+        return export.to_networkx(self)
+
+    def to_dowhy(self) -> Any:
+        """An acyclic `networkx.DiGraph`, as DoWhy and pgmpy take it, with a latent parent for each `<->`."""
+        return export.to_dowhy(self)
+
+    def export(self, format: str) -> str:
+        """The graph as text: `dot`, `graphml`, `dagitty`, `tetrad`, `adjacency` (CSV) or `dowhy` (GML)."""
+        return export.export(self, format)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Result":
+        """Read a `result.json`, or the folder that holds one."""
+        file = Path(path).expanduser()
+        file = file / "result.json" if file.is_dir() else file
+        try:
+            return cls.from_dict(json.loads(file.read_bytes()))
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{file} could not be opened as a result: it is not JSON ({error}). Give the folder that --out wrote."
+            ) from None
+        except (OSError, ValueError) as error:
+            raise InputError(f"{file} could not be opened as a result: {error}") from None

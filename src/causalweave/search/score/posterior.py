@@ -1,0 +1,129 @@
+"""Edge probabilities, from Markov chains over graphs that start at the best ones found."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats, Ints
+from causalweave.graph.orientation.cpdag import compelled_arrows
+from causalweave.parallel import thread_map
+from causalweave.progress import Progress, silent
+from causalweave.search.score.boss import Mode
+from causalweave.search.score.families import Families, FamilyStore
+from causalweave.search.score.gibbs import GibbsTarget, sweep
+from causalweave.stats.bitsets import pack
+
+Reweigh: TypeAlias = Callable[[Bools, np.random.Generator], Floats]
+"""A Gibbs step outside the graph: given a graph's arrows, draws a log-weight [a, b] for each edge a → b."""
+
+CHAINS = 8
+_DRAWS = 60
+"""Graphs kept from each chain."""
+_PILOTS, _PILOT_DRAWS = 4, 10
+"""Short runs that burn the chains in, and grow the families and the pairs to redraw from what they visit."""
+_REDRAWS = 500
+"""Pair redraws between two graphs kept, rounded to whole sweeps and at least _LEAST_SWEEPS."""
+_LEAST_SWEEPS = 2
+_SEEN = 3
+"""A pair is redrawn in every sweep once it is adjacent in this many graphs per pilot run."""
+_FAR_BELOW = 10.0
+"""No chain starts from a mode this far (in log units) below the best."""
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """In each matrix, [a, b] is about the edge a → b."""
+
+    arrow: Floats  # its probability
+    compelled: Floats  # the probability that it is in the graph and in every equivalent graph
+
+    @property
+    def adjacency(self) -> Floats:
+        return self.arrow + self.arrow.T
+
+    @property
+    def direction(self) -> Floats:
+        """P(a → b | a and b are adjacent); 0.5 where they never are."""
+        return np.divide(self.arrow, self.adjacency, out=np.full_like(self.arrow, 0.5), where=self.adjacency > 0)
+
+
+@dataclass(frozen=True)
+class Posterior(Marginals):
+    """What the chains saw."""
+
+    standard_error: Floats  # of `arrow`, from the spread between chains
+    families: Families
+    graphs: Ints  # [draw, variable]
+
+    def dags(self) -> Iterator[Bools]:
+        return map(self.families.arrows, self.graphs)
+
+
+def sample_posterior(
+    store: FamilyStore,
+    modes: list[Mode],
+    rng: np.random.Generator,
+    reweigh: Reweigh | None = None,
+    progress: Progress = silent,
+) -> Posterior:
+    """Sample graphs in proportion to their score, times the edge weights where `reweigh` draws them."""
+    starts = [store.adopt(mode.arrows) for mode in modes if mode.score > modes[0].score - _FAR_BELOW]
+    states = np.array([starts[chain % len(starts)] for chain in range(CHAINS)])
+    count = states.shape[1]
+    seen = np.zeros((count, count), np.int64)
+    visited = np.unique(states)
+    families = store.around(visited, states)
+    for graph in families.locate(states):
+        seen += _SEEN * families.arrows(graph)
+    successors = pack(store.constraints.precedes)
+    for run, draws in enumerate([_PILOT_DRAWS] * _PILOTS + [_DRAWS]):
+        pairs = np.argwhere(np.triu(seen + seen.T) >= _SEEN * max(run, 1)).copy()
+        advance = partial(_run_chain, families, successors, pairs, draws, reweigh)
+        chains = []
+        for chain in thread_map(advance, zip(families.locate(states), rng.spawn(CHAINS), strict=True)):
+            chains.append(chain)
+            done = run * _PILOT_DRAWS * CHAINS + len(chains) * draws
+            progress("Sampling graphs", done, (_PILOTS * _PILOT_DRAWS + _DRAWS) * CHAINS)
+        graphs = np.array([graphs for graphs, _ in chains])
+        states = families.ids[graphs[:, -1]]
+        if run < _PILOTS:
+            seen += sum(families.arrows(graph) for graph in graphs.reshape(-1, count))
+            drawn, times = np.unique(families.ids[graphs], return_counts=True)
+            visited = np.union1d(visited, drawn[times >= 2])
+            families = store.around(visited, states)
+    arrows = np.array([arrow for _, arrow in chains])
+    graphs = graphs.reshape(-1, count)
+    compelled = sum((compelled_arrows(families.arrows(graph)) for graph in graphs), np.zeros(seen.shape)) / len(graphs)
+    return Posterior(arrows.mean(axis=0), compelled, arrows.std(axis=0, ddof=1) / np.sqrt(CHAINS), families, graphs)
+
+
+def _run_chain(
+    families: Families,
+    successors: Ints,
+    pairs: Ints,
+    draws: int,
+    reweigh: Reweigh | None,
+    chain: tuple[Ints, np.random.Generator],
+) -> tuple[Ints, Floats]:
+    """The graphs that one chain draws, and its estimate of each arrow's probability."""
+    graph, rng = chain[0].copy(), chain[1]
+    count = len(graph)
+    sweeps = max(_LEAST_SWEEPS, _REDRAWS // (len(pairs) + count))
+    target = GibbsTarget.of(families, successors)
+    graphs, arrow, paired = (
+        np.empty((draws, count), np.int64),
+        np.zeros((count, count)),
+        np.zeros(pairs.shape),
+    )
+    for draw in range(draws):
+        if reweigh is not None:
+            target = target.weighted(reweigh(families.arrows(graph), rng))
+        sweep(target, graph, pairs, sweeps, paired, rng)
+        graphs[draw] = graph
+        arrow += families.arrows(graph)
+    a, b = pairs.T
+    arrow[a, b], arrow[b, a] = paired.T / sweeps
+    return graphs, arrow / draws

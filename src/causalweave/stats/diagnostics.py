@@ -1,0 +1,230 @@
+"""What a graph's linear equations leave unexplained: curves, uneven noise, and dependence between unlinked columns.
+
+Each measure is a share of variance for each column. It is 0 unless it is beyond chance, so it does not grow with the
+rows as a p-value would, and a sample of a model that is right scores 0 at any size.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from causalweave.arrays import Bools, Floats
+from causalweave.stats.independence.chi_square import log_chi_square_tail
+from causalweave.stats.moments import Moments, embed, offsets_of, whitened
+from causalweave.stats.transforms import near_normal, normal_scores, standardised
+from causalweave.table.table import Column
+
+FALSE_ALARMS = 0.002
+"""The chance that one measure is not 0 for some column of a table that obeys the assumptions."""
+_CLIPPED = 2.5
+"""Powers are taken of values clipped to this many standard deviations, so that a few rows cannot make a curve."""
+_EXACT = 1e-8
+"""A column with less of its variance unexplained is arithmetic on its parents, and what is left is rounding."""
+_ROWS_PER_TERM = 3
+
+
+class Departures(NamedTuple):
+    curves: Floats
+    """The share of a measurement's residual variance that squares and cubes of its parents explain."""
+    uneven_noise: Floats
+    """The share of the variance in the size of its residuals that its parents explain."""
+    unlinked: Floats
+    """The largest squared correlation of a residual with a column, or its square, that the graph leaves unlinked."""
+
+
+def departures(columns: Sequence[Column], dag: Bools) -> Departures:
+    """Of complete columns that vary, whose continuous members are standardised. In `dag`, [a, b] means a → b."""
+    curves, uneven, residuals = np.zeros(len(columns)), np.zeros(len(columns)), []
+    log_alpha = float(np.log(FALSE_ALARMS / len(columns)))
+    for at, child in enumerate(columns):
+        parents, values = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()], embed([child])
+        if child.categorical and all(parent.categorical for parent in parents):
+            residuals.append(_within_cells(values, parents))
+            continue
+        linear = embed(parents) if parents else values[:0]
+        straight, terms = residual(values, linear)
+        if not parents or straight.var() < _EXACT:
+            residuals.append(straight * (not parents))
+            continue
+        powers = [powers_of(x) for x in (*(values - straight), *(x.values for x in parents if not x.categorical))]
+        bent, all_terms = residual(values, np.vstack([linear, *powers]))
+        residuals.append(bent)
+        if not child.categorical:
+            curves[at] = _explained(straight, terms, bent, all_terms, log_alpha)
+        if not child.categorical and bent.var() > _EXACT:
+            size = normal_scores(np.abs(bent[0]).round(9))[None]
+            uneven[at] = _explained(size, 1, *residual(size, np.vstack([linear, *(x[0] for x in powers)])), log_alpha)
+    return Departures(curves, uneven, _unlinked(columns, residuals, dag))
+
+
+def residual(values: Floats, terms: Floats) -> tuple[Floats, int]:
+    """What least squares on the terms and a constant leaves of each row of `values`, and the number of parameters."""
+    design = np.vstack([np.ones(values.shape[1]), terms])
+    slopes, _, rank, _ = np.linalg.lstsq(design @ design.T, design @ values.T, rcond=1e-10)
+    return values - slopes.T @ design, int(rank)
+
+
+def powers_of(values: Floats) -> Floats:
+    """The square and the cube."""
+    clipped = np.clip((values - values.mean()) / max(values.std(), _EXACT), -_CLIPPED, _CLIPPED)
+    return np.array([clipped * clipped, clipped * clipped * clipped])
+
+
+def _within_cells(indicators: Floats, parents: Sequence[Column]) -> Floats:
+    cells = np.zeros(indicators.shape[1], np.int64)
+    for parent in parents:
+        cells = np.unique(cells * len(parent.variable.categories) + parent.values, return_inverse=True)[1]
+    return indicators - np.array([np.bincount(cells, x) / np.bincount(cells) for x in indicators])[:, cells]
+
+
+def _explained(before: Floats, terms: int, after: Floats, all_terms: int, log_alpha: float) -> float:
+    """The adjusted share of the variance that further terms explain, if their likelihood ratio is beyond chance."""
+    rows, left = before.shape[1], max(float(np.square(after).sum() / np.square(before).sum()), _EXACT)
+    if all_terms <= terms or rows < _ROWS_PER_TERM * all_terms or left >= 1:
+        return 0.0
+    if log_chi_square_tail(-(rows - all_terms) * np.log(left), all_terms - terms) > log_alpha:
+        return 0.0
+    return 1 - left * (rows - terms) / (rows - all_terms)
+
+
+def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools) -> Floats:
+    """By the local Markov property, a residual is uncorrelated with any function of an earlier column."""
+    from scipy.special import ndtri
+
+    count, rows = len(columns), len(columns[0].values)
+    measured = [at for at, column in enumerate(columns) if not column.categorical]
+    owners = np.repeat(np.arange(count), np.diff(offsets_of(columns)))
+    sources = np.array([*owners, *measured])
+    left = np.concatenate(residuals, dtype=np.float32)
+    terms = np.vstack([embed(columns), *(powers_of(columns[at].values)[0] for at in measured)], dtype=np.float32)
+    terms -= terms.mean(axis=1, keepdims=True)
+    products, left, terms = np.square(terms @ left.T), np.square(left), np.square(terms)
+    by_chance = np.outer(terms.sum(axis=1), left.sum(axis=1)) / rows + _EXACT
+    place = np.argsort(list(nx.topological_sort(nx.DiGraph(dag))))
+    tested = ((place[:, None] < place) & ~dag)[np.ix_(sources, owners)]
+    # The second variance holds where the noise is uneven or a category is rare.
+    variance = np.maximum(by_chance, terms @ left.T)
+    beyond_chance = tested & (products / variance > ndtri(FALSE_ALARMS / 2 / max(tested.sum(), 1)) ** 2)
+    shares, found = products / by_chance / rows, np.zeros(count)
+    term, child = np.nonzero(beyond_chance)
+    for ends in (sources[term], owners[child]):
+        np.maximum.at(found, ends, shares[term, child])
+    return found
+
+
+# JOINED: Dependence between neighbouring rows: how much there is, and how to score a table without it.
+
+_FEWEST_STEPS = 8
+"""With fewer pairs of neighbouring rows to judge by, a column may be in order by chance."""
+_OUT_OF_PLACE = 0.1
+"""A sort key may go the wrong way in this share of its steps, at filled cells or where rows were appended."""
+_SUGGESTIVE = 2.3
+"""Standard errors. One column may be this far out by chance, but not a third of them."""
+_SMOOTH = 0.2
+"""A column is smooth if its changes have under this share of the variance that shuffled rows would give them."""
+_ROBUST = 5.0
+"""Standard errors, with a margin, since an estimate of a long memory is itself too short."""
+_RIDGE = 1e-6
+
+
+def autocorrelations(columns: Sequence[Column]) -> Floats:
+    """Each complete column's correlation with its previous row, or 0 where that is within chance.
+
+    Sorting makes neighbours alike without making rows dependent, so what the sort keys explain is taken out first.
+    """
+    from scipy.special import ndtri
+
+    keys, rows = sort_keys(columns), len(columns[0].values)
+    ranked = [x if x.categorical else Column(x.variable, normal_scores(x.values)) for x in columns]
+    values, terms = embed(ranked), [embed([ranked[at]]) for at in keys]
+    for key in (x for at in keys if not columns[at].categorical for x in (columns[at], ranked[at])):
+        terms += [powers_of(key.values), (key.values / np.abs(key.values).max())[None]]
+    left, parameters = residual(values, np.vstack([values[:0], *terms]))
+    starts, steps = offsets_of(columns)[:-1], left[:, 1:] * left[:, :-1]
+    lagged, squares = np.add.reduceat(steps, starts), np.add.reduceat(np.square(left).sum(axis=1), starts)
+    # A rare category that happens to come twice in a row is no evidence, so the variance is taken from the rows.
+    error = np.sqrt(np.maximum(np.square(lagged).sum(axis=1), np.square(squares / np.diff(offsets_of(columns))) / rows))
+    sums, judged = np.abs(lagged.sum(axis=1)), (squares > _RIDGE * rows) & (rows > 3 * parameters)
+    beyond_chance = judged & (sums > _SUGGESTIVE * error)
+    if beyond_chance.sum() < max(3, len(columns) / 3):
+        beyond_chance &= sums > -ndtri(FALSE_ALARMS / 2 / len(columns)) * error
+    return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
+
+
+def sort_keys(columns: Sequence[Column]) -> list[int]:
+    """The columns by which the rows are sorted, the first key first."""
+    keys: list[int] = []
+    tied, left = np.ones(len(columns[0].values) - 1, np.bool_), dict(enumerate(columns))
+    rising = [at for at, x in left.items() if not x.categorical and _in_order(x, tied)]
+    if len(rising) > 1:  # measurements that all only rise or fall share a trend
+        left = {at: x for at, x in left.items() if at not in rising}
+    while tied.sum() >= _FEWEST_STEPS:
+        changes = {at: _changes(x, tied) for at, x in left.items() if at not in keys and _in_order(x, tied)}
+        if not changes:
+            break
+        keys.append(min(changes, key=changes.__getitem__))
+        tied &= np.diff(columns[keys[-1]].values) == 0
+    return keys
+
+
+def _changes(column: Column, tied: Bools) -> int:
+    return int(np.count_nonzero(np.diff(column.values)[tied]))
+
+
+def _in_order(column: Column, tied: Bools) -> bool:
+    """Within each run of rows that the earlier keys tie. Categories need only stand together."""
+    if not column.categorical:
+        steps = np.diff(column.values)[tied]
+        return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _OUT_OF_PLACE * np.count_nonzero(steps))
+    runs = np.append(0, np.cumsum(~tied))
+    present = np.count_nonzero(np.bincount(runs * len(column.variable.categories) + column.values))
+    return bool(_changes(column, tied) == present - (runs[-1] + 1))
+
+
+def held_in_levels(columns: Sequence[Column], linked: Bools) -> Bools:
+    """Those of the links that the changes between rows cannot show, and that dependent rows do not explain.
+
+    A sort key or a marker of stacked groups hardly changes from row to row. Its link with a rougher column is tested on
+    the values themselves, with Bartlett's variance for a correlation between two series.
+    """
+    blocks = [_standardised_block(column) for column in near_normal(columns)[0]]
+    smooth, held = np.array([np.diff(x).var() < 2 * _SMOOTH for x in blocks]), np.zeros_like(linked)
+    for a, b in np.argwhere(linked & np.outer(smooth, ~smooth)).tolist():
+        errors = (_standard_errors(x, y) for x in blocks[a] for y in blocks[b])
+        held[a, b] |= any(error > _ROBUST for error in errors)
+    return held | held.T
+
+
+def _standardised_block(column: Column) -> Floats:
+    return np.array([standardised(x) for x in embed([column])])
+
+
+def _standard_errors(x: Floats, y: Floats) -> float:
+    """How many the slope of y on x lies from 0. Both are standardised."""
+    rows, slope = len(x), float(np.mean(x * y))
+    lags = slice(1, rows // 4)
+    own, left = (np.fft.irfft(np.abs(np.fft.rfft(z, 2 * rows)) ** 2) / rows for z in (x, y - slope * x))
+    return float(abs(slope) * np.sqrt(rows / (left[0] + 2 * abs(own[lags] @ left[lags]) + _RIDGE)))
+
+
+def differenced(columns: Sequence[Column]) -> Moments:
+    """The moments of the changes from each row to the next.
+
+    Linear equations hold among the changes too, while trends and the levels of stacked groups drop out.
+    """
+    blocks = []
+    for column in columns:
+        steps = np.diff(embed([column]))
+        if not column.categorical:
+            even = np.ptp(steps) <= _RIDGE * np.abs(steps).max()
+            steps = 0 * steps if even else near_normal([Column(column.variable, steps[0])])[0][0].values[None]
+        blocks.append(steps)
+    covariance = np.atleast_2d(np.cov(np.concatenate(blocks), bias=True))
+    return whitened(blocks[0].shape[1], offsets_of(columns), covariance + _RIDGE * np.eye(len(covariance)))
+
+
+def effective_share(autocorrelation: float) -> float:
+    """What a row is worth to the correlation of two first-order autoregressions (Bartlett, 1935)."""
+    return (1 - autocorrelation**2) / (1 + autocorrelation**2)

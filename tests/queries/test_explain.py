@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from by_hand import graph_of, result_of
+from truth import linear_table
+
+from causalweave import Edge, Graph, Result, Study, discover
+from causalweave.result.expert_report import ExpertReport, PairAnswer
+from causalweave.result.records import Association, Beliefs, Histogram
+
+
+def heard(edges, *answers, **fields):
+    expert = ExpertReport("m", len(answers), 0, 0.8, (0.6, 0.9), 0, 0, False, "stated", answers)
+    return result_of(Graph("abcd", edges), method="weave", expert=expert, unjudged=(), **fields)
+
+
+@pytest.mark.parametrize(
+    ("own", "opening"),
+    [([PairAnswer("b", "c", "b->a", 0.6, True)], "gave the reverse"), ([], "did not settle this pair itself")],
+)
+def test_an_arrow_that_the_model_did_not_give_names_the_answers_that_forced_it(own, opening):
+    edges = Edge("a", "b", source="expert"), Edge("b", "c", source="expert", follows_from=(("a", "b"),))
+    result = heard(edges, PairAnswer("b", "a", "b->a", 0.9, True), *own)
+    account = f"The language model {opening}. The direction follows from its answer a --> b."
+    assert account in result.explain("c", "b")
+    assert f"b --> c: {account}" in str(result)
+    assert "gave this direction" in result.explain("a", "b")
+
+
+def test_an_arrow_is_not_credited_to_an_answer_that_did_not_count():
+    told = heard([Edge("a", "b", source="expert")], PairAnswer("a", "b", "a->b", 0.6, False)).explain("a", "b")
+    assert "follows from its answers on other pairs" in told
+    assert told.endswith("answered: a --> b. This answer did not count.")
+
+
+@pytest.mark.parametrize(("top", "mark", "given"), [("<-o", "o->", True), ("o-o", "-->", False), ("<-o", "-->", False)])
+def test_nlpscms_answer_with_a_circle_is_credited_with_no_more_than_it_said(top, mark, given):
+    beliefs = Beliefs((Histogram("a", "b", {top: 3}, status="promoted"),))
+    result = heard([Edge("b", "a", mark, source="expert")], PairAnswer("a", "b", "unsure", 1, True), beliefs=beliefs)
+    assert ("gave this direction" in result.explain("a", "b")) is given
+
+
+def test_the_datas_say_on_a_direction_does_not_make_the_models_link_a_finding():
+    result = heard([Edge("a", "b", source="data", support="expert")], PairAnswer("a", "b", "a->b", 0.9, True))
+    assert "not a finding in the data. If the link exists at all, this is the direction" in result.explain("a", "b")
+
+
+def test_an_edge_left_open_by_a_conflict_says_so():
+    result = heard([Edge("a", "b", "---")], PairAnswer("a", "b", "b->a", 0.9, True))
+    assert "opposite ways" not in str(result)
+    result = replace(result, data_only=graph_of("a-->b"))
+    assert "opposite ways" in result.explain("a", "b")
+    assert "opposite ways: a and b." in str(result)
+
+
+@pytest.mark.parametrize(
+    ("graph", "account"),
+    [
+        ("a-->c c-->d d-->b", "along a --> c --> d --> b (mediators: c, d)."),
+        ("c-->a c-->d d-->b", "along a <-- c --> d --> b (common cause: c)."),
+        ("b-->c c-->a d-->a d-->b", "along a <-- c <-- b (mediator: c); a <-- d --> b (common cause: d)."),
+        ("a---c c---b", "along a --- c --- b."),
+        ("a-->c b-->c", "implies no association."),
+        ("a-->c c---d b-->d", "implies no association."),
+    ],
+)
+def test_an_absent_edge_has_its_probability_and_the_paths_that_can_carry_an_association(graph, account):
+    told = result_of(graph, method="weave", unjudged=()).explain("a", "b")
+    assert "The probability of a direct link is below 0.05." in told
+    assert told.endswith(account)
+
+
+def test_a_doubtful_edge_and_an_association_have_their_own_probabilities():
+    result = heard([], doubtful=(Edge("a", "b", "---", 0.31),), associations=(Association("c", "d", 0.12),))
+    assert "direct link is 0.31." in result.explain("b", "a")
+    told = result.explain("d", "c")
+    assert all(part in told for part in ("They are associated", "direct link is 0.12.", "points to a hidden cause"))
+
+
+@pytest.mark.usefixtures("short_chains")
+@pytest.mark.parametrize("as_study", [False, True])
+def test_a_pair_that_the_table_could_not_judge_gets_no_probability(as_study, tmp_path):
+    frame, early = linear_table("ab", 400, alone="cde"), np.arange(400) < 200
+    frame = frame.assign(c=frame.c.where(early), d=frame.d.where(~early), copy=2 * frame.e, still=1.0)
+    result = Result.from_dict((Study(tmp_path).update(frame) if as_study else discover(frame)).to_dict())
+    for pair in (("c", "d"), ("a", "still")):
+        assert "could not judge this pair" in result.explain(*pair)
+    assert sum("could not judge this pair" in result.explain("a", x) for x in ("e", "copy")) == 1
+    assert "The probability of a direct link is" in result.explain("a", "c")

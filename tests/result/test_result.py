@@ -1,0 +1,86 @@
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from truth import linear_table
+
+from causalweave import Edge, Graph, InputError, Result, SimulatedExpert, discover
+from causalweave.result import storage
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "result-1.json"
+NAMES = {"a": '=SUM(A1) "x"', "b": "âge, <b>", "c": "two words", "d": "-1+1"}
+
+
+@pytest.fixture(scope="module")
+def result():
+    expert = SimulatedExpert([(NAMES[a], NAMES[b]) for a, b in ["ac", "bc", "cd"]], accuracy=0.8)
+    frame = linear_table("ac bc cd", 300, alone="e").rename(columns=NAMES)
+    return discover(frame, model=expert, knowledge={"tiers": [[NAMES["a"]], [NAMES["d"]]]})
+
+
+def test_the_json_has_the_documented_keys(result):
+    stored = result.to_dict()
+    assert (stored["format"], stored["method"]) == (1, "weave")
+    assert [variable["name"] for variable in stored["variables"]] == [*NAMES.values(), "e"]
+    assert stored["edges"][0].keys() - {"follows_from"} == {
+        "a",
+        "b",
+        "mark",
+        "probability",
+        "direction",
+        "source",
+        "support",
+    }
+    assert [NAMES["a"], NAMES["c"]] in stored["dag"]
+    assert stored["expert"].keys() >= {"model", "pairs_asked", "calls", "reliability"}
+
+
+def test_a_saved_result_loads_back_equal(result, tmp_path):
+    result.save(tmp_path / "new" / "out")
+    assert Result.load(tmp_path / "new" / "out") == Result.load(tmp_path / "new" / "out" / "result.json") == result
+    assert {file.name for file in (tmp_path / "new" / "out").iterdir()} == {"result.json", "edges.csv", "report.html"}
+
+
+def test_a_name_that_looks_like_a_formula_stays_text_in_the_edge_sheet(result, tmp_path):
+    result.save(tmp_path)
+    rows = list(csv.DictReader((tmp_path / "edges.csv").read_text("utf-8").splitlines()))
+    assert {row[end] for row in rows for end in "ab"} >= {'\'=SUM(A1) "x"', "âge, <b>", "two words", "'-1+1"}
+
+
+def test_the_edge_sheet_has_the_support_and_the_pairs_that_forced_an_arrow(result, tmp_path):
+    a, b, c, d = NAMES.values()
+    edge = Edge(c, d, source="expert", support="expert", follows_from=((a, c), (b, c)))
+    storage.save(replace(result, graph=Graph(result.graph.nodes, (edge,))).to_dict(), tmp_path)
+    (row,) = csv.DictReader((tmp_path / "edges.csv").read_text("utf-8").splitlines())
+    assert (row["support"], row["follows_from"]) == ("expert", f"'{a}, {c}; {b}, {c}")
+    assert Result.load(tmp_path).edges == (edge,)
+
+
+def test_a_result_in_format_1_opens_whole():
+    stored, opened = json.loads(SAMPLE.read_bytes()), Result.load(SAMPLE)
+    assert {key: opened.to_dict()[key] for key in stored} == stored
+    assert all([opened.edges, opened.doubtful, opened.disagreements, opened.expert.answers, opened.knowledge])
+
+
+def test_a_pag_in_format_1_opens_with_its_tests():
+    sample = SAMPLE.with_name("result-1-fci.json")
+    stored, opened = json.loads(sample.read_bytes()), Result.load(sample)
+    assert {key: opened.to_dict()[key] for key in stored} == stored
+    assert all([opened.tests.pairs, opened.tests.limits_hit, opened.tests.conflicts, opened.tests.ambiguous])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('{"format": 99}', "Upgrade"), ('{"format": 1}', "not a whole"), ("[]", "not a whole"), ("{", "could not be")],
+)
+def test_what_is_not_a_result_is_refused(tmp_path, text, message):
+    (tmp_path / "result.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        Result.load(tmp_path)
+
+
+def test_printing_shows_every_edge_and_the_trust_in_the_expert(result):
+    assert all(str(edge) in str(result) for edge in result.edges)
+    assert f"reliability is put at {result.expert.reliability:.0%}" in str(result)
