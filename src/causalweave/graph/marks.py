@@ -32,6 +32,11 @@ def directed(marks: Ints) -> Bools:
     return (marks == ARROW) & (marks.T == TAIL)
 
 
+def undirected(marks: Ints) -> Bools:
+    """The edges with a tail at both ends. Symmetric."""
+    return (marks == TAIL) & (marks.T == TAIL)
+
+
 def marked_edges(marks: Ints) -> Iterator[tuple[int, int, Mark]]:
     """Each edge once, the way round in which its mark is written."""
     for a, b in np.argwhere(np.triu(marks)).tolist():

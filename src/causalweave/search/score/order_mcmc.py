@@ -16,10 +16,9 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.parallel import kernel
 from causalweave.progress import Progress, silent
 from causalweave.search.score.families import Families
-from causalweave.search.score.posterior import Posterior, Reweigh
+from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort, Posterior, Reweigh
 from causalweave.stats.bitsets import pack
 
-_BURN_IN, _DRAWS = 60, 480
 _MOVES = 150
 """Of a variable to a new place, between two graphs kept. It is rounded to whole sweeps."""
 _STEP_DRAWS = 60
@@ -58,13 +57,17 @@ class PairwiseModel:
 
 
 def sample_dags(
-    model: PairwiseModel, rng: np.random.Generator, reweigh: Reweigh | None = None, progress: Progress = silent
+    model: PairwiseModel,
+    rng: np.random.Generator,
+    reweigh: Reweigh | None = None,
+    progress: Progress = silent,
+    effort: Effort = DEFAULT_EFFORT,
 ) -> tuple[Floats, Ints]:
     """Each arrow's probability, and the DAGs drawn, as [draw, child, word] bitsets of parents."""
     current, order, count = model, model.first_order(), len(model.absent)
     arrow, dags = np.zeros((count, count)), []
-    for draw in range(-_BURN_IN, _DRAWS):
-        progress("Weighing the evidence", draw + _BURN_IN, _BURN_IN + _DRAWS)
+    for draw in range(-effort.order_burn_in, effort.order_draws):
+        progress("Weighing the evidence", draw + effort.order_burn_in, effort.order_burn_in + effort.order_draws)
         before, given_order = current.move(order, rng), current.present / (current.absent + current.present)
         dag = _before(order) & (rng.random((count, count), np.float32) < given_order)
         if draw >= 0:
@@ -72,7 +75,7 @@ def sample_dags(
             dags.append(pack(dag.T))
         if reweigh is not None:
             current = model.weighted(reweigh(dag, rng))
-    return arrow / _DRAWS, np.array(dags)
+    return arrow / effort.order_draws, np.array(dags)
 
 
 def as_posterior(arrow: Floats, compelled: Floats, dags: Ints) -> Posterior:

@@ -19,18 +19,34 @@ from causalweave.stats.bitsets import pack
 Reweigh: TypeAlias = Callable[[Bools, np.random.Generator], Floats]
 """A Gibbs step outside the graph: given a graph's arrows, draws a log-weight [a, b] for each edge a → b."""
 
-CHAINS = 8
-_DRAWS = 60
-"""Graphs kept from each chain."""
-_PILOTS, _PILOT_DRAWS = 4, 10
-"""Short runs that burn the chains in, and grow the families and the pairs to redraw from what they visit."""
-_REDRAWS = 500
-"""Pair redraws between two graphs kept, rounded to whole sweeps and at least _LEAST_SWEEPS."""
+_DRAWS, _PILOTS, _PILOT_DRAWS, _REDRAWS = 60, 4, 10, 500
 _LEAST_SWEEPS = 2
 _SEEN = 3
 """A pair is redrawn in every sweep once it is adjacent in this many graphs per pilot run."""
 _FAR_BELOW = 10.0
 """No chain starts from a mode this far (in log units) below the best."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """How long the Markov chains run. Less effort is quicker, and gives noisier probabilities."""
+
+    chains: int = 8
+    draws: int = 60
+    """Graphs kept from each chain."""
+    pilots: int = 4
+    """Short runs that burn the chains in. The graphs that they visit add to the families and the pairs to redraw."""
+    pilot_draws: int = 10
+    """Graphs drawn by each chain in one pilot run."""
+    redraws: int = 500
+    """Gibbs steps between two kept graphs, rounded down to whole sweeps. There are always at least two sweeps."""
+    order_burn_in: int = 60
+    """Graphs that the single chain of `order_mcmc.sample_dags` discards."""
+    order_draws: int = 480
+    """Graphs that it keeps."""
+
+
+DEFAULT_EFFORT = Effort()
 
 
 @dataclass(frozen=True)
@@ -68,10 +84,13 @@ def sample_posterior(
     rng: np.random.Generator,
     reweigh: Reweigh | None = None,
     progress: Progress = silent,
+    effort: Effort = DEFAULT_EFFORT,
 ) -> Posterior:
     """Sample graphs in proportion to their score, times the edge weights where `reweigh` draws them."""
+    if effort == DEFAULT_EFFORT:
+        effort = Effort(draws=_DRAWS, pilots=_PILOTS, pilot_draws=_PILOT_DRAWS, redraws=_REDRAWS)
     starts = [store.adopt(mode.arrows) for mode in modes if mode.score > modes[0].score - _FAR_BELOW]
-    states = np.array([starts[chain % len(starts)] for chain in range(CHAINS)])
+    states = np.array([starts[chain % len(starts)] for chain in range(effort.chains)])
     count = states.shape[1]
     seen = np.zeros((count, count), np.int64)
     visited = np.unique(states)
@@ -79,17 +98,19 @@ def sample_posterior(
     for graph in families.locate(states):
         seen += _SEEN * families.arrows(graph)
     successors = pack(store.constraints.precedes)
-    for run, draws in enumerate([_PILOT_DRAWS] * _PILOTS + [_DRAWS]):
+    schedule = [effort.pilot_draws] * effort.pilots + [effort.draws]
+    for run, draws in enumerate(schedule):
         pairs = np.argwhere(np.triu(seen + seen.T) >= _SEEN * max(run, 1)).copy()
-        advance = partial(_run_chain, families, successors, pairs, draws, reweigh)
+        sweeps = max(_LEAST_SWEEPS, effort.redraws // (len(pairs) + count))
+        advance = partial(_run_chain, families, successors, pairs, draws, sweeps, reweigh)
         chains = []
-        for chain in thread_map(advance, zip(families.locate(states), rng.spawn(CHAINS), strict=True)):
+        for chain in thread_map(advance, zip(families.locate(states), rng.spawn(effort.chains), strict=True)):
             chains.append(chain)
-            done = run * _PILOT_DRAWS * CHAINS + len(chains) * draws
-            progress("Sampling graphs", done, (_PILOTS * _PILOT_DRAWS + _DRAWS) * CHAINS)
+            done = sum(schedule[:run]) * effort.chains + len(chains) * draws
+            progress("Sampling graphs", done, sum(schedule) * effort.chains)
         graphs = np.array([graphs for graphs, _ in chains])
         states = families.ids[graphs[:, -1]]
-        if run < _PILOTS:
+        if run < effort.pilots:
             seen += sum(families.arrows(graph) for graph in graphs.reshape(-1, count))
             drawn, times = np.unique(families.ids[graphs], return_counts=True)
             visited = np.union1d(visited, drawn[times >= 2])
@@ -97,7 +118,9 @@ def sample_posterior(
     arrows = np.array([arrow for _, arrow in chains])
     graphs = graphs.reshape(-1, count)
     compelled = sum((compelled_arrows(families.arrows(graph)) for graph in graphs), np.zeros(seen.shape)) / len(graphs)
-    return Posterior(arrows.mean(axis=0), compelled, arrows.std(axis=0, ddof=1) / np.sqrt(CHAINS), families, graphs)
+    return Posterior(
+        arrows.mean(axis=0), compelled, arrows.std(axis=0, ddof=1) / np.sqrt(effort.chains), families, graphs
+    )
 
 
 def _run_chain(
@@ -105,13 +128,13 @@ def _run_chain(
     successors: Ints,
     pairs: Ints,
     draws: int,
+    sweeps: int,
     reweigh: Reweigh | None,
     chain: tuple[Ints, np.random.Generator],
 ) -> tuple[Ints, Floats]:
     """The graphs that one chain draws, and its estimate of each arrow's probability."""
     graph, rng = chain[0].copy(), chain[1]
     count = len(graph)
-    sweeps = max(_LEAST_SWEEPS, _REDRAWS // (len(pairs) + count))
     target = GibbsTarget.of(families, successors)
     graphs, arrow, paired = (
         np.empty((draws, count), np.int64),
