@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from causalweave.errors import listing
 from causalweave.formatting import counted, first_few, model_name, two_decimals
-from causalweave.queries.glossary import ASSOCIATION
+from causalweave.queries.explain import PairExplainer
+from causalweave.queries.glossary import ASSOCIATION, SUPPORT_LABELS
 from causalweave.result.expert_report import (
     describe_agreement,
     describe_expert,
@@ -16,6 +17,19 @@ from causalweave.result.records import Assumption, LlmCdRecord
 if TYPE_CHECKING:
     from causalweave.result.result import Result
 _MOST_NAMED = 8
+
+
+def as_text(result: "Result") -> str:
+    """What `print(result)` shows: a table of the edges, the sentences below, and the warnings."""
+    width = max((len(str(edge)) for edge in result.edges), default=0)
+    header = f"{'edge':<{width}}  probability  direction  source     support"
+    lines = [header if result.edges else "No edges were found."]
+    for edge in result.edges:
+        chances = f"{two_decimals(edge.probability):>11}  {two_decimals(edge.direction):>9}"
+        lines.append(f"{edge!s:<{width}}  {chances}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip())
+    lines += [about_model_links(result), *PairExplainer(result).remarks(), about_associations(result)]
+    lines += [*about_table(result), about_expert(result), str(result.prediction or "")]
+    return "\n".join([*filter(None, lines), *(f"Warning: {warning}" for warning in result.warnings)])
 
 
 def about_expert(result: "Result") -> str:

@@ -1,7 +1,11 @@
-"""The terminal's plumbing: consoles that print users' text as text, progress, and errors."""
+"""What every view prints with: consoles, tables, labelled lines and JSON. A user's text is always shown as text."""
 
+import json
 import unicodedata
+from collections.abc import Iterable
+from typing import Any
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -9,7 +13,7 @@ from rich.text import Text
 
 
 def console(stderr: bool = False) -> Console:
-    """Brackets and colons in a column's name are not markup. A pipe gets lines that are never wrapped."""
+    """A console that reads no markup in a column's name, and that never wraps the lines sent to a pipe."""
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = 10_000
@@ -26,26 +30,49 @@ def _harmless(character: str) -> bool:
     return character.isprintable() or unicodedata.category(character) == "Zs" or character in "\u200c\u200d"
 
 
-# JOINED: Tables and labelled lines, as every command prints them.
+def show_line(text: object) -> None:
+    """Print one line on standard output."""
+    console().print(printable(text))
 
 
-def new_table(*headers: str) -> Table:
-    """A header that starts with > is aligned to the right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+def show_json(value: Any) -> None:
+    typer.echo(json.dumps(value, indent=1))
+
+
+def show_labelled(out: Console, label: str, text: str, style: str | None = None) -> None:
+    """Print a label, then text with a hanging indent."""
+    lines = Text(printable(text)).wrap(out, max(20, out.width - len(label) - 1))
+    indent = "\n" + " " * (len(label) + 1)
+    out.print(f"{label} {indent.join(line.plain.rstrip() for line in lines)}", style=style)
+
+
+def show_warnings(out: Console, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        show_labelled(out, "Warning:", warning, style="yellow")
+
+
+class TextTable(Table):
+    """A table whose cells may be any values. Each is made `printable`."""
+
+    def add_row(self, *cells: object, **settings: Any) -> None:
+        super().add_row(*map(printable, cells), **settings)
+
+
+def new_table(*headers: str) -> TextTable:
+    """An empty table. A header that starts with > is aligned to the right."""
+    table = TextTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for header in headers:
         table.add_column(header.lstrip(">"), justify="right" if header.startswith(">") else "left", overflow="fold")
     return table
 
 
+def natural_width(out: Console, table: Table) -> int:
+    """The width that a table needs if no cell is folded, up to twice the console's."""
+    return out.measure(table, options=out.options.update_width(2 * out.width)).maximum
+
+
 def show_table(out: Console, table: Table) -> None:
-    """Close up the gaps between columns before folding any name."""
-    if out.measure(table, options=out.options.update_width(2 * out.width)).maximum > out.width:
+    """Print a table. One that is too wide loses the gaps between its columns before any name is folded."""
+    if natural_width(out, table) > out.width:
         table.padding = (0, 0, 0, 0)
     out.print(table)
-
-
-def show_labelled(out: Console, label: str, text: str, style: str | None = None) -> None:
-    """A label, then text whose later lines stay clear of it."""
-    lines = Text(printable(text)).wrap(out, max(20, out.width - len(label) - 1))
-    indent = "\n" + " " * (len(label) + 1)
-    out.print(f"{label} {indent.join(line.plain.rstrip() for line in lines)}", style=style)

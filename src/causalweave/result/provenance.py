@@ -1,0 +1,43 @@
+"""Compares a result's edges with the language model's answers, to tell which marks the model gave itself."""
+
+from causalweave.expert.questions.edge_type import mirrored
+from causalweave.graph.graph import Edge, by_pair
+from causalweave.result.expert_report import PairAnswer
+from causalweave.result.result import Result
+
+
+class Provenance:
+    """How each edge of one result relates to the language model's answer on the same pair."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        self._answers = by_pair(result.expert.answers if result.expert else ())
+        self._histograms = by_pair(result.beliefs.histograms if result.beliefs else ())
+
+    def answer_on(self, a: str, b: str) -> PairAnswer | None:
+        """None where the model was not asked about the pair."""
+        return self._answers.get(frozenset((a, b)))
+
+    def counted(self, said: PairAnswer) -> bool:
+        """Whether the method used the answer. A result stored without `counted` knows only if all were set aside."""
+        return said.counted is not False and not (self._result.expert and self._result.expert.set_aside)
+
+    def derived(self, edge: Edge) -> bool:
+        """Whether the edge's marks follow from the model's answers on other pairs, rather than on this one."""
+        if edge.source != "expert" or self._result.record:  # LLM-CD derives no arrow from another
+            return False
+        said = self.answer_on(edge.a, edge.b)
+        if edge.follows_from or said is None or not self.counted(said):
+            return True
+        histogram = self._histograms.get(frozenset((edge.a, edge.b)))
+        if said.answer == "unsure" and histogram and histogram.top:  # an answer with a circle is stored as "unsure"
+            return edge.mark != (histogram.top if histogram.a == edge.a else mirrored(histogram.top))
+        return said.answer != "hidden" if edge.mark == "<->" else said.arrow != (edge.a, edge.b)
+
+    def contested(self, edge: Edge) -> bool:
+        """Whether the edge is open because the data and the model give it opposite directions."""
+        said = self.answer_on(edge.a, edge.b)
+        if edge.source or not (said and said.arrow and self.counted(said)):
+            return False
+        from_data = self._result.data_only.edge(edge.a, edge.b)
+        return from_data is not None and from_data.mark in ("-->", "o->") and (from_data.b, from_data.a) == said.arrow
