@@ -61,7 +61,7 @@ def test_a_pair_is_put_once_and_a_single_question_reports_no_progress():
         def answer(self, asked, budget, progress):
             heard.extend(asked)
             progress("Asking", len(asked), len(asked))
-            return questions.Testimony([Answer("a->b")] * len(asked), len(asked), notices=["Tired."])
+            return questions.Answers([Answer("a->b")] * len(asked), len(asked), notices=["Tired."])
 
     session = session_of(Person(), lambda *report: reports.append(report), context="farms")
     session.ask([EdgeQuestion(B, A)])
