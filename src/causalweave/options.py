@@ -10,7 +10,7 @@ from causalweave.errors import InputError, suggestion
 from causalweave.method_traits import NLPSCM, STUDY_METHODS, TABLE_METHODS, WEAVE, Method
 
 STEPS = ("screening", "skeleton", "orientation", "cycles", "rounds", "gate")
-"""LLM-CD's, in the paper's order."""
+"""The steps of LLM-CD that `--skip` can switch off, in the paper's order."""
 _WORDING, _SAMPLING = ("shots", "verb"), ("repeats", "temperature", "top_p")
 QUESTIONS_PER_VARIABLE = 3
 """NLPSCM's budget for a batch, unless one is given."""
@@ -24,7 +24,7 @@ def _option(default: Any, placeholder: str, text: str, *, stored: bool = True, *
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Checked on creation."""
+    """The options of `discover`, checked on creation."""
 
     model: Any = _option(
         None,
@@ -60,7 +60,7 @@ class Options:
         None,
         "QUESTIONS",
         "A hard cap on questions, repeats included. Without it, weave sends a chat model up to 6 per variable, asks a "
-        "local model about 3 pairs per variable, and hears a file of answers in full.",
+        "local model about 3 pairs per variable, and reads a file of answers in full.",
         least=0,
     )
     seed: int = _option(0, "N", "The same seed gives the same graph.", least=0)
@@ -145,25 +145,26 @@ class Options:
 
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        idle = _of_other_methods(self.traits, TABLE_METHODS) + self._not_for_this_expert()
+        unused = _of_other_methods(self.traits, TABLE_METHODS) + self._not_for_this_expert()
         if not self.traits.asks_expert:
-            idle += ["model", "budget", "max_cost"]
+            unused += ["model", "budget", "max_cost"]
         if self.traits.gives_probabilities:
-            idle += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
+            unused += ["colliders"] if self.hidden else ["test", "alpha", "colliders", "depth", "max_tests"]
         if self.model is None and self.trust == "model":
-            idle += ["trust"]
+            unused += ["trust"]
         if self.target is None:
-            idle += ["holdout", "class_weights"]
-        return _changed(self, idle)
+            unused += ["holdout", "class_weights"]
+        return _changed(self, unused)
 
     def _not_for_this_expert(self) -> list[str]:
+        """LLM-CD's options that mean nothing to this kind of model."""
         kind = self.model.partition(":")[0] if isinstance(self.model, str) else "simulated"
         if self.model is None:
             return ["relevance", "sigma", "omega", *_WORDING, *_SAMPLING]
         return [*_WORDING, *_SAMPLING] if kind in ("table", "simulated") else [*_SAMPLING] * (kind == "local")
 
     def to_dict(self) -> dict[str, Any]:
-        """The options that shape a result. What was not given as a path or a plain value is None."""
+        """The options that shape a result. One that was not given as a path or a plain value is None."""
         return _stored(self)
 
 
@@ -174,7 +175,7 @@ def _as_for_discover(name: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class StudyOptions:
-    """Those of `update`, which a study remembers. Checked on creation."""
+    """The options of `update`, which a study remembers. They are checked on creation."""
 
     model: Any = _as_for_discover("model")
     variables: Any = _as_for_discover("variables")
@@ -240,12 +241,12 @@ class StudyOptions:
 
     def unused(self) -> list[str]:
         """The flags that were set and that the method does not read."""
-        idle = ["trust"] if self.model is None and self.trust == "model" else []
+        unused = ["trust"] if self.model is None and self.trust == "model" else []
         if self.traits.gives_probabilities:
-            idle += ["test", "colliders", *([] if self.hidden else ["alpha", "depth", "max_tests"])]
+            unused += ["test", "colliders", *([] if self.hidden else ["alpha", "depth", "max_tests"])]
         if self.model is None:
-            idle += NLPSCM.own_options
-        return _changed(self, idle + _of_other_methods(self.traits, STUDY_METHODS))
+            unused += NLPSCM.own_options
+        return _changed(self, unused + _of_other_methods(self.traits, STUDY_METHODS))
 
     def to_dict(self) -> dict[str, Any]:
         return _stored(self)
@@ -253,7 +254,7 @@ class StudyOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class TuningOptions:
-    """Those of `finetune`. Checked on creation."""
+    """The options of `finetune`, checked on creation."""
 
     model: str = _option("local", "SPEC", "The model to start from: local or local:NAME_OR_FOLDER.")
     pairs: Any = _option(None, "FILE", "Your own labelled pairs, as a,b,answer. Without it, generated questions.")
@@ -279,7 +280,7 @@ def _of_other_methods(method: Method, methods: dict[str, Method]) -> list[str]:
 
 
 def _changed(options: Options | StudyOptions, names: list[str]) -> list[str]:
-    """The flags of those that are not at their defaults."""
+    """The flags of the named options that are not at their defaults."""
     values = {name: (getattr(options, name), getattr(type(options), name)) for name in names}
     changed = (name for name, (x, default) in values.items() if (x is not None if default is None else x != default))
     return [f"--{name.replace('_', '-')}" for name in changed]
@@ -299,7 +300,7 @@ def _cost_cap(given: object) -> float | None:
 
 
 def _weights(given: object) -> str:
-    """Text or three numbers, as text."""
+    """Three weights, given as text or as numbers, in their standard text form."""
     try:
         numbers = [float(part) for part in (given if isinstance(given, list | tuple) else str(given).split(","))]
     except (TypeError, ValueError):
@@ -310,7 +311,7 @@ def _weights(given: object) -> str:
 
 
 def _check_limits(options: Options | StudyOptions | TuningOptions) -> None:
-    """Numbers become plain ints and floats."""
+    """Check each option against its declared limits, and turn numbers into plain ints and floats."""
     for option in fields(options):
         name, value, limits = option.name, getattr(options, option.name), option.metadata
         if "choices" in limits and value not in limits["choices"]:
@@ -328,7 +329,7 @@ def _check_limits(options: Options | StudyOptions | TuningOptions) -> None:
 
 
 def _steps(skip: object) -> str | None:
-    """Text or a list of steps, as text in the paper's order."""
+    """The steps to skip, given as text or as a list, as text in the paper's order."""
     parts = skip if isinstance(skip, list | tuple | set | frozenset) else [] if skip is None else [skip]
     named = [word for part in parts for word in str(part).casefold().replace(",", " ").split()]
     for word in named:

@@ -7,7 +7,7 @@ import pytest
 from truth import linear_table
 
 from causalweave import Edge, Graph, InputError, Result, SimulatedExpert, discover
-from causalweave.result import storage
+from causalweave.notices import Notice, notices_about
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "result-1.json"
 NAMES = {"a": '=SUM(A1) "x"', "b": "âge, <b>", "c": "two words", "d": "-1+1"}
@@ -52,10 +52,31 @@ def test_a_name_that_looks_like_a_formula_stays_text_in_the_edge_sheet(result, t
 def test_the_edge_sheet_has_the_support_and_the_pairs_that_forced_an_arrow(result, tmp_path):
     a, b, c, d = NAMES.values()
     edge = Edge(c, d, source="expert", support="expert", follows_from=((a, c), (b, c)))
-    storage.save(replace(result, graph=Graph(result.graph.nodes, (edge,))).to_dict(), tmp_path)
+    replace(result, graph=Graph(result.graph.nodes, (edge,)), dag=((c, d),)).save(tmp_path)
     (row,) = csv.DictReader((tmp_path / "edges.csv").read_text("utf-8").splitlines())
     assert (row["support"], row["follows_from"]) == ("expert", f"'{a}, {c}; {b}, {c}")
     assert Result.load(tmp_path).edges == (edge,)
+
+
+def test_a_notice_keeps_its_kind_and_columns_through_a_save_whatever_its_words(result):
+    warnings = ("A plain warning.", Notice("Something is odd.", "odd", ["e"]))
+    (notice,) = notices_about(Result.from_dict(replace(result, warnings=warnings).to_dict()).warnings, ["e"])
+    assert (notice, notice.kind, notice.columns) == ("Something is odd.", "odd", ("e",))
+
+
+def test_a_warning_that_an_earlier_release_stored_about_a_column_is_still_about_that_column():
+    stored = json.loads(SAMPLE.read_bytes()) | {"warnings": ["Column 'tub' holds -999.", "'tub' is fine."]}
+    opened = Result.from_dict(stored)
+    assert notices_about(opened.warnings, ["tub"]) == ["Column 'tub' holds -999."]
+    assert not notices_about(opened.warnings, ["asia"])
+    assert "notices" not in opened.to_dict()
+
+
+def test_a_value_of_the_wrong_type_is_refused_by_its_place():
+    stored = json.loads(SAMPLE.read_bytes())
+    stored["edges"][1]["probability"] = "high"
+    with pytest.raises(InputError, match=r"edges\[1\]\.probability"):
+        Result.from_dict(stored)
 
 
 def test_a_result_in_format_1_opens_whole():

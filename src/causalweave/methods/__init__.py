@@ -1,1 +1,1 @@
-"""The discovery methods and their result. Only here do data and expert meet."""
+"""The discovery methods. Only here do the data and the expert meet. `discovery.py` is the entry point."""

@@ -1,4 +1,4 @@
-"""What a method on batches is given, and what it leaves for the next batch."""
+"""The input and output of a method that takes a study one batch at a time."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from causalweave.table.batches import StudySchema
 from causalweave.table.table import Column
 
 StoredArrays: TypeAlias = Mapping[str, NDArray[Any]]
-"""Named arrays of numbers or text. They hold no rows."""
+"""The sufficient statistics that a study keeps between batches, as named arrays. They hold no rows."""
 
 
 def dump_moments(features: Sequence[Feature], moments: Scatter) -> StoredArrays:
@@ -32,20 +32,21 @@ def load_moments(stored: StoredArrays) -> tuple[tuple[Feature, ...], Scatter]:
 
 @dataclass(frozen=True)
 class BatchStep:
+    """One batch, with what the study kept from the earlier ones."""
     number: int
     options: StudyOptions
     problem: Problem
-    """On the batch, whose categories are numbered as the study's."""
+    """The batch's own rows. Their categories have the study's codes."""
     layout: StudySchema
     summaries: StoredArrays
     """Empty at the first batch."""
     previous: Result | None
-    """Without its expert's answers if the model has changed since."""
+    """The result after the last batch. The expert's answers are removed from it if the model has changed."""
     file_order: Ints
-    """The batch's rows are sorted by their contents. This puts them back as they came."""
+    """The batch's rows are sorted by their contents. These positions put them back in the file's order."""
 
     def columns(self) -> list[Column]:
-        """One for each variable that the study ever had, by name. A dropped one is empty."""
+        """A column for every variable that the study ever had, sorted by name. A dropped variable is all missing."""
         table = self.problem.table
         return [
             table.column(variable.name)

@@ -1,4 +1,4 @@
-"""Where the data differs from the expert."""
+"""The expert's answers that conflict with the data-only graph or with the final graph."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _ENDS = {"a->b": ("tail", "arrow"), "b->a": ("arrow", "tail"), "hidden": ("arrow
 
 
 def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph) -> list[Disagreement]:
-    """The answers that go against the data-only graph or the final one. No arrow goes against an edge drawn open."""
+    """The disagreements in a graph without hidden causes. An arrow never conflicts with an undirected edge."""
     steps = nx.DiGraph([(edge.a, edge.b) for edge in final.edges])
     steps.add_edges_from((edge.b, edge.a) for edge in final.edges if edge.mark == "---")
     steps.add_nodes_from(final.nodes)
@@ -52,7 +52,7 @@ def pag_disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Gr
 
 
 def _shown(data_only: Graph, final: Graph, a: str, b: str) -> bool:
-    """Whether the data shows a link. Where its say is limited, that may be too little for an edge in its own graph."""
+    """Whether the data shows a link. After failed checks it may do so too weakly for an edge in the data-only graph."""
     edge = final.edge(a, b)
     return data_only.edge(a, b) is not None or (edge is not None and edge.support == "both")
 

@@ -13,15 +13,16 @@ from causalweave.methods.problem import Problem, load_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.targeting import with_prediction
 from causalweave.methods.weave.method import weave
+from causalweave.method_traits import FCI, LLM_CD, PC, WEAVE, Method
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
 
-_METHODS: dict[str, Callable[[Problem, Progress], Result]] = {
-    "weave": weave,
-    "llm-cd": llm_cd,
-    "pc": discover_constraint_based,
-    "fci": discover_constraint_based,
+RUNNERS: dict[Method, Callable[[Problem, Progress], Result]] = {
+    WEAVE: weave,
+    LLM_CD: llm_cd,
+    PC: discover_constraint_based,
+    FCI: discover_constraint_based,
 }
 
 
@@ -75,5 +76,5 @@ def discover(
     """
     given = locals()
     problem = load_problem(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
-    result = with_support(_METHODS[method](problem, progress))
+    result = with_support(RUNNERS[problem.traits](problem, progress))
     return with_prediction(problem, result)

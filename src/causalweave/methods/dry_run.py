@@ -7,33 +7,37 @@ from causalweave.errors import InputError
 from causalweave.expert.chat.costs import OWN_PRICE, CostEstimate, dollars
 from causalweave.expert.chat.session import ChatExpert
 from causalweave.expert.session import summarise_dry_run
-from causalweave.methods.llm_cd.method import llm_cd
+from causalweave.method_traits import WEAVE
+from causalweave.methods.discovery import RUNNERS
 from causalweave.methods.problem import Problem, load_problem
 from causalweave.methods.weave.method import planned_questions
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 
-IF_ABSTAINING = "These are the questions if the model abstains throughout. Its answers change the later ones."
+_IF_ABSTAINING = "These are the questions if the model abstains throughout. Its answers change the later ones."
+_SHORTCUTS = {WEAVE: planned_questions}
+"""Methods that can list their questions without running to the end."""
 
 
 def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
     problem = for_dry_run(load_problem(data, options))
-    (llm_cd if options.method == "llm-cd" else planned_questions)(problem, progress)
-    return dry_run_report(problem, IF_ABSTAINING if options.method == "llm-cd" else "")
+    _SHORTCUTS.get(problem.traits, RUNNERS[problem.traits])(problem, progress)
+    return dry_run_report(problem)
 
 
 def for_dry_run(problem: Problem) -> Problem:
-    """The same problem, whose sessions only note their questions."""
+    """The same problem, with sessions that record their requests and send nothing."""
     if problem.expert is None:
         raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
     return replace(problem, noted=[])
 
 
-def dry_run_report(problem: Problem, note: str) -> dict[str, Any]:
-    """What a run of a problem `for_dry_run` would have asked, and its price."""
+def dry_run_report(problem: Problem, note: str | None = None) -> dict[str, Any]:
+    """The requests that a problem from `for_dry_run` has recorded, and their estimated cost."""
     expert, noted = problem.expert, problem.noted or []
     assert expert is not None
+    note = note or (_IF_ABSTAINING if problem.traits.adaptive_questions else "")
     plan, notes = {"format": 1, "model": expert.name, **summarise_dry_run(noted)}, [note]
     if plan["follow_ups"]:
         notes.append(

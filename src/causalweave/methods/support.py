@@ -1,4 +1,4 @@
-"""Completes a finished result with what each edge rests on, and with which answers counted."""
+"""Completes a finished result: what supports each edge, and which of the expert's answers counted."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -13,22 +13,22 @@ _ASSERTING = {("skeleton", "dependent"), ("orientation", "keep"), ("orientation"
 
 
 def with_support(result: Result) -> Result:
-    """What the method has filled in stays as it is."""
+    """Fill in `support`, `counted` and `follows_from` wherever the method has not."""
     result = replace(result, expert=result.expert and _with_counted(result, result.expert))
     required, asserted = set(map(frozenset, result.knowledge.required)), set(_asserted(result))
-    unseen = set(_unseen(result))
+    unseen = set(_not_shown_by_data(result))
     # To weave, a model that scores statements says only which of two directions is likelier.
-    compares_only = result.method == "weave" and result.expert is not None and result.expert.way == "statements"
+    compares_only = result.traits.weighs_expert and result.expert is not None and result.expert.way == "statements"
 
-    def support(pair: Pair, heard: bool) -> Support:
+    def support(pair: Pair, with_expert: bool) -> Support:
         if pair in required:
             return "knowledge"
-        if not (heard and pair in asserted):
+        if not (with_expert and pair in asserted):
             return "data"
         return "expert" if pair in unseen else "data" if compares_only else "both"
 
-    def supported(graph: Graph, heard: bool) -> Graph:
-        edges = (replace(x, support=x.support or support(pair, heard)) for pair, x in by_pair(graph.edges).items())
+    def supported(graph: Graph, with_expert: bool) -> Graph:
+        edges = (replace(x, support=x.support or support(pair, with_expert)) for pair, x in by_pair(graph.edges).items())
         return Graph(graph.nodes, tuple(edges))
 
     result = replace(result, graph=supported(result.graph, True), data_only=supported(result.data_only, False))
@@ -36,7 +36,7 @@ def with_support(result: Result) -> Result:
 
 
 def _with_counted(result: Result, expert: ExpertReport) -> ExpertReport:
-    """LLM-CD's report holds its first answer on each edge, and NLPSCM's the commonest."""
+    """Mark the answers that counted. The report holds LLM-CD's first answer on each edge, or NLPSCM's commonest."""
     used: dict[Pair, bool] = {}
     for said in result.record.decisions if result.record else ():
         if said.step == "orientation":
@@ -62,7 +62,7 @@ def _asserted(result: Result) -> Iterator[Pair]:
         yield from by_pair(x for x in result.expert.answers if x.arrow and x.counted is not False)
 
 
-def _unseen(result: Result) -> Iterator[Pair]:
+def _not_shown_by_data(result: Result) -> Iterator[Pair]:
     """The edges that the data does not show. In LLM-CD, those that the model kept against a test."""
     decisions = result.record.decisions if result.record else ()
     overturned = {(x.round, frozenset(x.about)) for x in decisions if x.step == "skeleton" and x.change}
@@ -72,17 +72,20 @@ def _unseen(result: Result) -> Iterator[Pair]:
 
 
 def _with_forcing_answers(result: Result) -> Result:
-    """In a PAG the orientation rules carry a mark from edge to neighbouring edge, so the trail can be followed back."""
-    accounts, before, after = PairExplainer(result), by_pair(result.data_only.edges), by_pair(result.edges)
+    """Find the answers from which each derived mark of a PAG follows.
+
+    The orientation rules carry a mark from an edge to its neighbours, so the chain of changed edges leads back to them.
+    """
+    explainer, before, after = PairExplainer(result), by_pair(result.data_only.edges), by_pair(result.edges)
     changed: dict[str, set[Pair]] = {name: set() for name in result.graph.nodes}
     for pair in before.keys() | after.keys():
         if _marks(before.get(pair)) != _marks(after.get(pair)):
             for name in pair:
                 changed[name].add(pair)
-    answers = by_pair(x for x in (result.expert.answers if result.expert else ()) if x.answer and accounts.counted(x))
-    given = {pair for pair in answers if pair not in after or not accounts.derived(after[pair])}
+    answers = by_pair(x for x in (result.expert.answers if result.expert else ()) if x.answer and explainer.counted(x))
+    given = {pair for pair in answers if pair not in after or not explainer.derived(after[pair])}
     edges = (
-        replace(x, follows_from=_nearest(pair, changed, given)) if accounts.derived(x) and not x.follows_from else x
+        replace(x, follows_from=_nearest(pair, changed, given)) if explainer.derived(x) and not x.follows_from else x
         for pair, x in after.items()
     )
     return replace(result, graph=Graph(result.graph.nodes, tuple(edges)))
@@ -93,11 +96,11 @@ def _marks(edge: Edge | None) -> object:
 
 
 def _nearest(start: Pair, changed: Mapping[str, set[Pair]], given: Collection[Pair]) -> tuple[tuple[str, str], ...]:
-    """The first of the `given` answers to be met, going from changed edge to changed edge."""
-    seen, ring = {start}, {start}
-    while ring:
-        ring = {pair for near in ring for name in near for pair in changed[name]} - seen
-        if found := sorted((min(pair), max(pair)) for pair in ring if pair in given):
+    """The `given` answers nearest to `start`, by breadth-first search over the changed edges."""
+    seen, frontier = {start}, {start}
+    while frontier:
+        frontier = {pair for near in frontier for name in near for pair in changed[name]} - seen
+        if found := sorted((min(pair), max(pair)) for pair in frontier if pair in given):
             return tuple(found)
-        seen |= ring
+        seen |= frontier
     return ()

@@ -1,4 +1,4 @@
-"""What the tests of independence found, as a result keeps it."""
+"""A result's record of the conditional independence tests that were run."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ class PairTest:
     given: tuple[str, ...]
     p_value: float | None
     rows: int
-    """Those in which both, and all that is given, are filled."""
+    """The number of rows with no missing value in a, b or `given`."""
 
     def __str__(self) -> str:
         if self.p_value is None:
@@ -47,11 +47,11 @@ class IndependenceTests:
     ambiguous: tuple[tuple[str, ...], ...]
     """Triples whose middle may or may not be a collider."""
     pairs: Mapping[tuple[str, str], PairTest]
-    """By the two names, sorted."""
+    """One test for each pair, keyed by the two names in sorted order."""
 
 
 class PairTests(Mapping[tuple[str, str], PairTest]):
-    """A search's arrays, read as `PairTest`s on demand: a wide table has a million pairs."""
+    """A search's arrays, turned into `PairTest`s only on demand, since a wide table has a million pairs."""
 
     def __init__(
         self, names: Sequence[str], listed: Bools, separated: Bools, log_p: Floats, given: Ints, overlap: UsableRows

@@ -1,4 +1,4 @@
-"""The checks on a table and what came of them, as a result keeps them."""
+"""The records inside a result: weave's checks, a study's batches, LLM-CD's rounds and NLPSCM's answer counts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ class Assumption:
     name: str
     """Such as "linear relations" or "independent rows"."""
     held: bool | None
-    """None where the table could not be checked for it."""
+    """None if the check could not be run on this table."""
     severity: float
     """How badly it failed, from 0 to 1."""
     finding: str
@@ -23,7 +23,7 @@ class Assumption:
     action: str
     """A sentence on what was done about it."""
     columns: tuple[str, ...] = ()
-    """Those on which it failed, worst first."""
+    """The columns on which it failed, worst first."""
 
 
 @dataclass(frozen=True)
@@ -33,44 +33,43 @@ class Association:
     a: str
     b: str
     probability: float
-    """That one directly causes the other all the same."""
+    """The probability that one directly causes the other, despite the denial."""
 
 
-# JOINED: What each batch of a study did, as a result keeps it.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
+    """One batch of a study, and what it changed in the graph."""
     number: int
     name: str
-    """Its file's, without the folder."""
+    """The name of the batch's file, without the folder."""
     date: str
     rows: int
     edges: int
-    """In the graph after it."""
+    """The number of edges in the graph after this batch."""
     added: tuple[Edge, ...]
     removed: tuple[Edge, ...]
     changed: tuple[Edge, ...]
     """Edges with other marks than before, as they are now."""
     questions: int
-    """Those put to the model: pairs for weave, single samples for NLPSCM."""
+    """The number of questions put to the model: pairs for weave, single samples for NLPSCM."""
     calls: int
     cost: float | None = None
-    """Of the calls, in US dollars. None where it is not known."""
+    """The cost of the calls in US dollars, or None if it is not known."""
     entropy: float | None
-    """The mean over NLPSCM's histograms, in nats."""
+    """The mean entropy of NLPSCM's histograms, in nats."""
     shifting: tuple[str, ...]
     """The variables that weave finds to shift, over the batches so far."""
     settings: tuple[str, ...]
-    """The flags that were set anew."""
+    """The flags whose values changed with this batch."""
 
 
-# JOINED: What an LLM-CD run did, as a result keeps it.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """One question to the model, and what came of it."""
+    """One question that LLM-CD put to the model, and what came of it."""
 
     round: int
     step: str
@@ -87,7 +86,7 @@ class Decision:
     reason: str | None
     """Why it was not accepted: "abstained", "uncertain" or "knowledge"."""
     change: str | None
-    """What became different from the data's own verdict."""
+    """What the answer changed, compared with the data's own verdict."""
 
     def __str__(self) -> str:
         said = "No answer" if self.answer is None else f"{self.answer} (uncertainty {self.uncertainty:.2f})"
@@ -100,7 +99,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class StepUsage:
-    """Over all rounds. Replies from the cache take no calls, tokens or money."""
+    """What one step of LLM-CD used over all rounds. Replies from the cache take no calls, tokens or money."""
 
     step: str
     questions: int
@@ -113,22 +112,24 @@ class StepUsage:
 
 @dataclass(frozen=True)
 class RoundRecord:
+    """One round of LLM-CD. Its edges are added to the union of the earlier rounds."""
     number: int
     rows: int
     edges: int
-    """That PC found in its rows."""
+    """The number of edges that PC found in this round's rows."""
     added: int
-    """Those of them that the union gained."""
+    """How many of them were new to the union."""
     weakest: tuple[str, ...]
-    """The arrows that cycles lost for want of a usable answer."""
+    """The arrows removed from cycles as their weakest, because the model gave no usable answer."""
     refused: tuple[str, ...]
-    """The arrows that would have closed a cycle with earlier rounds'."""
+    """The arrows left out because they would have closed a cycle with earlier rounds' arrows."""
     parents: tuple[str, ...]
-    """Of the target, in the union so far, with its neighbours whose direction is open."""
+    """The target's parents in the union so far, and its neighbours whose direction is open."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LlmCdRecord:
+    """What a run of LLM-CD did."""
     dropped: tuple[str, ...]
     """The variables that screening left out."""
     rounds: tuple[RoundRecord, ...]
@@ -138,23 +139,22 @@ class LlmCdRecord:
     usage: tuple[StepUsage, ...]
 
 
-# JOINED: What NLPSCM has heard from the model over a study's life, as a result keeps it.
 
 Status: TypeAlias = Literal["open", "promoted", "waiting", "refused"]
 
 
 @dataclass(frozen=True)
 class Histogram:
-    """The answers on one pair, each read from a to b."""
+    """NLPSCM's count of the model's answers on one pair, each read from a to b."""
 
     a: str
     b: str
     counts: Mapping[EdgeType, int] = field(default_factory=dict)
     abstained: int = 0
     passed: int | None = None
-    """The batch in which its top bin passed the threshold."""
+    """The batch in which the commonest answer passed the promotion threshold."""
     status: Status = "open"
-    """One that has passed is promoted, waits for the data to link the pair, or is refused for a contradiction."""
+    """An answer that has passed is promoted, waits for the data to link the pair, or is refused as a contradiction."""
 
     @property
     def total(self) -> int:
@@ -188,10 +188,10 @@ class Confounder:
     a: str
     b: str
     names: Mapping[str, int] = field(default_factory=dict)
-    """Commonest first."""
+    """How often each name was suggested, commonest first."""
     abstained: int = 0
     prior_for: str | None = None
-    """The name about which the model was asked for the next three."""
+    """The name that `mean`, `sd` and `correlations` describe."""
     mean: float | None = None
     sd: float | None = None
     correlations: tuple[float | None, ...] = ()
@@ -203,5 +203,6 @@ class Confounder:
 
 @dataclass(frozen=True)
 class Beliefs:
+    """Everything that the model has told NLPSCM over a study's batches."""
     histograms: tuple[Histogram, ...] = ()
     confounders: tuple[Confounder, ...] = ()

@@ -1,14 +1,19 @@
-"""The one result of every method."""
+"""The one result of every method.
+
+A result explains, exports and draws itself by calling `queries/` and `report/`, which are above it in the layers.
+Those imports are inside the methods, and they are the only cycle in the package.
+"""
 
 import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from warnings import warn
 
+import msgspec
 import pandas as pd
 
 from causalweave.errors import CausalweaveError, InputError
@@ -37,7 +42,7 @@ class Result:
     method: str
     variables: tuple[Variable, ...]
     rows: int
-    """Those that the graph was found on. Held-out rows are not among them."""
+    """The number of rows that the graph was learned from. Held-out rows are not counted."""
     graph: Graph
     """The edges that are more likely than not."""
     dag: tuple[tuple[str, str], ...] | None = None
@@ -47,29 +52,29 @@ class Result:
     associations: tuple[Association, ...] = ()
     """Pairs that the data links but the expert denies, where weave sided with the expert. They are not edges."""
     unjudged: tuple[tuple[str, str], ...] | None = None
-    """Pairs on which the table could tell weave nothing. None from other methods, and in a result stored without it."""
+    """Pairs about which the table holds no information. Only weave gives them, and older results lack them."""
     assumptions: tuple[Assumption, ...] = ()
     """weave's checks on the table."""
     data_weight: float | None = None
-    """How far weave took the table at its word: 1 if it passed the checks, down to 0 if it failed them badly."""
+    """How far weave trusted the data: 1 if the table passed the checks, down to 0 if it failed them badly."""
     draws: Draws | None = None
     """DAGs from weave's posterior, over which an effect is averaged. None for a PAG."""
     data_only: Graph
-    """The graph before the expert was heard. It obeys the knowledge too."""
+    """The graph from the data and the user's knowledge, without the expert's answers."""
     expert: ExpertReport | None = None
     disagreements: tuple[Disagreement, ...] = ()
     tests: IndependenceTests | None = None
     """What the tests of independence found, where the method ran any."""
     prediction: Prediction | None = None
-    """Of the target, where the run had one."""
+    """The predictor of the target and its scores, if the run had a target."""
     record: LlmCdRecord | None = None
     """LLM-CD's rounds, questions and costs."""
     batches: tuple[Batch, ...] = ()
-    """A study's, and what each changed."""
+    """The batches of a study, and what each one changed."""
     shifting: tuple[str, ...] = ()
     """The variables that weave finds to shift between a study's batches."""
     beliefs: Beliefs | None = None
-    """NLPSCM's histograms."""
+    """NLPSCM's counts of the model's answers."""
     equations: Equations | None = None
     """NLPSCM's fitted parameters."""
     warnings: tuple[str, ...]
@@ -89,7 +94,7 @@ class Result:
     def predict(self, data: Any, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
         """The target's `prediction` for each row of a path or frame that has its parents' columns.
 
-        A categorical target also gets a column P(label) for each class. An empty cell, or a category that the training
+        A categorical target also gets a column P(label) for each class. A missing value, or a category that the training
         rows lacked, counts as its column's average; a `UserWarning` names such categories.
         The columns in `keep`, such as an ID, are copied in front.
         """
@@ -128,14 +133,14 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what `--json` prints and `result.json` holds."""
-        return storage.to_json(vars(self))
+        return storage.to_json(self)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Result":
-        """The inverse of `to_dict`. Keys that this release does not know are passed over."""
+        """The inverse of `to_dict`. Keys that this release does not know are ignored."""
         try:
-            return cls(**storage.from_json(stored))
-        except (KeyError, TypeError, AttributeError) as error:
+            return replace(msgspec.convert(storage.from_json(stored), cls), warnings=storage.typed_warnings(stored))
+        except (LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
             raise InputError(f"This is not a whole causalweave result ({error!r}).") from None
 
     def save(self, folder: str | os.PathLike[str]) -> None:

@@ -1,126 +1,121 @@
-"""A result's fields to plain JSON values and sheets, and back."""
+"""The stored form of a result: `result.json`, and the CSV files beside it.
+
+The JSON keys are the field names of the records, so a field is never renamed. msgspec reads the records back by their
+type annotations.
+"""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from causalweave.errors import InputError
-from causalweave.estimation.latent_sem.equations import Equations
-from causalweave.estimation.prediction.evaluation import Prediction
-from causalweave.estimation.prediction.predictor import Predictor, PredictorTerm
-from causalweave.graph.draws import Draws
-from causalweave.graph.graph import Edge, Graph
-from causalweave.graph.knowledge import Knowledge
+from causalweave.graph.graph import Edge
+from causalweave.method_traits import traits_of
+from causalweave.notices import Notice
 from causalweave.output import as_cell, as_csv, write_text
-from causalweave.result.expert_report import Disagreement, ExpertReport, PairAnswer
-from causalweave.result.independence_tests import IndependenceTests, PairTest
-from causalweave.result.records import (
-    Association,
-    Assumption,
-    Batch,
-    Beliefs,
-    Confounder,
-    Decision,
-    Histogram,
-    LlmCdRecord,
-    RoundRecord,
-    StepUsage,
-)
-from causalweave.table.table import Variable
+from causalweave.result.expert_report import ExpertReport, PairAnswer
+from causalweave.result.independence_tests import IndependenceTests
+from causalweave.result.records import Decision
 
 FORMAT = 1
-T = TypeVar("T")
 _DECISIONS, _DECISION_COLUMNS = "decisions.csv", [field.name for field in fields(Decision)]
-_ALWAYS = ("expert", "disagreements", "warnings", "set_aside", "knowledge")
+_KEYS_ALWAYS = (
+    *("method", "rows", "variables", "edges", "dag", "doubtful", "data_only", "expert", "disagreements", "warnings"),
+    *("set_aside", "knowledge", "options"),
+)
+_KEYS_IF_FILLED = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws")
+_KEYS_OF_WEAVE = ("assumptions", "data_weight", "associations")
 _SPENDING = ("input_tokens", "output_tokens", "cost")
-_WHERE_FOUND = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws")
-_FROM_WEAVE = ("assumptions", "data_weight", "associations")
-_OPTIONAL = {
+_FIELDS_IF_FILLED = {
     Edge: ("round", "support", "follows_from"),
     PairAnswer: ("counted",),
     ExpertReport: ("tested_by_knowledge", "agreed_with_knowledge", "beats_chance", "arrows_linked", "denials_linked"),
 }
-"""Keys that are written only where they hold something, so a result stored without them is written back as it was."""
+"""These are left out when empty, so that an older result that lacks them is written back as it was."""
 
 
-def to_json(result: Mapping[str, Any]) -> dict[str, Any]:
-    """From a result's fields."""
+def to_json(result: Any) -> dict[str, Any]:
+    """A `Result` as plain JSON values."""
+    values = _fields_of(result) | {"edges": result.edges, "options": dict(result.options)}
+    values["data_only"] = {"edges": result.data_only.edges}
+    notices = [
+        {"warning": at, "kind": warning.kind, "columns": warning.columns}
+        for at, warning in enumerate(result.warnings)
+        if isinstance(warning, Notice) and warning.kind and warning.columns
+    ]
     stored = {
         "format": FORMAT,
-        **{key: result[key] for key in ("method", "rows", "variables")},
-        "edges": result["graph"].edges,
-        **{key: result[key] for key in ("dag", "doubtful")},
-        "data_only": {"edges": result["data_only"].edges},
-        **{key: result[key] for key in _ALWAYS},
-        "options": dict(result["options"]),
-        **{key: result[key] for key in _WHERE_FOUND if result[key]},
-        **{key: result[key] for key in _FROM_WEAVE if result["data_weight"] is not None or result[key]},
-        **({} if result["unjudged"] is None else {"unjudged": result["unjudged"]}),
-        **({"shifting": result["shifting"]} if result["batches"] else {}),
+        **{key: values[key] for key in _KEYS_ALWAYS},
+        **{key: values[key] for key in _KEYS_IF_FILLED if values[key]},
+        **{key: values[key] for key in _KEYS_OF_WEAVE if values["data_weight"] is not None or values[key]},
+        **({} if values["unjudged"] is None else {"unjudged": values["unjudged"]}),
+        **({"shifting": values["shifting"]} if values["batches"] else {}),
+        **({"notices": notices} if notices else {}),
     }
     return json.loads(dumps(stored))
 
 
 def dumps(value: object) -> str:
-    return json.dumps(value, default=_plain)
+    """JSON text for any value made of records."""
+    return json.dumps(value, default=_stored_fields)
+
+
+def _fields_of(record: Any) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
+
+
+def _stored_fields(record: object) -> dict[str, Any]:
+    values = _fields_of(record)
+    left_out = [name for name in _FIELDS_IF_FILLED.get(type(record), ()) if values[name] in (None, ())]
+    if isinstance(record, IndependenceTests):
+        values["pairs"] = list(record.pairs.values())
+    elif isinstance(record, ExpertReport):
+        # `weighed` follows from the method. An older result without its spending is written back without it.
+        left_out += ["weighed", *(_SPENDING if record.input_tokens is None else ())]
+    for name in left_out:
+        del values[name]
+    return values
 
 
 def from_json(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A result's fields. Keys that this release does not know are passed over."""
+    """The same JSON values, arranged like the fields of a `Result`, for msgspec to convert."""
     if stored["format"] > FORMAT:
         raise InputError(f"This result has format {stored['format']}. Upgrade causalweave to open it.")
-    variables = each(Variable, stored["variables"])
-    nodes, expert = tuple(variable.name for variable in variables), stored["expert"]
-    readers: dict[str, Callable[[Any], object]] = {
-        "tests": _separations,
-        "prediction": _prediction,
-        "record": _record,
-        "batches": _batches,
-        "shifting": tuple,
-        "beliefs": _beliefs,
-        "draws": lambda draws: Draws(draws["count"], tuple(map(tuple, draws["arrows"]))),
-        "equations": Equations.from_dict,
-        "assumptions": partial(each, Assumption),
-        "associations": partial(each, Association),
-    }
-    return {
-        "method": stored["method"],
-        "variables": variables,
-        "rows": stored["rows"],
-        "graph": Graph(nodes, each(Edge, stored["edges"])),
-        "dag": None if stored["dag"] is None else tuple((a, b) for a, b in stored["dag"]),
-        "doubtful": each(Edge, stored["doubtful"]),
-        "data_only": Graph(nodes, each(Edge, stored["data_only"]["edges"])),
-        "expert": expert and _expert(expert, stored["method"]),
-        "disagreements": each(Disagreement, stored["disagreements"]),
-        "warnings": tuple(stored["warnings"]),
-        "set_aside": tuple(stored["set_aside"]),
-        "knowledge": _one(Knowledge, stored["knowledge"]),
-        "options": dict(stored["options"]),
-        "data_weight": stored.get("data_weight"),
-        "unjudged": _frozen(stored.get("unjudged")),
-        **{key: read(stored[key]) for key, read in readers.items() if stored.get(key)},
-    }
+    values = {key: stored[key] for key in _KEYS_ALWAYS} | {key: x for key, x in stored.items() if x is not None}
+    nodes = [variable["name"] for variable in stored["variables"]]
+    values["graph"] = {"nodes": nodes, "edges": stored["edges"]}
+    values["data_only"] = {"nodes": nodes, "edges": stored["data_only"]["edges"]}
+    if expert := stored["expert"]:
+        values["expert"] = {**expert, "weighed": traits_of(stored["method"]).weighs_expert}
+    if tests := stored.get("tests"):
+        values["tests"] = {**tests, "pairs": {(test["a"], test["b"]): test for test in tests["pairs"]}}
+    return values
 
 
-def _sheets(stored: Mapping[str, Any]) -> dict[str, str]:
-    """The CSV files that go beside `result.json`, by name."""
-    columns = [field.name for field in fields(Edge) if field.name != "round" or "record" in stored]
-    edges = [x | {"follows_from": "; ".join(map(", ".join, x.get("follows_from", ())))} for x in stored["edges"]]
-    made = {"edges.csv": _sheet(columns, edges, ("a", "b", "follows_from"))}
-    if "record" in stored:
-        decisions = [said | {"about": ", ".join(said["about"])} for said in stored["record"]["decisions"]]
-        made[_DECISIONS] = _sheet(_DECISION_COLUMNS, decisions, ("about", "answer"))
-    return made
+def typed_warnings(stored: Mapping[str, Any]) -> tuple[str, ...]:
+    """The warnings, with those about particular columns as `Notice`s."""
+    warnings = list(stored["warnings"])
+    for notice in stored.get("notices") or _migrated_notices(stored):
+        warnings[notice["warning"]] = Notice(warnings[notice["warning"]], notice["kind"], notice["columns"])
+    return tuple(warnings)
+
+
+def _migrated_notices(stored: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Releases that stored no `notices` began each warning about one column with its name, in this fixed way."""
+    return [
+        {"warning": at, "kind": "", "columns": [variable["name"]]}
+        for at, warning in enumerate(stored["warnings"])
+        for variable in stored["variables"]
+        if warning.startswith(f"Column {variable['name']!r} ")
+    ]
 
 
 def save(stored: Mapping[str, Any], folder: Path) -> None:
-    """An earlier run's decisions go with the result that they belonged to."""
-    files = {"result.json": json.dumps(stored, indent=1) + "\n", **_sheets(stored)}
+    """Write `result.json` and the CSV files. A `decisions.csv` left by an earlier run of LLM-CD is removed."""
+    files = {"result.json": json.dumps(stored, indent=1) + "\n", **_csv_files(stored)}
     for name, text in files.items():
         write_text(folder / name, text)
     with suppress(OSError):
@@ -129,61 +124,17 @@ def save(stored: Mapping[str, Any], folder: Path) -> None:
             earlier.unlink()
 
 
-def _sheet(columns: list[str], records: list[dict[str, Any]], named: tuple[str, ...]) -> str:
-    """The cells of the `named` columns may start with a user's text."""
-    rows = ([as_cell(x.get(key) or "") if key in named else x.get(key) for key in columns] for x in records)
+def _csv_files(stored: Mapping[str, Any]) -> dict[str, str]:
+    columns = [field.name for field in fields(Edge) if field.name != "round" or "record" in stored]
+    edges = [x | {"follows_from": "; ".join(map(", ".join, x.get("follows_from", ())))} for x in stored["edges"]]
+    files = {"edges.csv": _csv(columns, edges, ("a", "b", "follows_from"))}
+    if "record" in stored:
+        decisions = [x | {"about": ", ".join(x["about"])} for x in stored["record"]["decisions"]]
+        files[_DECISIONS] = _csv(_DECISION_COLUMNS, decisions, ("about", "answer"))
+    return files
+
+
+def _csv(columns: list[str], records: list[dict[str, Any]], user_text: tuple[str, ...]) -> str:
+    """Cells in the `user_text` columns are escaped, so that a spreadsheet does not run them as formulas."""
+    rows = ([as_cell(x.get(key) or "") if key in user_text else x.get(key) for key in columns] for x in records)
     return as_csv([columns, *rows])
-
-
-def _plain(value: object) -> dict[str, Any]:
-    if isinstance(value, IndependenceTests):
-        return vars(value) | {"pairs": list(value.pairs.values())}
-    optional = _OPTIONAL.get(type(value), ())
-    held = {key: x for key, x in vars(value).items() if key not in optional or x not in (None, ())}
-    if isinstance(value, ExpertReport):
-        # The method tells whether it was weighed. A result stored without its spending is written back without it.
-        implied = ("weighed", *(_SPENDING if value.input_tokens is None else ()))
-        return {key: x for key, x in held.items() if key not in implied}
-    return held
-
-
-def _one(kind: type[T], record: Mapping[str, Any]) -> T:
-    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{key: _frozen(x) for key, x in record.items() if key in known})
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
-
-
-def each(kind: type[T], records: list[Mapping[str, Any]]) -> tuple[T, ...]:
-    return tuple(_one(kind, record) for record in records)
-
-
-def _expert(stored: Mapping[str, Any], method: str) -> ExpertReport:
-    return _one(ExpertReport, {**stored, "weighed": method == "weave", "answers": each(PairAnswer, stored["answers"])})
-
-
-def _separations(stored: Mapping[str, Any]) -> IndependenceTests:
-    lists = {key: [tuple(names) for names in stored[key]] for key in ("limits_hit", "conflicts", "ambiguous")}
-    return _one(
-        IndependenceTests, {**stored, **lists, "pairs": {(t.a, t.b): t for t in each(PairTest, stored["pairs"])}}
-    )
-
-
-def _prediction(stored: Mapping[str, Any]) -> Prediction:
-    predictor = _one(Predictor, stored["predictor"] | {"terms": each(PredictorTerm, stored["predictor"]["terms"])})
-    return _one(Prediction, {**stored, "predictor": predictor})
-
-
-def _record(stored: Mapping[str, Any]) -> LlmCdRecord:
-    kinds: dict[str, type] = {"rounds": RoundRecord, "decisions": Decision, "usage": StepUsage}
-    return _one(LlmCdRecord, {**stored, **{key: each(kind, stored[key]) for key, kind in kinds.items()}})
-
-
-def _batches(stored: list[Mapping[str, Any]]) -> tuple[Batch, ...]:
-    return each(Batch, [{**x, **{key: each(Edge, x[key]) for key in ("added", "removed", "changed")}} for x in stored])
-
-
-def _beliefs(stored: Mapping[str, Any]) -> Beliefs:
-    return Beliefs(each(Histogram, stored["histograms"]), each(Confounder, stored["confounders"]))

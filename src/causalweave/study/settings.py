@@ -1,4 +1,4 @@
-"""A study's settings: those that it remembers, with those given for this batch laid over them."""
+"""A study's settings: the remembered ones, overridden by those given with a batch."""
 
 import hashlib
 import os
@@ -14,21 +14,21 @@ from causalweave.options import StudyOptions
 from causalweave.table.candidates import read_candidates
 
 _WITHHELD = "withheld"
-"""Lists the settings that could not be stored, and so must be given each time."""
+"""The key that lists the settings that could not be stored, and so must be given each time."""
 _ANSWERS = "answers"
-"""The digest of a `table:` model's file, which may be edited under the same name."""
+"""The key of the digest of a `table:` model's file, which shows when the file has been edited."""
 _FIXED = {
     "method": "a study keeps the method of its first batch.",
     "variables": "the study has copied its types and descriptions. Give another file to change them.",
 }
-_REASONS = {
+_WHY_WITHHELD = {
     "model": "This study's model is a Python object, which cannot be stored. Pass it again as model.",
     "base_url": "This study's --base-url was not stored, since it may hold a secret. Give it again.",
 }
 
 
 def given_settings(values: Mapping[str, Any], unset: str | Sequence[str] | None) -> dict[str, Any]:
-    """Those that come with a batch: the values that are not None, and the default for each name in `unset`."""
+    """The settings that come with a batch: the values that are not None, and the default for each name in `unset`."""
     defaults = {option.name: option.default for option in fields(StudyOptions)}
     given = {name: values[name] for name in defaults if values.get(name) is not None}
     parts = unset if isinstance(unset, list | tuple | set | frozenset) else [] if unset is None else [unset]
@@ -46,18 +46,21 @@ def given_settings(values: Mapping[str, Any], unset: str | Sequence[str] | None)
 
 
 def merge_settings(remembered: Mapping[str, Any] | None, given: Mapping[str, Any]) -> StudyOptions:
-    """Its `confounders` are read already. A new model does not inherit the earlier one's address."""
+    """The options for this batch, with the `confounders` file already read.
+
+    A new kind of model does not inherit the earlier model's address.
+    """
     earlier, given = dict(remembered or {}), dict(given)
     withheld = earlier.pop(_WITHHELD, ())
     if isinstance(model := given.get("model"), str):
-        given["model"] = _anchored(model)
+        given["model"] = _with_absolute_path(model)
     if "model" in given and given["model"] != earlier.get("model") and "base_url" not in given:
         kinds = (str(x.get("model")).partition(":")[0] for x in (given, earlier))
         if len(set(kinds)) > 1:
             earlier["base_url"], withheld = None, ()
     for name in withheld:
         if name not in given:
-            raise InputError(_REASONS[name])
+            raise InputError(_WHY_WITHHELD[name])
     known = {option.name for option in fields(StudyOptions)}
     merged = {name: value for name, value in earlier.items() if name in known} | given
     if merged.get("confounders") is not None:
@@ -72,7 +75,9 @@ def merge_settings(remembered: Mapping[str, Any] | None, given: Mapping[str, Any
 
 
 def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
-    """Plain JSON values. The knowledge and the candidates are kept whole, so their files may move."""
+    """The settings as plain JSON values. The knowledge and the candidate confounders are copied, so their files may
+    move.
+    """
     kept = vars(options) | {
         "variables": None,
         "knowledge": knowledge.to_dict(),
@@ -90,7 +95,9 @@ def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
 
 
 def changed_flags(before: Mapping[str, Any] | None, after: Mapping[str, Any]) -> tuple[str, ...]:
-    """The flags whose values differ from the last batch's. One that an earlier release lacked was at its default."""
+    """The flags whose values differ from the last batch's. A setting that an earlier release lacked counts as its
+    default.
+    """
     earlier = {**after, **{option.name: option.default for option in fields(StudyOptions)}, **(before or after)}
     changed = [name for name in after if name != _WITHHELD and earlier[name] != after[name]]
     return tuple(dict.fromkeys("--model" if name == _ANSWERS else f"--{name.replace('_', '-')}" for name in changed))
@@ -106,8 +113,8 @@ def _digest(model: object) -> str | None:
     return hashlib.sha256(Path(model.removeprefix("table:")).read_bytes()).hexdigest()
 
 
-def _anchored(model: str) -> str:
-    """A later batch may be added from another working folder."""
+def _with_absolute_path(model: str) -> str:
+    """The model with an absolute path, since a later batch may be added from another working folder."""
     kind, _, name = model.partition(":")
     on_disk = name and (kind == "table" or (kind == "local" and os.path.isdir(_absolute(name))))  # noqa: PTH112
     return f"{kind}:{_absolute(name)}" if on_disk else model

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from causalweave.errors import InputError
@@ -22,13 +23,11 @@ from causalweave.result import storage
 from causalweave.result.records import Batch
 from causalweave.result.result import Result
 from causalweave.table.batches import StudySchema
-from causalweave.table.drift import ColumnProfile
-from causalweave.table.table import Variable
 
 FORMAT = 1
 FILE = "study.sqlite"
 _APPLICATION = 0x43575354
-"""In the file's header, so that no other database is taken for a study."""
+"""SQLite's application id. It is in the file's header, so that no other database is taken for a study."""
 _SCHEMA = (
     "CREATE TABLE batches (number INTEGER PRIMARY KEY, fingerprint TEXT UNIQUE NOT NULL, entry TEXT NOT NULL)",
     "CREATE TABLE states (number INTEGER PRIMARY KEY, settings TEXT NOT NULL, layout TEXT NOT NULL, "
@@ -56,7 +55,7 @@ class Transaction:
     _new: bool
 
     def state(self) -> State | None:
-        """None before the first batch."""
+        """The latest state, or None before the first batch."""
         row = None if self._new else self._database.execute("SELECT * FROM states ORDER BY number DESC").fetchone()
         if row is None:
             return None
@@ -64,23 +63,19 @@ class Transaction:
             settings, layout, result = map(json.loads, row[1:4])
             with np.load(io.BytesIO(row[4]), allow_pickle=False) as arrays:
                 summaries = dict(arrays)
-            variables, habits = (
-                storage.each(Variable, layout["variables"]),
-                storage.each(ColumnProfile, layout["habits"]),
-            )
             entries = self._database.execute("SELECT entry FROM batches ORDER BY number")
             whole = Result.from_dict(result | {"batches": [json.loads(entry) for (entry,) in entries]})
-            return State(row[0], settings, StudySchema(variables, tuple(layout["set_aside"]), habits), whole, summaries)
-        except (ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            return State(row[0], settings, msgspec.convert(layout, StudySchema), whole, summaries)
+        except (ValueError, msgspec.ValidationError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
             raise sqlite3.DatabaseError(f"its contents are damaged: {error}") from None
 
     def number_of(self, fingerprint: str) -> int | None:
-        """The batch that had these rows."""
+        """The number of the batch that had these rows, if any did."""
         row = self._database.execute("SELECT number FROM batches WHERE fingerprint = ?", [fingerprint]).fetchone()
         return row and row[0]
 
     def append(self, state: State, batch: Batch, fingerprint: str) -> None:
-        """Of the earlier states only the last is kept, for `remove_last`."""
+        """Store a new state. The one before it is kept for `remove_last`, and older ones are deleted."""
         for statement in _SCHEMA if self._new else ():
             self._database.execute(statement)
         arrays, result = io.BytesIO(), state.result.to_dict()
@@ -94,7 +89,7 @@ class Transaction:
         )
 
     def remove_last(self, number: int) -> bool:
-        """Unless the state before it is gone."""
+        """Delete the last batch. Returns False, and changes nothing, if the state before it is no longer stored."""
         if number > 1 and not self._database.execute("SELECT 1 FROM states WHERE number = ?", [number - 1]).fetchone():
             return False
         self._database.execute("DELETE FROM states WHERE number = ?", [number])
@@ -126,7 +121,7 @@ def transaction(folder: str | os.PathLike[str], writing: bool, progress: Progres
 
 
 def _begin_writing(database: sqlite3.Connection, progress: Progress) -> None:
-    """The wait is in short turns, so that it can be shown and interrupted."""
+    """Wait for the write lock in short turns, so that the wait can be shown and interrupted."""
     database.execute(f"PRAGMA busy_timeout = {_TURN_MILLISECONDS}")
     while True:
         try:

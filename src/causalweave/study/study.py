@@ -68,17 +68,17 @@ class Study:
         """Add a path or frame, and return the graph so far. If anything fails, the study stays as it was.
 
         A batch that the study already holds changes nothing, and the result warns of that. One that looks like a
-        slip, such as a changed unit, is refused unless `force` is true.
+        data error, such as a changed unit, is refused unless `force` is true.
         """
-        delivery = IncomingBatch.of(batch, self._given, force)
-        first = None if holds_study(self.folder) else prepare(None, delivery)  # a bad first batch makes no folder
+        incoming = IncomingBatch.of(batch, self._given, force)
+        first = None if holds_study(self.folder) else prepare(None, incoming)  # a bad first batch makes no folder
         with transaction(self.folder, writing=True, progress=progress) as stored:
             state = stored.state()
-            step, fingerprint = first if first and not state else prepare(state, delivery)
+            step, fingerprint = first if first and not state else prepare(state, incoming)
             if state and (number := stored.number_of(fingerprint)):
                 return _unchanged(state.result, number)
             try:
-                state = advance(state, check_for_drift(step, delivery), delivery.name, progress)
+                state = advance(state, check_for_drift(step, incoming), incoming.name, progress)
             except ExpertError as error:
                 raise ExpertError(f"{error} The batch and its flags were not stored: give both again.") from None
             progress("Saving the study", 0, None)
@@ -86,7 +86,7 @@ class Study:
         return state.result
 
     def result(self) -> Result:
-        """As the last batch left it."""
+        """The result after the last batch."""
         return self._read().result
 
     def history(self) -> tuple[Batch, ...]:
@@ -94,10 +94,10 @@ class Study:
         return self.result().batches
 
     def undo(self, *, progress: Progress = silent) -> Batch:
-        """Take back the last batch, and any settings that came with it. Only that one can be."""
+        """Take back the last batch, and any settings that came with it. Earlier batches cannot be taken back."""
         self._read()
         with transaction(self.folder, writing=True, progress=progress) as stored:
-            state = self._found(stored.state())
+            state = self._existing(stored.state())
             if not stored.remove_last(state.number):
                 raise InputError(
                     f"Batch {state.number} cannot be undone: a study keeps only one earlier state, and that was used."
@@ -106,11 +106,11 @@ class Study:
 
     def _read(self) -> State:
         if not holds_study(self.folder):
-            return self._found(None)
+            return self._existing(None)
         with transaction(self.folder, writing=False) as stored:
-            return self._found(stored.state())
+            return self._existing(stored.state())
 
-    def _found(self, state: State | None) -> State:
+    def _existing(self, state: State | None) -> State:
         if state is None:
             raise InputError(f"{os.fspath(self.folder)} holds no study with a batch. Add one with causalweave update.")
         return state

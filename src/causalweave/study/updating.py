@@ -1,4 +1,5 @@
-"""From a study's state and a batch to its next state. Nothing here touches the study's file."""
+"""Adding a batch to a study, from one state to the next, and the dry run of that. Nothing here writes the study's file.
+"""
 
 import os
 from collections.abc import Mapping
@@ -17,11 +18,12 @@ from causalweave.formatting import model_name
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.methods.batch_step import BatchStep
-from causalweave.methods.dry_run import IF_ABSTAINING, dry_run_report, for_dry_run
+from causalweave.methods.dry_run import dry_run_report, for_dry_run
 from causalweave.methods.nlpscm.method import nlpscm
 from causalweave.methods.problem import Problem, knowledge_about, make_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.weave.batches import weave_batch
+from causalweave.method_traits import NLPSCM, WEAVE
 from causalweave.options import StudyOptions
 from causalweave.progress import Progress
 from causalweave.result.records import Batch, Beliefs
@@ -52,7 +54,7 @@ def _marks_only(edge: Edge) -> Edge:
     return Edge(a, b, edge.mark)
 
 
-_METHODS = {"weave": weave_batch, "nlpscm": nlpscm}
+_RUNNERS = {WEAVE: weave_batch, NLPSCM: nlpscm}
 
 
 @dataclass(frozen=True)
@@ -74,28 +76,28 @@ class IncomingBatch:
         return cls(*open_table(data), name, given, force)
 
 
-def prepare(state: State | None, delivery: IncomingBatch) -> tuple[BatchStep, str]:
-    """Check everything, before any long work starts. Also gives the batch's fingerprint."""
-    options = settings.merge_settings(state.settings if state else None, delivery.given)
-    table, layout = read_batch(delivery.frame, delivery.origin, options.variables, state.layout if state else None)
+def prepare(state: State | None, incoming: IncomingBatch) -> tuple[BatchStep, str]:
+    """Check the batch and the settings before any long work starts. Also returns the batch's fingerprint."""
+    options = settings.merge_settings(state.settings if state else None, incoming.given)
+    table, layout = read_batch(incoming.frame, incoming.origin, options.variables, state.layout if state else None)
     shared = options.shared()
-    knowledge = _knowledge(table, options, remembered="knowledge" not in delivery.given)
+    knowledge = _knowledge(table, options, remembered="knowledge" not in incoming.given)
     expert = open_expert(shared, [*table.names, *table.set_aside])
-    idle = [flag for flag in options.unused() if flag[2:].replace("-", "_") in delivery.given]
+    unused = [flag for flag in options.unused() if flag[2:].replace("-", "_") in incoming.given]
     table, file_order = sorted_by_contents(table)
-    problem = make_problem(options.traits, shared, table, knowledge, expert, idle)
+    problem = make_problem(options.traits, shared, table, knowledge, expert, unused)
     everything = np.ones(table.rows, np.bool_)  # the tests expect only the categories that these rows have
     problem = replace(problem, columns=tuple(take_rows(column, everything) for column in problem.columns))
     step = BatchStep(1, options, problem, layout, {}, None, file_order)
-    return _following(step, state) if state else step, fingerprint(table.columns)
+    return _continuing(step, state) if state else step, fingerprint(table.columns)
 
 
-def check_for_drift(step: BatchStep, delivery: IncomingBatch) -> BatchStep:
-    """Refuses a batch that looks like a slip."""
+def check_for_drift(step: BatchStep, incoming: IncomingBatch) -> BatchStep:
+    """Refuse a batch that looks like a data error, such as a changed unit, unless it is forced."""
     suspect, habits = check_drift(step.problem.table.columns, step.layout.habits)
-    if suspect and not delivery.force:
+    if suspect and not incoming.force:
         raise InputError(
-            f"{delivery.origin} was not added. {' '.join(suspect)} Correct that or, if it is right, add --force."
+            f"{incoming.origin} was not added. {' '.join(suspect)} Correct that or, if it is right, add --force."
         )
     problem = step.problem.warned(*suspect, *mean_shifts(step.layout.habits, habits))
     return replace(step, problem=problem, layout=replace(step.layout, habits=habits))
@@ -110,8 +112,8 @@ def _knowledge(table: Table, options: StudyOptions, remembered: bool) -> Knowled
         raise InputError(f"{error} This knowledge came with an earlier batch: --knowledge replaces it.") from None
 
 
-def _following(step: BatchStep, state: State) -> BatchStep:
-    """With what the study holds, less the answers that new settings have outdated."""
+def _continuing(step: BatchStep, state: State) -> BatchStep:
+    """The step as a continuation of the study. Answers that the new settings have outdated are dropped."""
     problem, previous = step.problem, state.result
     now = settings.to_remember(step.options, problem.knowledge)
     if change := _model_change(previous, problem, settings.answers_edited(state.settings, now)):
@@ -123,7 +125,7 @@ def _following(step: BatchStep, state: State) -> BatchStep:
 
 
 def _model_change(previous: Result, problem: Problem, edited: bool) -> str | None:
-    """Why the answers that the study holds are not the present model's, if they are not."""
+    """A sentence saying how the model has changed since the last batch, or None if it has not."""
     if previous.expert is None:
         # An earlier release let NLPSCM keep its answers after --model none.
         kept = previous.beliefs and (previous.beliefs.histograms or previous.beliefs.confounders)
@@ -136,8 +138,8 @@ def _model_change(previous: Result, problem: Problem, edited: bool) -> str | Non
 
 
 def advance(state: State | None, step: BatchStep, name: str, progress: Progress) -> State:
-    """Run the method. The result covers the whole study."""
-    outcome, table = _METHODS[step.options.method](step, progress), step.problem.table
+    """Run the method on the batch. The new result covers the whole study."""
+    outcome, table = _RUNNERS[step.options.traits](step, progress), step.problem.table
     result, remembered = outcome.result, settings.to_remember(step.options, step.problem.knowledge)
     batch = Batch(
         number=step.number,
@@ -165,20 +167,19 @@ def advance(state: State | None, step: BatchStep, name: str, progress: Progress)
     return State(step.number, remembered, step.layout, result, outcome.summaries)
 
 
-# JOINED: A dry run: what adding a batch would ask, and what that would cost.
 
 
-def dry_run(folder: str | os.PathLike[str], delivery: IncomingBatch, progress: Progress) -> dict[str, Any]:
-    """Nothing is sent, and the study is neither made nor changed."""
+def dry_run(folder: str | os.PathLike[str], incoming: IncomingBatch, progress: Progress) -> dict[str, Any]:
+    """The questions that adding the batch would ask. Nothing is sent, and the study is neither made nor changed."""
     state, repeated = None, None
     if holds_study(folder):
         with transaction(folder, writing=False) as stored:
-            step, fingerprint = prepare(state := stored.state(), delivery)
+            step, fingerprint = prepare(state := stored.state(), incoming)
             repeated = state and stored.number_of(fingerprint)
     else:
-        step, _ = prepare(None, delivery)
+        step, _ = prepare(None, incoming)
     problem = for_dry_run(step.problem)
     if repeated:
         return dry_run_report(problem, f"The study already holds these rows, as batch {repeated}.")
-    advance(state, check_for_drift(replace(step, problem=problem), delivery), delivery.name, progress)
-    return dry_run_report(problem, IF_ABSTAINING if step.options.method == "nlpscm" else "")
+    advance(state, check_for_drift(replace(step, problem=problem), incoming), incoming.name, progress)
+    return dry_run_report(problem)

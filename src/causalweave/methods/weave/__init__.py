@@ -1,1 +1,1 @@
-"""The default method: infer the graph and the expert's error rates together."""
+"""weave, the default method: a posterior over graphs that weighs the data against the expert. Start at `method.py`."""

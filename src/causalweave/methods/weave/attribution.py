@@ -1,4 +1,6 @@
-"""Who says that each link exists, which answers forced an arrow, and which links are mere associations."""
+"""Step 4: what supports each link, which answers forced an arrow, and where the data conflicts with the expert or the
+knowledge.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +19,9 @@ _MOST_FORCING = 3
 
 
 def with_support(edges: Sequence[Edge], names: list[str], data: DataPosterior, expert: ExpertWitness) -> list[Edge]:
-    """A doubtful edge of which neither witness gives a sign has none."""
+    """The edges with their `support`. It is None for a doubtful edge of which neither the data nor the expert gives a
+    sign.
+    """
     index, required, linked = _places(names), data.constraints.required, data.linked
     hinted = linked | (data.exact.posterior.adjacency >= DOUBTFUL)
 
@@ -45,7 +49,7 @@ def associations(graph: Graph, names: list[str], data: DataPosterior, expert: Ex
 def with_forcing_answers(
     edges: Sequence[Edge], names: list[str], unaided: Posterior, expert: ExpertWitness
 ) -> list[Edge]:
-    """For each arrow that is credited to the expert but that it did not give.
+    """Fill in `follows_from` for each arrow that is credited to the expert but that it did not give.
 
     To first order, an answer moves an arrow's probability by their covariance over the graphs drawn without the expert.
     """
@@ -72,7 +76,9 @@ def with_forcing_answers(
 
 
 def _forced(edge: Edge, answers: tuple[tuple[str, str], ...]) -> Edge:
-    """An arrow that no answer accounts for is only the way that most of the graphs point."""
+    """The edge with the answers that forced it. If none did, it only points the way that most graphs do: its source is
+    the prior.
+    """
     return replace(edge, follows_from=answers) if answers else replace(edge, source="prior")
 
 
@@ -80,15 +86,14 @@ def _places(names: list[str]) -> dict[str, int]:
     return {name: at for at, name in enumerate(names)}
 
 
-# JOINED: Where the data differs from the user's knowledge.
 
 _SURE = 0.9
 
 
 def knowledge_conflicts(names: list[str], stages: Stages, exact: Posterior, constraints: Constraints) -> list[str]:
-    """A warning for each constraint that the data, left to itself, would clearly break.
+    """A warning for each constraint that the data alone would clearly break.
 
-    `exact` is the data's posterior before its say was limited, which always leaves an unseen link some chance.
+    `exact` is the posterior before recalibration, since recalibration leaves every unseen link some probability.
     """
     free, held = stages.data, stages.with_knowledge
     warnings = [

@@ -21,15 +21,15 @@ from causalweave.search.score.posterior import Posterior
 
 REQUESTS_PER_VARIABLE = 6
 ROUNDS = 3
-"""Times each list is asked for. The rest of the budget is for retries and follow-ups."""
+"""How many times each list is asked for. The rest of the budget is for retries and follow-ups."""
 _TRIAL = 2
-"""These lists are asked for first. A model that can write none of them is not asked for more."""
+"""This many lists are asked for first. A model that can write none of them is not asked for more."""
 _CONFLICT = 0.8
 """The model conflicts with the data on a pair if a draw from each would differ with this probability."""
 _NAMED = 0.4
-"""A cause that is named with this probability, on average, is a weak arrow. What is left over is no denial."""
+"""A cause that is named with this mean probability is a weak arrow, and the remainder is not taken as a denial."""
 _REPEATABLE, _FEWEST_REPEATS = 0.3, 20
-"""The least correlation between two lists for one variable, and the least entries from which it is judged."""
+"""The lowest acceptable correlation between two lists for one variable, and the fewest entries needed to judge it."""
 
 Topic: TypeAlias = tuple[int, Role]
 """A variable, and whether its causes or its effects are asked for."""
@@ -37,7 +37,8 @@ Topic: TypeAlias = tuple[int, Role]
 
 @dataclass
 class CauseLists:
-    """`shown` is the matrix of `selection.shortlists`."""
+    """A chat model's lists of causes, and the answer on each pair that they add up to. `shown` comes from `shortlists`.
+    """
 
     session: Session
     subjects: Sequence[Subject]
@@ -54,23 +55,23 @@ class CauseLists:
         rounds = ROUNDS if passes > ROUNDS else min(passes, ROUNDS - 1)
         asks = [(topic, sample) for sample in range(rounds) for topic in topics]
         try:
-            self._hear(asks[:_TRIAL])
+            self._ask_lists(asks[:_TRIAL])
         except (RequestRefusedError, QuestionTooLongError):
             return "The endpoint refused the request for a list of causes (its context may be too short)"
         if self.session.unread and not any(self._votes.values()):
             return "The model wrote no readable list of causes"
-        self._hear(asks[_TRIAL : len(topics)])
+        self._ask_lists(asks[_TRIAL : len(topics)])
         # Where most lists are unreadable, the rest of the budget is better spent on follow-ups.
         if 2 * self.session.unread <= len(topics):
-            self._hear(asks[len(topics) :])
+            self._ask_lists(asks[len(topics) :])
         return None
 
     def covered(self, pair: Pair) -> bool:
-        """Whether both of its directions were asked about."""
+        """Whether both directions of the pair were asked about."""
         return pair in self._votes and pair[::-1] in self._votes
 
     def follow_up(self, pairs: Sequence[Pair], posterior: Posterior) -> None:
-        """On those of these pairs that are in doubt, the most doubtful first, as far as the budget goes."""
+        """Ask again about the pairs that are in doubt, the most doubtful first, as far as the budget goes."""
         adjacency = posterior.adjacency
         doubts = {
             x: self._doubt(x, {"a->b": posterior.arrow[x], "b->a": posterior.arrow[x[::-1]], "none": 1 - adjacency[x]})
@@ -82,7 +83,9 @@ class CauseLists:
         self._followed |= {x: said for x, said in zip(chosen, self.session.ask(questions), strict=True) if said}
 
     def answer(self, pair: Pair) -> Answer | None:
-        """The lists and the follow-up count equally. None if neither speaks for both directions."""
+        """The answer on a pair, in which the lists and the follow-up count equally. None if neither covers both
+        directions.
+        """
         listed, followed = self._opinion(pair), self._followed.get(pair)
         if listed and followed and (hidden := followed.get("hidden", 0)):
             # A list that names neither as the other's cause does not tell no link from a hidden cause.
@@ -100,7 +103,7 @@ class CauseLists:
             return False
         return bool(np.corrcoef(repeats.ravel(), repeats[:, ::-1].ravel())[0, 1] < _REPEATABLE)
 
-    def _hear(self, asks: Sequence[tuple[Topic, int]]) -> None:
+    def _ask_lists(self, asks: Sequence[tuple[Topic, int]]) -> None:
         questions = [
             NeighboursQuestion(self.subjects[at], self._others(at), role, sample) for (at, role), sample in asks
         ]
@@ -114,7 +117,9 @@ class CauseLists:
         return tuple(self.subjects[at] for at in seen if at not in members)
 
     def _opinion(self, pair: Pair) -> Opinion | None:
-        """The two directions are taken as separate claims. Where both are made, each gets half."""
+        """The lists as probabilities of the verdicts. The two directions are separate claims; if both are made, each
+        gets half.
+        """
         if not (self._votes[pair] and self._votes[pair[::-1]]):
             return None
         forward, backward = fmean(self._votes[pair]), fmean(self._votes[pair[::-1]])
@@ -122,7 +127,9 @@ class CauseLists:
         return {"a->b": forward - both, "b->a": backward - both, "none": (1 - forward) * (1 - backward)}
 
     def _doubt(self, pair: Pair, data: Opinion) -> float:
-        """0 unless a side is unread, the lists disagree, both directions are claimed, or the data objects."""
+        """How much a follow-up is needed. It is 0 unless a list was unreadable, the lists disagree, both directions are
+        claimed, or the data conflicts with them.
+        """
         sides = self._votes[pair], self._votes[pair[::-1]]
         claimed = [max(votes, default=0) >= 0.5 for votes in sides]
         if (opinion := self._opinion(pair)) is None:

@@ -16,26 +16,27 @@ from causalweave.methods.weave.error_model import ErrorModel
 from causalweave.search.score.order_mcmc import PairwiseModel, log_evidence
 
 _KINDS = np.array([0.8, 0.06, 0.14])
-"""The prior of an expert that is good, of one that knows the links but not their directions, and of a coin."""
+"""The prior probabilities of a good expert, of one that knows the links but not their directions, and of a coin."""
 _HITS, _FALSE_ARROWS = (10.0, 2.0), (1.0, 8.0)
 """Beta priors for how often an expert that knows the links puts an arrow on an edge, and on another pair."""
 _ACCURACIES = np.array([0.5, 0.6, 0.7, 0.8, 0.88, 0.95])
 _OF_GOOD = np.array([0, 0, 0.1, 0.25, 0.4, 0.25])
 """The prior of each accuracy, for a good expert."""
 _OF_MISDIRECTED = np.array([0.5, 0.1, 0.1, 0.1, 0.1, 0.1])
-"""And of 1 less each, for the second kind."""
+"""The prior of 1 minus each accuracy, for an expert that knows the links but not their directions."""
 _LEAST_SURE = 0.1
 _GRID = (np.arange(100) + 0.5) / 100
 
 
 class Credibility(NamedTuple):
     links: float
-    """The probability that it knows better than a coin which pairs are linked."""
+    """The probability that the expert knows better than a coin which pairs are linked."""
     directions: float
-    """That it knows their directions too."""
+    """The probability that it knows their directions too."""
 
 
 def credibility(answers: ErrorModel, data: DataPosterior, rng: np.random.Generator) -> Credibility:
+    """Compare three hypotheses about the expert by their marginal likelihoods."""
     arrow = data.posterior.arrow
     errors = answers.firmer(len(arrow)).heeding(np.zeros(2, np.bool_))
     model = PairwiseModel.of(arrow, data.constraints).weighted(errors.mean_log_weights(arrow))

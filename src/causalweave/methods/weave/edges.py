@@ -13,7 +13,7 @@ from causalweave.search.score.posterior import Marginals, Posterior
 SHOWN = 0.5
 """An edge is in the graph from this probability up."""
 DOUBTFUL = 0.05
-"""Below that it is listed as doubtful, down to this."""
+"""An edge that is not shown is listed as doubtful from this probability up."""
 DIRECTED = 0.8
 """An edge is drawn as an arrow from this `direction` up."""
 _TOSS_UP = 0.05
@@ -36,9 +36,10 @@ def oriented_by_data(posterior: Marginals) -> Bools:
 
 
 def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
-    """A DAG on the likely edges. The surest go in first, each the likelier way unless that closes a cycle.
+    """A DAG on the likely edges. The surest go in first, each in its likelier direction unless that closes a cycle.
 
-    A toss-up runs from the end with more neighbours, so that neither the names nor the noise decide it.
+    An edge with no clear direction runs from the end with more neighbours, so that neither the names nor the sampler's
+    noise decide it.
     """
     likely = posterior.adjacency.round(DIGITS) >= SHOWN
     better_connected = np.sign(np.subtract.outer(likely.sum(axis=0), likely.sum(axis=0)))
@@ -53,12 +54,15 @@ def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
 
 
 def kept_draws(posterior: Posterior, names: list[str], imposed: list[tuple[str, str]]) -> Draws:
+    """A thinned sample of the posterior, for the result to keep."""
     return Draws.of(np.array([posterior.families.arrows(x) for x in posterior.graphs[::_THINNING]]), names, imposed)
 
 
 @dataclass(frozen=True)
 class Stages:
-    """The posterior as each witness is added. A stage that adds nothing is the one before it."""
+    """The posterior from the data, then with the knowledge, then with the expert. A stage that adds nothing repeats the
+    last.
+    """
 
     data: Posterior
     with_knowledge: Posterior
@@ -93,7 +97,7 @@ def describe_edges(
 
 
 def _source_of_each_arrow(stages: Stages, constraints: Constraints, endorsed: Bools) -> np.ndarray:
-    """What accounts for [a, b], should it be an arrow. `endorsed` marks the expert's arrows that were weighed."""
+    """The source that a → b would have as an arrow, at [a, b]. `endorsed` marks the expert's arrows that counted."""
     unaided = directed(stages.with_knowledge)
     rules: list[tuple[Source, Bools]] = [
         ("knowledge", ~constraints.allowed.T),

@@ -21,10 +21,12 @@ OUTCOME_PRIOR = np.array([[0.7, 0.7, 1.0, 0.6, 1.0], [1.6, 1.2, 0.25, 0.35, 0.6]
 DIRECTION_PRIOR = np.array([0.6, 1.8])
 """Beta counts of [wrong, right] directions: a weak belief in 0.75."""
 _FIRM_OUTCOMES = np.array([[30.0], [15.0]]) * np.array([[0.06, 0.1, 0.94, 0.9, 1.0], [0.9, 0.75, 0.1, 0.25, 1.0]])
-"""For `ErrorModel.firmer`: the answers that the prior is worth, times each outcome's chance among those as strong."""
+"""The prior of `ErrorModel.with_informative_prior`: a number of pseudo-answers, times each outcome's probability among
+answers of its strength.
+"""
 _FIRM_DIRECTIONS = np.array([[1.0, 9.0], [1.5, 6.0]])
 _STRENGTHS = np.array([0, 1, 0, 1, 2])
-"""Of each outcome: strong, weak or neither."""
+"""For each outcome, whether it is strong (0), weak (1) or neither (2)."""
 _TINY = 1e-6
 
 
@@ -35,24 +37,27 @@ class Reliability:
     reliability: float
     interval: tuple[float, float]
     beats_chance: float
-    """The probability that it is above a half."""
+    """The probability that the accuracy is above a half."""
     by_strength: Floats
     """The accuracy of [strong, weak] arrows."""
 
 
 @dataclass(frozen=True)
 class ErrorModel:
-    """The answered pairs. Each arrow runs from `tails` to `heads`; for other outcomes the order means nothing."""
+    """The expert's answers, one for each pair, with priors on its error rates.
+
+    An arrow runs from `tails` to `heads`. For other outcomes the order of the two means nothing.
+    """
 
     tails: Ints
     heads: Ints
     outcomes: Ints
     probabilities: Floats
-    """That the expert gave them."""
+    """The probability that the expert gave each answer."""
     heeded: Bools
     """Whether the directions of [strong, weak] arrows count."""
     denies: bool = True
-    """An expert that only compares the two directions can neither deny a link nor vouch for one."""
+    """False for an expert that only compares the two directions, and so can neither deny a link nor assert one."""
     on_links: Bools = field(default_factory=lambda: np.ones(5, np.bool_))
     """Whether each outcome counts for or against a link."""
     outcome_prior: Floats = field(default_factory=lambda: OUTCOME_PRIOR)
@@ -93,9 +98,11 @@ class ErrorModel:
         return replace(self, heeded=strengths)
 
     def firmer(self, count: int) -> "ErrorModel":
-        """For a table of `count` variables that can teach little of the expert's rates. Doubt counts for nothing.
+        """The same answers with stronger priors, for a table of `count` variables that can teach little about the
+        rates.
 
-        An expert that lists only arrows shows how choosy it is by the pairs that it leaves out, so those are added.
+        An answer of doubt then counts for nothing. An expert that lists only arrows shows how selective it is by the
+        pairs that it leaves out, so those are added as doubt.
         """
         used = np.bincount(_STRENGTHS[self.outcomes], minlength=3) + 1
         answered = self.marked(np.ones(len(self.outcomes), np.bool_), count)
@@ -121,9 +128,9 @@ class ErrorModel:
         return self.log_weights(*self._counts(arrow), len(arrow))
 
     def trust(self, graphs: Iterable[Bools], rng: np.random.Generator, credit: float = 1.0) -> Reliability:
-        """Average the accuracy over graphs from the joint posterior, and over the two strengths by their use.
+        """The expert's accuracy, averaged over graphs from the joint posterior and over the two strengths by their use.
 
-        Short of full `credit`, the expert may also be a coin.
+        With `credit` below 1, the expert is a coin with the remaining probability.
         """
         counts = np.array([self._counts(arrows)[1] for arrows in graphs])
         use = (counts - self.direction_prior).sum(axis=(0, 2))

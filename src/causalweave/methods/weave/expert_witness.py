@@ -1,4 +1,4 @@
-"""Steps 2 and 3: ask the expert, weigh its answers, and report what came of it."""
+"""Steps 2 and 3 together: question the expert, weigh its answers, and write its report and warnings."""
 
 from dataclasses import dataclass
 
@@ -16,13 +16,13 @@ from causalweave.progress import Progress
 from causalweave.result.expert_report import ExpertReport, PairAnswer
 from causalweave.search.score.posterior import Posterior
 
-_FEWEST_TESTS = 5
+_FEWEST_TESTED_ARROWS = 5
 """With fewer of its arrows checked, an expert's directions are called untested."""
 
 
 @dataclass(frozen=True)
 class ExpertWitness:
-    """What came of asking the expert. Each matrix holds only the answers that counted."""
+    """The expert's contribution to a run. Each matrix holds only the answers that counted."""
 
     posterior: Posterior
     claims: ExpertClaims
@@ -30,12 +30,13 @@ class ExpertWitness:
     """The pairs that it says are linked. A choice between the two directions does not say so."""
     denied: Bools
     log_weights: Floats
-    """What its answers give each arrow."""
+    """The log-weight that its answers give each arrow."""
     report: ExpertReport | None = None
     warnings: tuple[str, ...] = ()
 
     @classmethod
     def absent(cls, posterior: Posterior) -> "ExpertWitness":
+        """The contribution when there is no expert."""
         nothing = np.zeros(posterior.arrow.shape, np.bool_)
         return cls(posterior, ExpertClaims(nothing), nothing, nothing, np.zeros(nothing.shape))
 
@@ -43,16 +44,17 @@ class ExpertWitness:
 def consult_expert(
     problem: Problem, data: DataPosterior, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
 ) -> ExpertWitness:
-    heard = question_expert(problem, data.posterior, open_to_question(problem, data), earlier, progress)
-    answers, count = dict(zip(heard.pairs, heard.answers, strict=True)), len(problem.columns)
+    """Question the expert and weigh its answers. `earlier` holds the answers from a study's earlier batches."""
+    collected = question_expert(problem, data.posterior, open_to_question(problem, data), earlier, progress)
+    answers, count = dict(zip(collected.pairs, collected.answers, strict=True)), len(problem.columns)
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {
         pair: answer.probability < STRONG
         for pair, answer in answers.items()
         if problem.options.hidden and answer and answer.verdict == "hidden"
     }
-    weighed, denies = [None if pair in hidden else x for pair, x in answers.items()], heard.way != "statements"
-    weighing = weigh(ErrorModel.of(heard.pairs, weighed, denies), data, problem.options.trust, rng, progress)
+    weighed, denies = [None if pair in hidden else x for pair, x in answers.items()], collected.way != "statements"
+    weighing = weigh(ErrorModel.of(collected.pairs, weighed, denies), data, problem.options.trust, rng, progress)
     errors = weighing.errors
     on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.directions_heeded
     affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
@@ -63,15 +65,15 @@ def consult_expert(
         counted[a, b] = chance > 0
     outranks = data.reading is not None or problem.options.trust == "model"
     claims = ExpertClaims(errors.marked(on_direction, count), confounded, denies, outranks)
-    report = _report(problem, heard, weighing, data, counted | counted.T)
-    warnings = (*heard.notices, *_cautions(report, errors, problem.options.trust))
+    report = _report(problem, collected, weighing, data, counted | counted.T)
+    warnings = (*collected.notices, *_warnings(report, errors, problem.options.trust))
     return ExpertWitness(
         weighing.posterior, claims, affirmed | affirmed.T, denied | denied.T, weighing.log_weights, report, warnings
     )
 
 
 def _report(
-    problem: Problem, heard: CollectedAnswers, weighing: Weighing, data: DataPosterior, counted: Bools
+    problem: Problem, collected: CollectedAnswers, weighing: Weighing, data: DataPosterior, counted: Bools
 ) -> ExpertReport:
     names, errors, trust = problem.names, weighing.errors, weighing.trust
     arrows, denials = (errors.marked(x, len(names)) for x in (errors.is_arrow, errors.is_denial))
@@ -79,35 +81,35 @@ def _report(
     by_knowledge = allowed & ~allowed.T
     oriented = by_knowledge | oriented_by_data(data.reading or data.posterior)
 
-    def times(*marks: Bools) -> int:
+    def count(*marks: Bools) -> int:
         return int(np.all(marks, axis=0).sum())
 
     return ExpertReport(
-        model=heard.model,
-        pairs_asked=len(heard.pairs),
-        calls=heard.usage.calls,
+        model=collected.model,
+        pairs_asked=len(collected.pairs),
+        calls=collected.usage.calls,
         reliability=round(trust.reliability, 3),
         interval=(round(trust.interval[0], 3), round(trust.interval[1], 3)),
-        tested=times(arrows, oriented | oriented.T),
-        agreed=times(arrows, oriented),
+        tested=count(arrows, oriented | oriented.T),
+        agreed=count(arrows, oriented),
         set_aside=weighing.set_aside,
-        way=heard.way,
+        way=collected.way,
         answers=tuple(
             PairAnswer(names[a], names[b], *((x.verdict, round(x.probability, 3), bool(counted[a, b])) if x else ()))
-            for (a, b), x in zip(heard.pairs, heard.answers, strict=True)
+            for (a, b), x in zip(collected.pairs, collected.answers, strict=True)
         ),
-        input_tokens=heard.usage.input_tokens,
-        output_tokens=heard.usage.output_tokens,
-        cost=heard.usage.cost,
-        tested_by_knowledge=times(arrows, by_knowledge | by_knowledge.T),
-        agreed_with_knowledge=times(arrows, by_knowledge),
+        input_tokens=collected.usage.input_tokens,
+        output_tokens=collected.usage.output_tokens,
+        cost=collected.usage.cost,
+        tested_by_knowledge=count(arrows, by_knowledge | by_knowledge.T),
+        agreed_with_knowledge=count(arrows, by_knowledge),
         beats_chance=round(trust.beats_chance, 3),
-        arrows_linked=(times(arrows, data.linked), times(arrows)),
-        denials_linked=(times(denials, data.linked), times(denials)),
+        arrows_linked=(count(arrows, data.linked), count(arrows)),
+        denials_linked=(count(denials, data.linked), count(denials)),
     )
 
 
-def _cautions(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]:
+def _warnings(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]:
     if not report.pairs_asked:
         return ["The model was asked nothing: no pair is open, or the budget is too small for one."]
     if not any(pair.answer for pair in report.answers):
@@ -119,15 +121,15 @@ def _cautions(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]
             "If its side of the disagreements looks right to you, use --trust model, or give what you know, such as "
             "the order in time, with --knowledge."
         )
-    elif unheeded := [x for x, heeded in zip(("strong", "weak"), errors.heeded, strict=True) if not heeded]:
-        which = f"{unheeded[0]} arrows" if len(unheeded) == 1 else "arrows"
+    elif ignored := [x for x, heeded in zip(("strong", "weak"), errors.heeded, strict=True) if not heeded]:
+        which = f"{ignored[0]} arrows" if len(ignored) == 1 else "arrows"
         found.append(f"The directions of the model's {which} were no better than chance, so they were not used.")
     if not report.set_aside and not errors.on_links[errors.outcomes[errors.is_denial]].all():
         found.append(
             "The model's answers fit the data's links too loosely for its denials to count, so the links that it "
             "denied were kept. If you side with it, use --trust model."
         )
-    if report.tested < _FEWEST_TESTS and trust != "model" and errors.is_arrow.any():
+    if report.tested < _FEWEST_TESTED_ARROWS and trust != "model" and errors.is_arrow.any():
         found.append(
             f"The data orients too few of the edges that the model answered on ({report.tested}) to test its "
             "directions well. An arrow that it gave is its opinion: check the ones that matter to you."

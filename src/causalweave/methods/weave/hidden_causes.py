@@ -21,20 +21,22 @@ from causalweave.search.score.posterior import Posterior
 from causalweave.stats.protocols import UsableRows
 
 SETTLED = 0.7
-"""An answer settles a circle from this chance of being right up."""
+"""An answer orients a circle if its probability of being right is at least this."""
 
 
 @dataclass(frozen=True)
 class ExpertClaims:
-    """The expert's answers that are heeded. In `arrows`, [a, b] means a → b."""
+    """The expert's answers that counted. In `arrows`, [a, b] means a → b."""
 
     arrows: Bools
     hidden: Sequence[tuple[int, int, float]] = ()
     """Pairs said to share a hidden cause, each with the accuracy of answers as strong."""
     weighs_hidden: bool = True
-    """An expert that only compares the two directions cannot vouch for a tail."""
+    """False for an expert that only compares the two directions. It cannot rule out a hidden cause, so it gives no
+    tails.
+    """
     outrank_tests: bool = False
-    """Whether its likely arrows hold against the tests, as they do where the table is not taken at its word."""
+    """Whether its likely arrows override the tests, as they do when the table failed its checks."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,10 @@ def describe_pag(
     tests: PagTests,
     constraints: Constraints,
 ) -> tuple[list[Edge], list[Edge], IndependenceTests]:
-    """The edges before the expert is heard, the edges after, and the tests. `searched` also bars what rows cannot tell.
+    """The PAG's edges without the expert, its edges with the expert, and the tests.
 
-    An edge keeps its probability among DAGs. It has no `direction`, which would assume that no cause is hidden.
+    `searched` holds the `constraints`, and also forbids the pairs about which the table holds no information. An edge
+    keeps its probability among DAGs. It has no `direction`, which would assume that no cause is hidden.
     """
     names, tester, ruled_out = problem.names, tests.tester, ~(searched.allowed | searched.allowed.T)
     unknown = ruled_out & (constraints.allowed | constraints.allowed.T | (stages.data.adjacency >= SHOWN))
@@ -82,13 +85,15 @@ def describe_pag(
 
 
 def _holding(constraints: Constraints, arrows: Bools, tails: bool) -> Constraints:
-    """With these arrows' heads, and perhaps their `tails`, as knowledge."""
+    """The constraints with these arrows' heads added as knowledge, and their tails too if `tails` is true."""
     precedes = reachable(constraints.precedes | arrows)
     return Constraints(constraints.allowed & ~precedes.T, constraints.required | (arrows & tails), precedes)
 
 
 def _opinions(adjacent: Bools, posterior: Posterior, claims: ExpertClaims) -> Iterator[tuple[float, MarkProposal]]:
-    """Each with its chance of being right. For an arrow that weighs the data and all the other answers too."""
+    """The marks that the expert proposes, each with its probability of being right, given the data and the other
+    answers.
+    """
     direction = posterior.direction
     for a, b in np.argwhere(claims.arrows & adjacent).tolist():
         yield direction[a, b], [(a, b, ARROW), (b, a, TAIL)] if claims.weighs_hidden else [(a, b, ARROW)]

@@ -1,4 +1,4 @@
-"""The four steps of weave, in order.
+"""The four steps of weave: assess the data, question the expert, weigh its answers, and describe the edges.
 
 p(graph, rates | data, answers) ∝ p(data | graph) p(graph) p(answers | graph, rates) p(rates)
 """
@@ -27,7 +27,7 @@ from causalweave.result.expert_report import ExpertReport
 from causalweave.result.result import Result
 from causalweave.search.score.posterior import Posterior
 
-_UNSETTLED = 0.12
+_MAX_STANDARD_ERROR = 0.12
 """An edge whose probability has a larger standard error than this is named in a warning."""
 
 
@@ -41,12 +41,12 @@ class EarlierBatches(NamedTuple):
 class WeaveRun(NamedTuple):
     result: Result
     exact: Stages
-    """The posteriors that take the likelihood at its word, which show what a study must go on counting."""
+    """The posteriors before any recalibration. A study reads from them which count tables it must keep."""
     measures: DepartureTotals
 
 
 def weave(problem: Problem, progress: Progress) -> Result:
-    """Run the method."""
+    """Run weave on one table."""
     rng, tests = np.random.default_rng(problem.options.seed), None
     if problem.options.hidden:
         tests = PagTests(open_tester(bar_copies(problem.columns).testable, problem.options, progress)[0])
@@ -55,74 +55,75 @@ def weave(problem: Problem, progress: Progress) -> Result:
 
 def weave_scored(
     problem: Problem,
-    evidence: ScoredTable,
-    testing: PagTests | None,
+    scored: ScoredTable,
+    pag_tests: PagTests | None,
     earlier: EarlierBatches | None,
     rng: np.random.Generator,
     progress: Progress,
 ) -> WeaveRun:
-    """The same from evidence that is ready."""
+    """Run weave on a table, or a study's statistics, whose score is already chosen."""
     names, constraints = problem.names, problem.knowledge.constraints(problem.names)
-    data = assess_data(problem, evidence, earlier.measures if earlier else None, rng, progress)
+    data = assess_data(problem, scored, earlier.measures if earlier else None, rng, progress)
     known = data.known
-    expert = unheard = ExpertWitness.absent(known.posterior)
+    expert = no_expert = ExpertWitness.absent(known.posterior)
     if problem.expert is not None:
         expert = consult_expert(problem, known, earlier.answers if earlier else None, rng, progress)
     stages = Stages(data.free.posterior, known.posterior, expert.posterior)
     after, doubtful = describe_edges(names, stages, constraints, expert.claims.arrows)
     warnings = [
-        *evidence.warnings,
+        *scored.warnings,
         *knowledge_conflicts(names, stages, data.free.exact.posterior, constraints),
         *expert.warnings,
-        *_unsettled(names, expert.posterior),
+        *_convergence_warnings(names, expert.posterior),
     ]
-    if testing is None:
+    if pag_tests is None:
         alone = Stages(stages.data, known.posterior, known.posterior)
-        before, tests = describe_edges(names, alone, constraints, unheard.claims.arrows)[0], None
+        before, tests = describe_edges(names, alone, constraints, no_expert.claims.arrows)[0], None
         after = with_forcing_answers(after, names, known.posterior, expert)
     else:
-        before, after, tests = describe_pag(problem, stages, known.constraints, expert.claims, testing, constraints)
+        before, after, tests = describe_pag(problem, stages, known.constraints, expert.claims, pag_tests, constraints)
         doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
-        warnings += search_warnings(tests, testing.tester)
-    data_only = problem.graph(with_support(before, names, known, unheard))
+        warnings += search_warnings(tests, pag_tests.tester)
+    data_only = problem.graph(with_support(before, names, known, no_expert))
     graph = problem.graph(with_support(after, names, known, expert))
     answers = expert.report.answers if expert.report else ()
     result = problem.result(
         graph,
         warnings,
-        dag=None if testing else tuple((edge.a, edge.b) for edge in graph.edges),
+        dag=None if pag_tests else tuple((edge.a, edge.b) for edge in graph.edges),
         doubtful=tuple(with_support(doubtful, names, known, expert)),
         associations=associations(graph, names, known, expert),
-        unjudged=_unjudged(problem, evidence.barred),
+        unjudged=_unjudged(problem, scored.barred),
         assumptions=data.assumptions,
         data_weight=data.weight,
-        draws=None if testing else kept_draws(expert.posterior, names, problem.imposed),
+        draws=None if pag_tests else kept_draws(expert.posterior, names, problem.imposed),
         data_only=data_only,
         expert=expert.report,
-        disagreements=tuple((pag_disagreements if testing else disagreements)(answers, data_only, graph)),
+        disagreements=tuple((pag_disagreements if pag_tests else disagreements)(answers, data_only, graph)),
         tests=tests,
     )
-    at_its_word = known.reading is None and problem.options.trust != "model"
-    final = expert.posterior if at_its_word else known.exact.posterior
+    likelihood_trusted = known.reading is None and problem.options.trust != "model"
+    final = expert.posterior if likelihood_trusted else known.exact.posterior
     return WeaveRun(result, Stages(data.free.exact.posterior, known.exact.posterior, final), data.measures)
 
 
 def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
-    """What `weave` would ask: its first two steps alone."""
+    """The questions that weave would ask, found by running only its first two steps."""
     rng = np.random.default_rng(problem.options.seed)
     known = assess_data(problem, score_table(problem.columns, rng, progress), None, rng, progress).known
     return preview_questions(problem, known.posterior, open_to_question(problem, known))
 
 
 def _unjudged(problem: Problem, barred: Bools) -> tuple[tuple[str, str], ...]:
-    """The pairs on which the table can say nothing, so that no edge there is not mistaken for a finding."""
-    names, idle = problem.names, set(problem.table.names) - set(problem.names)
+    """The pairs about which the table holds no information. A missing edge there is not a finding."""
+    names, constant = problem.names, set(problem.table.names) - set(problem.names)
     pairs = {(names[a], names[b]) for a, b in np.argwhere(np.triu(barred, 1)).tolist()}
-    return tuple(sorted(pairs | {(min(a, b), max(a, b)) for a in idle for b in problem.table.names if a != b}))
+    return tuple(sorted(pairs | {(min(a, b), max(a, b)) for a in constant for b in problem.table.names if a != b}))
 
 
-def _unsettled(names: list[str], posterior: Posterior) -> list[str]:
-    noisy = posterior.standard_error > _UNSETTLED
+def _convergence_warnings(names: list[str], posterior: Posterior) -> list[str]:
+    """A warning about the edges on which the sampler's chains disagree."""
+    noisy = posterior.standard_error > _MAX_STANDARD_ERROR
     pairs = [f"{names[a]} and {names[b]}" for a, b in np.argwhere(np.triu(noisy | noisy.T))]
     return (
         [f"The sampler's chains disagree on {listing(pairs, most=4)}; those figures may change with the seed."]

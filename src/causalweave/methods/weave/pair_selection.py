@@ -1,4 +1,4 @@
-"""Step 2: which pairs to ask about."""
+"""Step 2: choose which pairs to ask the expert about, and in what order."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -13,13 +13,13 @@ from causalweave.search.score.posterior import Posterior
 
 Pair: TypeAlias = tuple[int, int]
 PAIRS_PER_VARIABLE = 3
-"""The default cap for an expert that has to work on each pair separately."""
+"""The default budget for an expert that must be asked about each pair separately."""
 WIDEST_SHOWN_WHOLE = 50
 """A table of more columns than this is shown through a shortlist for each variable."""
 FAVOURED, SHORTLIST = 20, 30
-"""A shortlist's places for the data's likeliest neighbours, and its places in all."""
+"""How many places of a shortlist go to the data's likeliest neighbours, and how many it has in all."""
 _IN_DOUBT = 0.1
-"""A pair is in doubt when its likeliest state (no edge, one way, the other way) lacks this much of certainty."""
+"""A pair is in doubt when its likeliest state (no edge, one way, the other way) is this far from certain."""
 
 
 def settled(constraints: Constraints) -> Bools:
@@ -59,11 +59,11 @@ def shortlists(posterior: Posterior, seed: int) -> Bools:
     if count <= WIDEST_SHOWN_WHOLE:
         return ~np.eye(count, dtype=np.bool_)
     a, b = np.triu_indices(count, 1)
-    luck, nearness = np.random.default_rng(seed).random(len(a)), (adjacency @ adjacency)[a, b]
-    likeliest = np.lexsort((luck, -nearness.round(2), -adjacency[a, b].round(2)))
+    tie_break, nearness = np.random.default_rng(seed).random(len(a)), (adjacency @ adjacency)[a, b]
+    likeliest = np.lexsort((tie_break, -nearness.round(2), -adjacency[a, b].round(2)))
     shown = adjacency >= 0.5
     sizes = shown.sum(axis=1).tolist()
-    for order, places in ((likeliest, FAVOURED), (np.argsort(luck), SHORTLIST)):
+    for order, places in ((likeliest, FAVOURED), (np.argsort(tie_break), SHORTLIST)):
         for x, y in zip(a[order].tolist(), b[order].tolist(), strict=True):
             if sizes[x] < places and sizes[y] < places and not shown[x, y]:
                 shown[x, y] = shown[y, x] = True
@@ -97,6 +97,6 @@ def _ranked(posterior: Posterior, among: Bools, most: int, fill: bool) -> list[P
         return order[kept[order]][:most].tolist()
 
     doubtful, tests = ranked(doubt, doubt >= _IN_DOUBT), ranked(-doubt, (oriented | oriented.T)[a, b])
-    woven = [pair for group in zip_longest(doubtful[::2], doubtful[1::2], tests) for pair in group if pair is not None]
-    chosen = list(dict.fromkeys([*woven, *ranked(adjacency, np.full(len(a), fill))]))[:most]
+    interleaved = [pair for group in zip_longest(doubtful[::2], doubtful[1::2], tests) for pair in group if pair is not None]
+    chosen = list(dict.fromkeys([*interleaved, *ranked(adjacency, np.full(len(a), fill))]))[:most]
     return [(int(a[pair]), int(b[pair])) for pair in chosen]

@@ -31,7 +31,7 @@ from causalweave.search.score.posterior import Posterior
 
 AnswersByPair: TypeAlias = dict[Pair, Answer | None]
 _HINTED = 0.25
-"""A link of which the data gives no sign stays below this probability."""
+"""A link of which the data shows no sign stays below this probability."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ class CollectedAnswers:
 def question_expert(
     problem: Problem, posterior: Posterior, constraints: Constraints, earlier: ExpertReport | None, progress: Progress
 ) -> CollectedAnswers:
-    """The `earlier` answers count with the new ones, and are not asked again."""
+    """Ask the expert about the pairs that are not among a study's `earlier` answers. Returns old and new answers
+    together.
+    """
     assert problem.expert is not None
     index = {name: at for at, name in enumerate(problem.names)}
     heard: AnswersByPair = {
@@ -67,14 +69,17 @@ def question_expert(
 
 
 def preview_questions(problem: Problem, posterior: Posterior, constraints: Constraints) -> dict[str, Any]:
-    """A dry run's `pairs`, `questions` and `follow_ups`."""
+    """The `pairs`, `questions` and `follow_ups` of a dry run."""
     noted = [] if problem.noted is None else problem.noted
     question_expert(replace(problem, noted=noted), posterior, constraints, None, silent)
     return summarise_dry_run(noted)
 
 
 def open_to_question(problem: Problem, data: DataPosterior) -> Constraints:
-    """A local model can add no link to a table that failed its checks, so it is asked only about the data's."""
+    """The constraints on which pairs to ask about.
+
+    A local model can add no link to a table that failed its checks, so it is then asked only about the data's links.
+    """
     if isinstance(problem.expert, LocalExpert) and data.reading is not None:
         return data.constraints.without(data.posterior.adjacency < _HINTED)
     return data.constraints
@@ -83,7 +88,8 @@ def open_to_question(problem: Problem, data: DataPosterior) -> Constraints:
 def _ask_about_pairs(
     problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
 ) -> CollectedAnswers:
-    """A file is heard in full, and a simulated expert on the pairs that a chat model would be shown."""
+    """Ask pair by pair. A file is read in full, and a simulated expert gets the pairs that a chat model would be shown.
+    """
     expert, budget, count = problem.expert, problem.options.budget, len(problem.columns)
     if isinstance(expert, RecordedExpert):
         index = {name: at for at, name in enumerate(problem.names)}
@@ -102,6 +108,7 @@ def _ask_about_pairs(
 def _ask_for_causes(
     problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
 ) -> CollectedAnswers:
+    """Ask a chat model for each variable's causes. If it can write no such lists, ask pair by pair."""
     budget, count = problem.options.budget, len(problem.columns)
     session = problem.session(REQUESTS_PER_VARIABLE * count if budget is None else budget, progress)
     shown = shortlists(posterior, problem.options.seed)
@@ -128,7 +135,8 @@ def _ask_for_causes(
 
 
 def _one_by_one(problem: Problem, session: Session, pairs: Sequence[Pair]) -> AnswersByPair:
-    """Pairs that the budget does not reach are left out: they are no abstentions."""
+    """The answers to one question for each pair. Pairs beyond the budget are left out, and do not count as abstentions.
+    """
     questions = [problem.question(a, b) for a, b in pairs[: session.budget.left]]
     said = zip(pairs, questions, session.ask(questions), strict=False)
     return {pair: answer for pair, question, answer in said if question not in session.unasked}

@@ -1,4 +1,7 @@
-"""Step 3: weigh the expert's answers against the data, which is taken at its word only if it passed its checks."""
+"""Step 3: weigh the expert's answers against the data.
+
+The likelihood is trusted in full only if the table passed its checks. Otherwise the recalibrated posterior is used.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -17,27 +20,34 @@ from causalweave.search.score.posterior import Posterior, sample_posterior
 _CREDIBLE = 0.75
 """On a table that passed its checks, an expert less likely than this to beat chance is set aside."""
 _CREDIBLE_ARROWS, _CREDIBLE_DENIALS = 0.6, 0.85
-"""The same on one that failed them. Denials need more, since a coin's would take away most of what the data found."""
+"""The same limits on a table that failed its checks. Denials need more, since random ones would remove most true links.
+"""
 _MOST_CREDIT = 0.9
-"""An expert can be wrong in a way that fits together, which no test shows. The data alone keeps the rest."""
+"""The largest weight that the expert's graph gets. No test catches an expert whose errors are consistent with each
+other.
+"""
 _DENIED_LINK = 0.6
-"""The most that a table with no weight can say for a link that the expert denies. However strong the association, the
-expert may know its other cause, so a denial and the rows are not independent evidence."""
+"""The highest probability that a table with weight 0 gives a link that the expert denies.
+
+However strong the association, the expert may know its other cause, so a denial and the rows are not independent
+evidence.
+"""
 _OBEYED_RATES = np.array([[1, 1, 30, 8, 1], [30, 8, 1, 1, 1]])
 _OBEYED_DIRECTIONS = np.array([[0.03, 0.97], [0.08, 0.92]])
 """The error rates that `--trust model` sets, laid out as an `ErrorModel`'s priors."""
 _LEAST_DOUBT = 0.3
-"""There the data leaves at least this chance to whatever the expert says."""
+"""Under `--trust model`, the data leaves at least this probability to whatever the expert says."""
 
 
 @dataclass(frozen=True)
 class Weighing:
+    """The posterior with the expert's answers, and what was learned about the expert."""
     posterior: Posterior
     errors: ErrorModel
-    """With only what was heeded switched on."""
+    """The error model, with only the kinds of answer that counted switched on."""
     trust: Reliability
     log_weights: Floats
-    """What the answers that were heeded give each arrow, on average."""
+    """The mean log-weight that those answers give each arrow."""
 
     @property
     def set_aside(self) -> bool:
@@ -45,7 +55,7 @@ class Weighing:
 
 
 def weigh(errors: ErrorModel, data: DataPosterior, who: str, rng: np.random.Generator, progress: Progress) -> Weighing:
-    """`who` is the value of `--trust`."""
+    """Combine the answers with the data. `who` is the value of `--trust`."""
     if not len(errors.outcomes):
         return Weighing(data.posterior, errors, errors.trust(data.posterior.dags(), rng), 0 * data.posterior.arrow)
     if who != "data" and not (errors.is_arrow | errors.is_denial).any():
@@ -54,13 +64,13 @@ def weigh(errors: ErrorModel, data: DataPosterior, who: str, rng: np.random.Gene
         return _obeying(errors, data, rng, progress)
     if data.reading is None:
         return _against_exact(errors, data, who == "auto", rng, progress)
-    return _against_capped(errors, data, rng, progress)
+    return _against_recalibrated(errors, data, rng, progress)
 
 
 def _against_exact(
     errors: ErrorModel, data: DataPosterior, every_test: bool, rng: np.random.Generator, progress: Progress
 ) -> Weighing:
-    """Sample graphs and error rates together, then stop heeding what proved no better than chance."""
+    """Sample graphs and error rates together, then drop the kinds of answer that proved no better than chance."""
     known = data.exact
 
     def sample(model: ErrorModel) -> Posterior:
@@ -82,29 +92,29 @@ def _against_exact(
     return Weighing(posterior, errors, trust, errors.mean_log_weights(posterior.arrow))
 
 
-def _against_capped(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress) -> Weighing:
-    """The graph with the expert heard, averaged with the data's own by the chance that the expert is any good."""
+def _against_recalibrated(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress) -> Weighing:
+    """The posterior with the answers, averaged with the data's own by the probability that the expert beats chance."""
     alone, tested = data.posterior, credibility(errors, data, rng)
     beats_chance = tested.links if errors.denies else tested.directions
     trust = replace(errors.trust(alone.dags(), rng), beats_chance=beats_chance)
     if beats_chance < _CREDIBLE_ARROWS:
         return _set_aside(errors, data, trust)
     directions = tested.directions >= 0.5
-    firm = errors.firmer(len(alone.arrow)).heeding(np.full(2, directions))
+    informed = errors.firmer(len(alone.arrow)).heeding(np.full(2, directions))
     if beats_chance < _CREDIBLE_DENIALS:
-        firm = replace(firm, on_links=firm.on_links & (np.arange(5) <= WEAK_ARROW))
-    denied = errors.marked(errors.is_denial & firm.on_links[errors.outcomes], len(alone.arrow))
+        informed = replace(informed, on_links=informed.on_links & (np.arange(5) <= WEAK_ARROW))
+    denied = errors.marked(errors.is_denial & informed.on_links[errors.outcomes], len(alone.arrow))
     linked = np.minimum(alone.adjacency, 1 - (denied | denied.T) * (1 - data.weights) * (1 - _DENIED_LINK))
     model = PairwiseModel.of(arrow_probabilities(data.constraints, linked, alone.direction), data.constraints)
-    arrow, dags = sample_dags(model, rng, firm.draw_log_weights, progress)
+    arrow, dags = sample_dags(model, rng, informed.draw_log_weights, progress)
     if directions:
-        heard = posterior_of(arrow, alone.compelled, dags).dags()
-        trust = replace(firm.trust(heard, rng, tested.directions), beats_chance=beats_chance)
+        graphs = posterior_of(arrow, alone.compelled, dags).dags()
+        trust = replace(informed.trust(graphs, rng, tested.directions), beats_chance=beats_chance)
     credit = min(_MOST_CREDIT, tested.directions if directions else tested.links)
     dags = np.where(rng.random((len(dags), 1, 1)) < credit, dags, alone.families.parents[alone.graphs])
     posterior = posterior_of(credit * arrow + (1 - credit) * alone.arrow, alone.compelled, dags)
-    heeded = replace(errors, heeded=firm.heeded, on_links=firm.on_links)
-    return Weighing(posterior, heeded, trust, firm.mean_log_weights(arrow))
+    heeded = replace(errors, heeded=informed.heeded, on_links=informed.on_links)
+    return Weighing(posterior, heeded, trust, informed.mean_log_weights(arrow))
 
 
 def _obeying(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress) -> Weighing:

@@ -1,0 +1,25 @@
+# The public interface. `__init__.py` reads this file, and imports each name on first use.
+
+from .errors import CausalweaveError as CausalweaveError
+from .errors import ExpertError as ExpertError
+from .errors import InputError as InputError
+from .expert.simulated import SimulatedExpert as SimulatedExpert
+from .expert.tuning.training import Tuning as Tuning
+from .expert.tuning.training import finetune as finetune
+from .graph.graph import Edge as Edge
+from .graph.graph import Graph as Graph
+from .graph.knowledge import Knowledge as Knowledge
+from .methods.discovery import discover as discover
+from .queries.check import Check as Check
+from .queries.check import check as check
+from .queries.effect import effect as effect
+from .queries.effect_answer import Effect as Effect
+from .queries.what_if import what_if as what_if
+from .queries.what_if_answer import WhatIf as WhatIf
+from .result.result import Result as Result
+from .review.sheet import write_review_sheet as write_review_sheet
+from .review.verdicts import Review as Review
+from .review.verdicts import read_review as read_review
+from .study.study import Study as Study
+
+__version__: str
