@@ -1,1 +1,1 @@
-"""Endpoint-mark graphs, equivalence classes and the user's knowledge."""
+"""Graphs with endpoint marks, the user's knowledge, and the graph algorithms that need no data."""

@@ -16,13 +16,13 @@ class Draws:
 
     @classmethod
     def of(cls, dags: Bools, names: Sequence[str], always: Sequence[tuple[str, str]] = ()) -> "Draws":
-        """From [draw, cause, effect], and further arrows that every draw has."""
+        """Pack an array indexed by [draw, cause, effect]. `always` lists further arrows that every draw has."""
         found = {(names[a], names[b]): dags[:, a, b] for a, b in np.argwhere(dags.any(axis=0))}
         found |= dict.fromkeys(always, np.ones(len(dags), np.bool_))
         return cls(len(dags), tuple((a, b, np.packbits(x).tobytes().hex()) for (a, b), x in found.items()))
 
     def dags(self, names: Sequence[str]) -> Bools:
-        """[draw, cause, effect]"""
+        """The draws as an array indexed by [draw, cause, effect], with the variables in this order."""
         index = {name: at for at, name in enumerate(names)}
         dags = np.zeros((self.count, len(names), len(names)), np.bool_)
         for a, b, bits in self.arrows:

@@ -23,17 +23,17 @@ class Edge:
     b: str
     mark: Mark = "-->"
     probability: float | None = None
-    """That a and b are adjacent."""
+    """The probability that a and b are adjacent."""
     direction: float | None = None
-    """That the edge is a → b, given that they are adjacent."""
+    """The probability that the edge is a → b, given that they are adjacent."""
     source: Source | None = None
-    """What oriented it."""
+    """What oriented the edge."""
     round: int | None = None
     """The round of LLM-CD that found it."""
     support: Support | None = None
-    """What says that the link exists. None in a result stored without it."""
+    """The evidence that the edge exists. None in a result that was stored without this field."""
     follows_from: tuple[tuple[str, str], ...] = ()
-    """Where the source is the expert but it did not give this arrow: the pairs whose answers forced it."""
+    """If the expert is the source but did not give this arrow itself: the pairs whose answers forced it."""
 
     def __str__(self) -> str:
         return f"{self.a} {self.mark} {self.b}"

@@ -1,4 +1,4 @@
-"""What the user knows for certain. It is never mixed with a model's opinions."""
+"""Background knowledge: hard constraints from the user. It is never mixed with a language model's answers."""
 
 import reprlib
 from collections import Counter
@@ -16,11 +16,11 @@ from causalweave.errors import InputError, suggestion
 
 @dataclass(frozen=True)
 class Constraints:
-    """Knowledge over numbered variables. In each matrix, [a, b] is about a → b."""
+    """Knowledge over numbered variables. In each matrix, [a, b] stands for the arrow a → b."""
 
     allowed: Bools
     required: Bools
-    precedes: Bools  # b is no ancestor of a, by tiers and required edges; transitive
+    precedes: Bools  # tiers and required edges put a before b, so b is no ancestor of a; transitive
 
     @classmethod
     def none(cls, count: int) -> "Constraints":
@@ -39,7 +39,7 @@ class Constraints:
         return Constraints(self.allowed & ~arrows | self.required, self.required, self.precedes)
 
     def sort_order(self, order: Ints) -> Ints:
-        """The order, rearranged to agree with `precedes`."""
+        """A causal order of the variables, rearranged to agree with `precedes`."""
         return order[np.argsort(self.precedes.sum(axis=0)[order], kind="stable")]
 
 
@@ -108,7 +108,7 @@ class Knowledge:
         return Constraints(allowed, matrix(self.required), precedes)
 
     def _precedes(self, index: dict[str, int]) -> Bools:
-        """The transitive closure, also by way of columns that are not in the index."""
+        """The transitive closure of the tiers and required edges, through columns outside the index too."""
         graph, precedes = self._precedence(), np.zeros((len(index), len(index)), np.bool_)
         from_here: dict[object, Bools] = {}
         for node in reversed(list(nx.topological_sort(graph))):
@@ -121,7 +121,7 @@ class Knowledge:
         return precedes
 
     def _precedence(self) -> Any:
-        """A numbered node stands between each tier and the next, in place of an edge for every pair."""
+        """Required edges and tiers as a networkx graph. One node between two tiers spares an edge for every pair."""
         graph = nx.DiGraph(list(self.required))
         for between, (earlier, later) in enumerate(pairwise(tier for tier in self.tiers if tier)):
             graph.add_edges_from([*((name, between) for name in earlier), *((between, name) for name in later)])

@@ -1,4 +1,4 @@
-"""Knowledge as files: TOML, and for reading also Tetrad's text format."""
+"""Reads knowledge from TOML or Tetrad's text format, and writes it as TOML."""
 
 import io
 import json
@@ -21,13 +21,13 @@ from causalweave.spelling import respellings
 
 MOST_BYTES = 5_000_000
 MOST_PAIRS = 1_000_000
-"""Of forbidden and required edges, once stars are expanded."""
+"""The limit on forbidden and required edges, once wildcards are expanded."""
 _KEYS = ("tiers", "forbidden", "required")
 _SECTIONS = {"addtemporal": "tiers", "forbiddirect": "forbidden", "requiredirect": "required"}
 
 
 def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
-    """Knowledge from a file, a mapping or the thing itself, checked against the table's columns."""
+    """Knowledge from a file, a mapping or a `Knowledge`, checked against the table's columns."""
     if isinstance(source, str | os.PathLike):
         text = _read(source)
         try:
@@ -43,7 +43,7 @@ def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
         return Knowledge()
     if not isinstance(source, Knowledge):
         raise InputError(f"knowledge must be a path, a dict or a Knowledge, not {type(source).__name__}.")
-    knowledge = _spelt_as(columns, source)
+    knowledge = _match_spelling(columns, source)
     knowledge.check_names(columns)
     return knowledge
 
@@ -67,13 +67,13 @@ def _read(path: str | os.PathLike[str]) -> str:
     return text
 
 
-def _plain(name: str) -> str:
-    """Without the differences that cannot be seen: in spacing, or in how an accent is stored."""
+def _normalised(name: str) -> str:
+    """The name without invisible differences: in spacing, or in how an accent is encoded."""
     return normalize("NFC", " ".join(name.split()))
 
 
-def _spelt_as(columns: Sequence[str], knowledge: Knowledge) -> Knowledge:
-    """A name in another letter case or spacing is its column's, where only one column can be meant."""
+def _match_spelling(columns: Sequence[str], knowledge: Knowledge) -> Knowledge:
+    """Correct names that differ from a column only in letter case or spacing, if just one column can be meant."""
     lists = knowledge.to_dict()
     respelt = respellings({name for key in _KEYS for names in lists[key] for name in names} - set(columns), columns)
     if not respelt:
@@ -97,7 +97,10 @@ def _parse_tetrad(text: str, columns: Sequence[str]) -> dict[str, Any]:
     tiers: dict[int, list[str]] = {}
     edges: dict[str, list[tuple[str, ...]]] = {"forbidden": [], "required": []}
     starred: set[int] = set()  # tiers with no edges within them
-    section, matches = None, cache(partial(_matches, columns={column: _plain(column) for column in columns}))
+    section, matches = (
+        None,
+        cache(partial(_matching_columns, columns={column: _normalised(column) for column in columns})),
+    )
     for number, line in enumerate(text.splitlines(), start=1):
         words = line.split()
         if not words or words[0].startswith("//") or words[0].casefold() == "/knowledge":
@@ -130,11 +133,11 @@ def _check_count(count: int) -> None:
         raise InputError(f"Its stars stand for more than {MOST_PAIRS:,} edges, the limit. Use tiers without a star.")
 
 
-def _matches(word: str, columns: Mapping[str, str]) -> list[str]:
-    """The columns that a word names. A * stands for any text and a full stop for a space. Without a *, just one."""
+def _matching_columns(word: str, columns: Mapping[str, str]) -> list[str]:
+    """The columns that a word names. A * matches any text and a full stop a space. Only a * can name several."""
     if word in columns or not {"*", "."} & set(word):
         return [word]
-    wildcard = translate(re.sub(r"[\[?]", r"[\g<0>]", _plain(word)).replace(".", "[. ]"))
+    wildcard = translate(re.sub(r"[\[?]", r"[\g<0>]", _normalised(word)).replace(".", "[. ]"))
     pattern = re.compile(wildcard, re.NOFLAG if "*" in word else re.IGNORECASE)
     found = [column for column, plain in columns.items() if pattern.match(plain)]
     return found if len(found) == 1 or (found and "*" in word) else [word]

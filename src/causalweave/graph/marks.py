@@ -9,19 +9,21 @@ from causalweave.arrays import Bools, Ints
 from causalweave.graph.graph import Graph, Mark
 
 NONE, TAIL, ARROW, CIRCLE = range(4)
-_WRITTEN: dict[tuple[int, int], Mark] = {
+_MARK_OF_ENDS: dict[tuple[int, int], Mark] = {
     (TAIL, ARROW): "-->",
     (TAIL, TAIL): "---",
     (ARROW, ARROW): "<->",
     (CIRCLE, ARROW): "o->",
     (CIRCLE, CIRCLE): "o-o",
-    (TAIL, CIRCLE): "o-o",  # It arises only with selection bias and has no sign of its own; a circle claims less.
+    (TAIL, CIRCLE): "o-o",  # Only selection bias gives -o, which has no Mark. A circle claims less than a tail.
 }
-_READ = {mark: ends for ends, mark in reversed(_WRITTEN.items())}
+_ENDS_OF_MARK = {mark: ends for ends, mark in reversed(_MARK_OF_ENDS.items())}
 
 
 @dataclass(frozen=True)
 class Orientation:
+    """The outcome of applying orientation rules to a skeleton."""
+
     marks: Ints
     conflicts: Bools
     """Edges left open, at one end or both, because the tests contradict each other. Symmetric."""
@@ -37,19 +39,9 @@ def undirected(marks: Ints) -> Bools:
     return (marks == TAIL) & (marks.T == TAIL)
 
 
-def marked_edges(marks: Ints) -> Iterator[tuple[int, int, Mark]]:
-    """Each edge once, the way round in which its mark is written."""
-    for a, b in np.argwhere(np.triu(marks)).tolist():
-        ends = int(marks[b, a]), int(marks[a, b])
-        yield (a, b, _WRITTEN[ends]) if ends in _WRITTEN else (b, a, _WRITTEN[ends[1], ends[0]])
-
-
-def marks_of(graph: Graph, names: list[str]) -> Ints:
-    """The graph's matrix, with the variables numbered in this order."""
-    marks, index = np.zeros((len(names), len(names)), np.int8), {name: at for at, name in enumerate(names)}
-    for edge in graph.edges:
-        marks[index[edge.b], index[edge.a]], marks[index[edge.a], index[edge.b]] = _READ[edge.mark]
-    return marks
+def bidirected(marks: Ints) -> Bools:
+    """The edges with an arrowhead at both ends. Symmetric."""
+    return (marks == ARROW) & (marks.T == ARROW)
 
 
 def possible_arrows(marks: Ints) -> Bools:
@@ -57,5 +49,16 @@ def possible_arrows(marks: Ints) -> Bools:
     return (marks != NONE) & (marks.T != ARROW)
 
 
-def bidirected(marks: Ints) -> Bools:
-    return (marks == ARROW) & (marks.T == ARROW)
+def marked_edges(marks: Ints) -> Iterator[tuple[int, int, Mark]]:
+    """Each edge once, as (a, b, mark), with its ends in the order that the mark is written: a --> b, never b <-- a."""
+    for a, b in np.argwhere(np.triu(marks)).tolist():
+        ends = int(marks[b, a]), int(marks[a, b])
+        yield (a, b, _MARK_OF_ENDS[ends]) if ends in _MARK_OF_ENDS else (b, a, _MARK_OF_ENDS[ends[1], ends[0]])
+
+
+def marks_of(graph: Graph, names: list[str]) -> Ints:
+    """The graph's matrix, with the variables numbered in this order."""
+    marks, index = np.zeros((len(names), len(names)), np.int8), {name: at for at, name in enumerate(names)}
+    for edge in graph.edges:
+        marks[index[edge.b], index[edge.a]], marks[index[edge.a], index[edge.b]] = _ENDS_OF_MARK[edge.mark]
+    return marks

@@ -1,4 +1,4 @@
-"""Paths in a directed graph whose matrix has [a, b] for a → b."""
+"""d-separation in a DAG, and the conditional independences that a partially directed graph or a PAG implies."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.graph.knowledge import Constraints
-from causalweave.graph.marks import ARROW, CIRCLE, NONE, TAIL
+from causalweave.graph.marks import ARROW, CIRCLE, NONE, undirected
 from causalweave.graph.orientation.extension import DagWithLatents, extend_marks, new_colliders
-from causalweave.graph.paths import reachable
+from causalweave.graph.paths import arrows_on_paths, reachable, reachable_or_same
 from causalweave.parallel import kernel
 
 
 def d_separated(arrows: Bools, queries: Ints) -> Bools:
-    """For each row (x, y, given...), whether what is given blocks every path between x and y."""
+    """For each row (x, y, *given), whether `given` blocks every path between x and y. [a, b] stands for a → b."""
     return _d_separated(np.ascontiguousarray(arrows), np.ascontiguousarray(queries, np.int64))
 
 
@@ -41,41 +41,40 @@ def _d_separated(arrows: Bools, queries: Ints) -> Bools:
     return separated
 
 
-# JOINED: The independences that a DAG, a partly directed graph or a PAG implies, as separations in a moral graph.
-# JOINED: Graphs that share their marks share their separations, so one of them stands for all. Where the marks do not settle
-# JOINED: whether a triple is a collider, the edges around it are taken to run every way that they can.
-
 Variables: TypeAlias = frozenset[int]
 
 
 @dataclass(frozen=True)
 class ImpliedSeparations:
-    """Each sequence has a set for each variable."""
+    """Finds separating sets in the moral graph of one member of an equivalence class, since all members separate alike.
+
+    Where the marks do not say whether a triple is a collider, its edges are taken to run every way that they can.
+    Each field holds one set for each variable.
+    """
 
     parents: Sequence[Variables]
     children: Sequence[Variables]
     spouses: Sequence[Variables]
-    """Those with which it may share a hidden cause."""
+    """The variables with which it may share a hidden cause."""
     selected: Sequence[Variables]
-    """Those with which it bears on the choice of rows."""
+    """Its neighbours by undirected edges of a PAG, which stand for selection bias."""
     ancestors: Sequence[Variables]
-    """Itself among them, and all that bears on the choice of rows."""
+    """Includes the variable itself, and every ancestor of a variable that affects selection."""
 
     @classmethod
     def of(cls, marks: Ints, pag: bool, unsettled: Iterable[tuple[int, int]] = ()) -> "ImpliedSeparations":
-        """`unsettled` has edges that may form colliders which the marks do not show."""
-        undirected = (marks == TAIL) & (marks.T == TAIL)
+        """`unsettled` lists the edges that may form colliders which the marks do not show."""
         member = extend_marks(marks, Constraints.none(len(marks)))
-        loose, selected = _loose(marks, pag, member, unsettled), undirected & pag
-        arrows = member.arrows & ~selected | loose & (marks.T != ARROW)
-        leads = reachable(arrows) | np.eye(len(marks), dtype=np.bool_)
+        uncertain, selected = _uncertain_edges(marks, pag, member, unsettled), undirected(marks) & pag
+        arrows = member.arrows & ~selected | uncertain & (marks.T != ARROW)
+        leads = reachable_or_same(arrows)
         ancestors = leads.T | leads[:, selected.any(axis=0)].any(axis=1)
-        return cls(*map(_sets, (arrows.T, arrows, member.hidden | loose & pag, selected, ancestors)))
+        return cls(*map(_sets, (arrows.T, arrows, member.hidden | uncertain & pag, selected, ancestors)))
 
     def nearest(self, a: int, b: int) -> Variables | None:
-        """A set that separates the two, or None where the graph promises none. In a DAG, the parents of both.
+        """A set that separates the two, or None if the graph implies none. In a DAG, the parents of both.
 
-        A fault elsewhere in the graph seldom gets past so close a set, so a dependence points at this pair.
+        So close a set also blocks most errors elsewhere in the graph, so a dependence given it points at this pair.
         """
         among = self.ancestors[a] | self.ancestors[b]
         around = [self._moral_neighbours(end, among) for end in (a, b)]
@@ -84,7 +83,7 @@ class ImpliedSeparations:
         return min((x | self.parents[a] | self.parents[b] for x in around), key=len)
 
     def minimal(self, a: int, b: int, given: Variables) -> Variables:
-        """A part of `nearest` that separates the two, from which none can be dropped (Tian, Paz and Pearl, 1998)."""
+        """A subset of `nearest` that still separates the two and has no spare member (Tian, Paz and Pearl, 1998)."""
         among = self.ancestors[a] | self.ancestors[b]
         for start in (a, b):
             seen, waiting = {start}, [start]
@@ -96,7 +95,7 @@ class ImpliedSeparations:
         return given
 
     def _moral_neighbours(self, variable: int, among: Variables) -> Variables:
-        """Those joined to it by an edge, or by a path of colliders within `among`."""
+        """The variables joined to it by an edge, or by a path of colliders within `among`."""
         colliders = {variable, *self.children[variable] & among}
         waiting = list(colliders)
         while waiting:
@@ -106,10 +105,11 @@ class ImpliedSeparations:
         return self.selected[variable].union(colliders, *(self.parents[x] for x in colliders)) - {variable}
 
 
-def _loose(marks: Ints, pag: bool, member: DagWithLatents, unsettled: Iterable[tuple[int, int]]) -> Bools:
-    """The edges on which the member cannot speak for the rest, with the open edges that they reach. Symmetric."""
-    free = marks == CIRCLE if pag else (marks == TAIL) & (marks.T == TAIL)
-    doubted = free & _beside_an_arrowhead(marks) | _against_a_hidden_cause(member)
+def _uncertain_edges(marks: Ints, pag: bool, member: DagWithLatents, unsettled: Iterable[tuple[int, int]]) -> Bools:
+    """The edges on which `member` may not represent its class, and the open edges connected to them. Symmetric."""
+    free = marks == CIRCLE if pag else undirected(marks)
+    # A ↔ denies any directed path between its ends, so the arrows on such a path are in doubt.
+    doubted = free & _beside_an_arrowhead(marks) | arrows_on_paths(member.arrows, member.hidden)
     forced = [(end, b) for a, b, c in new_colliders(marks, member) for end in (a, c)]
     for a, b in (*unsettled, *forced):
         doubted[a, b] = True
@@ -119,18 +119,9 @@ def _loose(marks: Ints, pag: bool, member: DagWithLatents, unsettled: Iterable[t
 
 
 def _beside_an_arrowhead(marks: Ints) -> Bools:
-    """[c, b] says that some a, apart from c, has an arrowhead at b. Had b passed for a non-collider, b → c."""
-    apart = (marks == NONE) & ~np.eye(len(marks), dtype=np.bool_)
-    return apart.astype(np.float32) @ (marks == ARROW).astype(np.float32) > 0
-
-
-def _against_a_hidden_cause(member: DagWithLatents) -> Bools:
-    """The arrows on a directed path between two ends of a ↔, which says that there is no such path."""
-    leads, against = reachable(member.arrows) | np.eye(len(member.arrows), dtype=np.bool_), np.zeros_like(member.arrows)
-    for start, end in np.argwhere(leads & member.hidden):
-        on_path = leads[start] & leads[:, end]
-        against |= member.arrows & on_path & on_path[:, None]
-    return against
+    """[c, b] is set if some a *→ b is not adjacent to c. Were b a known non-collider, R1 would have given b → c."""
+    non_adjacent = (marks == NONE) & ~np.eye(len(marks), dtype=np.bool_)
+    return non_adjacent.astype(np.float32) @ (marks == ARROW).astype(np.float32) > 0
 
 
 def _sets(matrix: Bools) -> list[Variables]:

@@ -1,4 +1,4 @@
-"""Graphs as networkx objects."""
+"""A graph as a networkx object: with its marks as attributes, or as one DAG with latent nodes."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,19 +12,17 @@ from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.marks import ARROW, TAIL, marks_of
 from causalweave.graph.orientation.extension import extend_marks, new_colliders
 
+NodeAttributes: TypeAlias = Mapping[str, Mapping[str, str]]
+SYMMETRIC = ("---", "<->", "o-o")
+
 
 def unused_name(name: str, taken: Collection[str]) -> str:
     """The name, with a number after it if it is taken."""
     return name if name not in taken else next(x for number in count(2) if (x := f"{name}_{number}") not in taken)
 
 
-NodeAttributes: TypeAlias = Mapping[str, Mapping[str, str]]
-"""Of each node."""
-SYMMETRIC = ("---", "<->", "o-o")
-
-
 def edge_attributes(edge: Edge) -> dict[str, str | float]:
-    """Those that it has. Most graph formats keep the word `source` for the node at which an edge starts."""
+    """The fields that are set. `source` is renamed, since most formats use it for the node at which an edge starts."""
     known = {
         "mark": edge.mark,
         "probability": None if edge.probability is None else float(edge.probability),
@@ -35,7 +33,7 @@ def edge_attributes(edge: Edge) -> dict[str, str | float]:
     return {key: value for key, value in known.items() if isinstance(value, str | float)}
 
 
-def turned(edge: Edge) -> Edge:
+def _reversed(edge: Edge) -> Edge:
     """An edge with a symmetric mark, read from its other end."""
     direction = None if edge.direction is None else round(1 - edge.direction, 12)
     return replace(edge, a=edge.b, b=edge.a, direction=direction)
@@ -46,17 +44,15 @@ def as_digraph(graph: Graph, attributes: NodeAttributes) -> Any:
     network = nx.DiGraph()
     network.add_nodes_from((node, attributes.get(node, {})) for node in graph.nodes)
     for edge in graph.edges:
-        for arc in (edge, turned(edge)) if edge.mark in SYMMETRIC else (edge,):
+        for arc in (edge, _reversed(edge)) if edge.mark in SYMMETRIC else (edge,):
             network.add_edge(arc.a, arc.b, **edge_attributes(arc))
     return network
-
-
-# JOINED: A graph as one DAG with latent nodes, for tools that take nothing else, and what had to be assumed.
 
 
 class ExportedDag(NamedTuple):
     network: Any
     notes: tuple[str, ...]
+    """Warnings on what had to be assumed to make a DAG."""
 
 
 def as_dag(
@@ -66,25 +62,30 @@ def as_dag(
     guess: Sequence[tuple[str, str]] | None,
     reserved: Collection[str] = (),
 ) -> ExportedDag:
-    """`guess` directs the open edges, and is None for a PAG. No latent takes a `reserved` name."""
+    """One DAG that the graph allows, with a latent node for each hidden cause, for tools that take only DAGs.
+
+    `guess` orients the undirected edges, and is None for a PAG. No latent node takes a `reserved` name.
+    """
     names = sorted(graph.nodes)
     at, marks = {name: position for position, name in enumerate(names)}, marks_of(graph, names)
     guessed = marks.copy()
     for a, b in guess or ():
         if marks[at[a], at[b]] == marks[at[b], at[a]] == TAIL:
             guessed[at[a], at[b]] = ARROW
-    completion = extend_marks(guessed, knowledge.constraints(names))
+    extension = extend_marks(guessed, knowledge.constraints(names))
     network = nx.DiGraph(latents=[])
     network.add_nodes_from((node, {"observed": "yes", **attributes.get(node, {})}) for node in graph.nodes)
     for edge in graph.edges:
-        if completion.hidden[at[edge.a], at[edge.b]]:
+        if extension.hidden[at[edge.a], at[edge.b]]:
             _add_latent(network, edge, reserved)
         else:
-            arc = edge if completion.arrows[at[edge.a], at[edge.b]] else turned(edge)
+            arc = edge if extension.arrows[at[edge.a], at[edge.b]] else _reversed(edge)
             network.add_edge(arc.a, arc.b, **edge_attributes(arc), arbitrary=edge.mark != "-->")
     network.graph["arbitrary"] = [(a, b) for a, b, arbitrary in network.edges.data("arbitrary") if arbitrary]
-    colliders = [f"{names[a]!r} -> {names[b]!r} <- {names[c]!r}" for a, b, c in new_colliders(marks, completion)]
-    return ExportedDag(network, (*_choices(network, colliders), *(_about_a_pag(graph) if guess is None else ())))
+    colliders = [f"{names[a]!r} -> {names[b]!r} <- {names[c]!r}" for a, b, c in new_colliders(marks, extension)]
+    return ExportedDag(
+        network, (*_notes_on_choices(network, colliders), *(_notes_on_pag(graph) if guess is None else ()))
+    )
 
 
 def _add_latent(network: Any, edge: Edge, reserved: Collection[str]) -> None:
@@ -94,7 +95,7 @@ def _add_latent(network: Any, edge: Edge, reserved: Collection[str]) -> None:
     network.graph["latents"].append(latent)
 
 
-def _choices(network: Any, colliders: list[str]) -> Iterator[str]:
+def _notes_on_choices(network: Any, colliders: list[str]) -> Iterator[str]:
     if arbitrary := network.graph["arbitrary"]:
         arrows = ", ".join(f"{a!r} -> {b!r}" for a, b in arbitrary)
         yield f"The graph leaves these arrows open, so they are arbitrary and an effect may depend on them: {arrows}."
@@ -102,7 +103,7 @@ def _choices(network: Any, colliders: list[str]) -> Iterator[str]:
         yield f"These directions add colliders that the graph lacks: {', '.join(colliders)}."
 
 
-def _about_a_pag(graph: Graph) -> Iterator[str]:
+def _notes_on_pag(graph: Graph) -> Iterator[str]:
     if any(edge.mark != "<->" for edge in graph.edges):
         yield "A PAG allows hidden causes beside some of its arrows too. This DAG assumes that there are none."
     if any(edge.mark == "---" for edge in graph.edges):

@@ -1,1 +1,1 @@
-"""JOINED: write a docstring."""
+"""Whether a causal effect can be identified from a graph, and by adjusting for which variables."""

@@ -1,6 +1,6 @@
-"""Sets of variables to adjust for, so that what is left of an association is a total effect.
+"""Adjustment sets for a total effect: the optimal set in a DAG, and the generalised criterion in a PAG.
 
-In every matrix, [a, b] is about a → b.
+In each boolean matrix, [a, b] stands for the arrow a → b.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,19 +9,26 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
-from causalweave.graph.marks import ARROW, NONE, TAIL, bidirected, directed, possible_arrows
+from causalweave.graph.marks import ARROW, NONE, bidirected, directed, possible_arrows, undirected
 from causalweave.graph.orientation.extension import representative_arrows
 from causalweave.graph.paths import causal_nodes, reachable_from
 from causalweave.graph.separation import d_separated
 
 
 class AdjustmentSets(NamedTuple):
-    """Two valid sets."""
+    """Two valid adjustment sets for the same effect."""
 
     efficient: tuple[int, ...]
-    """With the causes of the outcome, which take noise out of the estimate."""
+    """Includes the outcome's other causes, which lower the estimate's variance."""
     minimal: tuple[int, ...]
-    """A part of it from which nothing more can go, for rows too few or too incomplete for the whole."""
+    """A subset from which no variable can be dropped, for a table with too few complete rows for `efficient`."""
+
+
+class AdjustmentObstacle(NamedTuple):
+    """Why a PAG has no valid adjustment set, and the edge to blame if there is one."""
+
+    kind: Literal["open", "invisible", "selection", "back door"]
+    edge: tuple[int, int] | None = None
 
 
 def dag_adjustment(arrows: Bools, cause: int, outcome: int) -> AdjustmentSets | None:
@@ -30,87 +37,71 @@ def dag_adjustment(arrows: Bools, cause: int, outcome: int) -> AdjustmentSets | 
     if not affected.any():
         return None
     optimal = arrows[:, affected].any(axis=1) & ~reachable_from(arrows, [cause])
-    return pruned(back_doors(arrows, cause, affected), cause, outcome, optimal)
-
-
-def back_doors(arrows: Bools, cause: int, affected: Bools) -> Bools:
-    """The DAG without the first arrow of each causal path."""
-    rest = arrows.copy()
-    rest[cause, np.flatnonzero(affected)] = False
-    return rest
-
-
-def pruned(doors: Bools, cause: int, outcome: int, candidates: Bools) -> AdjustmentSets | None:
-    """The candidates without those that say nothing more of the outcome. None if they leave a back door open."""
-
-    def separated(variable: int, given: Sequence[int]) -> bool:
-        return bool(d_separated(doors, np.array([[variable, outcome, *given]]))[0])
-
-    members = np.flatnonzero(candidates).tolist()
-    if not separated(cause, members):
-        return None
-    efficient = _without(members, lambda member, rest: separated(member, [cause, *rest]) and separated(cause, rest))
-    return AdjustmentSets(efficient, _without(efficient, lambda _, rest: separated(cause, rest)))
-
-
-def _without(members: Sequence[int], spare: Callable[[int, Sequence[int]], bool]) -> tuple[int, ...]:
-    kept = list(members)
-    for member in members:
-        if spare(member, rest := [other for other in kept if other != member]):
-            kept = rest
-    return tuple(kept)
-
-
-# JOINED: Adjustment where causes may be hidden: the generalised criterion of Perković, Textor, Kalisch and Maathuis (2018).
-
-
-class AdjustmentObstacle(NamedTuple):
-    """Why no set will do."""
-
-    kind: Literal["open", "invisible", "selection", "back door"]
-    edge: tuple[int, int] | None = None
-
-
-def visible(marks: Ints, a: int, b: int) -> bool:
-    """Whether a → b cannot hide a common cause (Zhang, 2008).
-
-    Some variable that is not adjacent to b must point into a, or into a chain of ↔ through b's parents to a.
-    """
-    parents = directed(marks)[:, b]
-    chain, apart = reachable_from(bidirected(marks) & parents, [a]), marks[:, b] == NONE
-    apart[b] = False
-    return bool(parents[a] and (marks[np.ix_(apart, chain)] == ARROW).any())
+    return _pruned_sets(arrows, cause, outcome, affected, optimal)
 
 
 def pag_adjustment(
     marks: Ints, cause: int, outcome: int, direct: bool = False
 ) -> AdjustmentSets | AdjustmentObstacle | None:
-    """A set that is valid in every graph that the PAG stands for. None if the outcome is a descendant in none.
+    """Sets that are valid in every graph that the PAG represents (Perković, Textor, Kalisch and Maathuis, 2018).
 
-    With `direct`, each → is known to hide no common cause, as in a DAG to which someone has added ↔.
+    None if the outcome descends from the cause in none of them. With `direct`, each → is known to hide no common
+    cause, as in a DAG to which someone has added ↔.
     """
-    steps = possible_arrows(marks)
-    affected, ancestors = causal_nodes(steps, [cause], outcome), reachable_from(steps.T, [cause, outcome])
+    possible = possible_arrows(marks)
+    affected, ancestors = causal_nodes(possible, [cause], outcome), reachable_from(possible.T, [cause, outcome])
     if not affected.any():
         return None
-    if not direct and len(selected := np.argwhere((marks == TAIL) & (marks.T == TAIL) & ancestors)):
+    if not direct and len(selected := np.argwhere(undirected(marks) & ancestors)):
         return AdjustmentObstacle("selection", (int(selected[0, 0]), int(selected[0, 1])))
-    for first in sorted(np.flatnonzero(steps[cause] & affected).tolist(), key=lambda other: other != outcome):
+    for first in sorted(np.flatnonzero(possible[cause] & affected).tolist(), key=lambda other: other != outcome):
         if not directed(marks)[cause, first]:
             return AdjustmentObstacle("open", (cause, first))
-        if not (direct or visible(marks, cause, first)):
+        if not (direct or _is_visible(marks, cause, first)):
             return AdjustmentObstacle("invisible", (cause, first))
-    allowed = ancestors & ~reachable_from(steps, affected)
+    allowed = ancestors & ~reachable_from(possible, affected)
     allowed[cause] = False
-    return pruned(back_doors(_with_latents(marks), cause, affected), cause, outcome, allowed) or AdjustmentObstacle(
-        "back door"
-    )
+    return _pruned_sets(_canonical_dag(marks), cause, outcome, affected, allowed) or AdjustmentObstacle("back door")
 
 
-def _with_latents(marks: Ints) -> Bools:
-    """One DAG that the marks allow, with a further variable for each ↔. Its separations are those of all."""
+def _is_visible(marks: Ints, a: int, b: int) -> bool:
+    """Whether a → b is visible (Zhang, 2008), which means that it cannot hide a common cause.
+
+    Some variable that is not adjacent to b must point into a, or into a chain of ↔ through b's parents to a.
+    """
+    parents = directed(marks)[:, b]
+    chain, non_adjacent = reachable_from(bidirected(marks) & parents, [a]), marks[:, b] == NONE
+    non_adjacent[b] = False
+    return bool(parents[a] and (marks[np.ix_(non_adjacent, chain)] == ARROW).any())
+
+
+def _canonical_dag(marks: Ints) -> Bools:
+    """One DAG that the marks allow, with a latent variable appended for each ↔. All such DAGs separate alike."""
     arrows = representative_arrows(marks, np.zeros(marks.shape, np.bool_))
     pairs = np.argwhere(np.triu(marks != NONE) & ~(arrows | arrows.T))
     dag = np.pad(arrows, (0, len(pairs)))
     dag[len(marks) + np.arange(len(pairs))[:, None], pairs] = True
     return dag
+
+
+def _pruned_sets(dag: Bools, cause: int, outcome: int, affected: Bools, candidates: Bools) -> AdjustmentSets | None:
+    """Drop the candidates that add nothing about the outcome. None if even all of them leave a back-door path open."""
+    back_door_graph = dag.copy()  # without the first arrow of each causal path
+    back_door_graph[cause, np.flatnonzero(affected)] = False
+
+    def separated(variable: int, given: Sequence[int]) -> bool:
+        return bool(d_separated(back_door_graph, np.array([[variable, outcome, *given]]))[0])
+
+    members = np.flatnonzero(candidates).tolist()
+    if not separated(cause, members):
+        return None
+    efficient = _drop_each(members, lambda member, rest: separated(member, [cause, *rest]) and separated(cause, rest))
+    return AdjustmentSets(efficient, _drop_each(efficient, lambda _, rest: separated(cause, rest)))
+
+
+def _drop_each(members: Sequence[int], is_redundant: Callable[[int, Sequence[int]], bool]) -> tuple[int, ...]:
+    kept = list(members)
+    for member in members:
+        if is_redundant(member, rest := [other for other in kept if other != member]):
+            kept = rest
+    return tuple(kept)

@@ -1,4 +1,4 @@
-"""The DAGs that a partly directed graph allows, as far as they differ on one effect."""
+"""IDA: the DAGs of an equivalence class that can differ on one effect (Maathuis, Kalisch and Bühlmann, 2009)."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -8,7 +8,7 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.graph.orientation.extension import extend_to_dag
-from causalweave.graph.paths import reachable, reachable_from
+from causalweave.graph.paths import has_cycle, reachable_from
 
 MOST_PARENT_SETS = 512
 
@@ -16,8 +16,8 @@ MOST_PARENT_SETS = 512
 def possible_dags(arrows: Bools, open_: Bools, precedes: Bools, cause: int, outcome: int) -> tuple[list[Bools], bool]:
     """One DAG for each set of parents that the cause can have, and whether that list is complete.
 
-    Equivalent DAGs that agree on those parents agree on the effect (Maathuis, Kalisch and Bühlmann, 2009). An edge
-    that is open although one direction adds a collider, as after conflicting tests, is taken that way too.
+    Equivalent DAGs that agree on those parents agree on the effect. `open_` marks the undirected edges. Conflicting
+    tests can leave an edge undirected although one direction adds a collider; that direction is listed too.
     Only the possible ancestors of the two variables keep their arrows.
     """
     kept = reachable_from((arrows | open_).T, [cause, outcome])
@@ -33,21 +33,21 @@ def _extensions(arrows: Bools, open_: Bools, precedes: Bools, cause: int) -> tup
     adjacent = arrows | arrows.T | open_
 
     def extended(choices: Iterator[Bools]) -> list[tuple[int, Bools]]:
-        acyclic = (chosen for chosen in choices if not reachable(arrows | chosen | precedes).diagonal().any())
+        acyclic = (chosen for chosen in choices if not has_cycle(arrows | chosen | precedes))
         dags = (extend_to_dag(adjacent, arrows | chosen, precedes) for chosen in acyclic)
-        return [(_colliders(dag), dag) for dag in dags]
+        return [(_collider_count(dag), dag) for dag in dags]
 
-    local = list(islice(_around(cause, open_, adjacent), MOST_PARENT_SETS + 1))
-    at_cause, singly = extended(iter(local[:MOST_PARENT_SETS])), extended(_each_arrow(open_))
-    fewest = min(count for count, _ in (*at_cause, *singly))
+    local = list(islice(_local_orientations(cause, open_, adjacent), MOST_PARENT_SETS + 1))
+    at_cause, elsewhere = extended(iter(local[:MOST_PARENT_SETS])), extended(_single_orientations(open_))
+    fewest = min(count for count, _ in (*at_cause, *elsewhere))
     dags = [dag for count, dag in at_cause if count == fewest]
     if len(local) > MOST_PARENT_SETS or not dags:
-        return dags + [dag for _, dag in singly], len(local) <= MOST_PARENT_SETS
-    return dags + [dag for count, dag in singly if count > fewest], True
+        return dags + [dag for _, dag in elsewhere], len(local) <= MOST_PARENT_SETS
+    return dags + [dag for count, dag in elsewhere if count > fewest], True
 
 
-def _around(cause: int, open_: Bools, adjacent: Bools) -> Iterator[Bools]:
-    """The ways to direct the cause's open edges so that its new parents are joined to each other."""
+def _local_orientations(cause: int, open_: Bools, adjacent: Bools) -> Iterator[Bools]:
+    """The ways to orient the cause's undirected edges so that its new parents are adjacent to each other."""
     neighbours = np.flatnonzero(open_[cause])
     cliques = nx.enumerate_all_cliques(nx.from_numpy_array(adjacent[np.ix_(neighbours, neighbours)]))
     outward = np.zeros_like(open_)
@@ -59,14 +59,14 @@ def _around(cause: int, open_: Bools, adjacent: Bools) -> Iterator[Bools]:
         yield chosen
 
 
-def _each_arrow(open_: Bools) -> Iterator[Bools]:
+def _single_orientations(open_: Bools) -> Iterator[Bools]:
     for a, b in np.argwhere(open_):
         chosen = np.zeros_like(open_)
         chosen[a, b] = True
         yield chosen
 
 
-def _colliders(dag: Bools) -> int:
-    """The unshielded ones, each counted twice."""
-    apart, into = ~(dag | dag.T | np.eye(len(dag), dtype=np.bool_)), dag.astype(np.float32)
-    return int((into @ into.T)[apart].sum())
+def _collider_count(dag: Bools) -> int:
+    """Twice the number of unshielded colliders."""
+    non_adjacent, into = ~(dag | dag.T | np.eye(len(dag), dtype=np.bool_)), dag.astype(np.float32)
+    return int((into @ into.T)[non_adjacent].sum())

@@ -1,1 +1,1 @@
-"""JOINED: write a docstring."""
+"""Orients edges: Meek's and Zhang's rules, and the steps between a DAG and its equivalence class."""

@@ -1,4 +1,4 @@
-"""Which arrows of a DAG every Markov-equivalent DAG shares."""
+"""The compelled arrows of a DAG: those that every Markov-equivalent DAG shares."""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""One DAG that a partly directed graph stands for."""
+"""Consistent extensions: one DAG among those that a partially directed graph or a PAG represents.
+
+In each boolean matrix, [a, b] stands for the arrow a → b.
+"""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -8,68 +11,73 @@ import numpy as np
 from causalweave.arrays import Bools, Ints
 from causalweave.errors import InputError
 from causalweave.graph.knowledge import Constraints
-from causalweave.graph.marks import ARROW, NONE, directed
-from causalweave.graph.paths import reachable
-
-
-def extend_to_dag(adjacent: Bools, arrows: Bools, precedes: Bools) -> Bools:
-    """Direct the open edges with no new collider (Dor and Tarsi, 1992) or, where that cannot be done, with few.
-
-    [a, b] means a → b. The arrows and `precedes` must hold no cycle together, and the DAG obeys both.
-    """
-    around = [set(row.nonzero()[0].tolist()) for row in adjacent]
-    earlier = np.ascontiguousarray((arrows | precedes).T)
-
-    def new_colliders(sink: int) -> int:
-        pairs = combinations(around[sink], 2)
-        return sum(b not in around[a] and not (arrows[a, sink] and arrows[b, sink]) for a, b in pairs)
-
-    dag, waiting, stuck = np.zeros_like(adjacent), earlier.sum(axis=0), adjacent.size
-    cost = np.array([new_colliders(variable) for variable in range(len(adjacent))])
-    for _ in range(len(adjacent)):
-        sink = int(np.argmin(cost + stuck * waiting))
-        waiting -= earlier[sink]
-        waiting[sink] = stuck
-        for neighbour in around[sink]:
-            dag[neighbour, sink] = True
-            around[neighbour].remove(sink)
-            cost[neighbour] = new_colliders(neighbour)
-    return dag
-
-
-# JOINED: One DAG, with hidden common causes where need be, that a partly directed graph or a PAG allows.
+from causalweave.graph.marks import ARROW, NONE, directed, possible_arrows
+from causalweave.graph.paths import add_unless_cyclic, has_cycle, reachable
 
 
 @dataclass(frozen=True)
 class DagWithLatents:
     arrows: Bools
-    """[a, b] means a → b."""
     hidden: Bools
-    """The pairs that are joined by a hidden cause alone. Symmetric."""
+    """The pairs that are joined only by a hidden common cause. Symmetric."""
+
+
+def extend_to_dag(adjacent: Bools, arrows: Bools, precedes: Bools, hidden: Bools | None = None) -> Bools:
+    """Orient the undirected edges by removing one sink at a time (Dor and Tarsi, 1992).
+
+    The DAG has no new unshielded collider if that is possible, and otherwise few. It obeys the arrows and `precedes`,
+    which together must hold no cycle. A `hidden` edge gets no arrow, and counts as an arrowhead at both of its ends.
+    """
+    hidden = np.zeros_like(adjacent) if hidden is None else hidden
+    neighbours, remaining, parents, spouses = map(_row_sets, (adjacent, adjacent & ~hidden, arrows.T, hidden))
+
+    def colliders_added(sink: int) -> int:
+        new, old = remaining[sink] - parents[sink], remaining[sink] & parents[sink] | spouses[sink]
+        return sum(2 * len(old - neighbours[a]) + len(new - neighbours[a]) - 1 for a in new) // 2
+
+    earlier = np.ascontiguousarray((arrows | precedes).T)
+    dag, successors_left, prohibitive = np.zeros_like(adjacent), earlier.sum(axis=0), adjacent.size
+    cost = np.array([colliders_added(variable) for variable in range(len(adjacent))])
+    for _ in range(len(adjacent)):
+        sink = int(np.argmin(cost + prohibitive * successors_left))
+        successors_left -= earlier[sink]
+        successors_left[sink] = prohibitive
+        for neighbour in remaining[sink]:
+            dag[neighbour, sink] = True
+            remaining[neighbour].remove(sink)
+            cost[neighbour] = colliders_added(neighbour)
+    return dag
 
 
 def extend_marks(marks: Ints, constraints: Constraints) -> DagWithLatents:
-    """Keep every arrowhead and obey the knowledge. Add no cycle and, where that can be done, no collider.
+    """Keep every arrowhead and obey the knowledge. Add no cycle and, if possible, no unshielded collider.
 
-    Each o→ becomes → (Zhang, 2008). An edge that can point neither way becomes a hidden cause.
+    Each o→ becomes → (Zhang, 2008). An edge that can point neither way becomes a hidden common cause.
     """
     adjacent, arrows = marks != NONE, directed(marks)
-    before = reachable(arrows | constraints.precedes)
-    if before.diagonal().any():
+    if has_cycle(arrows | constraints.precedes):
         raise InputError("This graph's arrows form a cycle, alone or with its knowledge. Was the result edited?")
-    possible = adjacent & ~(arrows | arrows.T) & (marks.T != ARROW) & constraints.allowed
-    open_, itself = possible & possible.T, np.eye(len(marks), dtype=np.bool_)
-    for a, b in np.argwhere(possible & ~open_).tolist():
-        if not before[b, a]:
-            arrows[a, b] = True
-            before[before[:, a] | itself[a]] |= before[b] | itself[b]
-    hidden = adjacent & ~(arrows | arrows.T | open_)
-    return DagWithLatents(arrows | _direct(open_, adjacent, arrows | hidden, before), hidden)
+    possible = possible_arrows(marks) & ~arrows & constraints.allowed
+    either_way = possible & possible.T
+    arrows = add_unless_cyclic(arrows, np.argwhere(possible & ~either_way).tolist(), constraints.precedes)
+    hidden = adjacent & ~(arrows | arrows.T | either_way)
+    return DagWithLatents(extend_to_dag(adjacent, arrows, constraints.precedes, hidden), hidden)
 
 
-def new_colliders(marks: Ints, completion: DagWithLatents) -> list[tuple[int, int, int]]:
-    """The triples a → b ← c, with a and c apart, that the completion has and the marks lack."""
-    heads = completion.arrows | completion.hidden
+def representative_arrows(marks: Ints, precedes: Bools) -> Bools:
+    """The arrows of one graph that the marks allow. ↔ gets no arrow.
+
+    Unlike `extend_marks`, it drops every o→ that lies on a cycle, rather than only the one that would close it.
+    """
+    one_head = (marks == ARROW) & (marks.T != ARROW)
+    arrows = one_head & (directed(marks) | ~reachable(one_head | precedes).T)
+    either_way = possible_arrows(marks) & (marks != ARROW)
+    return extend_to_dag(either_way | arrows | arrows.T, arrows, precedes)
+
+
+def new_colliders(marks: Ints, extension: DagWithLatents) -> list[tuple[int, int, int]]:
+    """The unshielded colliders a → b ← c that the extension has and the marks lack."""
+    heads = extension.arrows | extension.hidden
     return [
         (a, b, c)
         for b in range(len(marks))
@@ -78,30 +86,8 @@ def new_colliders(marks: Ints, completion: DagWithLatents) -> list[tuple[int, in
     ]
 
 
-def _direct(open_: Bools, adjacent: Bools, heads: Bools, before: Bools) -> Bools:
-    """Take off one sink at a time (Dor and Tarsi, 1992). `heads` are fixed, and a hidden cause's count among them."""
-    open_, arrows, waiting = open_.copy(), np.zeros_like(open_), before.sum(axis=1)
-
-    def cost(sink: int) -> int:
-        gained = open_[sink]
-        apart = ~adjacent[gained]
-        twice = 2 * apart[:, heads[:, sink]].sum() + apart[:, gained].sum() - gained.sum()
-        return int(twice) // 2
-
-    costs = {variable: cost(variable) for variable in range(len(open_))}
-    while costs:
-        sink = min((variable for variable in costs if not waiting[variable]), key=costs.__getitem__)
-        del costs[sink]
-        waiting -= before[:, sink]
-        arrows[:, sink] = open_[sink]
-        open_[sink] = open_[:, sink] = False
-        costs |= {neighbour: cost(neighbour) for neighbour in np.flatnonzero(arrows[:, sink]).tolist()}
-    return arrows
-
-
-def representative_arrows(marks: Ints, precedes: Bools) -> Bools:
-    """The arrows of one graph that the marks allow: o→ becomes → unless that closes a cycle, and ↔ stays out."""
-    sure, headed = directed(marks), (marks == ARROW) & (marks.T != ARROW)
-    leaning = headed & (sure | ~reachable(headed | precedes).T)
-    unheaded = (marks != NONE) & (marks != ARROW) & (marks.T != ARROW)
-    return extend_to_dag(unheaded | leaning | leaning.T, leaning, precedes)
+def _row_sets(matrix: Bools) -> list[set[int]]:
+    sets = [set[int]() for _ in matrix]
+    for a, b in np.argwhere(matrix).tolist():
+        sets[a].add(b)
+    return sets

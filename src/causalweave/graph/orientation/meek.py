@@ -1,7 +1,7 @@
-"""From a skeleton and its triples to a partly directed graph, by Meek's (1995) rules.
+"""From a skeleton and its triples to a partially directed graph (PDAG), by Meek's (1995) rules.
 
 Rules run in rounds and each round's arrows are written together, so the order of the variables cannot matter.
-In every matrix, [a, b] is about a → b.
+In each boolean matrix, [a, b] stands for the arrow a → b.
 """
 
 from collections.abc import Callable
@@ -18,16 +18,18 @@ from causalweave.graph.paths import reachable
 
 
 class MeekRound(NamedTuple):
+    """The graph as a round of the rules finds it."""
+
     arrows: Bools
-    open: Bools
+    undecided: Bools
     before: Bools  # a directed path or the knowledge puts a before b
-    passes: Ints  # non-colliders (a, b, c), read from both ends
+    non_colliders: Ints  # rows of (a, b, c), each listed from both ends
 
 
 def r1(now: MeekRound) -> Bools:
     """a → b - c, and b is no collider between them: b → c."""
-    a, b, _ = now.passes.T
-    return _onward(now, now.arrows[a, b])
+    a, b, _ = now.non_colliders.T
+    return _orient_onward(now, now.arrows[a, b])
 
 
 def r2(now: MeekRound) -> Bools:
@@ -37,9 +39,9 @@ def r2(now: MeekRound) -> Bools:
 
 def r3(now: MeekRound) -> Bools:
     """a → d ← c, and b is no collider between a and c: b → d."""
-    proposed = np.zeros_like(now.open)
-    ends, middles = now.passes[:, ::2], now.passes[:, 1]
-    for b in np.unique(middles[now.open[ends, middles[:, None]].all(axis=1)]):
+    proposed = np.zeros_like(now.undecided)
+    ends, middles = now.non_colliders[:, ::2], now.non_colliders[:, 1]
+    for b in np.unique(middles[now.undecided[ends, middles[:, None]].all(axis=1)]):
         a, c = ends[middles == b].T
         proposed[b] = (now.arrows[a] & now.arrows[c]).any(axis=0)
     return proposed
@@ -47,13 +49,14 @@ def r3(now: MeekRound) -> Bools:
 
 def r4(now: MeekRound) -> Bools:
     """a → d → c, and b is no collider between a and c: b → c. Any other way for a to come before c serves too."""
-    a, _, c = now.passes.T
-    return _onward(now, now.before[a, c])
+    a, _, c = now.non_colliders.T
+    return _orient_onward(now, now.before[a, c])
 
 
-def _onward(now: MeekRound, chosen: Bools) -> Bools:
-    proposed = np.zeros_like(now.open)
-    proposed[now.passes[chosen, 1], now.passes[chosen, 2]] = True
+def _orient_onward(now: MeekRound, chosen: Bools) -> Bools:
+    """b → c for each chosen non-collider (a, b, c)."""
+    proposed = np.zeros_like(now.undecided)
+    proposed[now.non_colliders[chosen, 1], now.non_colliders[chosen, 2]] = True
     return proposed
 
 
@@ -61,36 +64,37 @@ RULES: tuple[Callable[[MeekRound], Bools], ...] = (r1, r2, r3, r4)
 
 
 @dataclass
-class _Board:
+class _WorkingPdag:
     arrows: Bools
-    open: Bools
+    undecided: Bools
     conflicts: Bools
     precedes: Bools
 
     def write(self, proposed: Bools) -> bool:
-        """Add the arrows, except that those on a cycle, or proposed both ways, are left open for good."""
-        proposed = proposed & self.open
+        """Add the proposed arrows, and return whether any edge was decided.
+
+        An edge that is proposed both ways, or would lie on a cycle, is a conflict: it stays undirected for good.
+        """
+        proposed = proposed & self.undecided
         if not proposed.any():
             return False
         clashing = proposed & proposed.T
         clashing |= proposed & reachable(self.arrows | self.precedes | (proposed & ~clashing)).T
         self.arrows |= proposed & ~clashing
         self.conflicts |= clashing | clashing.T
-        self.open &= ~(proposed | proposed.T)
+        self.undecided &= ~(proposed | proposed.T)
         return True
 
 
 def orient_pdag(adjacent: Bools, triples: Triples, constraints: Constraints) -> Orientation:
-    """The knowledge first, then the colliders that it allows, then the rules until none applies."""
+    """Apply the knowledge, then the colliders that it allows, then the rules until none applies."""
     arrows = adjacent & ~constraints.allowed.T
-    board = _Board(arrows, adjacent & ~(arrows | arrows.T), np.zeros_like(adjacent), constraints.precedes)
-    a, b, c = triples.colliders.T
-    overruled = arrows[b, a] | arrows[b, c]
-    board.write(arrowheads(triples.colliders[~overruled], len(adjacent)))
-    passes = triples.passes
+    pdag = _WorkingPdag(arrows, adjacent & ~(arrows | arrows.T), np.zeros_like(adjacent), constraints.precedes)
+    pdag.write(arrowheads(triples.colliders_allowed_by(arrows), len(adjacent)))
+    non_colliders = triples.non_colliders_both_ways
     while True:
-        now = MeekRound(board.arrows, board.open, reachable(board.arrows | constraints.precedes), passes)
-        if not board.write(np.logical_or.reduce([rule(now) for rule in RULES])):
+        now = MeekRound(pdag.arrows, pdag.undecided, reachable(pdag.arrows | constraints.precedes), non_colliders)
+        if not pdag.write(np.logical_or.reduce([rule(now) for rule in RULES])):
             break
-    marks = np.where(board.arrows, ARROW, np.where(adjacent, TAIL, NONE)).astype(np.int8)
-    return Orientation(marks, board.conflicts)
+    marks = np.where(pdag.arrows, ARROW, np.where(adjacent, TAIL, NONE)).astype(np.int8)
+    return Orientation(marks, pdag.conflicts)

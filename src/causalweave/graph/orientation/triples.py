@@ -1,4 +1,4 @@
-"""Unshielded triples a - b - c, in which a and c are not adjacent, and what is known of their middles."""
+"""Unshielded triples a - b - c, in which a and c are not adjacent, sorted into colliders and non-colliders."""
 
 from dataclasses import dataclass
 
@@ -16,17 +16,21 @@ class Triples:
     ambiguous: Ints
 
     @property
-    def passes(self) -> Ints:
-        """The non-colliders, each read from both ends."""
+    def non_colliders_both_ways(self) -> Ints:
         return np.concatenate([self.non_colliders, self.non_colliders[:, ::-1]])
+
+    def colliders_allowed_by(self, arrows: Bools) -> Ints:
+        """The colliders whose middle is not already known to cause either end."""
+        a, b, c = self.colliders.T
+        return self.colliders[~(arrows[b, a] | arrows[b, c])]
 
 
 def unshielded_triples(adjacent: Bools) -> Ints:
     """Rows of (a, b, c) with a < c."""
-    found, apart = [np.empty((0, 3), np.int64)], np.triu(~adjacent, 1)
+    found, non_adjacent = [np.empty((0, 3), np.int64)], np.triu(~adjacent, 1)
     for middle in np.flatnonzero(adjacent.sum(axis=1) > 1):
         around = adjacent[middle].nonzero()[0]
-        first, second = apart[around[:, None], around].nonzero()
+        first, second = non_adjacent[around[:, None], around].nonzero()
         triples = np.full((len(first), 3), middle)
         triples[:, 0], triples[:, 2] = around[first], around[second]
         found.append(triples)

@@ -7,6 +7,7 @@ ask for one that is known to be no collider. Uncovered paths are searched as wal
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from copy import copy
 from itertools import combinations
 from typing import TypeAlias
 
@@ -30,19 +31,20 @@ class WorkingPag:
             self.at[a][b] = int(marks[a, b])
         self.separating_set = separating_set
         self.onward: dict[tuple[int, int], set[int]] = defaultdict(set)  # (a, b) → each c with b no collider between
-        for a, b, c in triples.passes.tolist():
+        for a, b, c in triples.non_colliders_both_ways.tolist():
             self.onward[a, b].add(c)
-        self.circles = {(a, b) for a, b in np.argwhere(marks == CIRCLE).tolist()}  # those that may still be settled
+        self.circles = {(a, b) for a, b in np.argwhere(marks == CIRCLE).tolist()}  # those that may still be replaced
 
     def points(self, a: int, b: int) -> bool:
+        """Whether a → b."""
         return self.at[a].get(b) == ARROW and self.at[b][a] == TAIL
 
-    def half_open(self) -> list[tuple[int, int]]:
+    def circle_arrows(self) -> list[tuple[int, int]]:
         """Each a o→ c."""
         return [(a, c) for c, a in self.circles if self.at[a][c] == ARROW]
 
     def write(self, proposals: Iterable[tuple[int, int, int]]) -> bool:
-        """A circle for which both marks are proposed stays a circle for good."""
+        """Replace circles, and return whether any was decided. One proposed as both marks stays a circle for good."""
         wanted: dict[tuple[int, int], set[int]] = defaultdict(set)
         for a, b, mark in proposals:
             if (a, b) in self.circles:
@@ -53,11 +55,19 @@ class WorkingPag:
                 self.at[a][b] = marks.pop()
         return bool(wanted)
 
-    def close(self, selection: bool) -> None:
+    def apply_rules(self, selection: bool) -> None:
         """Apply the first rule that does anything, until none does. Only selection bias calls for R5 to R7."""
         rules = [rule for rule in RULES if selection or rule not in (r5, r6, r7)]
         while any(self.write(rule(self)) for rule in rules):
             pass
+
+    def with_marks(self, proposals: Iterable[tuple[int, int, int]]) -> "WorkingPag":
+        """A copy with these marks and all that follows from them, assuming no selection bias."""
+        changed = copy(self)
+        changed.at, changed.circles = [dict(row) for row in self.at], set(self.circles)
+        changed.write(proposals)
+        changed.apply_rules(selection=False)
+        return changed
 
     @property
     def marks(self) -> Ints:
@@ -94,12 +104,12 @@ def r3(pag: WorkingPag) -> Proposals:
 def r4(pag: WorkingPag) -> Proposals:
     """On a discriminating path from d to c for b, with b o-* c, the set that separates d and c decides b."""
     for c, b in pag.circles:
-        for a, collider in discriminated(pag, b, c):
+        for a, collider in discriminating_paths(pag, b, c):
             yield b, c, ARROW
             yield from ((c, b, ARROW), (a, b, ARROW)) if collider else ((c, b, TAIL),)
 
 
-def discriminated(pag: WorkingPag, b: int, c: int) -> Iterator[tuple[int, bool]]:
+def discriminating_paths(pag: WorkingPag, b: int, c: int) -> Iterator[tuple[int, bool]]:
     """For each discriminating path d *→ ... ↔ a ←* b *-* c: a, and whether b is a collider on it."""
     for a, mark in pag.at[b].items():
         if mark != ARROW or not pag.points(a, c):
@@ -141,28 +151,28 @@ def r7(pag: WorkingPag) -> Proposals:
 
 def r8(pag: WorkingPag) -> Proposals:
     """a → b → c or a -o b → c, with a o→ c: a → c."""
-    for a, c in pag.half_open():
+    for a, c in pag.circle_arrows():
         if any(mark != TAIL and pag.at[b][a] == TAIL and pag.points(b, c) for b, mark in pag.at[a].items()):
             yield c, a, TAIL
 
 
 def r9(pag: WorkingPag) -> Proposals:
     """a o→ c, with an uncovered, potentially directed path from a to c whose second node is not next to c: a → c."""
-    for a, c in pag.half_open():
-        if any(_leads(pag, a, b, {c}) for b in pag.onward[c, a]):
+    for a, c in pag.circle_arrows():
+        if any(_uncovered_walk_reaches(pag, a, b, {c}) for b in pag.onward[c, a]):
             yield c, a, TAIL
 
 
 def r10(pag: WorkingPag) -> Proposals:
     """a o→ c, with two such paths from a to parents of c, and a no collider between their second nodes: a → c."""
-    for a, c in pag.half_open():
+    for a, c in pag.circle_arrows():
         parents = {parent for parent in pag.at[c] if pag.points(parent, c)}
-        seconds = [b for b in pag.at[a] if parents and _leads(pag, a, b, parents)]
+        seconds = [b for b in pag.at[a] if parents and _uncovered_walk_reaches(pag, a, b, parents)]
         if any(d in pag.onward[b, a] for b, d in combinations(seconds, 2)):
             yield c, a, TAIL
 
 
-def _leads(pag: WorkingPag, start: int, second: int, goals: set[int]) -> bool:
+def _uncovered_walk_reaches(pag: WorkingPag, start: int, second: int, goals: set[int]) -> bool:
     """Whether an uncovered, potentially directed walk that begins with this step reaches a goal."""
     waiting, seen = [(start, second)], {(start, second)}
     for a, b in waiting:
