@@ -30,7 +30,7 @@ def thread_count() -> int:
 def thread_map(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """The task's result for each item, in the items' order.
 
-    The calling thread works too, on whatever has not been started. If it slept, short tasks would crowd on one core.
+    The calling thread also takes tasks that have not started. If it only waited, short tasks would crowd on one core.
     """
     if thread_count() == 1:
         yield from map(task, items)
@@ -51,7 +51,7 @@ def thread_map(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
 @cache
 def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
-    """Kept, because new threads take milliseconds to spread over the cores. A forked process needs its own."""
+    """The pool is reused, because new threads take milliseconds to spread over the cores. A fork needs its own."""
     return ThreadPoolExecutor(threads, "causalweave")
 
 

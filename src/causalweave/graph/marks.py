@@ -49,9 +49,14 @@ def possible_arrows(marks: Ints) -> Bools:
     return (marks != NONE) & (marks.T != ARROW)
 
 
+def pairs_in(matrix: Bools | Ints) -> Ints:
+    """Rows of (a, b) with a < b, for the non-zero cells of a symmetric matrix. Contiguous, as the kernels need."""
+    return np.argwhere(np.triu(matrix)).copy()
+
+
 def marked_edges(marks: Ints) -> Iterator[tuple[int, int, Mark]]:
     """Each edge once, as (a, b, mark), with its ends in the order that the mark is written: a --> b, never b <-- a."""
-    for a, b in np.argwhere(np.triu(marks)).tolist():
+    for a, b in pairs_in(marks).tolist():
         ends = int(marks[b, a]), int(marks[a, b])
         yield (a, b, _MARK_OF_ENDS[ends]) if ends in _MARK_OF_ENDS else (b, a, _MARK_OF_ENDS[ends[1], ends[0]])
 

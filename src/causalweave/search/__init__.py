@@ -1,1 +1,1 @@
-"""The search for good graphs and the sampling of their posterior. It never sees a model."""
+"""Structure search over numbered variables, given a test or a score. It never sees a language model."""

@@ -57,7 +57,7 @@ def test_possible_d_sep_parts_a_pair_that_no_neighbours_separate(monkeypatch):
     found = fci(oracle(DISTANT, 7), knowing(7))
     assert (found.orientation.marks == true_pag(DISTANT, 7)).all()
     assert len(found.skeleton.separating_set(0, 4)) == 3
-    monkeypatch.setattr(module, "thin_by_possible_d_sep", lambda *_: None)
+    monkeypatch.setattr(module, "separate_by_possible_d_sep", lambda *_: None)
     assert marks(DISTANT, 7)[0, 4]
 
 

@@ -1,1 +1,1 @@
-"""JOINED: write a docstring."""
+"""Constraint-based search: PC, FCI and BOSS-FCI, from tests of conditional independence."""

@@ -1,7 +1,7 @@
-"""A PAG from a well-scoring DAG, as in BOSS-FCI (Ramsey, Andrews and Spirtes, 2025).
+"""A PAG from a high-scoring DAG, as in BOSS-FCI (Ramsey, Andrews and Spirtes, 2025).
 
-A DAG that fits data with hidden causes has every true edge, and some more. Each extra one stands in for a path through
-a collider, and so lies in a triangle. Only those edges are tested: the score judges the others better.
+A DAG that fits data with hidden causes has every true edge, and some spurious ones. Each spurious edge makes up for a
+path through a collider, and so lies in a triangle. Only such edges are tested: the score judges the others better.
 """
 
 from dataclasses import dataclass, replace
@@ -10,20 +10,21 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
+from causalweave.graph.marks import pairs_in
 from causalweave.graph.paths import reachable
 from causalweave.search.constraint.colliders import by_separating_set
 from causalweave.search.constraint.conditioning import IndependenceTester
-from causalweave.search.constraint.fci import orient, thin_by_possible_d_sep
+from causalweave.search.constraint.fci import orient_skeleton, separate_by_possible_d_sep
 from causalweave.search.constraint.pc import SearchOutcome
-from causalweave.search.constraint.skeleton import Skeleton, complete_skeleton, separate
+from causalweave.search.constraint.skeleton import AdjacencySearch, Skeleton, complete_skeleton
 from causalweave.stats.protocols import IndependenceTest
 
 
 @dataclass(frozen=True)
-class _BeyondTheScore:
-    """A test that calls an edge's ends dependent, unasked, given all of its head's other parents.
+class _SkipScoredQueries:
+    """Wraps a test, and reports a → b as dependent without testing if all of b's other parents are given.
 
-    The score has weighed that very question, and a set that parts a stand-in leaves out the parent that is a collider.
+    The score has already answered that question. A set that removes a spurious edge omits a parent: the collider.
     """
 
     test: IndependenceTest
@@ -42,18 +43,19 @@ def boss_fci(
 ) -> tuple[SearchOutcome, Bools]:
     """The PAG, and the pairs that were tested. `unknown` pairs lack an edge for some reason other than the data."""
     skeleton = complete_skeleton(tester, constraints)
-    _adopt(skeleton, dag, unknown)
-    tester = replace(tester, test=_BeyondTheScore(tester.test, dag))
+    _start_from_dag(skeleton, dag, unknown)
+    tester = replace(tester, test=_SkipScoredQueries(tester.test, dag))
     linked = skeleton.adjacent.astype(np.float32)
-    beside = dag & (dag.sum(axis=0) > 1)
-    tested = (beside | beside.T) & (linked @ linked > 0)
-    separate(skeleton, tester, constraints, np.argwhere(np.triu(tested)).copy())
-    thin_by_possible_d_sep(skeleton, tester, constraints, np.argwhere(np.triu(tested & ~skeleton.separated)).copy())
-    return orient(skeleton, by_separating_set(skeleton), constraints, np.empty((0, 2), np.int64), False), tested
+    into_collider = dag & (dag.sum(axis=0) > 1)
+    tested = (into_collider | into_collider.T) & (linked @ linked > 0)
+    AdjacencySearch(skeleton, tester, constraints).separate(pairs_in(tested))
+    separate_by_possible_d_sep(skeleton, tester, constraints, pairs_in(tested & ~skeleton.separated))
+    none_dropped = np.empty((0, 2), np.int64)
+    return orient_skeleton(skeleton, by_separating_set(skeleton), constraints, none_dropped, selection=False), tested
 
 
-def _adopt(skeleton: Skeleton, dag: Bools, unknown: Bools) -> None:
-    """Take the DAG's edges. A pair that it leaves apart is separated by the parents of the later one."""
+def _start_from_dag(skeleton: Skeleton, dag: Bools, unknown: Bools) -> None:
+    """Take the DAG's edges. Two variables that are not adjacent in it are separated by the later one's parents."""
     skeleton.adjacent = dag | dag.T
     skeleton.separated = ~(skeleton.adjacent | unknown | np.eye(len(dag), dtype=np.bool_))
     parents = np.sort(np.where(dag.T, np.arange(len(dag), dtype=np.int16), -1), axis=1)[:, ::-1]

@@ -7,13 +7,14 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.graph.knowledge import Constraints
+from causalweave.graph.marks import pairs_in
 from causalweave.graph.orientation.pag import orient_pag
 from causalweave.graph.orientation.triples import Triples, arrowheads
 from causalweave.parallel import kernel
 from causalweave.search.constraint.colliders import by_separating_set, decide_triples
 from causalweave.search.constraint.conditioning import CandidatePools, IndependenceTester
 from causalweave.search.constraint.pc import SearchOutcome
-from causalweave.search.constraint.skeleton import Skeleton, drop_forbidden, find_skeleton, thin
+from causalweave.search.constraint.skeleton import AdjacencySearch, Skeleton, drop_forbidden, find_skeleton
 from causalweave.stats.protocols import UNDECIDABLE
 
 POSSIBLE_D_SEP_DEPTH = 4
@@ -32,42 +33,43 @@ def fci(
     The `joined` pairs keep an edge of some kind, whatever the tests say.
     """
     skeleton = find_skeleton(tester, constraints, barred, joined=joined)
-    thin_by_possible_d_sep(skeleton, tester, constraints, skeleton.open_pairs())
+    separate_by_possible_d_sep(skeleton, tester, constraints, skeleton.unseparated_pairs())
     dropped = drop_forbidden(skeleton, constraints)
-    return orient(skeleton, decide_triples(skeleton, tester, constraints, colliders), constraints, dropped)
+    return orient_skeleton(skeleton, decide_triples(skeleton, tester, constraints, colliders), constraints, dropped)
 
 
-def orient(
+def orient_skeleton(
     skeleton: Skeleton, triples: Triples, constraints: Constraints, dropped: Ints, selection: bool = True
 ) -> SearchOutcome:
-    """The PAG with the knowledge, and without."""
+    """Orient the PAG, both with the knowledge and without it."""
     found = skeleton.adjacent, triples, skeleton.separating_set
     oriented = orient_pag(*found, constraints, selection)
     unaided = orient_pag(*found, constraints.unconstrained(), selection) if constraints else oriented
     return SearchOutcome(skeleton, triples, oriented, unaided.marks, dropped)
 
 
-def thin_by_possible_d_sep(
+def separate_by_possible_d_sep(
     skeleton: Skeleton, tester: IndependenceTester, constraints: Constraints, pairs: Ints
 ) -> None:
-    """Separate the pairs that need more than neighbours.
+    """Separate the pairs for which no set of neighbours is enough.
 
-    If any set separates x and y, then so does D-SEP(x, y) or D-SEP(y, x): the ancestors of the pair that a path of
-    such colliders joins to that end. So it is enough to try the subsets of Possible-D-SEP that hang together with the
-    end, and whose members lie on a path from x to y and depend on one of them. Only a limit can miss one.
+    If any set separates x and y, then so does D-SEP(x, y) or D-SEP(y, x): the pair's ancestors that are joined to that
+    end by a path of colliders which are such ancestors too. So it is enough to try the subsets of Possible-D-SEP that
+    are connected to the end, and whose members lie on a path from x to y and depend on x or y. A separating set is
+    missed only if a limit is hit.
     """
     triples, pools = by_separating_set(skeleton), skeleton.pools(constraints)
     heads = arrowheads(np.concatenate([triples.colliders, triples.ambiguous]), len(skeleton.adjacent))
     related = skeleton.adjacent | (skeleton.marginal <= np.log(tester.alpha)) | (skeleton.marginal == UNDECIDABLE)
-    usable = _on_paths(skeleton.adjacent, pairs) & (related[pairs[:, 0]] | related[pairs[:, 1]])
+    usable = _in_same_block(skeleton.adjacent, pairs) & (related[pairs[:, 0]] | related[pairs[:, 1]])
     walks = pools._replace(walkable=possible_d_sep_steps(pools, skeleton.adjacent, heads), usable=usable)
     limited = replace(tester, depth=POSSIBLE_D_SEP_DEPTH) if tester.depth is None else tester
-    thin(skeleton, limited, constraints, pairs, walks)
+    AdjacencySearch(skeleton, limited, constraints).separate_by_growing_sets(pairs, walks)
 
 
-def _on_paths(adjacent: Bools, pairs: Ints) -> Bools:
-    """[pair, variable] says whether it is in the edge's biconnected block (Colombo et al., 2012)."""
-    blocks = list(nx.biconnected_components(nx.Graph(np.argwhere(np.triu(adjacent)).tolist())))
+def _in_same_block(adjacent: Bools, pairs: Ints) -> Bools:
+    """[pair, variable] says whether the variable is in the edge's biconnected block (Colombo et al., 2012)."""
+    blocks = list(nx.biconnected_components(nx.Graph(pairs_in(adjacent).tolist())))
     members = np.zeros((len(adjacent), len(blocks)), np.bool_)
     for block, variables in enumerate(blocks):
         members[list(variables), block] = True
@@ -76,7 +78,7 @@ def _on_paths(adjacent: Bools, pairs: Ints) -> Bools:
 
 @kernel
 def possible_d_sep_steps(pools: CandidatePools, adjacent: Bools, heads: Bools) -> Bools:
-    """[x, step] says whether a walk from x takes it, passing only colliders and the middles of triangles.
+    """[x, step] says whether a walk from x can take the step, passing only colliders and the middles of triangles.
 
     Possible-D-SEP(x) is where those steps lead. The walk's state is a step and not a variable, because a variable that
     is a dead end from one side may be passed from another.

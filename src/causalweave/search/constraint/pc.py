@@ -7,7 +7,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.graph.knowledge import Constraints
-from causalweave.graph.marks import Orientation
+from causalweave.graph.marks import Orientation, pairs_in
 from causalweave.graph.orientation.meek import orient_pdag
 from causalweave.graph.orientation.triples import Triples
 from causalweave.graph.paths import reachable
@@ -18,7 +18,7 @@ from causalweave.search.constraint.skeleton import Referee, Skeleton, drop_forbi
 
 @dataclass(frozen=True)
 class SearchOutcome:
-    """What a search by tests found."""
+    """The graph that PC, FCI or BOSS-FCI found, with the tests behind it."""
 
     skeleton: Skeleton
     triples: Triples
@@ -26,7 +26,7 @@ class SearchOutcome:
     unaided: Ints
     """The marks that the same skeleton gets without the knowledge."""
     dropped: Ints
-    """The pairs that no test separated and the knowledge keeps apart."""
+    """The pairs that no test separated, but whose edge the knowledge removed."""
 
 
 def pc(
@@ -36,7 +36,7 @@ def pc(
     barred: Bools | None = None,
     referee: Referee | None = None,
 ) -> SearchOutcome:
-    """The equivalence class of DAGs, narrowed by the knowledge."""
+    """The equivalence class of DAGs, narrowed by the knowledge. See `find_skeleton` for `barred` and `referee`."""
     skeleton = find_skeleton(tester, constraints, barred, referee)
     dropped = np.vstack([drop_forbidden(skeleton, constraints), *_break_forced_cycles(skeleton, constraints)])
     triples = decide_triples(skeleton, tester, constraints, colliders)
@@ -46,10 +46,10 @@ def pc(
 
 
 def _break_forced_cycles(skeleton: Skeleton, constraints: Constraints) -> Iterator[Ints]:
-    """An edge forbidden one way must run the other. Where that closes a cycle, drop the weakest and yield its pair."""
+    """An edge forbidden one way must run the other. While such edges form a cycle, drop and yield the weakest."""
     forced = skeleton.adjacent & ~constraints.allowed.T & ~constraints.precedes
     while forced.any() and (cyclic := forced & reachable(forced | constraints.precedes).T).any():
-        pairs = np.argwhere(np.triu(cyclic | cyclic.T))
+        pairs = pairs_in(cyclic | cyclic.T)
         a, b = weakest = pairs[np.argmax(skeleton.log_p[pairs[:, 0], pairs[:, 1]])]
         skeleton.adjacent[a, b] = skeleton.adjacent[b, a] = forced[a, b] = forced[b, a] = False
         yield weakest

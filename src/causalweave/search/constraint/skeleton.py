@@ -1,4 +1,4 @@
-"""Parts the pairs that some set separates: the adjacency search of PC-stable (Colombo and Maathuis, 2014)."""
+"""The adjacency search of PC-stable (Colombo and Maathuis, 2014): removes each edge whose ends some set separates."""
 
 import math
 from collections.abc import Sequence
@@ -10,12 +10,13 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
+from causalweave.graph.marks import pairs_in
 from causalweave.parallel import kernel
 from causalweave.search.constraint.conditioning import CandidatePools, IndependenceTester, have_sets
 from causalweave.stats.protocols import SKIPPED, UNDECIDABLE
 
-_SET_ROOM = 5
-"""The room for conditioning sets grows by this many members at a time, because growing it is slow."""
+_WIDEN_BY = 5
+"""`Skeleton.given` is widened by at least this many members at a time, because widening it is slow."""
 
 
 @dataclass(frozen=True)
@@ -29,35 +30,35 @@ class BorderlineTest:
 
 
 class Referee(Protocol):
-    """Decides the tests with |p - alpha| < margin, on the pairs that no clearer test of that depth separates."""
+    """Decides the tests with |p - alpha| < margin, for the pairs that no other test of that depth clearly separates."""
 
     @property
     def margin(self) -> float: ...
 
     def decide(self, tests: Sequence[BorderlineTest]) -> Sequence[bool | None]:
-        """Called once per depth that has any: whether each is an independence. None leaves it to the p-value."""
+        """Whether each test shows independence, or None to go by its p-value. Called at most once for each depth."""
 
 
 @dataclass
 class Skeleton:
-    """A search's state. The matrices are symmetric, except that a test is filed under [a, b] with a < b.
+    """The state of a search. The matrices are symmetric, but `log_p` and `given` are kept only at [a, b] with a < b.
 
-    A pair that is neither adjacent nor separated is unknown: the rows or the knowledge ruled its edge out untested.
+    A pair that is neither adjacent nor separated is unknown: it could not be tested, or its edge is forbidden.
     """
 
     adjacent: Bools
     separated: Bools
     required: Bools
-    """These stay adjacent even when separated."""
+    """The pairs that stay adjacent even if a test separates them."""
     log_p: Floats
-    """Of the test that separated the pair or, failing that, came nearest. `UNDECIDABLE` if there was none."""
+    """The log p-value of the test that separated the pair, or else the highest. `UNDECIDABLE` if there was none."""
     given: Ints
     """[a, b, member] that test's conditioning set, padded with -1."""
     marginal: Floats
-    """The log p-value with nothing given."""
+    """The log p-value of the marginal test, which has an empty conditioning set."""
     tests: int = 0
     limits: list[tuple[str, str]] = field(default_factory=list)
-    """Each ("depth" or "tests", phase) that left a set untried."""
+    """The limits that left a conditioning set untried, each as ("depth" or "tests", phase)."""
 
     def separating_set(self, a: int, b: int) -> tuple[int, ...] | None:
         members = self.given[min(a, b), max(a, b)].tolist()
@@ -66,28 +67,38 @@ class Skeleton:
     def pools(self, constraints: Constraints) -> CandidatePools:
         return CandidatePools.of_neighbours(self.adjacent, self.marginal, constraints.precedes)
 
-    def open_pairs(self) -> Ints:
-        """The edges that no test has separated."""
-        return np.argwhere(np.triu(self.adjacent & ~self.separated)).copy()
+    def unseparated_pairs(self) -> Ints:
+        return pairs_in(self.adjacent & ~self.separated)
 
-    def hit(self, limit: str, phase: str) -> None:
+    def note_limit(self, limit: str, phase: str) -> None:
         if (limit, phase) not in self.limits:
             self.limits.append((limit, phase))
 
+    def record_tests(self, pairs: Ints, log_p: Floats, given: Ints) -> None:
+        if not len(pairs):
+            return
+        if (lacking := given.shape[1] - self.given.shape[2]) > 0:
+            padding = np.full((*self.adjacent.shape, max(lacking, _WIDEN_BY)), -1, np.int16)
+            self.given = np.concatenate([self.given, padding], axis=2)
+        a, b = pairs.T
+        self.log_p[a, b], self.given[a, b] = log_p, -1
+        self.given[a, b, : given.shape[1]] = given
+
 
 def complete_skeleton(tester: IndependenceTester, constraints: Constraints) -> Skeleton:
-    """A complete skeleton, with each pair's test given nothing."""
+    """The complete graph, with the result of each pair's marginal test."""
     variables, required = len(constraints.allowed), constraints.required | constraints.required.T
     adjacent = ~np.eye(variables, dtype=np.bool_)
-    marginal, pairs = np.full(adjacent.shape, UNDECIDABLE), np.argwhere(np.triu(adjacent)).copy()
+    marginal, pairs = np.full(adjacent.shape, UNDECIDABLE), pairs_in(adjacent)
 
-    def visit(queries: Ints, _: Ints, log_p: Floats) -> None:
+    def on_batch(queries: Ints, _: Ints, log_p: Floats) -> None:
         marginal[queries[:, 0], queries[:, 1]] = marginal[queries[:, 1], queries[:, 0]] = log_p
 
-    alone = np.zeros_like(adjacent)
-    tester.try_sets("Testing pairs", CandidatePools.of_neighbours(alone, marginal, alone), pairs, 0, 0.0, visit)
+    no_edges = np.zeros_like(adjacent)
+    pools = CandidatePools.of_neighbours(no_edges, marginal, no_edges)
+    tester.try_sets("Testing pairs", pools, pairs, 0, 0.0, on_batch)
     given = np.empty((variables, variables, 0), np.int16)
-    return Skeleton(adjacent, alone, required, marginal.copy(), given, marginal, len(pairs))
+    return Skeleton(adjacent, no_edges, required, marginal.copy(), given, marginal, len(pairs))
 
 
 def find_skeleton(
@@ -97,146 +108,108 @@ def find_skeleton(
     referee: Referee | None = None,
     joined: Bools | None = None,
 ) -> Skeleton:
-    """Try ever larger sets of neighbours. A depth's removals wait for its end, so order cannot matter.
+    """Condition on ever larger sets of neighbours. Edges go only at the end of a depth, so order cannot matter.
 
-    `barred` pairs, and those that the rows cannot test at all, are left unknown. Forbidden pairs are searched like any
-    other, since their separating sets decide colliders; `drop_forbidden` removes what is left of them.
+    `barred` pairs, and those that cannot be tested at all, are left unknown. `joined` pairs keep their edge. Forbidden
+    pairs are searched too, since their separating sets decide colliders; `drop_forbidden` removes any that remain.
     """
     skeleton = complete_skeleton(tester, constraints)
     skeleton.required |= False if joined is None else joined
     unknown = (skeleton.marginal == UNDECIDABLE) | (False if barred is None else barred)
     skeleton.adjacent &= ~unknown | skeleton.required
-    separate(skeleton, tester, constraints, skeleton.open_pairs(), referee)
+    AdjacencySearch(skeleton, tester, constraints, referee).separate(skeleton.unseparated_pairs())
     return skeleton
 
 
-def separate(
-    skeleton: Skeleton,
-    tester: IndependenceTester,
-    constraints: Constraints,
-    pairs: Ints,
-    referee: Referee | None = None,
-) -> None:
-    """Try to separate these pairs by nothing, and then by their neighbours."""
-    log_p = skeleton.marginal[pairs[:, 0], pairs[:, 1]]
-    clear = (log_p <= 0) & (log_p > _enough(tester, referee))
-    pairs = pairs[_settle(skeleton, tester, pairs, clear, _borderline(pairs, log_p, tester, referee), referee)]
-    thin(skeleton, tester, constraints, pairs, referee=referee)
-
-
-def thin(
-    skeleton: Skeleton,
-    tester: IndependenceTester,
-    constraints: Constraints,
-    pairs: Ints,
-    walks: CandidatePools | None = None,
-    referee: Referee | None = None,
-) -> None:
-    """Try to separate these pairs by sets of 1, 2, ... neighbours or, with `walks`, by the sets that those reach."""
-    phase, live = "skeleton" if walks is None else "possible-d-sep", np.ones(len(pairs), np.bool_)
-    for size in count(1):
-        pools = skeleton.pools(constraints) if walks is None else walks._replace(usable=walks.usable[live])
-        pairs = pairs[live]
-        walks = walks and pools
-        live = have_sets(pools, pairs, size)
-        if not live.any():
-            return
-        if tester.depth is not None and size > tester.depth:
-            skeleton.hit("depth", phase)
-            return
-        live &= _try_size(skeleton, tester, phase, pools, pairs, size, referee)
-
-
 def drop_forbidden(skeleton: Skeleton, constraints: Constraints) -> Ints:
-    """Remove the edges that may run neither way, and return those pairs, which the data had left linked."""
+    """Remove the remaining edges that the knowledge forbids in both directions, and return their pairs."""
     dropped = skeleton.adjacent & ~(constraints.allowed | constraints.allowed.T | skeleton.required)
     skeleton.adjacent &= ~dropped
-    return np.argwhere(np.triu(dropped))
+    return pairs_in(dropped)
 
 
-def _try_size(
-    skeleton: Skeleton,
-    tester: IndependenceTester,
-    phase: str,
-    pools: CandidatePools,
-    pairs: Ints,
-    size: int,
-    referee: Referee | None,
-) -> Bools:
-    """One depth. Returns the pairs worth a larger set: not separated, and not beyond what the rows can decide."""
-    best, best_given = np.full(len(pairs), UNDECIDABLE), np.empty((len(pairs), size), np.int16)
-    tests, clear = np.zeros(len(pairs), np.int64), np.zeros(len(pairs), np.bool_)
-    enough = _enough(tester, referee)
-    borderline: list[BorderlineTest] = []
+@dataclass(frozen=True)
+class AdjacencySearch:
+    """Tests pairs, and removes from the skeleton the edges of those that it separates."""
 
-    def visit(queries: Ints, owners: Ints, log_p: Floats) -> None:
-        _keep_best(queries, owners, log_p, math.log(tester.alpha), enough, best, best_given, clear, tests)
-        borderline.extend(_borderline(queries, log_p, tester, referee))
+    skeleton: Skeleton
+    tester: IndependenceTester
+    constraints: Constraints
+    referee: Referee | None = None
 
-    stage = "Testing pairs" if phase == "skeleton" else "Testing distant sets"
-    if tester.try_sets(stage, pools, pairs, size, enough, visit).any():
-        skeleton.hit("tests", phase)
-    skeleton.tests += int(tests.sum())
-    nearer = (best <= 0) & (best > skeleton.log_p[pairs[:, 0], pairs[:, 1]])
-    _file(skeleton, pairs[nearer], best[nearer], best_given[nearer])
-    return _settle(skeleton, tester, pairs, clear, borderline, referee) & ((best <= 0) | (tests == 0))
+    def separate(self, pairs: Ints) -> None:
+        """Try to separate these pairs by the empty set, and then by sets of their neighbours."""
+        log_p = self.skeleton.marginal[pairs[:, 0], pairs[:, 1]]
+        clear = (log_p <= 0) & (log_p > self._clear_threshold)
+        self.separate_by_growing_sets(pairs[self._remove_separated(pairs, clear, self._borderline(pairs, log_p))])
 
+    def separate_by_growing_sets(self, pairs: Ints, walks: CandidatePools | None = None) -> None:
+        """Try to separate these pairs by sets of 1, 2, ... neighbours or, with `walks`, of Possible-D-SEP."""
+        phase = "skeleton" if walks is None else "possible-d-sep"
+        for size in count(1):
+            pools = walks or self.skeleton.pools(self.constraints)
+            active = have_sets(pools, pairs, size)
+            if not active.any():
+                return
+            if self.tester.depth is not None and size > self.tester.depth:
+                self.skeleton.note_limit("depth", phase)
+                return
+            active &= self._run_depth(phase, pools, pairs, size)
+            pairs, walks = pairs[active], walks and walks._replace(usable=walks.usable[active])
 
-def _enough(tester: IndependenceTester, referee: Referee | None) -> float:
-    """The log p-value above which a test separates a pair beyond dispute."""
-    return math.log(min(tester.alpha + (referee.margin if referee else 0), 1 - 1e-12))
+    def _run_depth(self, phase: str, pools: CandidatePools, pairs: Ints, size: int) -> Bools:
+        """Returns a mask of the pairs to go on with: those not separated, unless all their tests were undecidable."""
+        best, best_given = np.full(len(pairs), UNDECIDABLE), np.empty((len(pairs), size), np.int16)
+        tests, clear = np.zeros(len(pairs), np.int64), np.zeros(len(pairs), np.bool_)
+        skeleton, log_alpha, enough = self.skeleton, math.log(self.tester.alpha), self._clear_threshold
+        borderline: list[BorderlineTest] = []
 
+        def on_batch(queries: Ints, pair_of: Ints, log_p: Floats) -> None:
+            _keep_best(queries, pair_of, log_p, log_alpha, enough, best, best_given, clear, tests)
+            borderline.extend(self._borderline(queries, log_p))
 
-def _borderline(
-    queries: Ints, log_p: Floats, tester: IndependenceTester, referee: Referee | None
-) -> list[BorderlineTest]:
-    if referee is None:
-        return []
-    near = np.flatnonzero((log_p <= 0) & (np.abs(np.exp(log_p) - tester.alpha) < referee.margin))
-    return [
-        BorderlineTest(x, y, tuple(given), math.exp(log_p[item]))
-        for item, (x, y, *given) in zip(near, queries[near].tolist(), strict=True)
-    ]
+        stage = "Testing pairs" if phase == "skeleton" else "Testing distant sets"
+        if self.tester.try_sets(stage, pools, pairs, size, enough, on_batch).any():
+            skeleton.note_limit("tests", phase)
+        skeleton.tests += int(tests.sum())
+        higher = (best <= 0) & (best > skeleton.log_p[pairs[:, 0], pairs[:, 1]])
+        skeleton.record_tests(pairs[higher], best[higher], best_given[higher])
+        return self._remove_separated(pairs, clear, borderline) & ((best <= 0) | (tests == 0))
 
+    @property
+    def _clear_threshold(self) -> float:
+        """The log p-value above which a test separates a pair without asking the referee."""
+        return math.log(min(self.tester.alpha + (self.referee.margin if self.referee else 0), 1 - 1e-12))
 
-def _settle(
-    skeleton: Skeleton,
-    tester: IndependenceTester,
-    pairs: Ints,
-    clear: Bools,
-    borderline: list[BorderlineTest],
-    referee: Referee | None,
-) -> Bools:
-    """Remove the edges that this depth separates, and return which of the pairs are left."""
-    a, b = pairs[clear].T
-    skeleton.separated[a, b] = skeleton.separated[b, a] = True
-    disputed = [test for test in borderline if not skeleton.separated[test.x, test.y]]
-    if referee and disputed:
-        disputed.sort(key=lambda test: (test.x, test.y))
-        for test, verdict in zip(disputed, referee.decide(disputed), strict=True):
-            independent = test.p_value > tester.alpha if verdict is None else verdict
-            if independent and not skeleton.separated[test.x, test.y]:
-                skeleton.separated[test.x, test.y] = skeleton.separated[test.y, test.x] = True
-                _file(skeleton, np.array([[test.x, test.y]]), np.log([test.p_value]), np.array([test.given]))
-    skeleton.adjacent &= ~skeleton.separated | skeleton.required
-    return ~skeleton.separated[pairs[:, 0], pairs[:, 1]]
+    def _borderline(self, queries: Ints, log_p: Floats) -> list[BorderlineTest]:
+        if self.referee is None:
+            return []
+        near = np.flatnonzero((log_p <= 0) & (np.abs(np.exp(log_p) - self.tester.alpha) < self.referee.margin))
+        return [
+            BorderlineTest(x, y, tuple(given), math.exp(log_p[item]))
+            for item, (x, y, *given) in zip(near, queries[near].tolist(), strict=True)
+        ]
 
-
-def _file(skeleton: Skeleton, pairs: Ints, log_p: Floats, given: Ints) -> None:
-    if not len(pairs):
-        return
-    if (lacking := given.shape[1] - skeleton.given.shape[2]) > 0:
-        padding = np.full((*skeleton.adjacent.shape, max(lacking, _SET_ROOM)), -1, np.int16)
-        skeleton.given = np.concatenate([skeleton.given, padding], axis=2)
-    a, b = pairs.T
-    skeleton.log_p[a, b], skeleton.given[a, b] = log_p, -1
-    skeleton.given[a, b, : given.shape[1]] = given
+    def _remove_separated(self, pairs: Ints, clear: Bools, borderline: list[BorderlineTest]) -> Bools:
+        """Remove the edges that this depth separates, and return a mask of the pairs that remain."""
+        skeleton, (a, b) = self.skeleton, pairs[clear].T
+        skeleton.separated[a, b] = skeleton.separated[b, a] = True
+        disputed = [test for test in borderline if not skeleton.separated[test.x, test.y]]
+        if self.referee and disputed:
+            disputed.sort(key=lambda test: (test.x, test.y))
+            for test, verdict in zip(disputed, self.referee.decide(disputed), strict=True):
+                independent = test.p_value > self.tester.alpha if verdict is None else verdict
+                if independent and not skeleton.separated[test.x, test.y]:
+                    skeleton.separated[test.x, test.y] = skeleton.separated[test.y, test.x] = True
+                    skeleton.record_tests(np.array([[test.x, test.y]]), np.log([test.p_value]), np.array([test.given]))
+        skeleton.adjacent &= ~skeleton.separated | skeleton.required
+        return ~skeleton.separated[pairs[:, 0], pairs[:, 1]]
 
 
 @kernel
 def _keep_best(
     queries: Ints,
-    owners: Ints,
+    pair_of: Ints,
     log_p: Floats,
     log_alpha: float,
     enough: float,
@@ -245,8 +218,8 @@ def _keep_best(
     clear: Bools,
     tests: Ints,
 ) -> None:
-    """For each pair, the first test above alpha or else the highest, and whether any is above `enough`."""
-    for item, pair in enumerate(owners):
+    """Keep each pair's first test above alpha, or else its highest. `clear` is set if any exceeds `enough`."""
+    for item, pair in enumerate(pair_of):
         if log_p[item] == SKIPPED or clear[pair]:
             continue
         tests[pair] += 1

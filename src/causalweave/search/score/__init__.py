@@ -1,1 +1,1 @@
-"""JOINED: write a docstring."""
+"""Score-based search: the best DAGs by a search over causal orders, and their posterior by MCMC."""

@@ -17,11 +17,12 @@ from causalweave.progress import Progress, silent
 from causalweave.search.score.families import Families, FamilyStore
 from causalweave.stats.bitsets import holds, lowest_bit, overlap, toggle
 
-WALKERS = 4
+_WALKERS = 4
+"""Independent searches, each from an order of its own."""
 _PATIENCE = 3
 """Rounds of shuffling without a better graph after which the search stops."""
-_CONVINCING = 300
-"""So it does after this many shuffles without one, if all the walkers have reached the same score."""
+_ENOUGH_SHUFFLES = 300
+"""It also stops after this many shuffles without a better graph, if all the walkers have the same score."""
 _MOST_ROUNDS = 60
 _SHUFFLES_PER_VARIABLE = 2
 _LARGEST_SHUFFLE = 12
@@ -37,14 +38,14 @@ class Mode:
     score: float
 
 
-class _Landscape(NamedTuple):
-    """Families, indexed by each parent that they hold, and the orders allowed."""
+class _SearchSpace(NamedTuple):
+    """What the kernels read: the arrays of `Families`, an index of the families by parent, and the allowed orders."""
 
     starts: Ints
     parents: Ints
     scores: Floats
-    holder_starts: Ints  # [child * variables + parent] where the child's families with that parent start
-    holders: Ints
+    holder_starts: Ints  # [child * variables + parent] where the child's families with that parent start in `holders`
+    holders: Ints  # indices of families, best first within each run
     precedes: Bools
 
 
@@ -58,52 +59,53 @@ def find_modes(
 ) -> list[Mode]:
     """Each walker's best graph, best first. Climbing and exploring alternate until nothing improves.
 
-    Only a thorough search explores beyond its own graphs, and shuffles. `start` may come from another score or
-    other constraints.
+    Only a `thorough` search shuffles, and explores families beyond those of its own graphs. `log_weights[a, b]` is
+    added to the score for each edge a → b. `start` may come from another score or other constraints.
     """
     constraints = store.constraints
     for mode in start or ():
         store.explore(store.adopt(mode.arrows))
     orders = (
-        [mode.order for mode in start] if start else [rng.permutation(len(constraints.allowed)) for _ in range(WALKERS)]
+        [mode.order for mode in start]
+        if start
+        else [rng.permutation(len(constraints.allowed)) for _ in range(_WALKERS)]
     )
     orders = [constraints.sort_order(order) for order in orders]
-    best, stale, shuffles = -np.inf, 0, 0
+    best, idle_rounds, shuffles = -np.inf, 0, 0
     for done in range(_MOST_ROUNDS):
         progress("Searching for the best graph", done, None)
-        families = store.contenders(log_weights)
+        families = store.for_search(log_weights)
         bounds, holders = _index_holders(families.starts, families.parents)
-        landscape = _Landscape(
-            families.starts, families.parents, families.scores, bounds, holders, constraints.precedes
-        )
-        walk = partial(_walk, families, landscape, shuffles)
+        space = _SearchSpace(families.starts, families.parents, families.scores, bounds, holders, constraints.precedes)
+        walk = partial(_walk, families, space, shuffles)
         walks = list(thread_map(walk, zip(orders, rng.spawn(len(orders)), strict=True)))
         modes = sorted((mode for mode, _ in walks), key=lambda mode: -round(mode.score, 2))
         orders = [mode.order for mode in modes]
-        stale = stale + 1 if modes[0].score < best + 0.5 else 0
+        idle_rounds = idle_rounds + 1 if modes[0].score < best + 0.5 else 0
         best = max(best, modes[0].score)
-        if stale and not thorough:
+        if idle_rounds and not thorough:
             break
-        if stale and not shuffles:
-            stale, shuffles = 0, _SHUFFLES_PER_VARIABLE * len(orders[0])
-        if stale == _PATIENCE or (stale * shuffles >= _CONVINCING and modes[-1].score > best - 0.5):
+        if idle_rounds and not shuffles:
+            idle_rounds, shuffles = 0, _SHUFFLES_PER_VARIABLE * len(orders[0])
+        if idle_rounds == _PATIENCE or (idle_rounds * shuffles >= _ENOUGH_SHUFFLES and modes[-1].score > best - 0.5):
             break
         store.explore(np.concatenate([useful if thorough else store.adopt(mode.arrows) for mode, useful in walks]))
     return modes
 
 
 def _walk(
-    families: Families, landscape: _Landscape, shuffles: int, walker: tuple[Ints, np.random.Generator]
+    families: Families, space: _SearchSpace, shuffles: int, walker: tuple[Ints, np.random.Generator]
 ) -> tuple[Mode, Ints]:
     """One walker's round: its best graph, and the ids of the families that it found useful."""
     order, rng = walker[0].copy(), walker[1]
     graph, useful = np.empty_like(order), np.zeros(len(families.ids), np.bool_)
-    _improve(landscape, order, graph, shuffles, useful, rng)
+    _improve(space, order, graph, shuffles, useful, rng)
     return Mode(order, families.arrows(graph), float(families.scores[graph].sum())), families.ids[useful]
 
 
 @kernel
 def _index_holders(starts: Ints, parents: Ints) -> tuple[Ints, Ints]:
+    """Index the families by (child, parent), with a counting sort: one pass counts, and the next fills."""
     count = len(starts) - 1
     bounds, holders = np.zeros(count * count + 1, np.int64), np.empty(0, np.int32)
     for filling in (False, True):
@@ -126,25 +128,29 @@ def _index_holders(starts: Ints, parents: Ints) -> tuple[Ints, Ints]:
 
 @inlined
 def _first_fitting(parents: Ints, family: int, barred: Ints) -> int:
-    """The first family from this one on with no barred parent. The required parents alone always fit."""
+    """The first family from this one on with no parent in the bitset `barred`. The smallest family always fits."""
     while overlap(parents, family, barred, 0):
         family += 1
     return family
 
 
 @kernel
-def _fit(landscape: _Landscape, order: Ints, graph: Ints) -> None:
+def _assign_families(space: _SearchSpace, order: Ints, graph: Ints) -> None:
     """Give each variable its best family under the order."""
-    barred = np.full((1, landscape.parents.shape[1]), -1, np.int64)
+    barred = np.full((1, space.parents.shape[1]), -1, np.int64)
     for variable in order:
-        graph[variable] = _first_fitting(landscape.parents, landscape.starts[variable], barred)
+        graph[variable] = _first_fitting(space.parents, space.starts[variable], barred)
         toggle(barred, 0, variable)
 
 
 @kernel
-def _alternatives(landscape: _Landscape, order: Ints, graph: Ints, at: int, own: Ints, other: Ints) -> None:
-    """What moving order[at] to each position does: its `own` family there, and that of the one it passes."""
-    starts, parents, _, holder_starts, holders, precedes = landscape
+def _families_after_move(space: _SearchSpace, order: Ints, graph: Ints, at: int, own: Ints, other: Ints) -> None:
+    """Find the families that result from moving order[at] to each position.
+
+    own[position] is the mover's family there, or -1 if it may not go there. other[position] is the new family of the
+    variable that it passes there.
+    """
+    starts, parents, _, holder_starts, holders, precedes = space
     count, mover = len(order), order[at]
     barred = np.zeros((1, parents.shape[1]), np.int64)
     family, movable = starts[mover], True
@@ -199,20 +205,20 @@ def _best_position(
 
 
 @kernel
-def _wake(parents: Ints, variable: int, old: int, new: int, restless: Bools) -> None:
-    """A variable's family changed: it, and its parents old and new, may now have somewhere better to go."""
+def _mark_pending(parents: Ints, variable: int, old: int, new: int, pending: Bools) -> None:
+    """If a variable's family changed, mark it and its old and new parents as pending: they may now gain by moving."""
     if old != new:
-        restless[variable] = True
+        pending[variable] = True
         for word in range(parents.shape[1]):
             bits = parents[old, word] | parents[new, word]
             while bits:
-                restless[64 * word + lowest_bit(bits)] = True
+                pending[64 * word + lowest_bit(bits)] = True
                 bits &= bits - 1
 
 
 @kernel
-def _climb(landscape: _Landscape, order: Ints, graph: Ints, restless: Bools, rng: np.random.Generator) -> None:
-    """Move restless variables to their best positions until two passes in a row gain nothing."""
+def _climb(space: _SearchSpace, order: Ints, graph: Ints, pending: Bools, rng: np.random.Generator) -> None:
+    """Move the pending variables to their best positions until two passes in a row gain nothing."""
     count, idle = len(order), 0
     own, other = np.empty(count, np.int64), np.empty(count, np.int64)
     while idle < 2:
@@ -220,27 +226,27 @@ def _climb(landscape: _Landscape, order: Ints, graph: Ints, restless: Bools, rng
         first = int(rng.random() * count)
         for turn in range(count):
             mover, at = (first + turn) % count, 0
-            if not restless[mover]:
+            if not pending[mover]:
                 continue
             while order[at] != mover:
                 at += 1
-            _alternatives(landscape, order, graph, at, own, other)
-            to, gain = _best_position(landscape.scores, order, graph, at, own, other, rng.random())
+            _families_after_move(space, order, graph, at, own, other)
+            to, gain = _best_position(space.scores, order, graph, at, own, other, rng.random())
             if gain > _TIE:
                 idle = 0
             step = 1 if to > at else -1
             for position in range(at + step, to + step, step):
                 passed = order[position]
-                _wake(landscape.parents, passed, graph[passed], other[position], restless)
+                _mark_pending(space.parents, passed, graph[passed], other[position], pending)
                 order[position - step], graph[passed] = passed, other[position]
-            _wake(landscape.parents, mover, graph[mover], own[to], restless)
+            _mark_pending(space.parents, mover, graph[mover], own[to], pending)
             order[to], graph[mover] = mover, own[to]
 
 
 @kernel
-def _shuffle_neighbourhood(landscape: _Landscape, order: Ints, graph: Ints, rng: np.random.Generator) -> None:
+def _shuffle_neighbourhood(space: _SearchSpace, order: Ints, graph: Ints, rng: np.random.Generator) -> None:
     """Swap the places of variables met on a short random walk over the graph, where the constraints allow."""
-    count, parents, precedes = len(order), landscape.parents, landscape.precedes
+    count, parents, precedes = len(order), space.parents, space.precedes
     here = int(rng.random() * count)
     for _ in range(1 + int(rng.random() * _LARGEST_SHUFFLE)):
         there, seen = int(rng.random() * count), 0
@@ -262,24 +268,24 @@ def _shuffle_neighbourhood(landscape: _Landscape, order: Ints, graph: Ints, rng:
 
 @kernel
 def _improve(
-    landscape: _Landscape, order: Ints, graph: Ints, shuffles: int, useful: Bools, rng: np.random.Generator
+    space: _SearchSpace, order: Ints, graph: Ints, shuffles: int, useful: Bools, rng: np.random.Generator
 ) -> None:
-    """Climb, then shuffle and climb again, keeping what is no worse. Mark the families worth exploring."""
+    """Climb, then shuffle and climb again, keeping what is no worse. Mark in `useful` the families to explore."""
     count = len(order)
-    restless = np.ones(count, np.bool_)
-    _fit(landscape, order, graph)
-    _climb(landscape, order, graph, restless, rng)
+    pending = np.ones(count, np.bool_)
+    _assign_families(space, order, graph)
+    _climb(space, order, graph, pending, rng)
     trial_order, trial = order.copy(), graph.copy()
     for _ in range(shuffles):
-        _shuffle_neighbourhood(landscape, trial_order, trial, rng)
-        _fit(landscape, trial_order, trial)
-        restless[:] = False
+        _shuffle_neighbourhood(space, trial_order, trial, rng)
+        _assign_families(space, trial_order, trial)
+        pending[:] = False
         for variable in range(count):
-            _wake(landscape.parents, variable, graph[variable], trial[variable], restless)
-        _climb(landscape, trial_order, trial, restless, rng)
+            _mark_pending(space.parents, variable, graph[variable], trial[variable], pending)
+        _climb(space, trial_order, trial, pending, rng)
         gain = 0.0
         for variable in range(count):
-            gain += landscape.scores[trial[variable]] - landscape.scores[graph[variable]]
+            gain += space.scores[trial[variable]] - space.scores[graph[variable]]
             useful[trial[variable]] = True
         for i in range(count):
             if gain > -_TIE:
@@ -288,7 +294,7 @@ def _improve(
                 trial_order[i], trial[i] = order[i], graph[i]
     own, other = np.empty(count, np.int64), np.empty(count, np.int64)
     for at in range(count):
-        _alternatives(landscape, order, graph, at, own, other)
+        _families_after_move(space, order, graph, at, own, other)
         for position in range(count):
             if own[position] >= 0:
                 useful[own[position]] = useful[other[position]] = True

@@ -14,10 +14,10 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.stats.bitsets import pack, unpack
 from causalweave.stats.protocols import LocalScore
 
-NEGLIGIBLE = 7.5
+_NEGLIGIBLE = 7.5
 """A family this far (in log units) below one of its subsets is dropped: the subset fits wherever it does."""
-_GRID = 2.0**-20
-"""Scores are rounded to this, so rounding noise cannot reorder families that tie."""
+_SCORE_STEP = 2.0**-20
+"""Scores are rounded to a multiple of this, so rounding noise cannot reorder families that tie."""
 _ALL_PAIRS_UP_TO = 40
 """With this few variables every pair of parents is tried, which finds causes that only act together."""
 _BATCH_CELLS = 2**21
@@ -29,7 +29,7 @@ class Families(NamedTuple):
     starts: Ints  # [variable + 1]
     parents: Ints  # [family, word] bitsets
     scores: Floats  # [family] log marginal likelihood plus log prior
-    ids: Ints  # [family] numbers that stay the same as the store grows
+    ids: Ints  # [family] identifiers that stay the same as the store grows
 
     def arrows(self, graph: Ints) -> Bools:
         """A graph's matrix, in which [a, b] means a → b."""
@@ -63,7 +63,7 @@ class FamilyStore:
             self._extend(children, constraints.required.T[children] | np.eye(count, dtype=np.bool_)[added])
 
     def explore(self, ids: Ints) -> None:
-        """Score the neighbours of these families."""
+        """Score the neighbours of these families: those one added, removed or swapped parent away."""
         fresh = np.array(sorted(set(ids.ravel().tolist()) - self._neighbours.keys()), np.int64)
         children, parents = self._children[fresh], unpack(self._parents[fresh], len(self._log_prior))
         family, dropped = np.nonzero(parents & ~self.constraints.required.T[children])
@@ -79,7 +79,7 @@ class FamilyStore:
         keys = self._extend(np.arange(len(parents)), parents).tolist()
         return np.concatenate([self._extensions[key][self._keys[self._extensions[key]] == key] for key in keys])
 
-    def contenders(self, log_weights: Floats | None = None) -> Families:
+    def for_search(self, log_weights: Floats | None = None) -> Families:
         """The families that can be best under some order, with further edge log-weights added to their scores."""
         slack = 0.0 if log_weights is None else log_weights.max(axis=0)[self._children]
         ids = np.flatnonzero(self._margins + slack > 0)
@@ -90,12 +90,12 @@ class FamilyStore:
                 scores += member * log_weights[parent, self._children[ids]]
         return self._rank(ids, scores)
 
-    def around(self, ids: Ints, also: Ints) -> Families:
+    def for_sampling(self, ids: Ints, also: Ints) -> Families:
         """The families to sample from: the neighbours of `ids`, every explored family, and those in `also`."""
         self.explore(ids)
         keys = {key for family in ids.ravel().tolist() for key in self._neighbours[family]}
         near = np.concatenate([np.array(list(self._neighbours)), *(self._extensions[key] for key in keys)])
-        ids = np.unique(np.concatenate([self._smallest, also.ravel(), near[self._margins[near] > -NEGLIGIBLE]]))
+        ids = np.unique(np.concatenate([self._smallest, also.ravel(), near[self._margins[near] > -_NEGLIGIBLE]]))
         return self._rank(ids, self._scores[ids])
 
     def _rank(self, ids: Ints, scores: Floats) -> Families:
@@ -118,9 +118,9 @@ class FamilyStore:
         prior = self._log_prior.T[children]
         prior[own] = 0.0
         scores = self._score.extend(children, parents) + prior + (prior * parents).sum(axis=1, keepdims=True)
-        scores = np.round(scores / _GRID) * _GRID
+        scores = np.round(scores / _SCORE_STEP) * _SCORE_STEP
         margins = scores - scores[own][:, None]
-        keep = self.constraints.allowed.T[children] & ~parents & (margins > -NEGLIGIBLE)
+        keep = self.constraints.allowed.T[children] & ~parents & (margins > -_NEGLIGIBLE)
         keep[own], margins[own] = True, np.inf
         base, added = np.nonzero(keep)
         larger = added != children[base]
@@ -131,7 +131,7 @@ class FamilyStore:
         self._extensions.update(zip(keys.tolist(), np.split(ids, keep.sum(axis=1).cumsum()[:-1]), strict=True))
 
     def _add(self, keys: Ints, children: Ints, parents: Ints, scores: Floats) -> Ints:
-        """Keep those of the families that are new, and return the ids of them all."""
+        """Store the families that are new, and return the ids of all of them."""
         known = len(self._keys)
         _, first, same = np.unique(np.concatenate([self._keys, keys]), return_index=True, return_inverse=True)
         is_new = first >= known

@@ -19,43 +19,44 @@ _NEGLIGIBLE = math.exp(-10)
 
 
 class GibbsTarget(NamedTuple):
-    """The distribution to sample. A family's weight is exp(its score) times its boost."""
+    """The distribution to sample. A family's weight is exp(its score) times its factor. See `Families` for the rest."""
 
     starts: Ints
     parents: Ints
     scores: Floats
     decay: Floats  # [family] exp(the next family's score less this one's), which spares an exp in each sum
-    boosts: Floats  # [family] the product of its edges' weights
-    ceilings: Floats  # [child] its largest boost
-    successors: Ints  # [variable, word] those that the constraints place after it
+    factors: Floats  # [family] the product of its edges' weights
+    max_factors: Floats  # [child] the largest factor of its families
+    successors: Ints  # [variable, word] bitset of the variables that the constraints place after it
 
     @classmethod
     def of(cls, families: Families, successors: Ints) -> "GibbsTarget":
         decay = np.exp(np.diff(families.scores, append=0.0).clip(-600, 0))
-        boosts, ceilings = np.ones(len(decay)), np.ones(len(successors))
-        return cls(families.starts, families.parents, families.scores, decay, boosts, ceilings, successors)
+        factors, max_factors = np.ones(len(decay)), np.ones(len(successors))
+        return cls(families.starts, families.parents, families.scores, decay, factors, max_factors, successors)
 
     def weighted(self, log_weights: Floats) -> "GibbsTarget":
-        """The same, with the log-weight [a, b] on each edge a → b."""
-        boosts = _boosts(self.starts, self.parents, np.exp(log_weights))
-        return self._replace(boosts=boosts, ceilings=np.maximum.reduceat(boosts, self.starts[:-1]))
+        """This distribution, with the log-weight [a, b] on each edge a → b."""
+        factors = _edge_factors(self.starts, self.parents, np.exp(log_weights))
+        return self._replace(factors=factors, max_factors=np.maximum.reduceat(factors, self.starts[:-1]))
 
 
 @kernel
-def _boosts(starts: Ints, parents: Ints, weights: Floats) -> Floats:
-    boosts = np.ones(len(parents))
+def _edge_factors(starts: Ints, parents: Ints, weights: Floats) -> Floats:
+    factors = np.ones(len(parents))
     for child in range(len(starts) - 1):
         for family in range(starts[child], starts[child + 1]):
             for word in range(parents.shape[1]):
                 bits = parents[family, word]
                 while bits:
-                    boosts[family] *= weights[64 * word + lowest_bit(bits), child]
+                    factors[family] *= weights[64 * word + lowest_bit(bits), child]
                     bits &= bits - 1
-    return boosts
+    return factors
 
 
 @inlined
 def _toggle_parents(children: Ints, parents: Ints, family: int, child: int) -> None:
+    """Add the family's arrows to the bitsets of children, or remove them if they are there."""
     for word in range(parents.shape[1]):
         bits = parents[family, word]
         while bits:
@@ -64,8 +65,8 @@ def _toggle_parents(children: Ints, parents: Ints, family: int, child: int) -> N
 
 
 @inlined
-def _descend(children: Ints, successors: Ints, root: int, reached: Ints, side: int, stack: Ints) -> None:
-    """Set reached[side] to the root and all that must come after it."""
+def _mark_descendants(children: Ints, successors: Ints, root: int, reached: Ints, side: int, stack: Ints) -> None:
+    """Set the bitset reached[side] to the root, its descendants, and whatever the constraints place after them."""
     for word in range(reached.shape[1]):
         reached[side, word] = 0
     toggle(reached, side, root)
@@ -93,13 +94,13 @@ def _fits(parents: Ints, family: np.uint64, reached: Ints, side: int, below: boo
 
 
 @inlined
-def _scan(
+def _sum_weights(
     parents: Ints,
     decay: Floats,
-    boosts: Floats,
+    factors: Floats,
     first: int,
     end: int,
-    ceiling: float,
+    max_factor: float,
     reached: Ints,
     side: int,
     below: bool,
@@ -108,19 +109,19 @@ def _scan(
 ) -> tuple[int, int, float, float]:
     """Sum the weights of the families that fit, until the sum passes `goal` or the rest cannot matter.
 
-    Returns the first that fits, where the sum stopped, the sum in units of that first one's exp(score), and the part
-    of it in which the partner is a parent.
+    Returns the first family that fits, the index at which the sum stopped, the sum in units of that first family's
+    exp(score), and the part of the sum in which the partner is a parent.
     """
     while first < end and not _fits(parents, np.uint64(first), reached, side, below):
         first += 1
     total, direct, weight = 0.0, 0.0, 1.0
     word, bit = np.uint64(partner >> 6), 1 << (partner & 63)
     for family in range(np.uint64(first), np.uint64(end)):
-        term = weight * (boosts[family] * _fits(parents, family, reached, side, below))
+        term = weight * (factors[family] * _fits(parents, family, reached, side, below))
         total += term
         direct += term * ((parents[family, word] & bit) != 0)
         weight *= decay[family]
-        if total > goal or weight * ceiling < _NEGLIGIBLE * total:
+        if total > goal or weight * max_factor < _NEGLIGIBLE * total:
             return first, int(np.int64(family)) + 1, total, direct
     return first, end, total, direct
 
@@ -129,17 +130,17 @@ def _scan(
 def sweep(target: GibbsTarget, graph: Ints, pairs: Ints, sweeps: int, arrows: Floats, rng: np.random.Generator) -> None:
     """Redraw each listed pair, then each variable with a random partner, `sweeps` times over.
 
-    arrows[i] gains the chances of a → b and of b → a at each redraw of pairs[i] = (a, b). Their mean has less
-    noise than counting the graphs drawn.
+    arrows[i] accumulates the probabilities of a → b and of b → a at each redraw of pairs[i] = (a, b). Their mean has
+    less noise than a count over the graphs drawn.
     """
-    count, (starts, parents, scores, decay, boosts, ceilings, successors) = len(graph), target
+    count, (starts, parents, scores, decay, factors, max_factors, successors) = len(graph), target
     if count < 2:
         return
     children = np.zeros((count, parents.shape[1]), np.int64)
     for variable in range(count):
         _toggle_parents(children, parents, graph[variable], variable)
     reached, stack = np.zeros((2, parents.shape[1]), np.int64), np.empty(count, np.int64)
-    # Each is indexed by [side of the pair, whether the variable is below its partner].
+    # Each is indexed by [side of the pair, whether the variable is below (descends from) its partner].
     firsts, ends = np.empty((2, 2), np.int64), np.empty((2, 2), np.int64)
     totals, logs, direct = np.empty((2, 2)), np.empty((2, 2)), np.empty((2, 2))
     for turn in range(sweeps * (len(pairs) + count)):
@@ -152,18 +153,18 @@ def sweep(target: GibbsTarget, graph: Ints, pairs: Ints, sweeps: int, arrows: Fl
         for variable in (a, b):
             _toggle_parents(children, parents, graph[variable], variable)
         for side, variable in enumerate((a, b)):
-            _descend(children, successors, variable, reached, side, stack)
+            _mark_descendants(children, successors, variable, reached, side, stack)
         for side, variable in enumerate((a, b)):
-            # Being apart is always open to it, so no family past the end of that sum can matter when below.
+            # It can always avoid being below, so no family past the end of that first sum can matter in the second.
             end = starts[variable + 1]
             for below in range(2):
-                first, end, total, part = _scan(
+                first, end, total, part = _sum_weights(
                     parents,
                     decay,
-                    boosts,
+                    factors,
                     starts[variable],
                     end,
-                    ceilings[variable],
+                    max_factors[variable],
                     reached,
                     side,
                     below == 1,
@@ -185,10 +186,10 @@ def sweep(target: GibbsTarget, graph: Ints, pairs: Ints, sweeps: int, arrows: Fl
         for side, variable in enumerate((a, b)):
             below = int(pick < a_first if side else a_first <= pick < a_first + b_first)
             goal = rng.random() * totals[side, below]
-            _, end, _, _ = _scan(
+            _, end, _, _ = _sum_weights(
                 parents,
                 decay,
-                boosts,
+                factors,
                 firsts[side, below],
                 ends[side, below],
                 np.inf,

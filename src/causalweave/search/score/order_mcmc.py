@@ -1,7 +1,7 @@
 """DAGs from a probability for each arrow, by a Markov chain over causal orders.
 
-This serves where the data's evidence is given pair by pair, not family by family. An order is drawn evenly from those
-that the constraints allow, and given the order the pairs are independent, so their edges can be summed out.
+This serves where the data's evidence is given pair by pair, not family by family. Every order that the constraints
+allow has the same prior. Given the order the pairs are independent, so their edges can be summed out.
 """
 
 import math
@@ -20,7 +20,7 @@ from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort, Posterior
 from causalweave.stats.bitsets import pack
 
 _MOVES = 150
-"""Of a variable to a new place, between two graphs kept. It is rounded to whole sweeps."""
+"""Moves of a variable to a new position between two kept graphs, rounded down to whole sweeps."""
 _STEP_DRAWS = 60
 """Orders drawn at each step of `log_evidence`."""
 _TINY = 1e-12
@@ -28,15 +28,15 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class PairwiseModel:
-    """[a, b] is about the pair when a comes before b."""
+    """Independent weights for each pair's edge. [a, b] applies when a comes before b in the order."""
 
     absent: Floats  # the weight of no edge
-    present: Floats  # and of a → b
+    present: Floats  # the weight of a → b
     constraints: Constraints
 
     @classmethod
     def of(cls, arrow: Floats, constraints: Constraints) -> "PairwiseModel":
-        """A pair that may come in either order has each only half of the time, so its arrows weigh twice."""
+        """From each arrow's probability. It doubles if the pair may come in either order, as each has half the prior."""
         return cls(np.maximum(1 - arrow - arrow.T, _TINY), arrow * (2 - constraints.precedes), constraints)
 
     def weighted(self, log_weights: Floats) -> "PairwiseModel":
@@ -53,7 +53,7 @@ class PairwiseModel:
 
     def move(self, order: Ints, rng: np.random.Generator) -> Floats:
         """Change the order in place. Returns, for [a, b], the share of the orders on the way with a before b."""
-        return _sweep(self.log_total, self.constraints.precedes, order, max(1, _MOVES // len(order)), rng)
+        return _reinsert_variables(self.log_total, self.constraints.precedes, order, max(1, _MOVES // len(order)), rng)
 
 
 def sample_dags(
@@ -69,7 +69,7 @@ def sample_dags(
     for draw in range(-effort.order_burn_in, effort.order_draws):
         progress("Weighing the evidence", draw + effort.order_burn_in, effort.order_burn_in + effort.order_draws)
         before, given_order = current.move(order, rng), current.present / (current.absent + current.present)
-        dag = _before(order) & (rng.random((count, count), np.float32) < given_order)
+        dag = _precedence(order) & (rng.random((count, count), np.float32) < given_order)
         if draw >= 0:
             arrow += before * given_order
             dags.append(pack(dag.T))
@@ -79,7 +79,10 @@ def sample_dags(
 
 
 def as_posterior(arrow: Floats, compelled: Floats, dags: Ints) -> Posterior:
-    """Each draw gets families of its own. The figures are means of exact conditional ones, with next to no noise."""
+    """Wrap drawn DAGs as a `Posterior`, in which each draw has families of its own.
+
+    The standard errors are zero: the probabilities are means of exact conditional ones, and have almost no noise.
+    """
     draws, count, words = dags.shape
     ids, parents = np.arange(draws * count), np.ascontiguousarray(dags.transpose(1, 0, 2)).reshape(-1, words)
     families = Families(draws * np.arange(count + 1), parents, np.zeros(len(ids)), ids)
@@ -87,27 +90,29 @@ def as_posterior(arrow: Floats, compelled: Floats, dags: Ints) -> Posterior:
 
 
 def log_evidence(models: Sequence[PairwiseModel], rng: np.random.Generator) -> Floats:
-    """Each model's total weight over all orders, against the first's, by stepping stones (Xie et al., 2011).
+    """The log of each model's total weight over all orders, relative to the first model's.
 
-    Each model must be close to the one before.
+    It is estimated by stepping stones (Xie et al., 2011), so each model must be close to the one before.
     """
     order, found = models[0].first_order(), [0.0]
     for current, following in pairwise(models):
         change, gains = following.log_total - current.log_total, []
         for _ in range(_STEP_DRAWS):
             current.move(order, rng)
-            gains.append(change.sum(where=_before(order)))
+            gains.append(change.sum(where=_precedence(order)))
         found.append(found[-1] + float(np.logaddexp.reduce(gains)) - math.log(len(gains)))
     return np.array(found)
 
 
-def _before(order: Ints) -> Bools:
+def _precedence(order: Ints) -> Bools:
     place = np.argsort(order)
     return place[:, None] < place
 
 
 @kernel
-def _sweep(log_total: Floats, precedes: Bools, order: Ints, sweeps: int, rng: np.random.Generator) -> Floats:
+def _reinsert_variables(
+    log_total: Floats, precedes: Bools, order: Ints, sweeps: int, rng: np.random.Generator
+) -> Floats:
     """Take out each variable in turn, and put it back at a place drawn exactly, given the order of the others."""
     count = len(order)
     before, weights = np.zeros((count, count)), np.empty(count)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
+from causalweave.graph.marks import pairs_in
 from causalweave.graph.orientation.cpdag import compelled_arrows
 from causalweave.parallel import thread_map
 from causalweave.progress import Progress, silent
@@ -51,7 +52,7 @@ DEFAULT_EFFORT = Effort()
 
 @dataclass(frozen=True)
 class Marginals:
-    """In each matrix, [a, b] is about the edge a → b."""
+    """Posterior probabilities of edges. In each matrix, [a, b] stands for the arrow a → b."""
 
     arrow: Floats  # its probability
     compelled: Floats  # the probability that it is in the graph and in every equivalent graph
@@ -68,11 +69,11 @@ class Marginals:
 
 @dataclass(frozen=True)
 class Posterior(Marginals):
-    """What the chains saw."""
+    """The marginals, with their Monte Carlo error and the graphs that the chains drew."""
 
     standard_error: Floats  # of `arrow`, from the spread between chains
     families: Families
-    graphs: Ints  # [draw, variable]
+    graphs: Ints  # [draw, variable] indices into `families`
 
     def dags(self) -> Iterator[Bools]:
         return map(self.families.arrows, self.graphs)
@@ -94,13 +95,13 @@ def sample_posterior(
     count = states.shape[1]
     seen = np.zeros((count, count), np.int64)
     visited = np.unique(states)
-    families = store.around(visited, states)
+    families = store.for_sampling(visited, states)
     for graph in families.locate(states):
         seen += _SEEN * families.arrows(graph)
     successors = pack(store.constraints.precedes)
     schedule = [effort.pilot_draws] * effort.pilots + [effort.draws]
     for run, draws in enumerate(schedule):
-        pairs = np.argwhere(np.triu(seen + seen.T) >= _SEEN * max(run, 1)).copy()
+        pairs = pairs_in(seen + seen.T >= _SEEN * max(run, 1))
         sweeps = max(_LEAST_SWEEPS, effort.redraws // (len(pairs) + count))
         advance = partial(_run_chain, families, successors, pairs, draws, sweeps, reweigh)
         chains = []
@@ -114,7 +115,7 @@ def sample_posterior(
             seen += sum(families.arrows(graph) for graph in graphs.reshape(-1, count))
             drawn, times = np.unique(families.ids[graphs], return_counts=True)
             visited = np.union1d(visited, drawn[times >= 2])
-            families = store.around(visited, states)
+            families = store.for_sampling(visited, states)
     arrows = np.array([arrow for _, arrow in chains])
     graphs = graphs.reshape(-1, count)
     compelled = sum((compelled_arrows(families.arrows(graph)) for graph in graphs), np.zeros(seen.shape)) / len(graphs)
@@ -136,11 +137,7 @@ def _run_chain(
     graph, rng = chain[0].copy(), chain[1]
     count = len(graph)
     target = GibbsTarget.of(families, successors)
-    graphs, arrow, paired = (
-        np.empty((draws, count), np.int64),
-        np.zeros((count, count)),
-        np.zeros(pairs.shape),
-    )
+    graphs, arrow, paired = np.empty((draws, count), np.int64), np.zeros((count, count)), np.zeros(pairs.shape)
     for draw in range(draws):
         if reweigh is not None:
             target = target.weighted(reweigh(families.arrows(graph), rng))
