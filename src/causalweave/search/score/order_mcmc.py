@@ -36,7 +36,7 @@ class PairwiseModel:
 
     @classmethod
     def of(cls, arrow: Floats, constraints: Constraints) -> "PairwiseModel":
-        """From each arrow's probability. It doubles if the pair may come in either order, as each has half the prior."""
+        """From each arrow's probability. It doubles if the pair may come in either order, each of prior 1/2."""
         return cls(np.maximum(1 - arrow - arrow.T, _TINY), arrow * (2 - constraints.precedes), constraints)
 
     def weighted(self, log_weights: Floats) -> "PairwiseModel":
