@@ -8,8 +8,7 @@ import pytest
 
 from causalweave import Edge, Graph, Knowledge, Result
 from causalweave.result.expert_report import Disagreement, ExpertReport, PairAnswer
-from causalweave.result.records import Association, Assumption, Batch
-from causalweave.study.updating import _edge_changes
+from causalweave.result.records import Association, Assumption, Batch, edge_changes
 from causalweave.table.table import Variable
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -88,7 +87,7 @@ def weeks(garden):
     same = {"date": "2025-01-01", "rows": 250, "questions": 1, "calls": 4, "shifting": (), "settings": ()}
     steps = [(None, garden.data_only), (garden.data_only, garden.graph)]
     batches = [
-        Batch(number=number, name=f"week{number}.csv", edges=3, entropy=None, **_edge_changes(*step), **same)
+        Batch(number=number, name=f"week{number}.csv", edges=3, entropy=None, **edge_changes(*step), **same)
         for number, step in enumerate(steps, start=1)
     ]
     return replace(garden, batches=tuple(batches))

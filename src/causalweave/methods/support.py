@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from causalweave.graph.graph import Edge, Graph, Pair, Support, by_pair
-from causalweave.queries.explain import PairExplainer
 from causalweave.result.expert_report import ExpertReport
+from causalweave.result.provenance import Provenance
 from causalweave.result.result import Result
 
 _ASSERTING = {("skeleton", "dependent"), ("orientation", "keep"), ("orientation", "reverse")}
@@ -28,7 +28,9 @@ def with_support(result: Result) -> Result:
         return "expert" if pair in unseen else "data" if compares_only else "both"
 
     def supported(graph: Graph, with_expert: bool) -> Graph:
-        edges = (replace(x, support=x.support or support(pair, with_expert)) for pair, x in by_pair(graph.edges).items())
+        edges = (
+            replace(x, support=x.support or support(pair, with_expert)) for pair, x in by_pair(graph.edges).items()
+        )
         return Graph(graph.nodes, tuple(edges))
 
     result = replace(result, graph=supported(result.graph, True), data_only=supported(result.data_only, False))
@@ -76,16 +78,16 @@ def _with_forcing_answers(result: Result) -> Result:
 
     The orientation rules carry a mark from an edge to its neighbours, so the chain of changed edges leads back to them.
     """
-    explainer, before, after = PairExplainer(result), by_pair(result.data_only.edges), by_pair(result.edges)
+    provenance, before, after = Provenance(result), by_pair(result.data_only.edges), by_pair(result.edges)
     changed: dict[str, set[Pair]] = {name: set() for name in result.graph.nodes}
     for pair in before.keys() | after.keys():
         if _marks(before.get(pair)) != _marks(after.get(pair)):
             for name in pair:
                 changed[name].add(pair)
-    answers = by_pair(x for x in (result.expert.answers if result.expert else ()) if x.answer and explainer.counted(x))
-    given = {pair for pair in answers if pair not in after or not explainer.derived(after[pair])}
+    answers = by_pair(x for x in (result.expert.answers if result.expert else ()) if x.answer and provenance.counted(x))
+    given = {pair for pair in answers if pair not in after or not provenance.derived(after[pair])}
     edges = (
-        replace(x, follows_from=_nearest(pair, changed, given)) if explainer.derived(x) and not x.follows_from else x
+        replace(x, follows_from=_nearest(pair, changed, given)) if provenance.derived(x) and not x.follows_from else x
         for pair, x in after.items()
     )
     return replace(result, graph=Graph(result.graph.nodes, tuple(edges)))

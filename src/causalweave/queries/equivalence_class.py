@@ -9,7 +9,7 @@ from causalweave.arrays import Bools, Ints
 from causalweave.errors import InputError
 from causalweave.graph.marks import ARROW, CIRCLE, NONE, bidirected, directed, marks_of
 from causalweave.graph.paths import reachable
-from causalweave.methods.weave.edges import DIRECTED, DOUBTFUL
+from causalweave.result.records import DIRECTED, DOUBTFUL
 from causalweave.result.result import Result
 
 OPENING = "Open a saved one with Result.load(path), or a study's with Study(folder).result()."

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 from causalweave.graph.graph import Edge
 from causalweave.queries.explain import doubtful_edges
+from causalweave.result.records import edge_changes
 from causalweave.result.result import Result
-from causalweave.study.updating import _edge_changes
 
 Pair: TypeAlias = frozenset[str]
 
@@ -30,12 +30,12 @@ def pair_of(edge: Edge) -> Pair:
 
 
 def views(result: Result) -> dict[str, list[StyledEdge]]:
-    """By name: `final`; `data` and `_edge_changes` where a model was asked; and each batch's number."""
+    """By name: `final`; `data` and `edge_changes` where a model was asked; and each batch's number."""
     found = {"final": [*by_source(doubtful_edges(result), doubtful=True), *by_source(result.edges)]}
     if result.expert:
-        alone = _edge_changes(None, result.data_only)["added"]
+        alone = edge_changes(None, result.data_only)["added"]
         found["data"] = by_source(result.data_only.edges)
-        found["changes"] = _step({pair_of(edge): edge for edge in alone}, _edge_changes(result.data_only, result.graph))
+        found["changes"] = _step({pair_of(edge): edge for edge in alone}, edge_changes(result.data_only, result.graph))
     standing: dict[Pair, Edge] = {}
     for batch in result.batches:
         found[str(batch.number)] = _step(standing, vars(batch))

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from causalweave.expert.questions.edge_type import EdgeType, mirrored
-from causalweave.graph.graph import Edge
+from causalweave.graph.graph import Edge, Graph
+
+SHOWN = 0.5
+"""An edge is in the graph from this probability up."""
+DOUBTFUL = 0.05
+"""An edge that is not shown is listed as doubtful from this probability up."""
+DIRECTED = 0.8
+"""An edge is drawn as an arrow from this `direction` up."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +43,10 @@ class Association:
     """The probability that one directly causes the other, despite the denial."""
 
 
-
-
 @dataclass(frozen=True, kw_only=True)
 class Batch:
     """One batch of a study, and what it changed in the graph."""
+
     number: int
     name: str
     """The name of the batch's file, without the folder."""
@@ -65,6 +71,21 @@ class Batch:
     """The flags whose values changed with this batch."""
 
 
+def edge_changes(before: Graph | None, after: Graph) -> dict[str, tuple[Edge, ...]]:
+    """A `Batch`'s added, removed and changed edges, with their marks alone."""
+    old, new = (
+        {frozenset((x.a, x.b)): _marks_only(x) for x in (graph.edges if graph else ())} for graph in (before, after)
+    )
+    return {
+        "added": tuple(edge for pair, edge in new.items() if pair not in old),
+        "removed": tuple(edge for pair, edge in old.items() if pair not in new),
+        "changed": tuple(edge for pair, edge in new.items() if old.get(pair, edge) != edge),
+    }
+
+
+def _marks_only(edge: Edge) -> Edge:
+    a, b = (edge.a, edge.b) if edge.mark in ("-->", "o->") else sorted((edge.a, edge.b))
+    return Edge(a, b, edge.mark)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +134,7 @@ class StepUsage:
 @dataclass(frozen=True)
 class RoundRecord:
     """One round of LLM-CD. Its edges are added to the union of the earlier rounds."""
+
     number: int
     rows: int
     edges: int
@@ -130,6 +152,7 @@ class RoundRecord:
 @dataclass(frozen=True, kw_only=True)
 class LlmCdRecord:
     """What a run of LLM-CD did."""
+
     dropped: tuple[str, ...]
     """The variables that screening left out."""
     rounds: tuple[RoundRecord, ...]
@@ -137,7 +160,6 @@ class LlmCdRecord:
     """Why there were fewer rounds than were asked for."""
     decisions: tuple[Decision, ...]
     usage: tuple[StepUsage, ...]
-
 
 
 Status: TypeAlias = Literal["open", "promoted", "waiting", "refused"]
@@ -204,5 +226,6 @@ class Confounder:
 @dataclass(frozen=True)
 class Beliefs:
     """Everything that the model has told NLPSCM over a study's batches."""
+
     histograms: tuple[Histogram, ...] = ()
     confounders: tuple[Confounder, ...] = ()

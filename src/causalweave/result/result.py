@@ -19,14 +19,11 @@ import pandas as pd
 from causalweave.errors import CausalweaveError, InputError
 from causalweave.estimation.latent_sem.equations import Equations
 from causalweave.estimation.prediction.evaluation import Prediction
-from causalweave.formatting import two_decimals
 from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.method_traits import Method, traits_of
 from causalweave.output import writable_folder
-from causalweave.queries import explain, export, summary
-from causalweave.queries.glossary import SUPPORT_LABELS
 from causalweave.result import storage
 from causalweave.result.expert_report import Disagreement, ExpertReport
 from causalweave.result.independence_tests import IndependenceTests
@@ -109,27 +106,23 @@ class Result:
 
     def about_expert(self) -> str:
         """A few sentences on the language model's part in the graph."""
-        return summary.about_expert(self)
+        from causalweave.queries.summary import about_expert
+
+        return about_expert(self)
 
     def explain(self, a: str, b: str) -> str:
         """Why two variables are joined by an edge, or are not."""
-        return explain.explain(self, a, b)
+        from causalweave.queries.explain import explain
+
+        return explain(self, a, b)
 
     def __repr__(self) -> str:
         return f"<Result of {self.method}: {len(self.variables)} variables, {len(self.edges)} edges>"
 
     def __str__(self) -> str:
-        width = max((len(str(edge)) for edge in self.edges), default=0)
-        header = f"{'edge':<{width}}  probability  direction  source     support"
-        lines, accounts = [header if self.edges else "No edges were found."], explain.PairExplainer(self)
-        for edge in self.edges:
-            figures = f"{two_decimals(edge.probability):>11}  {two_decimals(edge.direction):>9}"
-            lines.append(
-                f"{edge!s:<{width}}  {figures}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip()
-            )
-        lines += [summary.about_model_links(self), *accounts.remarks(), summary.about_associations(self)]
-        lines += [*summary.about_table(self), self.about_expert(), str(self.prediction or "")]
-        return "\n".join([*filter(None, lines), *(f"Warning: {warning}" for warning in self.warnings)])
+        from causalweave.queries.summary import as_text
+
+        return as_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what `--json` prints and `result.json` holds."""
@@ -177,15 +170,21 @@ class Result:
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph` with the marks as they are. `---`, `<->` and `o-o` are an arc each way."""
-        return export.to_networkx(self)
+        from causalweave.queries.export import to_networkx
+
+        return to_networkx(self)
 
     def to_dowhy(self) -> Any:
         """An acyclic `networkx.DiGraph`, as DoWhy and pgmpy take it, with a latent parent for each `<->`."""
-        return export.to_dowhy(self)
+        from causalweave.queries.export import to_dowhy
+
+        return to_dowhy(self)
 
     def export(self, format: str) -> str:
         """The graph as text: `dot`, `graphml`, `dagitty`, `tetrad`, `adjacency` (CSV) or `dowhy` (GML)."""
-        return export.export(self, format)
+        from causalweave.queries.export import export
+
+        return export(self, format)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":

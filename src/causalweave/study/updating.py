@@ -1,5 +1,4 @@
-"""Adding a batch to a study, from one state to the next, and the dry run of that. Nothing here writes the study's file.
-"""
+"""Adding a batch to a study, from one state to the next, and the dry run of that. Nothing here writes the study's file."""
 
 import os
 from collections.abc import Mapping
@@ -15,18 +14,17 @@ from causalweave.errors import InputError
 from causalweave.examples import find_example
 from causalweave.expert.model_spec import open_expert
 from causalweave.formatting import model_name
-from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
+from causalweave.method_traits import NLPSCM, WEAVE
 from causalweave.methods.batch_step import BatchStep
 from causalweave.methods.dry_run import dry_run_report, for_dry_run
 from causalweave.methods.nlpscm.method import nlpscm
 from causalweave.methods.problem import Problem, knowledge_about, make_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.weave.batches import weave_batch
-from causalweave.method_traits import NLPSCM, WEAVE
 from causalweave.options import StudyOptions
 from causalweave.progress import Progress
-from causalweave.result.records import Batch, Beliefs
+from causalweave.result.records import Batch, Beliefs, edge_changes
 from causalweave.result.result import Result
 from causalweave.study import settings
 from causalweave.study.store import State, holds_study, transaction
@@ -35,24 +33,6 @@ from causalweave.table.drift import check_drift, mean_shifts
 from causalweave.table.load import open_table
 from causalweave.table.rows import take_rows
 from causalweave.table.table import Table
-
-
-def _edge_changes(before: Graph | None, after: Graph) -> dict[str, tuple[Edge, ...]]:
-    """A `Batch`'s added, removed and changed edges, with their marks alone."""
-    old, new = (
-        {frozenset((x.a, x.b)): _marks_only(x) for x in (graph.edges if graph else ())} for graph in (before, after)
-    )
-    return {
-        "added": tuple(edge for pair, edge in new.items() if pair not in old),
-        "removed": tuple(edge for pair, edge in old.items() if pair not in new),
-        "changed": tuple(edge for pair, edge in new.items() if old.get(pair, edge) != edge),
-    }
-
-
-def _marks_only(edge: Edge) -> Edge:
-    a, b = (edge.a, edge.b) if edge.mark in ("-->", "o->") else sorted((edge.a, edge.b))
-    return Edge(a, b, edge.mark)
-
 
 _RUNNERS = {WEAVE: weave_batch, NLPSCM: nlpscm}
 
@@ -147,7 +127,7 @@ def advance(state: State | None, step: BatchStep, name: str, progress: Progress)
         date=date.today().isoformat(),
         rows=table.rows,
         edges=len(result.edges),
-        **_edge_changes(state.result.graph if state else None, result.graph),
+        **edge_changes(state.result.graph if state else None, result.graph),
         questions=outcome.questions,
         calls=result.expert.calls if result.expert else 0,
         cost=result.expert.cost if result.expert else 0.0,
@@ -165,8 +145,6 @@ def advance(state: State | None, step: BatchStep, name: str, progress: Progress)
     )
     result = with_support(result)
     return State(step.number, remembered, step.layout, result, outcome.summaries)
-
-
 
 
 def dry_run(folder: str | os.PathLike[str], incoming: IncomingBatch, progress: Progress) -> dict[str, Any]:

@@ -55,6 +55,6 @@ def test_the_posterior_with_answers_equals_full_enumeration(frame):
 def test_given_the_graph_reliability_is_the_share_right_pulled_towards_the_prior():
     chain = np.eye(11, k=1, dtype=bool)
     errors = ErrorModel.of([(a, a + 1) for a in range(10)], [Answer("a->b")] * 6 + [Answer("b->a")] * 3 + [None])
-    trust = errors.trust([chain] * 50, np.random.default_rng(0))
+    trust = errors.reliability([chain] * 50, np.random.default_rng(0))
     assert trust.reliability == pytest.approx((6 + 1.8) / (9 + 2.4))
     assert trust.interval[0] < 0.5 < trust.reliability < trust.interval[1]

@@ -10,15 +10,17 @@ import numpy as np
 from causalweave.graph.graph import Edge, Graph, Support
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.weave.data_posterior import DataPosterior
-from causalweave.methods.weave.edges import DIGITS, DOUBTFUL, SHOWN, Stages, compelled
-from causalweave.methods.weave.expert_witness import ExpertWitness
-from causalweave.result.records import Association
+from causalweave.methods.weave.edges import DIGITS, Stages, compelled
+from causalweave.methods.weave.expert_witness import ExpertContribution
+from causalweave.result.records import DOUBTFUL, SHOWN, Association
 from causalweave.search.score.posterior import Posterior
 
 _MOST_FORCING = 3
 
 
-def with_support(edges: Sequence[Edge], names: list[str], data: DataPosterior, expert: ExpertWitness) -> list[Edge]:
+def with_support(
+    edges: Sequence[Edge], names: list[str], data: DataPosterior, expert: ExpertContribution
+) -> list[Edge]:
     """The edges with their `support`. It is None for a doubtful edge of which neither the data nor the expert gives a
     sign.
     """
@@ -38,7 +40,9 @@ def with_support(edges: Sequence[Edge], names: list[str], data: DataPosterior, e
     return [replace(edge, support=support(edge)) for edge in edges]
 
 
-def associations(graph: Graph, names: list[str], data: DataPosterior, expert: ExpertWitness) -> tuple[Association, ...]:
+def associations(
+    graph: Graph, names: list[str], data: DataPosterior, expert: ExpertContribution
+) -> tuple[Association, ...]:
     """The pairs that the data links and the expert denies, where the graph has no edge; likeliest first."""
     adjacency = expert.posterior.adjacency.round(DIGITS)
     pairs = np.argwhere(np.triu(data.linked & expert.denied)).tolist()
@@ -47,7 +51,7 @@ def associations(graph: Graph, names: list[str], data: DataPosterior, expert: Ex
 
 
 def with_forcing_answers(
-    edges: Sequence[Edge], names: list[str], unaided: Posterior, expert: ExpertWitness
+    edges: Sequence[Edge], names: list[str], unaided: Posterior, expert: ExpertContribution
 ) -> list[Edge]:
     """Fill in `follows_from` for each arrow that is credited to the expert but that it did not give.
 
@@ -84,7 +88,6 @@ def _forced(edge: Edge, answers: tuple[tuple[str, str], ...]) -> Edge:
 
 def _places(names: list[str]) -> dict[str, int]:
     return {name: at for at, name in enumerate(names)}
-
 
 
 _SURE = 0.9

@@ -38,12 +38,12 @@ class Credibility(NamedTuple):
 def credibility(answers: ErrorModel, data: DataPosterior, rng: np.random.Generator) -> Credibility:
     """Compare three hypotheses about the expert by their marginal likelihoods."""
     arrow = data.posterior.arrow
-    errors = answers.firmer(len(arrow)).heeding(np.zeros(2, np.bool_))
+    errors = answers.with_informative_prior(len(arrow)).using_directions(np.zeros(2, np.bool_))
     model = PairwiseModel.of(arrow, data.constraints).weighted(errors.mean_log_weights(arrow))
     on_links = _link_evidence(errors, arrow + arrow.T)
     tails, heads = errors.tails[errors.is_arrow], errors.heads[errors.is_arrow]
 
-    def on_directions(accuracies: Floats, prior: Floats, coherent: bool = False) -> float:
+    def direction_evidence(accuracies: Floats, prior: Floats, coherent: bool = False) -> float:
         """A `coherent` expert's false arrows follow the order too, as when it takes an indirect cause for direct."""
         steps = []
         for accuracy in accuracies:
@@ -52,8 +52,8 @@ def credibility(answers: ErrorModel, data: DataPosterior, rng: np.random.Generat
             steps.append(replace(model, present=model.present * weights, absent=model.absent * weights**coherent))
         return float(np.logaddexp.reduce(log_evidence(steps, rng)[prior > 0] + np.log(prior[prior > 0])))
 
-    good = np.logaddexp.reduce([on_directions(_ACCURACIES, _OF_GOOD / 2, coherent) for coherent in (False, True)])
-    misdirected = on_directions(1 - _ACCURACIES, _OF_MISDIRECTED)
+    good = np.logaddexp.reduce([direction_evidence(_ACCURACIES, _OF_GOOD / 2, coherent) for coherent in (False, True)])
+    misdirected = direction_evidence(1 - _ACCURACIES, _OF_MISDIRECTED)
     log_odds = np.log(_KINDS) + np.array([on_links + good, on_links + misdirected, 0])
     kinds = np.exp(log_odds - np.logaddexp.reduce(log_odds))
     return Credibility(float(kinds[0] + kinds[1]), float(kinds[0]))

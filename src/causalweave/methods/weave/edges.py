@@ -8,14 +8,10 @@ from causalweave.arrays import Bools
 from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Source
 from causalweave.graph.knowledge import Constraints
+from causalweave.graph.paths import add_unless_cyclic
+from causalweave.result.records import DIRECTED, DOUBTFUL, SHOWN
 from causalweave.search.score.posterior import Marginals, Posterior
 
-SHOWN = 0.5
-"""An edge is in the graph from this probability up."""
-DOUBTFUL = 0.05
-"""An edge that is not shown is listed as doubtful from this probability up."""
-DIRECTED = 0.8
-"""An edge is drawn as an arrow from this `direction` up."""
 _TOSS_UP = 0.05
 """A `direction` this near 0.5 is within the sampler's noise."""
 DIGITS = 3
@@ -44,13 +40,9 @@ def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
     likely = posterior.adjacency.round(DIGITS) >= SHOWN
     better_connected = np.sign(np.subtract.outer(likely.sum(axis=0), likely.sum(axis=0)))
     arrow = (posterior.arrow + _TOSS_UP * posterior.adjacency * better_connected).round(6)
-    dag, reaches = constraints.required.copy(), constraints.precedes | np.eye(len(arrow), dtype=np.bool_)
     candidates = np.argwhere(likely & constraints.allowed)
-    for a, b in candidates[np.argsort(-arrow[tuple(candidates.T)], kind="stable")]:
-        if not reaches[b, a]:
-            dag[a, b] = True
-            reaches[reaches[:, a]] |= reaches[b]
-    return dag
+    surest_first = candidates[np.argsort(-arrow[tuple(candidates.T)], kind="stable")]
+    return add_unless_cyclic(constraints.required, surest_first, constraints.precedes)
 
 
 def kept_draws(posterior: Posterior, names: list[str], imposed: list[tuple[str, str]]) -> Draws:

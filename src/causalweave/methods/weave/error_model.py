@@ -20,11 +20,13 @@ OUTCOME_PRIOR = np.array([[0.7, 0.7, 1.0, 0.6, 1.0], [1.6, 1.2, 0.25, 0.35, 0.6]
 """Dirichlet counts of the five outcomes for a pair that is [not adjacent, adjacent]."""
 DIRECTION_PRIOR = np.array([0.6, 1.8])
 """Beta counts of [wrong, right] directions: a weak belief in 0.75."""
-_FIRM_OUTCOMES = np.array([[30.0], [15.0]]) * np.array([[0.06, 0.1, 0.94, 0.9, 1.0], [0.9, 0.75, 0.1, 0.25, 1.0]])
+_INFORMATIVE_OUTCOMES = np.array([[30.0], [15.0]]) * np.array(
+    [[0.06, 0.1, 0.94, 0.9, 1.0], [0.9, 0.75, 0.1, 0.25, 1.0]]
+)
 """The prior of `ErrorModel.with_informative_prior`: a number of pseudo-answers, times each outcome's probability among
 answers of its strength.
 """
-_FIRM_DIRECTIONS = np.array([[1.0, 9.0], [1.5, 6.0]])
+_INFORMATIVE_DIRECTIONS = np.array([[1.0, 9.0], [1.5, 6.0]])
 _STRENGTHS = np.array([0, 1, 0, 1, 2])
 """For each outcome, whether it is strong (0), weak (1) or neither (2)."""
 _TINY = 1e-6
@@ -54,7 +56,7 @@ class ErrorModel:
     outcomes: Ints
     probabilities: Floats
     """The probability that the expert gave each answer."""
-    heeded: Bools
+    on_directions: Bools
     """Whether the directions of [strong, weak] arrows count."""
     denies: bool = True
     """False for an expert that only compares the two directions, and so can neither deny a link nor assert one."""
@@ -85,8 +87,8 @@ class ErrorModel:
         return ~self.is_arrow & (self.outcomes != DOUBT)
 
     @property
-    def directions_heeded(self) -> Bools:
-        return np.append(self.heeded, np.zeros(3, np.bool_))[self.outcomes]
+    def direction_counts(self) -> Bools:
+        return np.append(self.on_directions, np.zeros(3, np.bool_))[self.outcomes]
 
     def marked(self, chosen: Bools, count: int) -> Bools:
         """The chosen answers as a matrix over `count` variables, each at [tail, head]."""
@@ -94,10 +96,10 @@ class ErrorModel:
         marked[self.tails[chosen], self.heads[chosen]] = True
         return marked
 
-    def heeding(self, strengths: Bools) -> "ErrorModel":
-        return replace(self, heeded=strengths)
+    def using_directions(self, strengths: Bools) -> "ErrorModel":
+        return replace(self, on_directions=strengths)
 
-    def firmer(self, count: int) -> "ErrorModel":
+    def with_informative_prior(self, count: int) -> "ErrorModel":
         """The same answers with stronger priors, for a table of `count` variables that can teach little about the
         rates.
 
@@ -114,8 +116,8 @@ class ErrorModel:
             outcomes=np.append(self.outcomes, np.full(len(tails), DOUBT)),
             probabilities=np.append(self.probabilities, np.zeros(len(tails))),
             on_links=(np.arange(5) != DOUBT) & self.denies,
-            outcome_prior=_FIRM_OUTCOMES * (used / used.sum())[_STRENGTHS],
-            direction_prior=_FIRM_DIRECTIONS,
+            outcome_prior=_INFORMATIVE_OUTCOMES * (used / used.sum())[_STRENGTHS],
+            direction_prior=_INFORMATIVE_DIRECTIONS,
         )
 
     def draw_log_weights(self, arrows: Bools, rng: np.random.Generator) -> Floats:
@@ -127,7 +129,7 @@ class ErrorModel:
         """The EM step: the same at the rates expected under these edge probabilities."""
         return self.log_weights(*self._counts(arrow), len(arrow))
 
-    def trust(self, graphs: Iterable[Bools], rng: np.random.Generator, credit: float = 1.0) -> Reliability:
+    def reliability(self, graphs: Iterable[Bools], rng: np.random.Generator, credit: float = 1.0) -> Reliability:
         """The expert's accuracy, averaged over graphs from the joint posterior and over the two strengths by their use.
 
         With `credit` below 1, the expert is a coin with the remaining probability.
@@ -153,7 +155,7 @@ class ErrorModel:
         """log P(answer | that edge) - log P(answer | no edge), from rates that need not be normalised."""
         rates, accuracy = (np.log(x / x.sum(axis=1, keepdims=True) + _TINY) for x in (outcomes, directions))
         pointing = np.zeros((5, 2))
-        pointing[:2] = (accuracy - np.log(0.5)) * self.heeded[:, None]
+        pointing[:2] = (accuracy - np.log(0.5)) * self.on_directions[:, None]
         against, along = (((rates[1] - rates[0]) * self.on_links)[:, None] + pointing)[self.outcomes].T
         log_weights = np.zeros((count, count))
         log_weights[self.tails, self.heads], log_weights[self.heads, self.tails] = along, against

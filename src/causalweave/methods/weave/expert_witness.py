@@ -21,7 +21,7 @@ _FEWEST_TESTED_ARROWS = 5
 
 
 @dataclass(frozen=True)
-class ExpertWitness:
+class ExpertContribution:
     """The expert's contribution to a run. Each matrix holds only the answers that counted."""
 
     posterior: Posterior
@@ -35,7 +35,7 @@ class ExpertWitness:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def absent(cls, posterior: Posterior) -> "ExpertWitness":
+    def absent(cls, posterior: Posterior) -> "ExpertContribution":
         """The contribution when there is no expert."""
         nothing = np.zeros(posterior.arrow.shape, np.bool_)
         return cls(posterior, ExpertClaims(nothing), nothing, nothing, np.zeros(nothing.shape))
@@ -43,7 +43,7 @@ class ExpertWitness:
 
 def consult_expert(
     problem: Problem, data: DataPosterior, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
-) -> ExpertWitness:
+) -> ExpertContribution:
     """Question the expert and weigh its answers. `earlier` holds the answers from a study's earlier batches."""
     collected = question_expert(problem, data.posterior, open_to_question(problem, data), earlier, progress)
     answers, count = dict(zip(collected.pairs, collected.answers, strict=True)), len(problem.columns)
@@ -56,10 +56,12 @@ def consult_expert(
     weighed, denies = [None if pair in hidden else x for pair, x in answers.items()], collected.way != "statements"
     weighing = weigh(ErrorModel.of(collected.pairs, weighed, denies), data, problem.options.trust, rng, progress)
     errors = weighing.errors
-    on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.directions_heeded
+    on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.direction_counts
     affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
     counted = errors.marked(on_link | on_direction, count)
-    accuracy = np.ones(2) if problem.options.trust == "model" else weighing.trust.by_strength * errors.heeded
+    accuracy = (
+        np.ones(2) if problem.options.trust == "model" else weighing.reliability.by_strength * errors.on_directions
+    )
     confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]
     for a, b, chance in confounded:
         counted[a, b] = chance > 0
@@ -67,7 +69,7 @@ def consult_expert(
     claims = ExpertClaims(errors.marked(on_direction, count), confounded, denies, outranks)
     report = _report(problem, collected, weighing, data, counted | counted.T)
     warnings = (*collected.notices, *_warnings(report, errors, problem.options.trust))
-    return ExpertWitness(
+    return ExpertContribution(
         weighing.posterior, claims, affirmed | affirmed.T, denied | denied.T, weighing.log_weights, report, warnings
     )
 
@@ -75,7 +77,7 @@ def consult_expert(
 def _report(
     problem: Problem, collected: CollectedAnswers, weighing: Weighing, data: DataPosterior, counted: Bools
 ) -> ExpertReport:
-    names, errors, trust = problem.names, weighing.errors, weighing.trust
+    names, errors, trust = problem.names, weighing.errors, weighing.reliability
     arrows, denials = (errors.marked(x, len(names)) for x in (errors.is_arrow, errors.is_denial))
     allowed = problem.knowledge.constraints(names).allowed
     by_knowledge = allowed & ~allowed.T
@@ -121,7 +123,7 @@ def _warnings(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]
             "If its side of the disagreements looks right to you, use --trust model, or give what you know, such as "
             "the order in time, with --knowledge."
         )
-    elif ignored := [x for x, heeded in zip(("strong", "weak"), errors.heeded, strict=True) if not heeded]:
+    elif ignored := [x for x, used in zip(("strong", "weak"), errors.on_directions, strict=True) if not used]:
         which = f"{ignored[0]} arrows" if len(ignored) == 1 else "arrows"
         found.append(f"The directions of the model's {which} were no better than chance, so they were not used.")
     if not report.set_aside and not errors.on_links[errors.outcomes[errors.is_denial]].all():

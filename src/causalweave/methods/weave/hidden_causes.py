@@ -13,8 +13,9 @@ from causalweave.graph.orientation.pag import MarkProposal, orient_circles
 from causalweave.graph.paths import reachable
 from causalweave.methods.independence_tests import found_edges, record_tests
 from causalweave.methods.problem import Problem
-from causalweave.methods.weave.edges import DIGITS, SHOWN, Stages, best_guess
+from causalweave.methods.weave.edges import DIGITS, Stages, best_guess
 from causalweave.result.independence_tests import IndependenceTests
+from causalweave.result.records import SHOWN
 from causalweave.search.constraint.boss_fci import boss_fci
 from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.score.posterior import Posterior

@@ -18,7 +18,7 @@ from causalweave.methods.weave.assumption_checks import DepartureTotals
 from causalweave.methods.weave.attribution import associations, knowledge_conflicts, with_forcing_answers, with_support
 from causalweave.methods.weave.data_posterior import assess_data
 from causalweave.methods.weave.edges import Stages, describe_edges, kept_draws
-from causalweave.methods.weave.expert_witness import ExpertWitness, consult_expert
+from causalweave.methods.weave.expert_witness import ExpertContribution, consult_expert
 from causalweave.methods.weave.hidden_causes import PagTests, describe_pag
 from causalweave.methods.weave.questioning import open_to_question, preview_questions
 from causalweave.methods.weave.scoring import ScoredTable, score_table
@@ -65,7 +65,7 @@ def weave_scored(
     names, constraints = problem.names, problem.knowledge.constraints(problem.names)
     data = assess_data(problem, scored, earlier.measures if earlier else None, rng, progress)
     known = data.known
-    expert = no_expert = ExpertWitness.absent(known.posterior)
+    expert = no_expert = ExpertContribution.absent(known.posterior)
     if problem.expert is not None:
         expert = consult_expert(problem, known, earlier.answers if earlier else None, rng, progress)
     stages = Stages(data.free.posterior, known.posterior, expert.posterior)

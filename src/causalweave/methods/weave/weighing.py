@@ -42,24 +42,26 @@ _LEAST_DOUBT = 0.3
 @dataclass(frozen=True)
 class Weighing:
     """The posterior with the expert's answers, and what was learned about the expert."""
+
     posterior: Posterior
     errors: ErrorModel
     """The error model, with only the kinds of answer that counted switched on."""
-    trust: Reliability
+    reliability: Reliability
     log_weights: Floats
     """The mean log-weight that those answers give each arrow."""
 
     @property
     def set_aside(self) -> bool:
-        return not (self.errors.heeded.any() or self.errors.on_links.any())
+        return not (self.errors.on_directions.any() or self.errors.on_links.any())
 
 
 def weigh(errors: ErrorModel, data: DataPosterior, who: str, rng: np.random.Generator, progress: Progress) -> Weighing:
     """Combine the answers with the data. `who` is the value of `--trust`."""
+    alone = data.posterior
     if not len(errors.outcomes):
-        return Weighing(data.posterior, errors, errors.trust(data.posterior.dags(), rng), 0 * data.posterior.arrow)
+        return Weighing(alone, errors, errors.reliability(alone.dags(), rng), 0 * alone.arrow)
     if who != "data" and not (errors.is_arrow | errors.is_denial).any():
-        return _set_aside(errors, data, replace(errors.trust(data.posterior.dags(), rng, credit=0), beats_chance=0.5))
+        return _set_aside(errors, data, replace(errors.reliability(alone.dags(), rng, credit=0), beats_chance=0.5))
     if who == "model":
         return _obeying(errors, data, rng, progress)
     if data.reading is None:
@@ -78,29 +80,31 @@ def _against_exact(
         return sample_posterior(known.store, modes, rng, model.draw_log_weights, progress)
 
     posterior = sample(errors)
-    trust = errors.trust(posterior.dags(), rng)
+    accuracy = errors.reliability(posterior.dags(), rng)
     if every_test:
         tested = credibility(errors, data, rng)
         # A few lucky arrows must not pass a coin, nor a few wrong ones in the data undo what all else bears out.
-        if tested.links < 0.5 or (trust.beats_chance < _CREDIBLE and trust.reliability > 0.5):
-            trust = replace(trust, beats_chance=tested.directions)
-    if trust.beats_chance < _CREDIBLE:
-        return _set_aside(errors, data, trust)
-    if (trust.by_strength <= 0.5).any():
-        errors = errors.heeding(trust.by_strength > 0.5)
+        if tested.links < 0.5 or (accuracy.beats_chance < _CREDIBLE and accuracy.reliability > 0.5):
+            accuracy = replace(accuracy, beats_chance=tested.directions)
+    if accuracy.beats_chance < _CREDIBLE:
+        return _set_aside(errors, data, accuracy)
+    if (accuracy.by_strength <= 0.5).any():
+        errors = errors.using_directions(accuracy.by_strength > 0.5)
         posterior = sample(errors)
-    return Weighing(posterior, errors, trust, errors.mean_log_weights(posterior.arrow))
+    return Weighing(posterior, errors, accuracy, errors.mean_log_weights(posterior.arrow))
 
 
-def _against_recalibrated(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress) -> Weighing:
+def _against_recalibrated(
+    errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress
+) -> Weighing:
     """The posterior with the answers, averaged with the data's own by the probability that the expert beats chance."""
     alone, tested = data.posterior, credibility(errors, data, rng)
     beats_chance = tested.links if errors.denies else tested.directions
-    trust = replace(errors.trust(alone.dags(), rng), beats_chance=beats_chance)
+    accuracy = replace(errors.reliability(alone.dags(), rng), beats_chance=beats_chance)
     if beats_chance < _CREDIBLE_ARROWS:
-        return _set_aside(errors, data, trust)
+        return _set_aside(errors, data, accuracy)
     directions = tested.directions >= 0.5
-    informed = errors.firmer(len(alone.arrow)).heeding(np.full(2, directions))
+    informed = errors.with_informative_prior(len(alone.arrow)).using_directions(np.full(2, directions))
     if beats_chance < _CREDIBLE_DENIALS:
         informed = replace(informed, on_links=informed.on_links & (np.arange(5) <= WEAK_ARROW))
     denied = errors.marked(errors.is_denial & informed.on_links[errors.outcomes], len(alone.arrow))
@@ -109,19 +113,19 @@ def _against_recalibrated(errors: ErrorModel, data: DataPosterior, rng: np.rando
     arrow, dags = sample_dags(model, rng, informed.draw_log_weights, progress)
     if directions:
         graphs = posterior_of(arrow, alone.compelled, dags).dags()
-        trust = replace(informed.trust(graphs, rng, tested.directions), beats_chance=beats_chance)
+        accuracy = replace(informed.reliability(graphs, rng, tested.directions), beats_chance=beats_chance)
     credit = min(_MOST_CREDIT, tested.directions if directions else tested.links)
     dags = np.where(rng.random((len(dags), 1, 1)) < credit, dags, alone.families.parents[alone.graphs])
     posterior = posterior_of(credit * arrow + (1 - credit) * alone.arrow, alone.compelled, dags)
-    heeded = replace(errors, heeded=informed.heeded, on_links=informed.on_links)
-    return Weighing(posterior, heeded, trust, informed.mean_log_weights(arrow))
+    counted = replace(errors, on_directions=informed.on_directions, on_links=informed.on_links)
+    return Weighing(posterior, counted, accuracy, informed.mean_log_weights(arrow))
 
 
 def _obeying(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, progress: Progress) -> Weighing:
     """The expert wins every conflict, as far as its answers make no cycle and obey the knowledge."""
     alone, count = data.posterior, len(data.posterior.arrow)
-    trust = replace(errors.trust(alone.dags(), rng), beats_chance=credibility(errors, data, rng).directions)
-    errors = replace(errors, on_links=errors.firmer(count).on_links)
+    accuracy = replace(errors.reliability(alone.dags(), rng), beats_chance=credibility(errors, data, rng).directions)
+    errors = replace(errors, on_links=errors.with_informative_prior(count).on_links)
     arrows, denials = errors.marked(errors.is_arrow, count), errors.marked(errors.is_denial, count)
     least, most = _LEAST_DOUBT * (arrows | arrows.T) * errors.denies, 1 - _LEAST_DOUBT * (denials | denials.T)
     direction = alone.direction.clip(_LEAST_DOUBT * arrows, 1 - _LEAST_DOUBT * arrows.T)
@@ -130,9 +134,9 @@ def _obeying(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, 
     )
     log_weights = errors.log_weights(_OBEYED_RATES, _OBEYED_DIRECTIONS, count)
     arrow, dags = sample_dags(model.weighted(log_weights), rng, progress=progress)
-    return Weighing(posterior_of(arrow, alone.compelled, dags), errors, trust, log_weights)
+    return Weighing(posterior_of(arrow, alone.compelled, dags), errors, accuracy, log_weights)
 
 
-def _set_aside(errors: ErrorModel, data: DataPosterior, trust: Reliability) -> Weighing:
-    errors = replace(errors, heeded=np.zeros_like(errors.heeded), on_links=np.zeros_like(errors.on_links))
-    return Weighing(data.posterior, errors, trust, 0 * data.posterior.arrow)
+def _set_aside(errors: ErrorModel, data: DataPosterior, accuracy: Reliability) -> Weighing:
+    errors = replace(errors, on_directions=np.zeros_like(errors.on_directions), on_links=np.zeros_like(errors.on_links))
+    return Weighing(data.posterior, errors, accuracy, 0 * data.posterior.arrow)
