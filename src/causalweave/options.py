@@ -168,9 +168,10 @@ class Options:
         return _stored(self)
 
 
-def _as_for_discover(name: str) -> Any:
+def _as_for_discover(name: str, text: str = "") -> Any:
+    """The option of `discover` with this name, with other help if `text` is given."""
     (option,) = (option for option in fields(Options) if option.name == name)
-    return field(default=option.default, metadata=option.metadata)
+    return field(default=option.default, metadata={**option.metadata, "help": text or option.metadata["help"]})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,24 +185,15 @@ class StudyOptions:
     method: str = _option(WEAVE.name, "NAME", "The method: weave or nlpscm.", choices=tuple(STUDY_METHODS))
     hidden: bool = _as_for_discover("hidden")
     trust: str = _as_for_discover("trust")
-    budget: int | None = _option(
-        None,
-        "QUESTIONS",
+    budget: int | None = _as_for_discover(
+        "budget",
         "A hard cap on each batch's questions about edges. Without it, weave asks as it does in discover, "
         f"and nlpscm puts {QUESTIONS_PER_VARIABLE} questions per variable.",
-        least=0,
     )
     seed: int = _as_for_discover("seed")
-    test: str = _option(
-        "auto",
-        "NAME",
-        "nlpscm: the test: g2, chi2, fisher-z, rank, mixed, or auto (by type).",
-        choices=("auto", "g2", "chi2", "fisher-z", "rank", "mixed"),
-    )
+    test: str = _as_for_discover("test", "nlpscm: the test: g2, chi2, fisher-z, rank, mixed, or auto (by type).")
     alpha: float = _as_for_discover("alpha")
-    colliders: str = _option(
-        "majority", "RULE", "nlpscm: how FCI decides colliders.", choices=("majority", "sepset", "max-p")
-    )
+    colliders: str = _as_for_discover("colliders", "nlpscm: how FCI decides colliders.")
     depth: int | None = _as_for_discover("depth")
     max_tests: int = _as_for_discover("max_tests")
     selection: str = _option(

@@ -28,9 +28,7 @@ def with_support(result: Result) -> Result:
         return "expert" if pair in unseen else "data" if compares_only else "both"
 
     def supported(graph: Graph, with_expert: bool) -> Graph:
-        edges = (
-            replace(x, support=x.support or support(pair, with_expert)) for pair, x in by_pair(graph.edges).items()
-        )
+        edges = [replace(x, support=x.support or support(frozenset((x.a, x.b)), with_expert)) for x in graph.edges]
         return Graph(graph.nodes, tuple(edges))
 
     result = replace(result, graph=supported(result.graph, True), data_only=supported(result.data_only, False))

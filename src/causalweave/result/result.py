@@ -91,8 +91,8 @@ class Result:
     def predict(self, data: Any, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
         """The target's `prediction` for each row of a path or frame that has its parents' columns.
 
-        A categorical target also gets a column P(label) for each class. A missing value, or a category that the training
-        rows lacked, counts as its column's average; a `UserWarning` names such categories.
+        A categorical target also gets a column P(label) for each class. A missing value, or a category that the
+        training rows lacked, counts as its column's average; a `UserWarning` names such categories.
         The columns in `keep`, such as an ID, are copied in front.
         """
         if self.prediction is None:

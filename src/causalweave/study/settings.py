@@ -75,9 +75,7 @@ def merge_settings(remembered: Mapping[str, Any] | None, given: Mapping[str, Any
 
 
 def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
-    """The settings as plain JSON values. The knowledge and the candidate confounders are copied, so their files may
-    move.
-    """
+    """The settings as plain JSON. The knowledge and candidate confounders are copied, so their files may move."""
     kept = vars(options) | {
         "variables": None,
         "knowledge": knowledge.to_dict(),
@@ -95,9 +93,7 @@ def to_remember(options: StudyOptions, knowledge: Knowledge) -> dict[str, Any]:
 
 
 def changed_flags(before: Mapping[str, Any] | None, after: Mapping[str, Any]) -> tuple[str, ...]:
-    """The flags whose values differ from the last batch's. A setting that an earlier release lacked counts as its
-    default.
-    """
+    """The flags that differ from the last batch's. One that an earlier release lacked counts as its default."""
     earlier = {**after, **{option.name: option.default for option in fields(StudyOptions)}, **(before or after)}
     changed = [name for name in after if name != _WITHHELD and earlier[name] != after[name]]
     return tuple(dict.fromkeys("--model" if name == _ANSWERS else f"--{name.replace('_', '-')}" for name in changed))

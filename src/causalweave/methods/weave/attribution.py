@@ -1,6 +1,4 @@
-"""Step 4: what supports each link, which answers forced an arrow, and where the data conflicts with the expert or the
-knowledge.
-"""
+"""Step 4: what supports each link, which answers forced an arrow, and where the witnesses conflict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,15 +14,15 @@ from causalweave.result.records import DOUBTFUL, SHOWN, Association
 from causalweave.search.score.posterior import Posterior
 
 _MOST_FORCING = 3
+"""At most this many answers are named as forcing one arrow."""
+_SURE = 0.9
 
 
 def with_support(
     edges: Sequence[Edge], names: list[str], data: DataPosterior, expert: ExpertContribution
 ) -> list[Edge]:
-    """The edges with their `support`. It is None for a doubtful edge of which neither the data nor the expert gives a
-    sign.
-    """
-    index, required, linked = _places(names), data.constraints.required, data.linked
+    """The edges with their `support`, which is None for a doubtful edge that no witness points to."""
+    index, required, linked = {name: at for at, name in enumerate(names)}, data.constraints.required, data.linked
     hinted = linked | (data.exact.posterior.adjacency >= DOUBTFUL)
 
     def support(edge: Edge) -> Support | None:
@@ -57,7 +55,7 @@ def with_forcing_answers(
 
     To first order, an answer moves an arrow's probability by their covariance over the graphs drawn without the expert.
     """
-    index, weights = _places(names), expert.log_weights
+    index, weights = {name: at for at, name in enumerate(names)}, expert.log_weights
     derived = [x for x in edges if x.source == "expert" and not expert.claims.arrows[index[x.a], index[x.b]]]
     if not derived:
         return list(edges)
@@ -80,17 +78,8 @@ def with_forcing_answers(
 
 
 def _forced(edge: Edge, answers: tuple[tuple[str, str], ...]) -> Edge:
-    """The edge with the answers that forced it. If none did, it only points the way that most graphs do: its source is
-    the prior.
-    """
+    """The edge with the answers that forced it. If none did, the prior over graphs oriented it."""
     return replace(edge, follows_from=answers) if answers else replace(edge, source="prior")
-
-
-def _places(names: list[str]) -> dict[str, int]:
-    return {name: at for at, name in enumerate(names)}
-
-
-_SURE = 0.9
 
 
 def knowledge_conflicts(names: list[str], stages: Stages, exact: Posterior, constraints: Constraints) -> list[str]:

@@ -16,7 +16,7 @@ from causalweave.expert.questions.follow_up import FollowUpQuestion
 from causalweave.expert.questions.neighbours import NeighboursQuestion, Role
 from causalweave.expert.session import Session
 from causalweave.expert.verdicts import Opinion, pool
-from causalweave.methods.weave.pair_selection import Pair
+from causalweave.methods.weave.pair_selection import IndexPair
 from causalweave.search.score.posterior import Posterior
 
 REQUESTS_PER_VARIABLE = 6
@@ -37,17 +37,17 @@ Topic: TypeAlias = tuple[int, Role]
 
 @dataclass
 class CauseLists:
-    """A chat model's lists of causes, and the answer on each pair that they add up to. `shown` comes from `shortlists`.
-    """
+    """A chat model's lists of causes, and the answer on each pair that they add up to."""
 
     session: Session
     subjects: Sequence[Subject]
     shown: Bools
-    _votes: dict[Pair, list[float]] = field(default_factory=dict)
+    """The matrix from `shortlists`."""
+    _votes: dict[IndexPair, list[float]] = field(default_factory=dict)
     """For each (cause, effect) that was asked about, its probability in every readable list."""
-    _followed: dict[Pair, Opinion] = field(default_factory=dict)
+    _followed: dict[IndexPair, Opinion] = field(default_factory=dict)
 
-    def ask(self, wanted: Sequence[Pair]) -> str | None:
+    def ask(self, wanted: Sequence[IndexPair]) -> str | None:
         """Cover these pairs, which come most useful first. If the model can give no lists, returns the reason."""
         budget = self.session.budget.left or 0
         topics = choose_topics(wanted, len(self.subjects), budget)
@@ -66,11 +66,11 @@ class CauseLists:
             self._ask_lists(asks[len(topics) :])
         return None
 
-    def covered(self, pair: Pair) -> bool:
+    def covered(self, pair: IndexPair) -> bool:
         """Whether both directions of the pair were asked about."""
         return pair in self._votes and pair[::-1] in self._votes
 
-    def follow_up(self, pairs: Sequence[Pair], posterior: Posterior) -> None:
+    def follow_up(self, pairs: Sequence[IndexPair], posterior: Posterior) -> None:
         """Ask again about the pairs that are in doubt, the most doubtful first, as far as the budget goes."""
         adjacency = posterior.adjacency
         doubts = {
@@ -82,10 +82,8 @@ class CauseLists:
         questions = [FollowUpQuestion(self.subjects[a], self.subjects[b], self._others(a, b)) for a, b in chosen]
         self._followed |= {x: said for x, said in zip(chosen, self.session.ask(questions), strict=True) if said}
 
-    def answer(self, pair: Pair) -> Answer | None:
-        """The answer on a pair, in which the lists and the follow-up count equally. None if neither covers both
-        directions.
-        """
+    def answer(self, pair: IndexPair) -> Answer | None:
+        """The mean of the lists and the follow-up on a pair. None if neither covers both directions."""
         listed, followed = self._opinion(pair), self._followed.get(pair)
         if listed and followed and (hidden := followed.get("hidden", 0)):
             # A list that names neither as the other's cause does not tell no link from a hidden cause.
@@ -116,19 +114,18 @@ class CauseLists:
         seen = np.flatnonzero(self.shown[list(members)].any(axis=0)).tolist()
         return tuple(self.subjects[at] for at in seen if at not in members)
 
-    def _opinion(self, pair: Pair) -> Opinion | None:
-        """The lists as probabilities of the verdicts. The two directions are separate claims; if both are made, each
-        gets half.
-        """
+    def _opinion(self, pair: IndexPair) -> Opinion | None:
+        """The lists as probabilities of the verdicts. If both directions are claimed, each gets half."""
         if not (self._votes[pair] and self._votes[pair[::-1]]):
             return None
         forward, backward = fmean(self._votes[pair]), fmean(self._votes[pair[::-1]])
         both = forward * backward / 2
         return {"a->b": forward - both, "b->a": backward - both, "none": (1 - forward) * (1 - backward)}
 
-    def _doubt(self, pair: Pair, data: Opinion) -> float:
-        """How much a follow-up is needed. It is 0 unless a list was unreadable, the lists disagree, both directions are
-        claimed, or the data conflicts with them.
+    def _doubt(self, pair: IndexPair, data: Opinion) -> float:
+        """How much a follow-up is needed.
+
+        It is 0 unless a list was unreadable, the lists disagree, both directions are claimed, or the data conflicts.
         """
         sides = self._votes[pair], self._votes[pair[::-1]]
         claimed = [max(votes, default=0) >= 0.5 for votes in sides]
@@ -139,7 +136,7 @@ class CauseLists:
         return conflict + 1 - max(opinion.values()) if wavering or all(claimed) or conflict >= _CONFLICT else 0.0
 
 
-def choose_topics(wanted: Sequence[Pair], count: int, budget: int) -> list[Topic]:
+def choose_topics(wanted: Sequence[IndexPair], count: int, budget: int) -> list[Topic]:
     """One round's lists: the causes of every variable in these pairs, or the causes and effects of a few variables.
 
     The second covers a study's new column in fewer requests, and covers more pairs when the budget is too small for the

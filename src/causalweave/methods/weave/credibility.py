@@ -38,7 +38,7 @@ class Credibility(NamedTuple):
 def credibility(answers: ErrorModel, data: DataPosterior, rng: np.random.Generator) -> Credibility:
     """Compare three hypotheses about the expert by their marginal likelihoods."""
     arrow = data.posterior.arrow
-    errors = answers.with_informative_prior(len(arrow)).using_directions(np.zeros(2, np.bool_))
+    errors = replace(answers.with_informative_prior(len(arrow)), on_directions=np.zeros(2, np.bool_))
     model = PairwiseModel.of(arrow, data.constraints).weighted(errors.mean_log_weights(arrow))
     on_links = _link_evidence(errors, arrow + arrow.T)
     tails, heads = errors.tails[errors.is_arrow], errors.heads[errors.is_arrow]

@@ -52,9 +52,7 @@ def kept_draws(posterior: Posterior, names: list[str], imposed: list[tuple[str, 
 
 @dataclass(frozen=True)
 class Stages:
-    """The posterior from the data, then with the knowledge, then with the expert. A stage that adds nothing repeats the
-    last.
-    """
+    """The posterior from the data alone, then with the user's knowledge, then with the expert's answers too."""
 
     data: Posterior
     with_knowledge: Posterior

@@ -23,9 +23,7 @@ DIRECTION_PRIOR = np.array([0.6, 1.8])
 _INFORMATIVE_OUTCOMES = np.array([[30.0], [15.0]]) * np.array(
     [[0.06, 0.1, 0.94, 0.9, 1.0], [0.9, 0.75, 0.1, 0.25, 1.0]]
 )
-"""The prior of `ErrorModel.with_informative_prior`: a number of pseudo-answers, times each outcome's probability among
-answers of its strength.
-"""
+"""A number of pseudo-answers, times each outcome's probability among answers of its strength."""
 _INFORMATIVE_DIRECTIONS = np.array([[1.0, 9.0], [1.5, 6.0]])
 _STRENGTHS = np.array([0, 1, 0, 1, 2])
 """For each outcome, whether it is strong (0), weak (1) or neither (2)."""
@@ -96,12 +94,8 @@ class ErrorModel:
         marked[self.tails[chosen], self.heads[chosen]] = True
         return marked
 
-    def using_directions(self, strengths: Bools) -> "ErrorModel":
-        return replace(self, on_directions=strengths)
-
     def with_informative_prior(self, count: int) -> "ErrorModel":
-        """The same answers with stronger priors, for a table of `count` variables that can teach little about the
-        rates.
+        """The same answers with stronger priors, for a table of `count` variables that says little about the rates.
 
         An answer of doubt then counts for nothing. An expert that lists only arrows shows how selective it is by the
         pairs that it leaves out, so those are added as doubt.

@@ -11,7 +11,7 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.methods.weave.edges import oriented_by_data
 from causalweave.search.score.posterior import Posterior
 
-Pair: TypeAlias = tuple[int, int]
+IndexPair: TypeAlias = tuple[int, int]
 PAIRS_PER_VARIABLE = 3
 """The default budget for an expert that must be asked about each pair separately."""
 WIDEST_SHOWN_WHOLE = 50
@@ -27,21 +27,23 @@ def settled(constraints: Constraints) -> Bools:
     return constraints.required | constraints.required.T | ~(constraints.allowed | constraints.allowed.T)
 
 
-def choose_pairs(posterior: Posterior, constraints: Constraints, most: int, asked: Sequence[Pair] = ()) -> list[Pair]:
+def choose_pairs(
+    posterior: Posterior, constraints: Constraints, most: int, asked: Sequence[IndexPair] = ()
+) -> list[IndexPair]:
     """Up to `most` of the pairs that the knowledge leaves open, the most useful first.
 
     Once some pairs have been `asked`, only pairs in doubt and tests of the expert are added.
     """
-    return _ranked(posterior, ~settled(constraints) & ~marked(asked, len(posterior.arrow)), most, fill=not asked)
+    return _ranked(posterior, ~settled(constraints) & ~pair_matrix(asked, len(posterior.arrow)), most, fill=not asked)
 
 
-def rank_pairs(posterior: Posterior, constraints: Constraints, among: Bools) -> list[Pair]:
+def rank_pairs(posterior: Posterior, constraints: Constraints, among: Bools) -> list[IndexPair]:
     """All of these pairs, the most useful first. Those that the knowledge settles come last."""
     known = settled(constraints)
     return [pair for part in (~known, known) for pair in _ranked(posterior, among & part, among.size, fill=True)]
 
 
-def marked(pairs: Sequence[Pair], count: int) -> Bools:
+def pair_matrix(pairs: Sequence[IndexPair], count: int) -> Bools:
     """The pairs as a symmetric matrix."""
     matrix = np.zeros((count, count), np.bool_)
     matrix[tuple(np.array(pairs, np.int64).reshape(-1, 2).T)] = True
@@ -49,7 +51,7 @@ def marked(pairs: Sequence[Pair], count: int) -> Bools:
 
 
 def shortlists(posterior: Posterior, seed: int) -> Bools:
-    """[a, b] whether b is shown in a question about a. It is symmetric, so that both directions of a pair are heard.
+    """Whether b is shown in a question about a, at [a, b]. It is symmetric, so both directions of a pair are asked about.
 
     On a wide table a variable keeps every neighbour that the data makes likely, and is then given the next likeliest
     and their neighbours. The last places are drawn at random, since a true edge may be invisible in the rows.
@@ -71,17 +73,17 @@ def shortlists(posterior: Posterior, seed: int) -> Bools:
     return shown
 
 
-def not_yet_asked(shown: Bools, asked: Sequence[Pair], posterior: Posterior) -> Bools:
+def not_yet_asked(shown: Bools, asked: Sequence[IndexPair], posterior: Posterior) -> Bools:
     """The shown pairs that a study's earlier batches have not covered.
 
     Shortlists shift a little with each batch. A variable that has had one gains only pairs that the data now favours.
     """
-    heard = marked(asked, len(shown))
-    short = heard.sum(axis=1) < (FAVOURED if len(shown) > WIDEST_SHOWN_WHOLE else len(shown))
-    return shown & ~heard & (short | short[:, None] | (posterior.adjacency >= _IN_DOUBT))
+    covered = pair_matrix(asked, len(shown))
+    short = covered.sum(axis=1) < (FAVOURED if len(shown) > WIDEST_SHOWN_WHOLE else len(shown))
+    return shown & ~covered & (short | short[:, None] | (posterior.adjacency >= _IN_DOUBT))
 
 
-def _ranked(posterior: Posterior, among: Bools, most: int, fill: bool) -> list[Pair]:
+def _ranked(posterior: Posterior, among: Bools, most: int, fill: bool) -> list[IndexPair]:
     """Pairs in doubt come first, the most doubtful leading. After every two comes an edge that the data orients.
 
     Those edges test the expert. With `fill` the other pairs follow, the likeliest first. Most of them are not edges,
@@ -97,6 +99,8 @@ def _ranked(posterior: Posterior, among: Bools, most: int, fill: bool) -> list[P
         return order[kept[order]][:most].tolist()
 
     doubtful, tests = ranked(doubt, doubt >= _IN_DOUBT), ranked(-doubt, (oriented | oriented.T)[a, b])
-    interleaved = [pair for group in zip_longest(doubtful[::2], doubtful[1::2], tests) for pair in group if pair is not None]
+    interleaved = [
+        pair for group in zip_longest(doubtful[::2], doubtful[1::2], tests) for pair in group if pair is not None
+    ]
     chosen = list(dict.fromkeys([*interleaved, *ranked(adjacency, np.full(len(a), fill))]))[:most]
     return [(int(a[pair]), int(b[pair])) for pair in chosen]

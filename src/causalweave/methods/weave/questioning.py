@@ -17,10 +17,10 @@ from causalweave.methods.weave.cause_lists import REQUESTS_PER_VARIABLE, CauseLi
 from causalweave.methods.weave.data_posterior import DataPosterior
 from causalweave.methods.weave.pair_selection import (
     PAIRS_PER_VARIABLE,
-    Pair,
+    IndexPair,
     choose_pairs,
-    marked,
     not_yet_asked,
+    pair_matrix,
     rank_pairs,
     settled,
     shortlists,
@@ -29,7 +29,7 @@ from causalweave.progress import Progress, silent
 from causalweave.result.expert_report import ExpertReport
 from causalweave.search.score.posterior import Posterior
 
-AnswersByPair: TypeAlias = dict[Pair, Answer | None]
+AnswersByPair: TypeAlias = dict[IndexPair, Answer | None]
 _HINTED = 0.25
 """A link of which the data shows no sign stays below this probability."""
 
@@ -50,21 +50,19 @@ class CollectedAnswers:
 def question_expert(
     problem: Problem, posterior: Posterior, constraints: Constraints, earlier: ExpertReport | None, progress: Progress
 ) -> CollectedAnswers:
-    """Ask the expert about the pairs that are not among a study's `earlier` answers. Returns old and new answers
-    together.
-    """
+    """Ask about the pairs that a study's `earlier` answers do not cover. Returns the old and new answers together."""
     assert problem.expert is not None
     index = {name: at for at, name in enumerate(problem.names)}
-    heard: AnswersByPair = {
+    answers: AnswersByPair = {
         (index[said.a], index[said.b]): said.answer and Answer(said.answer, said.probability or 0.0)
         for said in (earlier.answers if earlier else ())
         if said.a in index and said.b in index
     }
     ask = _ask_for_causes if isinstance(problem.expert, ChatExpert) else _ask_about_pairs
-    new = ask(problem, posterior, constraints, list(heard), progress)
-    heard |= zip(new.pairs, new.answers, strict=True)
+    new = ask(problem, posterior, constraints, list(answers), progress)
+    answers |= zip(new.pairs, new.answers, strict=True)
     return replace(
-        new, pairs=list(heard), answers=list(heard.values()), way=new.way or (earlier.way if earlier else "")
+        new, pairs=list(answers), answers=list(answers.values()), way=new.way or (earlier.way if earlier else "")
     )
 
 
@@ -86,15 +84,14 @@ def open_to_question(problem: Problem, data: DataPosterior) -> Constraints:
 
 
 def _ask_about_pairs(
-    problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
+    problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[IndexPair], progress: Progress
 ) -> CollectedAnswers:
-    """Ask pair by pair. A file is read in full, and a simulated expert gets the pairs that a chat model would be shown.
-    """
+    """Ask pair by pair. A file is read in full; a simulated expert gets the pairs that a chat model would see."""
     expert, budget, count = problem.expert, problem.options.budget, len(problem.columns)
     if isinstance(expert, RecordedExpert):
         index = {name: at for at, name in enumerate(problem.names)}
-        among = marked([(index[a], index[b]) for a, b in expert.listed if a in index and b in index], count)
-        pairs = rank_pairs(posterior, constraints, among & ~marked(asked, count))
+        among = pair_matrix([(index[a], index[b]) for a, b in expert.listed if a in index and b in index], count)
+        pairs = rank_pairs(posterior, constraints, among & ~pair_matrix(asked, count))
     elif isinstance(expert, SimulatedExpert):
         pairs = rank_pairs(
             posterior, constraints, not_yet_asked(shortlists(posterior, problem.options.seed), asked, posterior)
@@ -106,7 +103,7 @@ def _ask_about_pairs(
 
 
 def _ask_for_causes(
-    problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[Pair], progress: Progress
+    problem: Problem, posterior: Posterior, constraints: Constraints, asked: list[IndexPair], progress: Progress
 ) -> CollectedAnswers:
     """Ask a chat model for each variable's causes. If it can write no such lists, ask pair by pair."""
     budget, count = problem.options.budget, len(problem.columns)
@@ -130,19 +127,20 @@ def _ask_for_causes(
             f"The table is too wide to show whole, so the model saw a shortlist for each variable: "
             f"{shown.sum() // 2:,} of the {count * (count - 1) // 2:,} pairs."
         )
-    heard = _collected(problem, session, {pair: lists.answer(pair) for pair in covered}, *notices)
-    return replace(heard, way="stated" if covered else "")
+    collected = _collected(problem, session, {pair: lists.answer(pair) for pair in covered}, *notices)
+    return replace(collected, way="stated" if covered else "")
 
 
-def _one_by_one(problem: Problem, session: Session, pairs: Sequence[Pair]) -> AnswersByPair:
-    """The answers to one question for each pair. Pairs beyond the budget are left out, and do not count as abstentions.
-    """
+def _one_by_one(problem: Problem, session: Session, pairs: Sequence[IndexPair]) -> AnswersByPair:
+    """Ask one question for each pair. Pairs beyond the budget are left out, and are not abstentions."""
     questions = [problem.question(a, b) for a, b in pairs[: session.budget.left]]
     said = zip(pairs, questions, session.ask(questions), strict=False)
     return {pair: answer for pair, question, answer in said if question not in session.unasked}
 
 
-def _collected(problem: Problem, session: Session, heard: AnswersByPair, *notices: str) -> CollectedAnswers:
+def _collected(problem: Problem, session: Session, answers: AnswersByPair, *notices: str) -> CollectedAnswers:
     assert problem.expert is not None
     told = [*notices, *session.notices]
-    return CollectedAnswers(problem.expert.name, list(heard), list(heard.values()), session.way, told, session.usage)
+    return CollectedAnswers(
+        problem.expert.name, list(answers), list(answers.values()), session.way, told, session.usage
+    )

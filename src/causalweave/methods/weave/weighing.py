@@ -20,12 +20,9 @@ from causalweave.search.score.posterior import Posterior, sample_posterior
 _CREDIBLE = 0.75
 """On a table that passed its checks, an expert less likely than this to beat chance is set aside."""
 _CREDIBLE_ARROWS, _CREDIBLE_DENIALS = 0.6, 0.85
-"""The same limits on a table that failed its checks. Denials need more, since random ones would remove most true links.
-"""
+"""The limits on a table that failed its checks. Denials need more: random ones would remove most true links."""
 _MOST_CREDIT = 0.9
-"""The largest weight that the expert's graph gets. No test catches an expert whose errors are consistent with each
-other.
-"""
+"""The largest weight that the expert's graph gets, since no test catches errors that agree with each other."""
 _DENIED_LINK = 0.6
 """The highest probability that a table with weight 0 gives a link that the expert denies.
 
@@ -89,7 +86,7 @@ def _against_exact(
     if accuracy.beats_chance < _CREDIBLE:
         return _set_aside(errors, data, accuracy)
     if (accuracy.by_strength <= 0.5).any():
-        errors = errors.using_directions(accuracy.by_strength > 0.5)
+        errors = replace(errors, on_directions=accuracy.by_strength > 0.5)
         posterior = sample(errors)
     return Weighing(posterior, errors, accuracy, errors.mean_log_weights(posterior.arrow))
 
@@ -104,7 +101,7 @@ def _against_recalibrated(
     if beats_chance < _CREDIBLE_ARROWS:
         return _set_aside(errors, data, accuracy)
     directions = tested.directions >= 0.5
-    informed = errors.with_informative_prior(len(alone.arrow)).using_directions(np.full(2, directions))
+    informed = replace(errors.with_informative_prior(len(alone.arrow)), on_directions=np.full(2, directions))
     if beats_chance < _CREDIBLE_DENIALS:
         informed = replace(informed, on_links=informed.on_links & (np.arange(5) <= WEAK_ARROW))
     denied = errors.marked(errors.is_denial & informed.on_links[errors.outcomes], len(alone.arrow))
