@@ -51,7 +51,7 @@ def pair_matrix(pairs: Sequence[IndexPair], count: int) -> Bools:
 
 
 def shortlists(posterior: Posterior, seed: int) -> Bools:
-    """Whether b is shown in a question about a, at [a, b]. It is symmetric, so both directions of a pair are asked about.
+    """Whether b is shown in a question about a, at [a, b]. It is symmetric, so that both directions are asked.
 
     On a wide table a variable keeps every neighbour that the data makes likely, and is then given the next likeliest
     and their neighbours. The last places are drawn at random, since a true edge may be invisible in the rows.
