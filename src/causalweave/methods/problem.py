@@ -19,6 +19,7 @@ from causalweave.method_traits import Method
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
+from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort
 from causalweave.stats.chunked.statistics import ChunkedStatistics
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
@@ -42,6 +43,8 @@ class Problem:
     """The rows kept for scoring a predictor of the target. They are in neither `table` nor `columns`."""
     noted: DryRunLog | None = None
     """In a dry run, the requests that would have been sent."""
+    effort: Effort = DEFAULT_EFFORT
+    """How long weave samples each posterior."""
 
     @property
     def names(self) -> list[str]:

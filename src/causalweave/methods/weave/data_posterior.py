@@ -102,7 +102,7 @@ def assess_data(
     """`earlier` is for a study: the measures of the batches before the one in the evidence's sample."""
     count, trust = len(problem.columns), problem.options.trust
     limits = [Constraints.none(count), *([problem.knowledge.constraints(problem.names)] if problem.knowledge else [])]
-    fits = [fit(evidence, limit, rng, progress) for limit in limits]
+    fits = [fit(evidence, limit, problem.effort, rng, progress) for limit in limits]
     progress("Checking the table", 0, None)
     measures = (earlier or DepartureTotals.none(count)).adding(evidence.sample, fits[0].modes[0].arrows)
     linked = fits[0].posterior.adjacency >= SHOWN
@@ -115,7 +115,9 @@ def assess_data(
             mended, blind, on_rows = repair(evidence, linked, checks.autocorrelation, whole=earlier is None)
             again = with_quick_search(mended, rng, progress)
             readings = [
-                LinkEvidence.of(fit(again, limit, rng, progress), again.score, again.rows).but_for(blind, plain)
+                LinkEvidence.of(fit(again, limit, problem.effort, rng, progress), again.score, again.rows).but_for(
+                    blind, plain
+                )
                 for limit, plain in zip(limits, readings, strict=True)
             ]
         weights = checks.pair_weights

@@ -94,7 +94,7 @@ class CountLedger:
             tallies = tallies.tracking(sets, rows)
         if entry.share >= _SCOUTS:
             limits = [constraints.unconstrained(), constraints] if constraints else [constraints]
-            scouted = [fit(alone, limit, rng, progress).posterior for limit in limits]
+            scouted = [fit(alone, limit, problem.effort, rng, progress).posterior for limit in limits]
             tallies = _tracking_likely(
                 tallies, rows, scouted, alone.score, OnlineDirichlet.of(tallies, searched), searched
             )

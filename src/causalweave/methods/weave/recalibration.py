@@ -71,7 +71,7 @@ def recalibrated(
     linked = 1 / (1 + np.exp(-reading.prior() - reading.features(dependence) @ LINK_WEIGHTS))
     lean = _DIRECTION_SHARE * (reading.arrow - reading.arrow.T) / np.maximum(adjacency, SHOWN)
     arrow = weights * exact.posterior.arrow + (1 - weights) * arrow_probabilities(constraints, linked, 0.5 + lean / 2)
-    _, dags = sample_dags(PairwiseModel.of(arrow, constraints), rng, progress=progress)
+    _, dags = sample_dags(PairwiseModel.of(arrow, constraints), rng, progress=progress, effort=exact.effort)
     return posterior_of(arrow, weights * exact.posterior.compelled, dags)
 
 

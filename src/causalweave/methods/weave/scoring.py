@@ -13,7 +13,7 @@ from causalweave.methods.copies import bar_copies
 from causalweave.progress import Progress
 from causalweave.search.score.boss import Mode, find_modes
 from causalweave.search.score.families import FamilyStore
-from causalweave.search.score.posterior import Posterior, sample_posterior
+from causalweave.search.score.posterior import Effort, Posterior, sample_posterior
 from causalweave.stats.chunked.statistics import ChunkedStatistics
 from causalweave.stats.memory.imputation import fill_at_random, refill
 from causalweave.stats.protocols import LocalScore
@@ -51,6 +51,7 @@ class PosteriorFit:
     store: FamilyStore
     modes: list[Mode]
     posterior: Posterior
+    effort: Effort
 
 
 def edge_log_prior(count: int) -> float:
@@ -125,10 +126,12 @@ def best_graphs(
     return store, find_modes(store, rng, start=evidence.sketch, progress=progress)
 
 
-def fit(evidence: ScoredTable, constraints: Constraints, rng: np.random.Generator, progress: Progress) -> PosteriorFit:
+def fit(
+    evidence: ScoredTable, constraints: Constraints, effort: Effort, rng: np.random.Generator, progress: Progress
+) -> PosteriorFit:
     """Search for the best graphs, then sample around them."""
     store, modes = best_graphs(evidence, constraints, rng, progress)
-    return PosteriorFit(store, modes, sample_posterior(store, modes, rng, progress=progress))
+    return PosteriorFit(store, modes, sample_posterior(store, modes, rng, progress=progress, effort=effort), effort)
 
 
 def missing_value_warnings(variables: Sequence[Variable], rows: int, unseen: Bools) -> list[str]:

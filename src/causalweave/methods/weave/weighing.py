@@ -74,7 +74,7 @@ def _against_exact(
 
     def sample(model: ErrorModel) -> Posterior:
         modes = find_modes(known.store, rng, model.mean_log_weights(known.posterior.arrow), known.modes, progress)
-        return sample_posterior(known.store, modes, rng, model.draw_log_weights, progress)
+        return sample_posterior(known.store, modes, rng, model.draw_log_weights, progress, known.effort)
 
     posterior = sample(errors)
     accuracy = errors.reliability(posterior.dags(), rng)
@@ -107,7 +107,7 @@ def _against_recalibrated(
     denied = errors.marked(errors.is_denial & informed.on_links[errors.outcomes], len(alone.arrow))
     linked = np.minimum(alone.adjacency, 1 - (denied | denied.T) * (1 - data.weights) * (1 - _DENIED_LINK))
     model = PairwiseModel.of(arrow_probabilities(data.constraints, linked, alone.direction), data.constraints)
-    arrow, dags = sample_dags(model, rng, informed.draw_log_weights, progress)
+    arrow, dags = sample_dags(model, rng, informed.draw_log_weights, progress, data.exact.effort)
     if directions:
         graphs = posterior_of(arrow, alone.compelled, dags).dags()
         accuracy = replace(informed.reliability(graphs, rng, tested.directions), beats_chance=beats_chance)
@@ -130,7 +130,7 @@ def _obeying(errors: ErrorModel, data: DataPosterior, rng: np.random.Generator, 
         arrow_probabilities(data.constraints, alone.adjacency.clip(least, most), direction), data.constraints
     )
     log_weights = errors.log_weights(_OBEYED_RATES, _OBEYED_DIRECTIONS, count)
-    arrow, dags = sample_dags(model.weighted(log_weights), rng, progress=progress)
+    arrow, dags = sample_dags(model.weighted(log_weights), rng, progress=progress, effort=data.exact.effort)
     return Weighing(posterior_of(arrow, alone.compelled, dags), errors, accuracy, log_weights)
 
 
