@@ -6,7 +6,7 @@ import numpy as np
 
 from causalweave import Knowledge
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL
-from causalweave.search.constraint import conditioning
+from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.stats.independence.choice import Oracle
 from causalweave.stats.protocols import UNDECIDABLE
 
@@ -14,12 +14,12 @@ LETTERS = "abcdefghijklmnop"
 
 
 def oracle(arrows, observed=None, selected=(), **limits):
-    return conditioning.IndependenceTester(Oracle(arrows, range(observed or len(arrows)), selected), **limits)
+    return IndependenceTester(Oracle(arrows, range(observed or len(arrows)), selected), **limits)
 
 
 def scripted(p_values, **limits):
     """{"ac|b": 0.4} gives the p-value of a ⫫ c | b. None is undecidable, and all else is dependent."""
-    return conditioning.IndependenceTester(_Script(p_values), **limits)
+    return IndependenceTester(_Script(p_values), **limits)
 
 
 class _Script:

@@ -130,7 +130,7 @@ def _parse_tetrad(text: str, columns: Sequence[str]) -> dict[str, Any]:
 
 def _check_count(count: int) -> None:
     if count > MOST_PAIRS:
-        raise InputError(f"Its stars stand for more than {MOST_PAIRS:,} edges, the limit. Use tiers without a star.")
+        raise InputError(f"The * wildcards expand to more than {MOST_PAIRS:,} edges, the limit. Use tiers without a *.")
 
 
 def _matching_columns(word: str, columns: Mapping[str, str]) -> list[str]:

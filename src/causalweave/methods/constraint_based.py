@@ -1,4 +1,4 @@
-"""The methods `pc` and `fci`: the data and the user's knowledge, with no model."""
+"""The constraint-based methods `pc` and `fci`. They use the data and the user's knowledge, and no language model."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -32,7 +32,7 @@ from causalweave.stats.protocols import UNDECIDABLE
 
 @dataclass(frozen=True)
 class ConstraintSearch:
-    """What PC or FCI found among the columns that take part."""
+    """What PC or FCI found, by column name. LLM-CD and NLPSCM start from it too."""
 
     names: list[str]
     rows: int
@@ -43,17 +43,17 @@ class ConstraintSearch:
     warnings: list[str]
 
     def max_log_p(self, a: str, b: str) -> float:
-        """The log p-value of the test that came nearest to parting the pair."""
+        """The log p-value of the test that came nearest to separating the pair. The higher, the weaker its edge."""
         return float(self.found.skeleton.log_p[tuple(sorted(map(self.names.index, (a, b))))])
 
     def dependent(self, a: str, b: str, given: Iterable[str]) -> bool:
-        """By one more test. What is given but does not vary in these rows is held fixed already."""
+        """Run one more test. A given column that is constant in these rows is in effect given, and is skipped."""
         query = [self.names.index(name) for name in (a, b, *given) if name in self.names]
         return bool(self.tester.test.log_p(np.array([query], np.int16))[0] <= math.log(self.tester.alpha))
 
 
 def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
-    """Run the one that the options name."""
+    """Run PC or FCI. PC's result also holds one DAG of its equivalence class."""
     search, names, dag = run_constraint_search(problem, progress), problem.names, None
     if problem.traits.hidden_causes != "always":
         adjacent, marks = search.found.skeleton.adjacent, search.found.orientation.marks
@@ -63,7 +63,7 @@ def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
 
 
 def run_constraint_search(problem: Problem, progress: Progress, referee: Referee | None = None) -> ConstraintSearch:
-    """FCI if the options name it, and otherwise PC, whose borderline tests a referee may decide."""
+    """Run FCI if the method allows for hidden causes, and otherwise PC, whose borderline tests a referee may decide."""
     names, pag, rule = problem.names, problem.traits.hidden_causes == "always", problem.options.colliders
     constraints = problem.knowledge.constraints(names)
     barred, warnings, testable = bar_copies(problem.columns)
@@ -73,7 +73,7 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")
     warnings += [
-        *_gaps(problem, (found.skeleton.marginal == UNDECIDABLE) & ~found.skeleton.adjacent),
+        *_missing_value_warnings(problem, (found.skeleton.marginal == UNDECIDABLE) & ~found.skeleton.adjacent),
         *knowledge_warnings(names, found, constraints),
         *search_warnings(separations, tester),
     ]
@@ -81,18 +81,18 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
     return ConstraintSearch(names, problem.table.rows, tester, found, edges, separations, warnings)
 
 
-def _gaps(problem: Problem, unknown: Bools) -> Iterator[str]:
-    if gapped := [column.variable for column in problem.columns if column.variable.missing]:
-        emptiest = max(gapped, key=lambda variable: variable.missing)
+def _missing_value_warnings(problem: Problem, unknown: Bools) -> Iterator[str]:
+    if incomplete := [column.variable for column in problem.columns if column.variable.missing]:
+        worst = max(incomplete, key=lambda variable: variable.missing)
         yield (
-            f"Each test used the rows in which its own columns are filled, since there are empty cells in "
-            f"{listing(variable.name for variable in gapped)}. The emptiest, {emptiest.name!r}, "
-            f"has {problem.table.rows - emptiest.missing:,} values in {problem.table.rows:,} rows."
+            f"Each test used the rows that are complete in its own columns, since there are empty cells in "
+            f"{listing(variable.name for variable in incomplete)}. The least complete, {worst.name!r}, "
+            f"has {problem.table.rows - worst.missing:,} values in {problem.table.rows:,} rows."
         )
     names = problem.names
     if pairs := [f"{names[a]} and {names[b]}" for a, b in np.argwhere(np.triu(unknown, 1)).tolist()]:
         yield (
-            "These columns cannot be tested, so it is unknown whether they are linked, and no edge is shown: "
-            f"{listing(pairs)}. Either they are seldom filled together, or one never varies where both are, "
-            "or they have too many categories for the rows, in which case merge some."
+            "These pairs of columns cannot be tested, so it is unknown whether they are linked, and no edge is shown: "
+            f"{listing(pairs)}. Either few rows have values in both, or one is constant in those rows, "
+            "or they have too many categories for the rows, in which case merge some categories."
         )

@@ -30,12 +30,13 @@ def test_the_last_arrow_of_a_cycle_is_overruled():
 
 def test_a_hidden_cause_is_refused_between_a_variable_and_its_descendant():
     found = settled(dag_of("ab bc ac", 3), 3, [arrow(0, 1), arrow(1, 2), [(0, 2, ARROW), (2, 0, ARROW)]])
-    assert found[2, 0] == TAIL
+    assert (found == drawn("a-->b b-->c a-->c", 3)).all()
 
 
 def test_no_path_leads_back_to_an_earlier_tier():
+    """b → a would force a → c, and so put b before c."""
     found = settled(dag_of("ab ac", 3), 3, [arrow(1, 0), arrow(0, 2)], tiers="c b")
-    assert (found[1, 0], found[0, 1], found[0, 2], found[2, 0]) != (ARROW, TAIL, ARROW, TAIL)
+    assert (found == drawn("ao-ob a-->c", 3)).all()
 
 
 def test_whatever_is_said_a_graph_with_the_true_separations_remains():

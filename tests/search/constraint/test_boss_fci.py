@@ -16,7 +16,7 @@ def sparsest_dag_in_a_true_order(arrows, observed):
     return found
 
 
-def test_the_tests_take_a_dag_with_stand_in_edges_to_the_true_pag():
+def test_the_tests_take_a_dag_with_spurious_edges_to_the_true_pag():
     rng, extra = np.random.default_rng(0), 0
     for _ in range(60):
         arrows, _ = random_latent_dag(6, 4, 3, 0, rng)

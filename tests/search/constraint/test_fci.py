@@ -6,9 +6,9 @@ from searching import LETTERS, drawn, knowing, oracle, scripted
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL
 from causalweave.graph.orientation import zhang
 from causalweave.graph.paths import reachable
-from causalweave.search.constraint import fci as module
 from causalweave.search.constraint.conditioning import CandidatePools
 from causalweave.search.constraint.fci import fci, possible_d_sep_steps
+from causalweave.search.constraint.pc import pc
 
 DISTANT = dag_of("cf fb be cg gd da ha hb id ie", 7)
 """Only a set with c, which is next to neither, separates a and e."""
@@ -53,12 +53,11 @@ def test_each_of_zhangs_rules_is_needed(monkeypatch, rule, edges, observed, sele
     assert (marks(arrows, observed, selected) != truth).any()
 
 
-def test_possible_d_sep_parts_a_pair_that_no_neighbours_separate(monkeypatch):
+def test_possible_d_sep_separates_a_pair_that_no_neighbours_separate():
     found = fci(oracle(DISTANT, 7), knowing(7))
     assert (found.orientation.marks == true_pag(DISTANT, 7)).all()
     assert len(found.skeleton.separating_set(0, 4)) == 3
-    monkeypatch.setattr(module, "separate_by_possible_d_sep", lambda *_: None)
-    assert marks(DISTANT, 7)[0, 4]
+    assert pc(oracle(DISTANT, 7), knowing(7)).skeleton.adjacent[0, 4]
 
 
 @pytest.mark.parametrize(("limit", "setting"), [("depth", {"depth": 2}), ("tests", {"most_tests": 1})])

@@ -7,6 +7,7 @@ import pytest
 from causalweave import Knowledge
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.order_mcmc import PairwiseModel, as_posterior, log_evidence, sample_dags
+from causalweave.search.score.posterior import Effort
 
 KNOWLEDGE = Knowledge(tiers=[["a"], ["c"]], required=[("b", "d")], forbidden=[("e", "a")]).constraints("abcde")
 
@@ -43,7 +44,10 @@ def test_the_probabilities_and_the_draws_equal_full_enumeration(constraints):
 def test_a_lone_pair_keeps_the_probabilities_that_it_was_given(knowledge):
     constraints = knowledge.constraints("ab")
     given = np.array([[0, 0.5], [0.2, 0]]) * constraints.allowed
-    np.testing.assert_allclose(sample_dags(PairwiseModel.of(given, constraints), np.random.default_rng(0))[0], given)
+    brief = Effort(order_burn_in=1, order_draws=3)
+    arrow, dags = sample_dags(PairwiseModel.of(given, constraints), np.random.default_rng(0), effort=brief)
+    np.testing.assert_allclose(arrow, given)
+    assert len(dags) == 3
 
 
 def test_the_evidence_equals_full_enumeration():

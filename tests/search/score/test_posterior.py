@@ -7,7 +7,7 @@ from causalweave import Knowledge
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.boss import find_modes
 from causalweave.search.score.families import FamilyStore
-from causalweave.search.score.posterior import sample_posterior
+from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort, sample_posterior
 from causalweave.stats.scores.derived import score_for
 
 LOG_PRIOR = np.full((4, 4), -0.3)
@@ -22,9 +22,9 @@ TABLES = {
 }
 
 
-def sampled(score, constraints, reweigh=None):
+def sampled(score, constraints, reweigh=None, effort=DEFAULT_EFFORT):
     rng, store = np.random.default_rng(0), FamilyStore(score, constraints, LOG_PRIOR)
-    return sample_posterior(store, find_modes(store, rng), rng, reweigh)
+    return sample_posterior(store, find_modes(store, rng), rng, reweigh, effort=effort)
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -51,3 +51,10 @@ def test_it_does_so_under_knowledge(name):
     score = score_for(columns_of(TABLES[name]))
     exact = arrow_probabilities(np.where(allowed, all_log_weights(score, LOG_PRIOR), -np.inf), 4)
     np.testing.assert_allclose(sampled(score, knowledge.constraints("abcd")).arrow, exact, atol=0.03)
+
+
+def test_less_effort_draws_fewer_graphs_and_reports_more_noise():
+    score, brief = score_for(columns_of(TABLES["diamond"])), Effort(chains=4, draws=5, pilots=1, redraws=0)
+    rough, usual = (sampled(score, Constraints.none(4), effort=effort) for effort in (brief, DEFAULT_EFFORT))
+    assert (len(rough.graphs), len(usual.graphs)) == (20, 480)
+    assert rough.standard_error.mean() > 4 * usual.standard_error.mean()

@@ -105,7 +105,7 @@ def llm_greedy(problem: Problem, session: Session) -> Found:
     arrows, asked = asked_arrows(problem, session, np.argwhere(np.triu(adjacent & ~fixed & ~fixed.T)).tolist())
     draft = EditableGraph(problem.names, problem.knowledge, found_edges(problem.names, found, constraints, False))
     for a, b, probability in arrows:
-        if fixed[a, b] or fixed[b, a] or draft.leads(problem.names[b], problem.names[a]):
+        if fixed[a, b] or fixed[b, a] or draft.has_path(problem.names[b], problem.names[a]):
             continue
         if (kept := kept * probability) < 1 - TOLERANCE:
             break
@@ -140,7 +140,7 @@ def run_baseline(name: str, data: Any, **options: Any) -> tuple[Result, int]:
     if problem.expert is None:
         raise InputError(f"The baseline {name} needs a model. Name one with --model.")
     edges, asked = BASELINES[name](problem, problem.session(problem.options.budget))
-    graph = problem.graph(EditableGraph(problem.names, problem.knowledge, edges).directed())
+    graph = problem.graph(EditableGraph(problem.names, problem.knowledge, edges).dag_edges())
     result = problem.result(graph, [], dag=tuple((edge.a, edge.b) for edge in graph.edges))
     return with_prediction(problem, replace(result, method=name)), asked
 
@@ -188,7 +188,7 @@ def required_draft(problem: Problem) -> EditableGraph:
 
 def add_arrow(draft: EditableGraph, a: str, b: str) -> None:
     """Unless the knowledge forbids it, the pair has an edge already, or it closes a cycle."""
-    if draft.allows(a, b) and not draft.get(a, b) and not draft.leads(b, a):
+    if draft.allows(a, b) and not draft.get(a, b) and not draft.has_path(b, a):
         draft.put(Edge(a, b, source="expert"))
 
 

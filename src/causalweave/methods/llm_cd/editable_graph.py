@@ -43,7 +43,7 @@ class EditableGraph:
     def precedes(self, a: str, b: str) -> bool:
         return bool(self._constraints.precedes[self._index[a], self._index[b]])
 
-    def leads(self, a: str, b: str) -> bool:
+    def has_path(self, a: str, b: str) -> bool:
         """Whether an arrow from b to a would close a cycle."""
         return nx.has_path(self._order(), a, b)
 
@@ -58,7 +58,7 @@ class EditableGraph:
                     paths.append(path[first:] + path[:first])
         return min(paths, key=lambda path: (len(path), path), default=None)
 
-    def directed(self) -> list[Edge]:
+    def dag_edges(self) -> list[Edge]:
         """Every edge, each open one written the way round in which one DAG has it. There must be no cycle."""
         adjacent, arrows = np.zeros((2, len(self._names), len(self._names)), np.bool_)
         for edge in self:

@@ -70,7 +70,7 @@ def _run_rounds(
         turned = orient(draft, problem.subject, inquiry)
         broken = remove_cycles(draft, turned, search.max_log_p, problem.subject, inquiry)
         refused = unite(union, draft, inquiry.round, search.max_log_p)
-        edges = union.directed()
+        edges = union.dag_edges()
         parents = possible_parents(Graph(problem.table.names, tuple(edges)), target)
         counts = search.rows, len(search.edges), len(draft) - len(refused)
         rounds.append(RoundRecord(inquiry.round, *counts, tuple(broken), tuple(refused), tuple(parents)))

@@ -177,7 +177,7 @@ def unite(union: EditableGraph, found: EditableGraph, number: int, max_log_p: Ca
     """
     refused = []
     for edge in sorted(found, key=lambda edge: max_log_p(edge.a, edge.b)):
-        if edge.mark == "-->" and union.leads(edge.b, edge.a):
+        if edge.mark == "-->" and union.has_path(edge.b, edge.a):
             refused.append(f"{edge.a} -> {edge.b}")
         else:
             union.put(replace(edge, round=number))
