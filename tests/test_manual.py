@@ -36,11 +36,8 @@ def run(line):
 
 
 def is_shown(line, output):
-    """Sampled figures may differ a little from one processor to another."""
-    number = r"(\d+\.?\d*)"
-    pieces = re.split(number, line.strip())
-    found = re.search(number.join(map(re.escape, pieces[::2])), output)
-    return found and list(map(float, found.groups())) == pytest.approx(list(map(float, pieces[1::2])), rel=0.07)
+    """The examples are seeded, so every printed digit must match. A line may be cut short, but not inside a number."""
+    return re.search(rf"(?<![\d.,]){re.escape(line.strip())}(?![.,]?\d)", output)
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if ">>>" in PAGES[name].read_text("utf-8")])

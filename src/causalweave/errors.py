@@ -1,4 +1,4 @@
-"""The errors that a user can act on."""
+"""The errors that a user can act on, and the phrases that their messages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -1,20 +1,21 @@
-"""Numbers as the terminal, the report and `print` all write them."""
+"""Counts, probabilities, prices and lists, written the same way in every message and view."""
 
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 
 def counted(number: int, noun: str, plural: str = "s") -> str:
+    """Such as "1 row", "2,000 rows" or, with the ending given, "2 batches"."""
     return f"{number:,} {noun}{plural * (number != 1)}"
 
 
 def two_decimals(value: float | None) -> str:
-    """Rounded down, so that 0.797 does not pass for the 0.8 that makes an arrow."""
+    """Rounded down, so that a direction of 0.797 is not shown as the 0.80 that makes an arrow. Empty for None."""
     return "" if value is None else f"{_hundredths(value) / 100:.2f}"
 
 
 def percent(probability: float | None) -> str:
-    """Rounded down, as `two_decimals` is."""
+    """Rounded down, as `two_decimals` is. Empty for None."""
     return "" if probability is None else f"{_hundredths(probability)}%"
 
 
@@ -22,13 +23,22 @@ def _hundredths(value: float) -> int:
     return int(value * 100 + 1e-9)
 
 
+def dollars(cost: float | None) -> str:
+    """A small price is never rounded to nothing."""
+    if cost is None:
+        return "unknown"
+    if 0 < cost < 0.0001:
+        return "under $0.0001"
+    return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
 def first_few(items: Sequence[str], most: int, between: str = ", ") -> str:
-    """The first few, and a count of the rest."""
+    """At most `most` items, and a count of the rest."""
     return between.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def model_name(spec: str) -> str:
-    """Without the folders of a file on this machine, since a page is passed around."""
+    """A `--model` value without the folders of a local path, which should not appear in a report that is shared."""
     kind, _, rest = spec.partition(":")
     path = PureWindowsPath(rest)  # it knows both kinds of separator
     on_disk = kind == "table" or (kind == "local" and (path.anchor or rest.startswith(("~", "."))))

@@ -1,4 +1,4 @@
-"""Writing files: never half of one, and never a cell that a spreadsheet would run."""
+"""Writes files atomically, and writes CSV whose cells a spreadsheet will not run as formulas."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[+-]?[\d.]+")
 
 
 def writable_folder(folder: str | os.PathLike[str]) -> Path:
-    """The folder, made if need be."""
+    """The folder, created if it does not exist. Raises `InputError` if it cannot be written to."""
     path = Path(folder).expanduser()
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -29,25 +29,25 @@ def writable_folder(folder: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:
-    """A draft to write, which takes the file's place only once it is complete."""
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    """Yield a temporary path to write to, which replaces the file only once the block has finished."""
+    temporary = file.with_name(f".{file.name}.{os.getpid()}")
     try:
-        yield draft
-        draft.replace(file)
+        yield temporary
+        temporary.replace(file)
     except OSError as error:
         raise InputError(f"{file} could not be written ({error.strerror}).") from None
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def write_text(file: Path, text: str) -> None:
-    with replacing(file) as draft:
-        draft.write_text(text, "utf-8", newline="")
+    with replacing(file) as temporary:
+        temporary.write_text(text, "utf-8", newline="")
 
 
 def write_new(path: str | os.PathLike[str], text: str) -> None:
-    """For a file that people go on to edit, and whose earlier version may so hold their work."""
+    """Write a file that must not exist yet. Use it for files that people edit, so that their work is not lost."""
     file = Path(path).expanduser()
     if os.path.lexists(file):
         raise InputError(f"{os.fspath(path)} exists already, and may hold someone's work. Choose another name.")
@@ -67,7 +67,7 @@ def as_csv(rows: Iterable[Iterable[object]]) -> str:
 
 
 def frame_as_csv(frame: Any) -> str:
-    """A label such as -1 is a number to a spreadsheet, and stays as it is."""
+    """A data frame as CSV, its text passed through `as_cell`. A label such as -1 is a number, and stays as it is."""
     rows = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
     cells = ([x if not isinstance(x, str) or _NUMBER.fullmatch(x) else as_cell(x) for x in row] for row in rows)
     return as_csv([map(as_cell, frame.columns), *cells])

@@ -1,4 +1,4 @@
-"""How long work reports itself. The library never prints."""
+"""The callback through which slow work reports its progress. The library never prints."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -8,4 +8,4 @@ Progress: TypeAlias = Callable[[str, int, int | None], None]
 
 
 def silent(stage: str, done: int, total: int | None) -> None:
-    """Report nothing."""
+    """The default `Progress`, which reports nothing."""

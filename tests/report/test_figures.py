@@ -7,8 +7,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from causalweave import Edge, InputError
-from causalweave.report.picture import picture
-from causalweave.report.strokes import TONES, stroke
+from causalweave.report.drawing import STYLES, key_edge, picture, stroke
 
 LEVEL = ((0, 0), (10, 0), (30, 0), (70, 0), (90, 0), (100, 0))
 NAMES = ['<script>alert("x")', "=A1 & 'b'", r"$\frac{$", "bell\x07"]
@@ -22,13 +21,13 @@ def mark_at(drawn, tip):
 
 @pytest.mark.parametrize("mark", ["-->", "---", "<->", "o->", "o-o"])
 def test_each_end_gets_its_own_mark_and_no_other(mark):
-    drawn = stroke(LEVEL, mark, "data")
+    drawn = stroke(LEVEL, key_edge(mark))
     assert (mark_at(drawn, LEVEL[0]), mark_at(drawn, LEVEL[-1])) == (mark[0].replace("<", ">"), mark[-1])
 
 
 def test_sources_differ_without_colour_and_likelier_edges_are_thicker():
-    assert len({TONES[source].dashes for source in ("data", "expert", "knowledge", "prior")}) == 4
-    assert stroke(LEVEL, "-->", "data", 1).width > 2 * stroke(LEVEL, "-->", "data", 0.5).width
+    assert len({STYLES[source].dashes for source in ("data", "expert", "knowledge", "prior")}) == 4
+    assert stroke(LEVEL, key_edge("-->", "data", 1)).width > 2 * stroke(LEVEL, key_edge("-->", "data", 0.5)).width
 
 
 def test_the_svg_has_every_variable_the_final_edges_and_a_key_to_them_alone(garden, tmp_path):
@@ -44,7 +43,7 @@ def test_the_png_has_the_colours_of_the_sources_in_the_graph(garden, tmp_path):
     garden.save_figure(tmp_path / "graph.png")
     pixels = imread(tmp_path / "graph.png")[..., :3]
     above_the_key = pixels[: len(pixels) * 2 // 3]
-    seen = {name for name, tone in TONES.items() if (np.abs(above_the_key - to_rgb(tone.colour)).max(-1) < 0.01).any()}
+    seen = {name for name, line in STYLES.items() if (np.abs(above_the_key - to_rgb(line.colour)).max(-1) < 0.01).any()}
     assert seen & {"data", "expert", "prior", "knowledge"} == {"data", "expert", "prior"}
 
 
@@ -84,7 +83,7 @@ def test_the_png_leaves_the_middle_of_such_a_line_empty(result_of, tmp_path):
     def crossings(support):
         result = result_of(Edge("a", "b", source="data", support=support))
         result.save_figure(tmp_path / "graph.png")
-        ink = np.abs(imread(tmp_path / "graph.png")[..., :3] - to_rgb(TONES["data"].colour)).max(-1) < 0.1
+        ink = np.abs(imread(tmp_path / "graph.png")[..., :3] - to_rgb(STYLES["data"].colour)).max(-1) < 0.1
         drawn = picture(result)
         (left, top, width, _), (a, b) = drawn.frame, drawn.boxes
         x, y = (

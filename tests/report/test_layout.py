@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 from causalweave import Edge, Graph
-from causalweave.report import engine, labels
+from causalweave.report import graphviz_process, labels
 from causalweave.report.layout import lay_out
 
 
@@ -49,7 +49,7 @@ def test_no_graphviz_program_is_needed(monkeypatch, tmp_path):
 
 def test_a_graph_too_dense_for_layers_stands_in_rows_with_straight_edges():
     pairs = list(combinations(range(40), 2))
-    placed = engine.place([(60, 30)] * 40, pairs, [])
+    placed = graphviz_process.place([(60, 30)] * 40, pairs, [])
     assert len(set(placed.centres.values())) == 40
     assert {len(placed.routes[pair]) for pair in pairs} == {6}
 

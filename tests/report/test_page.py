@@ -8,10 +8,7 @@ import pytest
 from truth import linear_table
 
 from causalweave import Edge, InputError, Knowledge, Result, SimulatedExpert, Study, discover
-from causalweave.formatting import model_name, percent
-from causalweave.report import layout
 from causalweave.report.page import page
-from causalweave.report.wording import dollars
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 STORED = sorted(file.relative_to(SAMPLES).as_posix() for file in SAMPLES.rglob("result*.json"))
@@ -118,7 +115,7 @@ def test_nlpscm_shows_entropy_histograms_hidden_causes_and_equations(stored):
 
 def test_each_batch_is_drawn_as_it_stood(weeks):
     html = page(weeks)
-    first, second = (sorted(x["data-tone"] for x in Parsed(html).edges(view)) for view in "12")
+    first, second = (sorted(x["data-style"] for x in Parsed(html).edges(view)) for view in "12")
     assert (first, second) == (["added"] * 3, ["added", "changed", "kept", "removed"])
     assert "Batch 1 added rain — sun Batch 2 removed rain — sun" in evidence(html, "rain and sun")
 
@@ -134,13 +131,6 @@ def test_the_page_does_not_say_in_which_folder_the_answers_lay(garden):
     assert "private" not in html
 
 
-def test_names_figures_and_prices_are_not_rounded_into_something_else():
-    specs = [r"local:C:\tuned\mine", "local:~/mine", "local:org/model", "openrouter:org/model", "local"]
-    assert list(map(model_name, specs)) == ["local:mine", "local:mine", *specs[2:]]
-    assert list(map(percent, (0.797, 0.29, 0.9999, 1))) == ["79%", "29%", "99%", "100%"]
-    assert list(map(dollars, (0, 0.00002, 0.5, 1234.5))) == ["$0.00", "under $0.0001", "$0.5000", "$1,234.50"]
-
-
 def test_a_report_cannot_take_the_place_of_a_table(garden, tmp_path):
     (tmp_path / "data.csv").write_text("mine")
     with pytest.raises(InputError, match=r"End it in \.html"):
@@ -150,8 +140,8 @@ def test_a_report_cannot_take_the_place_of_a_table(garden, tmp_path):
 
 def test_where_the_layout_fails_the_result_is_saved_and_no_older_page_stays(result_of, tmp_path, monkeypatch):
     (tmp_path / "report.html").write_text("an earlier run's")
-    (tmp_path / "broken.py").write_text("raise SystemExit('no library')")
-    monkeypatch.setattr(layout, "_ENGINE", tmp_path / "broken.py")
+    (tmp_path / "pygraphviz.py").write_text("raise SystemExit('no library')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     result = result_of(Edge("a", "b"))
     with pytest.warns(UserWarning, match=r"without its report.*no library.*pygraphviz"):
         result.save(tmp_path)

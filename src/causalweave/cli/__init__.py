@@ -1,1 +1,1 @@
-"""The command line: parse, call, print."""
+"""The command line. `app.py` lists the commands, `commands/` parses and calls, and `views/` prints."""

@@ -1,4 +1,4 @@
-"""Opens the RESULT that a command is given."""
+"""What surrounds a command's work: opening its RESULT, progress, warnings, Ctrl-C, errors and the exit status."""
 
 import os
 import signal
@@ -6,25 +6,29 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import typer
 from rich import progress as bars
 
-from causalweave.cli.views.terminal import console, printable
+from causalweave.cli.views.terminal import console, printable, show_warnings_on_stderr
 from causalweave.errors import CausalweaveError, InputError
 from causalweave.progress import Progress
-from causalweave.result.result import Result
-from causalweave.study.store import holds_study
-from causalweave.study.study import Study
 
-
-def open_result(path: str) -> Result:
-    """A result.json, its folder, or a study's latest."""
-    return Study(path).result() if holds_study(path) else Result.load(path)
-
+if TYPE_CHECKING:
+    from causalweave.result.result import Result
 
 _LOG_SECONDS = 30
 """Where there is no terminal for a bar, a long stage writes a line this often."""
+
+
+def open_result(path: str) -> "Result":
+    """Open a result.json or its folder, or the latest result in a study's folder."""
+    from causalweave.result.result import Result
+    from causalweave.study.store import holds_study
+    from causalweave.study.study import Study
+
+    return Study(path).result() if holds_study(path) else Result.load(path)
 
 
 @contextmanager
@@ -32,13 +36,15 @@ def relaying_warnings() -> Iterator[None]:
     """Print each distinct warning on standard error once the work is done, without Python's file and line."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         yield
-    for text in dict.fromkeys(printable(warning.message) for warning in caught):
-        typer.echo(f"Warning: {text}", err=True)
+    show_warnings_on_stderr(warning.message for warning in caught)
 
 
 @contextmanager
-def running(stopping: str = "Stopping once any replies on their way are cached.") -> Iterator[Progress]:
-    """Show progress on standard error, and turn an error into its message and an exit status."""
+def running(stopping: str = "Stopping once any pending model replies are cached.") -> Iterator[Progress]:
+    """Show progress on standard error, and turn an error into its message and an exit status.
+
+    `stopping` is printed on Ctrl-C.
+    """
     errors = console(stderr=True)
     bar = bars.Progress(
         bars.SpinnerColumn(),

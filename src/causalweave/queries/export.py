@@ -1,7 +1,7 @@
-"""A result's graph for other tools. Whatever an export changes or assumes is said in a `UserWarning`."""
+"""Exports a result's graph for other tools. A `UserWarning` says whatever an export changes or assumes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from warnings import warn
 
 from causalweave.errors import InputError, suggestion
@@ -17,17 +17,23 @@ from causalweave.graph.exports.formats import (
 )
 from causalweave.graph.exports.networks import ExportedDag, NodeAttributes, as_dag, as_digraph
 from causalweave.queries.summary import about_model_links
+from causalweave.result.result import Result
 
-if TYPE_CHECKING:
-    from causalweave.result.result import Result
+_ELSEWHERE = {
+    "csv": "The adjacency table is 'adjacency', and a result's edges.csv has a row for each edge.",
+    "gml": "The format 'dowhy' is GML.",
+    "networkx": "Use 'graphml' for a file, or to_networkx() in Python.",
+    "pgmpy": "Use 'dowhy', and open it with pgmpy.base.DAG(networkx.read_gml(FILE)).",
+}
+"""The remedy for a name that is not one of the formats."""
 
 
-def to_networkx(result: "Result") -> Any:
+def to_networkx(result: Result) -> Any:
     """A `networkx.DiGraph` with the marks as they are. `---`, `<->` and `o-o` are an arc each way."""
     return as_digraph(result.graph, _attributes(result))
 
 
-def to_dowhy(result: "Result") -> Any:
+def to_dowhy(result: Result) -> Any:
     """An acyclic `networkx.DiGraph`, as DoWhy and pgmpy take it, with a latent parent for each `<->`.
 
     Its `graph["latents"]` lists those, and `graph["arbitrary"]` the arrows that the result leaves open.
@@ -37,14 +43,14 @@ def to_dowhy(result: "Result") -> Any:
     return directed.network
 
 
-def export(result: "Result", format: str) -> str:
+def export(result: Result, format: str) -> str:
     """The graph as text: `dot`, `graphml`, `dagitty`, `tetrad`, `adjacency` (CSV) or `dowhy` (GML)."""
     written = write(result, format)
     _warn(written.notes)
     return written.text
 
 
-def write(result: "Result", format: str) -> ExportedText:
+def write(result: Result, format: str) -> ExportedText:
     """As `export`, for a caller that shows the notes itself."""
     writers: dict[str, Callable[[], ExportedText]] = {
         "dot": lambda: write_dot(result.graph),
@@ -61,8 +67,8 @@ def write(result: "Result", format: str) -> ExportedText:
     return ExportedText(text, (*notes, *_lost(result, name)))
 
 
-def _lost(result: "Result", format: str) -> Iterator[str]:
-    """What the result says that the graph's next reader will not see."""
+def _lost(result: Result, format: str) -> Iterator[str]:
+    """Notes on what the result holds and the format cannot show."""
     if format not in ("dot", "graphml") and (links := about_model_links(result)):
         how = (
             "DoWhy and pgmpy ignore the attribute `support`"
@@ -77,22 +83,14 @@ def _lost(result: "Result", format: str) -> Iterator[str]:
         )
 
 
-_ELSEWHERE = {
-    "csv": "The adjacency table is 'adjacency', and a result's edges.csv has a row for each edge.",
-    "gml": "The format 'dowhy' is GML.",
-    "networkx": "Use 'graphml' for a file, or to_networkx() in Python.",
-    "pgmpy": "Use 'dowhy', and open it with pgmpy.base.DAG(networkx.read_gml(FILE)).",
-}
-
-
-def _for_dowhy(result: "Result") -> ExportedText:
+def _for_dowhy(result: Result) -> ExportedText:
     network, notes = _directed(result)
     text, renamed = write_gml(network, " ".join(notes))
     return ExportedText(text, (*notes, *renamed))
 
 
-def _directed(result: "Result") -> ExportedDag:
-    """A latent's description is the name that the model gave it, if any."""
+def _directed(result: Result) -> ExportedDag:
+    """The graph as a DAG. A latent variable's description is the name that the language model suggested, if any."""
     directed = as_dag(result.graph, _attributes(result), result.knowledge, result.dag, result.set_aside)
     named = {frozenset((x.a, x.b)): x.name for x in (result.beliefs.confounders if result.beliefs else ())}
     for latent in directed.network.graph["latents"]:
@@ -101,7 +99,7 @@ def _directed(result: "Result") -> ExportedDag:
     return directed
 
 
-def _attributes(result: "Result") -> NodeAttributes:
+def _attributes(result: Result) -> NodeAttributes:
     return {
         x.name: {"type": x.type} | ({"description": x.description} if x.description else {}) for x in result.variables
     }

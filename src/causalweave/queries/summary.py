@@ -1,74 +1,118 @@
-"""What every view says of a result as a whole: the language model's part in it, and the checks on the table."""
+"""Sentences about a result as a whole, which `print`, the terminal and the report share."""
 
 import re
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from causalweave.errors import listing
 from causalweave.formatting import counted, first_few, model_name, two_decimals
+from causalweave.graph.graph import Edge, by_pair
 from causalweave.queries.explain import PairExplainer
 from causalweave.queries.glossary import ASSOCIATION, SUPPORT_LABELS
-from causalweave.result.expert_report import (
-    describe_agreement,
-    describe_expert,
-)
+from causalweave.result.expert_report import describe_agreement, describe_expert
+from causalweave.result.provenance import Provenance
 from causalweave.result.records import Assumption, LlmCdRecord
+from causalweave.result.result import Result
 
-if TYPE_CHECKING:
-    from causalweave.result.result import Result
-_MOST_NAMED = 8
+_MOST_NAMED, _MOST_CONFLICTS, _MOST_DERIVED = 8, 6, 5
+_OUTCOMES = {
+    None: "accepted",
+    "uncertain": "too uncertain",
+    "knowledge": "against the knowledge",
+    "abstained": "unanswered",
+}
+"""By the `reason` of one of LLM-CD's decisions."""
 
 
-def as_text(result: "Result") -> str:
-    """What `print(result)` shows: a table of the edges, the sentences below, and the warnings."""
+def as_text(result: Result) -> str:
+    """What `print(result)` shows: a table of the edges, the sentences of this module, and the warnings."""
     width = max((len(str(edge)) for edge in result.edges), default=0)
     header = f"{'edge':<{width}}  probability  direction  source     support"
     lines = [header if result.edges else "No edges were found."]
     for edge in result.edges:
         chances = f"{two_decimals(edge.probability):>11}  {two_decimals(edge.direction):>9}"
         lines.append(f"{edge!s:<{width}}  {chances}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip())
-    lines += [about_model_links(result), *PairExplainer(result).remarks(), about_associations(result)]
-    lines += [*about_table(result), about_expert(result), str(result.prediction or "")]
-    return "\n".join([*filter(None, lines), *(f"Warning: {warning}" for warning in result.warnings)])
+    lines += [*about_model_edges(result), about_associations(result), *about_table(result), about_expert(result)]
+    lines += [str(result.prediction or ""), *(f"Warning: {warning}" for warning in result.warnings)]
+    return "\n".join(filter(None, lines))
 
 
-def about_expert(result: "Result") -> str:
-    expert = result.expert
+def about_expert(result: Result) -> str:
+    """What the language model was asked, and how well it agreed with the data."""
+    expert, has_knowledge = result.expert, bool(result.knowledge)
     if expert is None:
-        return f"No language model was asked: this graph comes from the data {_alone(result)}."
-    if result.beliefs is None and result.record is None:
-        doubted = result.data_weight is not None and result.data_weight < 1
-        return describe_expert(expert, bool(result.knowledge), doubted, result.options.get("trust", "auto"))
-    name = f"The language model ({model_name(expert.model)})"
+        basis = "and your knowledge" if has_knowledge else "alone"
+        return f"No language model was asked: this graph comes from the data {basis}."
     if result.record:
-        asked = f"{name} was asked {_questions(result.record)}."
+        asked = f"was asked {_count_questions(result.record)}"
+    elif result.beliefs:
+        answers = sum(histogram.total for histogram in result.beliefs.histograms)
+        asked = f"has given {counted(answers, 'answer')} on {counted(expert.pairs_asked, 'pair')} of columns"
     else:
-        answers = sum(histogram.total for histogram in result.beliefs.histograms) if result.beliefs else 0
-        asked = f"{name} has given {counted(answers, 'answer')} on {counted(expert.pairs_asked, 'pair')} of columns."
-    return f"{asked} {describe_agreement(expert, bool(result.knowledge))}." if expert.tested else asked
+        failed = result.data_weight is not None and result.data_weight < 1
+        return describe_expert(expert, has_knowledge, failed, result.options.get("trust", "auto"))
+    agreement = f" {describe_agreement(expert, has_knowledge)}." if expert.tested else ""
+    return f"The language model ({model_name(expert.model)}) {asked}.{agreement}"
 
 
-def _alone(result: "Result") -> str:
-    return "and your knowledge" if result.knowledge else "alone"
-
-
-def _questions(record: LlmCdRecord) -> str:
-    """A question that comes up again in a later round is not asked again."""
+def _count_questions(record: LlmCdRecord) -> str:
+    """LLM-CD's questions by outcome. One that came up in several rounds was asked once, and is counted once."""
     reasons = Counter({said.question: said.reason for said in record.decisions}.values())
-    words = {None: "accepted", "uncertain": "too uncertain", "knowledge": "against the knowledge"}
-    counts = [f"{reasons[x]:,} {words.get(x, 'unanswered')}" for x in (*words, "abstained") if reasons[x]]
+    counts = [f"{reasons[reason]:,} {outcome}" for reason, outcome in _OUTCOMES.items() if reasons[reason]]
     return f"{counted(reasons.total(), 'question')}: {', '.join(counts)}" if counts else "nothing"
 
 
-def failed_checks(result: "Result") -> list[Assumption]:
-    """Worst first."""
+def about_model_edges(result: Result) -> list[str]:
+    """What a table of edges would hide: model-only links, arrows that the model did not give itself, and conflicts."""
+    explainer = PairExplainer(result)
+    derived = [edge for edge in result.edges if explainer.derived(edge)]
+    lines = [f"{edge}: {explainer.why_this_direction(edge)}" for edge in derived[:_MOST_DERIVED]]
+    if rest := derived[_MOST_DERIVED:]:
+        lines.append(f"{len(rest):,} more directions follow from answers on other pairs. `explain` names the answers.")
+    return [line for line in (about_model_links(result), *lines, about_conflicts(result)) if line]
+
+
+def about_model_links(result: Result) -> str:
+    """The links that rest on the language model alone. Empty where there are none."""
+    links = [str(edge) for edge in result.edges if edge.support == "expert"]
+    if not links:
+        return ""
+    where = "the last batch" if result.beliefs else "the data"
+    verb = "rests" if len(links) == 1 else "rest"
+    return (
+        f"{counted(len(links), 'link')} {verb} on the language model alone, and {where} shows no direct link there: "
+        f"{first_few(links, _MOST_NAMED)}."
+    )
+
+
+def about_conflicts(result: Result) -> str:
+    """The edges left open because the language model and the data disagree. Empty where there are none."""
+    contested = filter(Provenance(result).contested, result.edges)
+    pairs = first_few([f"{edge.a} and {edge.b}" for edge in contested], _MOST_CONFLICTS, "; ")
+    return pairs and f"Left open, since the language model and the data point opposite ways: {pairs}."
+
+
+def about_associations(result: Result) -> str:
+    """The pairs that the data links and the graph does not. Empty where there are none."""
+    pairs = first_few([f"{pair.a} and {pair.b}" for pair in result.associations], _MOST_NAMED, "; ")
+    return pairs and f"Associated, with no edge: {pairs}. In each pair {ASSOCIATION}."
+
+
+def doubtful_edges(result: Result) -> list[Edge]:
+    """The edges that were left out, likeliest first. An association is never shown as one."""
+    associated = by_pair(result.associations)
+    edges = (edge for pair, edge in by_pair(result.doubtful).items() if pair not in associated)
+    return sorted(edges, key=lambda edge: -(edge.probability or 0))
+
+
+def failed_checks(result: Result) -> list[Assumption]:
+    """The checks on the table that failed, worst first."""
     return sorted((check for check in result.assumptions if check.held is False), key=lambda check: -check.severity)
 
 
-def about_table(result: "Result") -> list[str]:
-    """A headline, then a line for each check that failed. What was done for them all is said once.
+def about_table(result: Result) -> list[str]:
+    """A headline, then a line for each check on the table that failed. Empty for a result with no checks.
 
-    Empty for a result with no checks.
+    A remedy that all the failed checks share is stated once, in the headline.
     """
     passed = ", ".join(check.name for check in result.assumptions if check.held)
     unchecked = ", ".join(check.name for check in result.assumptions if check.held is None)
@@ -81,38 +125,15 @@ def about_table(result: "Result") -> list[str]:
     shared = [step for step in actions[0] if all(step in others for others in actions)]
     headline = [f"The table failed {len(failed)} of {counted(made, 'check')}.", *shared]
     if weight is not None and weight < 1:
-        headline.append(
-            f"The data's weight is {two_decimals(weight)}, from 1 (taken at its word) to 0 (capped, but still heard)."
-        )
+        scale = "from 1 (fully trusted) to 0 (its evidence is capped, but still used)"
+        headline.append(f"The data's weight is {two_decimals(weight)}, on a scale {scale}.")
     lines = [" ".join(headline) + rest]
     for check, steps in zip(failed, actions, strict=True):
-        lines.append(" ".join([f"{check.name.capitalize()}: {finding(check)}", *(x for x in steps if x not in shared)]))
+        lines.append(" ".join([_finding(check), *(step for step in steps if step not in shared)]))
     return lines
 
 
-def finding(check: Assumption) -> str:
-    """What a check found, with its columns unless the sentence names them."""
-    if not check.columns or repr(check.columns[0]) in check.finding:
-        return check.finding
-    return f"{check.finding} Columns: {listing(check.columns, most=5)}."
-
-
-def about_model_links(result: "Result") -> str:
-    """Empty where no link rests on the model alone."""
-    links = [str(edge) for edge in result.edges if edge.support == "expert"]
-    if not links:
-        return ""
-    where = "the last batch" if result.beliefs else "the data"
-    verb = "rests" if len(links) == 1 else "rest"
-    return (
-        f"{counted(len(links), 'link')} {verb} on the language model alone, and {where} shows no direct link there: "
-        f"{first_few(links, _MOST_NAMED)}."
-    )
-
-
-def about_associations(result: "Result") -> str:
-    """Empty where there are none."""
-    if not result.associations:
-        return ""
-    pairs = [f"{pair.a} and {pair.b}" for pair in result.associations]
-    return f"Associated, with no edge: {first_few(pairs, _MOST_NAMED, '; ')}. In each pair {ASSOCIATION}."
+def _finding(check: Assumption) -> str:
+    """A check's name and what it found, followed by its columns unless the finding quotes them already."""
+    quoted = not check.columns or repr(check.columns[0]) in check.finding
+    return f"{check.name.capitalize()}: {check.finding}" + ("" if quoted else f" Columns: {listing(check.columns, 5)}.")

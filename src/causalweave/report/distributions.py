@@ -1,4 +1,4 @@
-"""The outcome as it was and as it would have been, and a picture of the two."""
+"""Plots a what-if: the outcome's observed and counterfactual distributions."""
 
 import os
 import textwrap
@@ -47,8 +47,8 @@ def save_picture(
     subtitle = "\n".join(textwrap.fill(line, 80) for line in titles[1].split("\n"))
     axes.set_title(subtitle, fontsize="medium")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    with replacing(file) as draft:
-        figure.savefig(draft, format=file.suffix[1:].lower(), dpi=150)
+    with replacing(file) as temporary:
+        figure.savefig(temporary, format=file.suffix[1:].lower(), dpi=150)
 
 
 def _histograms(axes: Any, shares: Distribution, outcome: str, means: tuple[float, float]) -> None:

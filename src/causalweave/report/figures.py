@@ -1,13 +1,11 @@
-"""The final graph as an SVG or PNG file, and as a notebook shows it."""
+"""The final graph as an SVG or PNG file, and a result as a notebook shows it."""
 
 from pathlib import Path
 
 from causalweave.errors import InputError
 from causalweave.output import replacing, writable_folder
-from causalweave.queries.explain import PairExplainer
-from causalweave.report.picture import picture
+from causalweave.report.drawing import picture
 from causalweave.report.rendering import render
-from causalweave.report.wording import SYMBOLS
 from causalweave.result.result import Result
 
 
@@ -24,13 +22,11 @@ def save_figure(result: Result, file: Path) -> None:
 
         content = as_png(picture(result))
     else:
-        content = render("figure.svg", picture=picture(result), result=result, inline=False).encode()
-    with replacing(file) as draft:
-        draft.write_bytes(content)
+        content = render("figure.svg", result, picture=picture(result), inline=False).encode()
+    with replacing(file) as temporary:
+        temporary.write_bytes(content)
 
 
 def notebook_html(result: Result) -> str:
-    """It has no script, style sheet or id, so nothing in it reaches the notebook's other cells."""
-    return render(
-        "notebook.html", picture=picture(result), result=result, accounts=PairExplainer(result, SYMBOLS), inline=True
-    )
+    """HTML with no script, style sheet or id, so that nothing in it affects the notebook's other cells."""
+    return render("notebook.html", result, picture=picture(result), inline=True)

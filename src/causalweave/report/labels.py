@@ -1,4 +1,4 @@
-"""Names as they fit in a box, measured without a font, since the reader's browser chooses that."""
+"""Variables' names in drawings: how wide they are, how they wrap, and the fonts with which matplotlib draws them."""
 
 import re
 import unicodedata
@@ -10,16 +10,17 @@ FONT_SIZE = 14
 LINE_HEIGHT = 17
 _LINE_WIDTH, _MOST_LINES = 170, 3
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_OTHER_SCRIPTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 _WORD = re.compile(r"[^ _/.-]*[ _/.-]*")
 
 
 def writable(text: str) -> str:
-    """With the characters that XML cannot hold spelt out."""
+    """The text with an escape sequence for each character that XML cannot hold."""
     return _UNWRITABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def width(text: str) -> float:
-    """About that of DejaVu Sans, the widest of the usual fonts."""
+    """An estimate, since the reader's browser chooses the font. It follows DejaVu Sans, the widest usual one."""
     return FONT_SIZE * sum(map(_ems, text))
 
 
@@ -34,7 +35,7 @@ def _ems(character: str) -> float:
 
 
 def wrapped(name: str) -> tuple[str, ...]:
-    """Broken after a word where it can be. A very long name loses its middle, since the end often tells names apart."""
+    """A name in lines, broken between words. A very long one loses its middle: the end often tells names apart."""
     lines = [""]
     for word in _WORD.findall(" ".join(writable(name).split())):
         for piece in [word] if width(word) <= _LINE_WIDTH else word:
@@ -46,14 +47,9 @@ def wrapped(name: str) -> tuple[str, ...]:
     return tuple(line.strip() for line in lines)
 
 
-# JOINED: The setting in which matplotlib draws users' names.
-
-_OTHER_SCRIPTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
-
-
 @contextmanager
 def drawing_names() -> Iterator[None]:
-    """The user's own style has no say, and dollar signs are not mathematics. Missing glyphs make one warning."""
+    """Set up matplotlib to ignore the user's style and draw dollar signs as text. Missing glyphs give one warning."""
     from matplotlib import style
     from matplotlib.font_manager import get_font_names
 

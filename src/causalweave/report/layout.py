@@ -1,4 +1,4 @@
-"""Where each variable stands and each edge runs. The page and the figures share it."""
+"""Lays out a graph: a box for each variable and a route for each edge. The page and the figures share the layout."""
 
 import json
 import subprocess
@@ -18,18 +18,19 @@ Point: TypeAlias = tuple[float, float]
 Route: TypeAlias = tuple[Point, ...]
 """A tip on the first box, the control points of a cubic spline, and a tip on the second. y grows downwards."""
 
-_ENGINE = Path(__file__).with_name("engine.py")
+_SCRIPT = Path(__file__).with_name("graphviz_process.py")
 _MOST_SECONDS = 120
-_CLEAR = 2.5
+_CLEARANCE = 2.5
 """Edges stop this short of a box, which would otherwise hide part of a mark that comes in at a slant."""
 
 
 @dataclass(frozen=True)
 class Box:
+    """A variable's rectangle, centred on (x, y), and the lines of its name."""
+
     name: str
     lines: tuple[str, ...]
     x: float
-    """This and y are its centre."""
     y: float
     width: float
     height: float
@@ -50,7 +51,7 @@ class GraphLayout:
 
 
 def lay_out(graph: Graph, others: Iterable[Edge] = ()) -> GraphLayout:
-    """The graph decides where its variables stand. The other edges get routes too."""
+    """Place the variables by the graph's own edges. The `others`, which other views draw, get routes too."""
     names = _causes_first(graph)
     number, lines = {name: at for at, name in enumerate(names)}, [labels.wrapped(name) for name in names]
     sizes = [(round(max(22, *map(labels.width, x))) + 20, labels.LINE_HEIGHT * len(x) + 13) for x in lines]
@@ -59,7 +60,8 @@ def lay_out(graph: Graph, others: Iterable[Edge] = ()) -> GraphLayout:
         return sorted({tuple(sorted((number[edge.a], number[edge.b]))) for edge in edges})
 
     main, extra = numbered(graph.edges), numbered(x for x in others if not graph.edge(x.a, x.b))
-    found = _placed({"sizes": [[side + 2 * _CLEAR for side in size] for size in sizes], "main": main, "extra": extra})
+    padded = [[side + 2 * _CLEARANCE for side in size] for size in sizes]
+    found = _run_graphviz({"sizes": padded, "main": main, "extra": extra})
     boxes = zip(names, lines, found["centres"], sizes, strict=True)
     routes = zip(main + extra, found["routes"], strict=True)
     return GraphLayout(
@@ -69,7 +71,7 @@ def lay_out(graph: Graph, others: Iterable[Edge] = ()) -> GraphLayout:
 
 
 def _causes_first(graph: Graph) -> list[str]:
-    """By depth and then by name, so the order of the columns does not matter. A cycle's members stand together."""
+    """The variables by depth and then by name, whatever the order of the columns. A cycle's members share a depth."""
     arrows = nx.DiGraph((edge.a, edge.b) for edge in graph.edges if edge.mark in ("-->", "o->"))
     arrows.add_nodes_from(graph.nodes)
     parts = nx.condensation(arrows)
@@ -77,9 +79,9 @@ def _causes_first(graph: Graph) -> list[str]:
     return [name for layer in layers for name in sorted(x for part in layer for x in parts.nodes[part]["members"])]
 
 
-def _placed(request: Mapping[str, Any]) -> dict[str, Any]:
+def _run_graphviz(request: Mapping[str, Any]) -> dict[str, Any]:
     # -P keeps this folder off the path, where its modules would hide others.
-    command = [sys.executable, "-P", str(_ENGINE)]
+    command = [sys.executable, "-P", str(_SCRIPT)]
     try:
         done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, timeout=_MOST_SECONDS)
     except subprocess.TimeoutExpired:

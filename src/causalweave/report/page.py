@@ -1,22 +1,23 @@
-"""The report: one HTML file that needs nothing else."""
+"""The report: one self-contained HTML file, with the graph and the evidence on each pair of variables."""
 
 import hashlib
 from base64 import b64encode
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from causalweave.errors import InputError
-from causalweave.estimation.latent_sem.equations import BASES
 from causalweave.formatting import model_name
+from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.output import writable_folder, write_text
-from causalweave.queries.explain import PairExplainer
-from causalweave.report.evidence import gather
-from causalweave.report.graph_views import StyledEdge, every_edge, views
+from causalweave.report.drawing import stroke, view_box
+from causalweave.report.graph_views import StyledEdge, every_edge, graph_views
 from causalweave.report.layout import lay_out
-from causalweave.report.picture import drawn, frame_of, target_of
 from causalweave.report.rendering import asset, render
-from causalweave.report.wording import SYMBOLS
+from causalweave.result.expert_report import Disagreement, PairAnswer
+from causalweave.result.independence_tests import PairTest
+from causalweave.result.records import Association, Confounder, Decision, Histogram
 from causalweave.result.result import Result
 
 
@@ -28,39 +29,115 @@ def save_report(result: Result, file: Path) -> None:
 
 
 def page(result: Result) -> str:
-    """Every view's edges are drawn here, each once. The script only shows and hides them."""
-    result = _without_folders(result)
-    found, evidence, script = views(result), gather(result), asset("report.js")
-    layout = lay_out(result.graph, every_edge(found))
+    """The report's HTML. The edges of all views are drawn here, once each; the script only shows and hides them."""
+    result = _without_local_folders(result)
+    views, evidence, script = graph_views(result), _gather_evidence(result), asset("report.js")
+    layout = lay_out(result.graph, every_edge(views))
     shown_in: dict[StyledEdge, list[str]] = defaultdict(list)
-    for name, view in found.items():
+    for name, view in views.items():
         for shown in view:
             shown_in[shown].append(name)
-    strokes = {shown: drawn(shown, layout) for shown in sorted(shown_in, key=lambda x: x.tone != "kept")}
+    grey_first = sorted(shown_in, key=lambda shown: shown.style != "kept")
+    strokes = {x: stroke(layout.route(x.edge.a, x.edge.b), x) for x in grey_first}
     return render(
         "page.html",
-        result=result,
+        result,
         pag=result.dag is None,
-        target=target_of(result),
+        target=result.options.get("target"),
         boxes=layout.boxes,
         numbers={box.name: number for number, box in enumerate(layout.boxes)},
         strokes=strokes,
         shown_in=shown_in,
-        views=found,
-        frame=frame_of(layout.boxes, strokes.values()),
+        views=views,
+        frame=view_box(layout.boxes, strokes.values()),
         evidence=evidence.values(),
-        about=lambda a, b: evidence.get(frozenset((a, b))),
-        accounts=PairExplainer(result, SYMBOLS),
-        bases=BASES,
+        evidence_on=lambda a, b: evidence.get(frozenset((a, b))),
         style=asset("report.css"),
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _without_folders(result: Result) -> Result:
+def _without_local_folders(result: Result) -> Result:
+    """The result with the path of a local model, or of recorded answers, cut down to its last part."""
     if result.expert is None:
         return result
     whole, short = result.expert.model, model_name(result.expert.model)
     warnings = tuple(warning.replace(whole, short) for warning in result.warnings)
     return replace(result, expert=replace(result.expert, model=short), warnings=warnings)
+
+
+@dataclass
+class PairEvidence:
+    """All that a result holds about one pair of variables, for the panel beside the graph."""
+
+    number: int = 0
+    """The page's edges and links refer to the pair by this."""
+    a: str = ""
+    b: str = ""
+    edge: Edge | None = None
+    doubtful: Edge | None = None
+    association: Association | None = None
+    data_only: Edge | None = None
+    test: PairTest | None = None
+    tests_conflict: bool = False
+    required: tuple[str, str] | None = None
+    forbidden: tuple[tuple[str, str], ...] = ()
+    """The arrows that the knowledge does not allow."""
+    answer: PairAnswer | None = None
+    disagreement: Disagreement | None = None
+    histogram: Histogram | None = None
+    confounder: Confounder | None = None
+    decisions: list[Decision] = field(default_factory=list)
+    history: list[tuple[int, str, Edge]] = field(default_factory=list)
+    """Each batch that added, changed or removed the edge."""
+
+
+def _gather_evidence(result: Result) -> dict[Pair, PairEvidence]:
+    """The evidence on every pair that has an edge in some view, or an answer other than an undisputed denial."""
+    found: dict[Pair, PairEvidence] = defaultdict(PairEvidence)
+    by_field: dict[str, Iterable[Edge | Association | Disagreement | Histogram | Confounder]] = {
+        "edge": result.edges,
+        "doubtful": result.doubtful,
+        "association": result.associations,
+        "data_only": result.data_only.edges,
+        "disagreement": result.disagreements,
+        "histogram": result.beliefs.histograms if result.beliefs else (),
+        "confounder": result.beliefs.confounders if result.beliefs else (),
+    }
+    for name, items in by_field.items():
+        for pair, item in by_pair(items).items():
+            setattr(found[pair], name, item)
+    for batch in result.batches:
+        for kind in ("added", "changed", "removed"):
+            for pair, edge in by_pair(getattr(batch, kind)).items():
+                found[pair].history.append((batch.number, kind, edge))
+    _add_decisions(found, result.record.decisions if result.record else ())
+    for pair, said in by_pair(result.expert.answers if result.expert else ()).items():
+        if pair in found or said.answer not in ("none", None):
+            found[pair].answer = said
+    _add_tests_and_knowledge(found, result)
+    return dict(found)
+
+
+def _add_decisions(found: dict[Pair, PairEvidence], decisions: Iterable[Decision]) -> None:
+    """File each of LLM-CD's questions under its pair. One about a cycle goes to every edge of the cycle."""
+    for decision in decisions:
+        members = decision.about
+        around = map(frozenset, zip(members, members[1:] + members[:1], strict=True))
+        for pair in dict.fromkeys(around):
+            if len(pair) == 2 and (decision.step != "screening" or pair in found):
+                found[pair].decisions.append(decision)
+
+
+def _add_tests_and_knowledge(found: dict[Pair, PairEvidence], result: Result) -> None:
+    index = {name: at for at, name in enumerate(result.graph.nodes)}
+    rules = result.knowledge.constraints(result.graph.nodes)
+    conflicts = set(map(frozenset, result.tests.conflicts if result.tests else ()))
+    for number, (pair, one) in enumerate(found.items()):
+        a, b = sorted(pair)
+        one.number, one.a, one.b, one.tests_conflict = number, a, b, pair in conflicts
+        one.test = result.tests.pairs.get((a, b)) if result.tests else None
+        arrows = {(x, y): (index[x], index[y]) for x, y in ((a, b), (b, a))}
+        one.required = next((arrow for arrow, at in arrows.items() if rules.required[at]), None)
+        one.forbidden = tuple(arrow for arrow, at in arrows.items() if not rules.allowed[at])

@@ -1,4 +1,4 @@
-"""A picture as PNG, through matplotlib and none of its global state."""
+"""Draws a `Picture` as PNG with matplotlib, without touching pyplot's global state."""
 
 import io
 import math
@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 
+from causalweave.report.drawing import BORDER, INK, KEY_SIZE, PAPER, RING, TARGET, Picture, Stroke
 from causalweave.report.labels import FONT_SIZE, drawing_names
 from causalweave.report.layout import Box
-from causalweave.report.picture import BORDER, INK, KEY_SIZE, PAPER, TARGET, Picture
-from causalweave.report.strokes import RING, Stroke
 
 _POINTS_PER_INCH = 72
 _SHARPNESS, _MOST_PIXELS, _LONGEST_SIDE = 2.5, 30e6, 30_000
@@ -37,7 +36,7 @@ def as_png(picture: Picture) -> bytes:
 
 
 def _draw_stroke(axes: Axes, stroke: Stroke) -> None:
-    colour, dashes = stroke.tone.colour, (0, stroke.tone.dashes) if stroke.tone.dashes else "solid"
+    colour, dashes = stroke.style.colour, (0, stroke.style.dashes) if stroke.style.dashes else "solid"
     curve = Path(stroke.line, [Path.MOVETO] + [Path.CURVE4] * (len(stroke.line) - 1))
     axes.add_artist(PathPatch(curve, fill=False, edgecolor=colour, linewidth=stroke.width, linestyle=dashes))
     if stroke.hollow:

@@ -1,51 +1,50 @@
-"""Fills the templates. Every value is escaped, in SVG as in HTML."""
+"""Fills the Jinja templates, and lists the filters and names that they use. Every value is escaped, in SVG too."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from causalweave.formatting import counted, percent
-from causalweave.queries import glossary as shared
-from causalweave.queries import summary
-from causalweave.report import labels, picture, strokes, wording
+from causalweave.estimation.latent_sem.equations import BASES
+from causalweave.formatting import counted, dollars, percent
+from causalweave.queries import glossary, summary
+from causalweave.queries.explain import PairExplainer
+from causalweave.queries.glossary import UNICODE_MARKS, describe_answer
+from causalweave.report import drawing, labels
 from causalweave.report.layout import Point
+from causalweave.result.result import Result
 
 
-def render(template: str, **values: object) -> str:
+def render(template: str, result: Result, **values: object) -> str:
+    """Besides the `values`, a template gets the `result` and an `explainer` for its pairs."""
+    values |= {"result": result, "explainer": PairExplainer(result, UNICODE_MARKS)}
     return labels.writable(_environment().get_template(template).render(values))
 
 
 def asset(name: str) -> str:
-    """A style sheet or script, as it is."""
+    """The text of a style sheet or script, which is not a template."""
     return files("causalweave.report").joinpath("templates", name).read_text("utf-8")
 
 
 @cache
 def _environment() -> Environment:
-    made = Environment(
-        loader=PackageLoader("causalweave.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    made.filters |= {"px": _px, "points": _points, "percent": percent, "spelt": wording.spelt}
-    made.filters |= {"commas": "{:,}".format, "counted": counted, "dollars": wording.dollars}
-    made.globals |= {
-        "words": wording,
-        "shared": shared,
-        "overview": summary,
-        "look": picture,
-        "sample": strokes.sample,
-    }
-    made.globals |= {"RING": strokes.RING, "FONT_SIZE": labels.FONT_SIZE}
+    loader = PackageLoader("causalweave.report")
+    made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    made.filters |= {"commas": "{:,}".format, "counted": counted, "dollars": dollars, "percent": percent}
+    made.filters |= {"px": _px, "points": _points, "written": lambda edge: _write_edge(edge.a, edge.mark, edge.b)}
+    made.globals |= {"glossary": glossary, "summary": summary, "drawing": drawing, "labels": labels, "BASES": BASES}
+    made.globals |= {"write_edge": _write_edge, "write_answer": partial(describe_answer, symbols=UNICODE_MARKS)}
     return made
 
 
+def _write_edge(a: str, mark: str, b: str) -> str:
+    """Such as "a → b". In NLPSCM's histograms the mark can be "none"."""
+    return describe_answer("none", a, b) if mark == "none" else f"{a} {UNICODE_MARKS[mark]} {b}"
+
+
 def _px(length: float) -> str:
-    return f"{round(length, 1) + 0:g}"
+    return f"{round(length, 1) + 0:g}"  # adding 0 turns -0.0 into 0.0
 
 
 def _points(points: Iterable[Point]) -> str:

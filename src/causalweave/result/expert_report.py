@@ -1,8 +1,8 @@
-"""What came of asking the expert, as a result keeps it."""
+"""The language model's part in a result: its answers, its reliability and its disagreements with the data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from causalweave.expert.backend import Usage
 from causalweave.expert.questions import Verdict
@@ -12,6 +12,9 @@ from causalweave.graph.graph import Graph
 Kind: TypeAlias = Literal["direction", "denied", "unsupported"]
 _BELIEF = (3, 1)
 """A weak starting belief that three directions in four are right, as a beta distribution."""
+_FEW_DIRECTIONS = 20
+_NOTABLE_GAP = 0.1
+"""A reliability that is this far from the plain rate of agreement is shown with the reason."""
 
 
 @dataclass(frozen=True)
@@ -40,25 +43,25 @@ class ExpertReport:
     calls: int
     """Requests that the cache did not serve."""
     reliability: float
-    """The estimated chance that it gives a real edge's direction rightly."""
+    """The estimated probability that it gives the right direction for a real edge."""
     interval: tuple[float, float]
-    """Holds the reliability with probability 0.9."""
+    """The 90% credible interval of the reliability."""
     tested: int
-    """Its arrows on pairs that the data or the user's knowledge orients."""
+    """The number of its arrows on pairs that the data or the user's knowledge orients."""
     agreed: int
-    """Those of them that point the same way."""
+    """How many of the `tested` arrows point the same way as the data's or the user's."""
     set_aside: bool
     """Whether its answers were left out of the graph, for being no better than chance."""
     way: str
     """How its probabilities were obtained."""
     answers: tuple[PairAnswer, ...]
     input_tokens: int | None = None
-    """Of the calls, as far as the expert counts them. This and the next are None in a result stored without them."""
+    """Summed over the calls, where the provider counts them. Both counts are None in a result stored without them."""
     output_tokens: int | None = None
     cost: float | None = None
-    """Of the calls, in US dollars. None where it is not known."""
+    """The cost of the calls, in US dollars. None where it is not known."""
     weighed: bool = True
-    """Whether the method trusts it only as far as its reliability. Only weave does."""
+    """Whether the method weighed its answers by its reliability."""
     tested_by_knowledge: int | None = None
     """The part of `tested` that the knowledge orients. This and the rest are None in a result stored without them."""
     agreed_with_knowledge: int | None = None
@@ -77,7 +80,7 @@ class ExpertReport:
 def agreement_report(
     model: str, used: Usage, way: str, answers: Sequence[PairAnswer], data_only: Graph
 ) -> ExpertReport:
-    """For the methods that do not weigh the expert: its agreement with the data's arrows stands as its reliability."""
+    """The report for a method that does not weigh the expert. Its reliability is its agreement with `data_only`."""
     from scipy.special import betaincinv
 
     arrows = {(edge.a, edge.b) for edge in data_only.edges if edge.mark == "-->"}
@@ -113,9 +116,9 @@ class Disagreement:
     a: str
     b: str
     kind: Kind
-    """The expert gave the other direction, denied an edge, or gave an arrow that no directed path bears out."""
+    """The expert gave the other direction, denied an edge, or gave an arrow that no directed path supports."""
     expert: str
-    """This and the next two hold "a->b", "b->a", "none", "hidden" or, for no direction, "open".
+    """`expert`, `data` and `final` each hold "a->b", "b->a", "none", "hidden" or, for no direction, "open".
 
     A PAG's `a o-> b` is "not b->a", and its reverse "not a->b".
     """
@@ -125,16 +128,10 @@ class Disagreement:
     """Whether the final graph goes against the expert."""
 
 
-if TYPE_CHECKING:
-    from causalweave.result.expert_report import ExpertReport
-
-_FEW_DIRECTIONS = 20
-_STRAY = 0.1
-"""A reliability this far from the rate of agreement needs a word of explanation."""
-
-
-def describe_expert(expert: "ExpertReport", knowledge: bool = False, doubted: bool = False, trust: str = "auto") -> str:
-    """`knowledge` says that the user gave some, and `doubted` that the table's checks limited the data's say."""
+def describe_expert(
+    expert: ExpertReport, has_knowledge: bool = False, failed_checks: bool = False, trust: str = "auto"
+) -> str:
+    """The report in words. The rest describe the run: the user's knowledge, the checks on the table and `--trust`."""
     abstained = sum(pair.answer is None for pair in expert.answers)
     asked = (
         f"The language model ({model_name(expert.model)}) was asked about {counted(expert.pairs_asked, 'pair')} "
@@ -142,37 +139,30 @@ def describe_expert(expert: "ExpertReport", knowledge: bool = False, doubted: bo
     )
     if abstained == expert.pairs_asked:
         return asked
-    strays = bool(expert.tested) and abs(expert.reliability - expert.agreed / expert.tested) > _STRAY
+    differs = bool(expert.tested) and abs(expert.reliability - expert.agreed / expert.tested) > _NOTABLE_GAP
     caveat = ""
-    if strays and doubted and expert.tested > (expert.tested_by_knowledge or 0):
+    if differs and failed_checks and expert.tested > (expert.tested_by_knowledge or 0):
         caveat = ", but on this table the data's arrows are in doubt too"
-    elif strays and expert.tested < _FEW_DIRECTIONS:
+    elif differs and expert.tested < _FEW_DIRECTIONS:
         caveat = ", which is too few to judge it by"
-    agreement = f"{describe_agreement(expert, knowledge)}{caveat}."
-    return " ".join(
-        [
-            asked,
-            agreement,
-            *_describe_links(expert),
-            _describe_reliability(expert, strays),
-            _describe_outcome(expert, trust),
-        ]
-    )
+    evidence = [f"{describe_agreement(expert, has_knowledge)}{caveat}.", *_describe_links(expert)]
+    return " ".join([asked, *evidence, _describe_reliability(expert, differs), _describe_outcome(expert, trust)])
 
 
-def describe_agreement(expert: "ExpertReport", knowledge: bool) -> str:
+def describe_agreement(expert: ExpertReport, has_knowledge: bool) -> str:
+    """A sentence, without its full stop, on how many of the expert's arrows the data and the knowledge confirm."""
     known, agreed_known = expert.tested_by_knowledge or 0, expert.agreed_with_knowledge or 0
     tested, agreed = expert.tested - known, expert.agreed - agreed_known
-    witness = "the data or your knowledge" if knowledge and expert.tested_by_knowledge is None else "the data"
+    reference = "the data or your knowledge" if has_knowledge and expert.tested_by_knowledge is None else "the data"
     if not tested:
         also = f"; it agreed with your knowledge on {agreed_known:,} of {known:,}" if known else ""
-        return f"None of its directions could be checked against {witness}{also}"
+        return f"None of its directions could be checked against {reference}{also}"
     also = f", and with your knowledge on {agreed_known:,} of {known:,}" if known else ""
-    return f"It agreed with {witness} on {agreed:,} of {counted(tested, 'direction')}{also}"
+    return f"It agreed with {reference} on {agreed:,} of {counted(tested, 'direction')}{also}"
 
 
-def _describe_links(expert: "ExpertReport") -> Iterator[str]:
-    """Without denials to compare them with, the arrows' count says little."""
+def _describe_links(expert: ExpertReport) -> Iterator[str]:
+    """How often the data links a pair with an arrow, and one with a denial. Either count alone would say little."""
     (linked, arrows), (denied, denials) = expert.arrows_linked or (0, 0), expert.denials_linked or (0, 0)
     if arrows and denials:
         yield (
@@ -181,10 +171,10 @@ def _describe_links(expert: "ExpertReport") -> Iterator[str]:
         )
 
 
-def _describe_reliability(expert: "ExpertReport", strays: bool) -> str:
+def _describe_reliability(expert: ExpertReport, differs: bool) -> str:
     low, high = expert.interval
     estimate = f"reliability is put at {expert.reliability:.0%} (90% interval {low:.0%} to {high:.0%})"
-    if expert.tested and not strays:
+    if expert.tested and not differs:
         return f"Its {estimate}."
     basis = "a starting belief of 75%"
     if expert.weighed:
@@ -192,16 +182,16 @@ def _describe_reliability(expert: "ExpertReport", strays: bool) -> str:
     return f"{'Counting also' if expert.tested else 'From'} {basis}, its {estimate}."
 
 
-def _describe_outcome(expert: "ExpertReport", trust: str) -> str:
+def _describe_outcome(expert: ExpertReport, trust: str) -> str:
     if not expert.weighed:
-        return "This method does not take that into account."
+        return "This method does not weigh the answers by that reliability."
     if expert.set_aside:
         return "It did not prove better than chance, so its answers were set aside: none of them counted."
     answered = [pair for pair in expert.answers if pair.answer]
-    idle = sum(pair.counted is False for pair in answered)
-    rest = f"; {idle:,} of the {len(answered):,} did not count" if idle else ""
+    uncounted = sum(pair.counted is False for pair in answered)
+    rest = f"; {uncounted:,} of the {len(answered):,} did not count" if uncounted else ""
     outcomes = {
         "model": "As --trust model asks, its answers win over the data, whatever its reliability",
-        "data": "As --trust data asks, its answers were weighed with the data taken at its word",
+        "data": "As --trust data asks, its answers were weighed with the data fully trusted",
     }
     return f"{outcomes.get(trust, 'Its answers were weighed accordingly')}{rest}."

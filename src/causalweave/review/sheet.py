@@ -1,4 +1,4 @@
-"""The sheet on which raters score edges."""
+"""Writes the CSV sheet on which raters score edges, and reads it back."""
 
 import os
 import re
@@ -73,7 +73,7 @@ def read_ratings(result: Result, path: str | os.PathLike[str]) -> tuple[list[Rat
 
 
 def _check_claim(place: str, edge: Edge, claim: str) -> None:
-    """Another run may join the same pair with another mark. A claim that a rater has reworded is let be."""
+    """Refuse a sheet from a run that gave the pair another mark. A claim that a rater has reworded is accepted."""
     fitting = {wording for wording in _CLAIMS.values() if re.fullmatch(wording.format(".+", ".+"), claim, re.DOTALL)}
     if fitting and _CLAIMS[edge.mark] not in fitting:
         raise InputError(

@@ -38,14 +38,14 @@ class Review:
 
     raters: int
     edges: tuple[ReviewedEdge, ...]
-    """Those that someone scored."""
+    """The edges that at least one rater scored."""
     knowledge: Knowledge
     """What the run was given, with the correct arrows required and the incorrect edges forbidden."""
     warnings: tuple[str, ...]
 
     @property
     def shares(self) -> dict[str, float]:
-        """Of the scored edges that are correct, uncertain and incorrect."""
+        """The shares of the scored edges that are correct, uncertain and incorrect."""
         return {verdict: fmean(edge.verdict == verdict for edge in self.edges) for verdict in VERDICTS}
 
     def to_dict(self) -> dict[str, Any]:
@@ -79,8 +79,8 @@ def read_review(result: Result, *sheets: str | os.PathLike[str]) -> Review:
     if unscored := [str(edge) for edge in result.edges if edge not in ratings]:
         warnings.append(f"Nobody scored these edges, so they are not among the shares: {listing(unscored, most=6)}.")
     edges = tuple(_reviewed(edge, ratings[edge]) for edge in result.edges if edge in ratings)
-    knowledge, notices = _as_knowledge(edges, result.knowledge)
-    return Review(raters, edges, knowledge, (*warnings, *notices))
+    knowledge, notes = _as_knowledge(edges, result.knowledge)
+    return Review(raters, edges, knowledge, (*warnings, *notes))
 
 
 def _reviewed(edge: Edge, ratings: Sequence[Rating]) -> ReviewedEdge:
@@ -93,25 +93,25 @@ def _reviewed(edge: Edge, ratings: Sequence[Rating]) -> ReviewedEdge:
 
 def _as_knowledge(edges: Sequence[ReviewedEdge], given: Knowledge) -> tuple[Knowledge, list[str]]:
     """A low score on an arrow may mean that it runs the other way, so only that direction is forbidden."""
-    knowledge, notices = given, []
+    knowledge, notes = given, []
     for edge in sorted(edges, key=lambda edge: -edge.mean):
         pair, name = (edge.a, edge.b), f"{edge.a} {edge.mark} {edge.b}"
         required, forbidden = list(knowledge.required), list(knowledge.forbidden)
         if edge.mark == "<->" and edge.verdict != "uncertain":
-            notices.append(f"{name} is {edge.verdict}, but knowledge cannot speak of hidden causes.")
+            notes.append(f"{name} is {edge.verdict}, but knowledge cannot speak of hidden causes.")
         elif edge.verdict == "incorrect":
             forbidden += [pair] if edge.mark == "-->" else [pair, pair[::-1]]
         elif edge.verdict == "correct" and edge.mark == "-->":
             required.append(pair)
         elif edge.verdict == "correct":
-            notices.append(f"{name} is correct, but has no direction to require. If you know it, add it by hand.")
+            notes.append(f"{name} is correct, but has no direction to require. If you know it, add it by hand.")
         try:
             knowledge = Knowledge(
                 tiers=given.tiers, forbidden=[*dict.fromkeys(forbidden)], required=[*dict.fromkeys(required)]
             )
         except InputError:
-            notices.append(f"The verdict on {name} goes against the run's own knowledge, which was kept.")
+            notes.append(f"The verdict on {name} goes against the run's own knowledge, which was kept.")
     new = [pair for pair in knowledge.forbidden if pair not in given.forbidden]
     if one_way := [f"{a} --> {b}" for a, b in new if knowledge.constraints([a, b]).allowed.any()]:
-        notices.append(f"These may come back reversed: {listing(one_way)}. If there is no link, forbid both ways.")
-    return knowledge, notices
+        notes.append(f"These may come back reversed: {listing(one_way)}. If there is no link, forbid both ways.")
+    return knowledge, notes

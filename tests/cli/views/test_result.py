@@ -71,7 +71,7 @@ def test_disputed_directions_are_listed_and_unsupported_arrows_only_counted():
     shown = at_80_columns(display.show_result, replace(RESULT, expert=expert, disagreements=disagreements))
     assert "x, y y --> x x --> y overruled" in words(shown)
     assert "x --> z" not in shown
-    assert "does not bear out: 1." in shown
+    assert "does not support 1 other answer" in shown
 
 
 def test_an_answer_that_did_not_count_is_not_called_followed_or_overruled():
@@ -107,6 +107,12 @@ def test_a_benchmark_row_fits_one_line():
     shown = words(at_80_columns(show_scores, [score]))
     assert "insurance 10,000 simulated:0.8 0.800 0.050 12.0 0.82 81 12.3s" in shown
     assert "insurance 10,000 simulated:0.8 0.95 / 0.90 (120) 0.95 / 0.90 (120)" in shown
+
+
+def test_each_calibration_band_has_a_line_of_its_own():
+    bands = [CalibrationBand(0.9, 120, 0.95, 0.9), CalibrationBand(0.7, 8, 0.8, 0.75)]
+    shown = at_80_columns(show_scores, [TableScore("asia", 100, "weave", None, 1, calibration=bands)])
+    assert "0.80 / 0.75 (8)" in map(str.strip, shown.splitlines())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """The command `export`."""
 
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ import typer
 
 from causalweave.cli.flags import ResultPath
 from causalweave.errors import InputError
+from causalweave.output import write_new, write_text
 
 _BY_SUFFIX = {
     ".dot": "dot",
@@ -22,14 +22,14 @@ _BY_SUFFIX = {
 }
 _FORMATS = ", ".join(dict.fromkeys(_BY_SUFFIX.values()))
 _AN_EXPORT = re.compile(rb'digraph \{|<\?xml.*\s*<graphml|(dag|pdag|pag) \{|Graph Nodes:|"?from row to|graph \[|\Z')
-"""How each format starts. A slip in --out must not cost someone their table or their knowledge file."""
+"""How each format starts. Only such a file is replaced, so a mistyped --out cannot destroy a table or knowledge."""
 
 
 def export(
     result: ResultPath,
     *,
     format_name: Annotated[
-        str | None, typer.Option("--format", metavar="NAME", help=f"One of {_FORMATS}. The last suits pgmpy too.")
+        str | None, typer.Option("--format", metavar="NAME", help=f"One of {_FORMATS}. pgmpy reads dowhy too.")
     ] = None,
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help=f"Write here. {', '.join(_BY_SUFFIX)} need no --format.")
@@ -37,7 +37,7 @@ def export(
 ) -> None:
     """Write a result's graph for another tool."""
     from causalweave.cli.running import open_result, running
-    from causalweave.cli.views.terminal import printable
+    from causalweave.cli.views.terminal import show_file, show_line, show_warnings_on_stderr
     from causalweave.queries.export import write
 
     with running():
@@ -45,14 +45,11 @@ def export(
         text, notes = write(open_result(result), name)
         if out is not None:
             _save(out, text)
-    if out is not None:
-        typer.echo(printable(f"Wrote {out}."))
-    elif sys.stdout.isatty():
-        typer.echo("\n".join(map(printable, text.split("\n"))), nl=False)
+    if out is None:
+        show_file(text)
     else:
-        typer.echo(text.encode(), nl=False)  # UTF-8, whatever the locale
-    for note in notes:
-        typer.echo(f"Warning: {printable(note)}", err=True)
+        show_line(f"Wrote {out}.")
+    show_warnings_on_stderr(notes)
 
 
 def _format_of(out: str | None) -> str:
@@ -63,8 +60,6 @@ def _format_of(out: str | None) -> str:
 
 
 def _save(out: str, text: str) -> None:
-    from causalweave.output import write_new, write_text
-
     file = Path(out).expanduser()
     if file.is_dir():
         raise InputError(f"{out or '.'} is a folder. Give --out the name of a file.")

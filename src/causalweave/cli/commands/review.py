@@ -1,6 +1,5 @@
 """The commands `review sheet` and `review scores`."""
 
-import json
 from typing import Annotated
 
 import typer
@@ -14,12 +13,12 @@ review = typer.Typer(help="Have people score a graph's edges.", no_args_is_help=
 def sheet(result: ResultPath, out: Annotated[str, typer.Option(metavar="FILE", help="The CSV to write.")]) -> None:
     """Write a sheet of edges for raters to score from 1 to 10."""
     from causalweave.cli.running import open_result, running
-    from causalweave.cli.views.terminal import console, printable
+    from causalweave.cli.views.terminal import show_line
     from causalweave.review.sheet import write_review_sheet
 
     with running():
         write_review_sheet(open_result(result), out)
-    console().print(printable(f"Wrote {out}. Give each rater a copy, then run causalweave review scores."))
+    show_line(f"Wrote {out}. Give each rater a copy, then run causalweave review scores.")
 
 
 @review.command()
@@ -32,8 +31,8 @@ def scores(
 ) -> None:
     """Pool the raters' scores into verdicts."""
     from causalweave.cli.running import open_result, running
-    from causalweave.cli.views.terminal import console, new_table, printable, show_labelled, show_table
-    from causalweave.formatting import counted, two_decimals
+    from causalweave.cli.views.review import show_review
+    from causalweave.cli.views.terminal import console, show_json
     from causalweave.review.verdicts import read_review
 
     with running():
@@ -41,15 +40,6 @@ def scores(
         if out is not None:
             pooled.save_knowledge(out)
     if as_json:
-        return typer.echo(json.dumps(pooled.to_dict(), indent=1))
-    screen, table = console(), new_table("a", "", "b", ">scores", ">mean", "verdict")
-    for edge in pooled.edges:
-        table.add_row(
-            *map(printable, (edge.a, edge.mark, edge.b, len(edge.scores), two_decimals(edge.mean), edge.verdict))
-        )
-    show_table(screen, table)
-    shares = ", ".join(f"{share:.0%} {verdict}" for verdict, share in pooled.shares.items())
-    screen.print(f"\n{counted(pooled.raters, 'rater')} scored {counted(len(pooled.edges), 'edge')}: {shares}.")
-    for warning in pooled.warnings:
-        show_labelled(screen, "Warning:", warning, style="yellow")
-    return None if out is None else screen.print(printable(f"Wrote {out}. Use it with --knowledge."))
+        show_json(pooled.to_dict())
+    else:
+        show_review(console(), pooled, out)

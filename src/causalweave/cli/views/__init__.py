@@ -1,1 +1,1 @@
-"""JOINED: write a docstring."""
+"""How the commands print their outcomes for a person to read."""

@@ -1,27 +1,27 @@
-"""Fitted equations as a person reads them."""
+"""Prints the linear equations that NLPSCM fitted."""
 
 from collections.abc import Iterator
 
 from rich.console import Console
 
-from causalweave.cli.views.terminal import new_table, printable, show_labelled, show_table
+from causalweave.cli.views.terminal import new_table, show_labelled, show_table
 from causalweave.estimation.latent_sem.equations import BASES, Equation, Equations, ParameterEstimate
 from causalweave.formatting import counted
 
 _MOST_ROWS = 24
 _MOST_LINES = 8
-"""Of latents, of their products and of notes."""
+"""The limit for each of the lists of latent variables, their products and the notes."""
 
 
 def show_equations(out: Console, equations: Equations) -> None:
-    """Coefficients and loadings, those of the latents' children first, then the latents and the notes."""
+    """A table of coefficients and loadings, with the children of latent variables first, then the priors and notes."""
     out.print(f"\nLinear equations, from {counted(equations.rows, 'row')}", style="bold")
     ordered = sorted(equations.equations, key=lambda equation: not equations.loadings(equation.child))
     rows = [row for equation in ordered for row in _rows(equation, equations)]
     if rows:
         table = new_table("effect", "cause", ">coefficient", "95% interval", "rests on")
         for row in rows[:_MOST_ROWS]:
-            table.add_row(*map(printable, row))
+            table.add_row(*row)
         show_table(out, table)
     for latent in equations.latents[:_MOST_LINES]:
         show_labelled(out, "Latent:", str(latent.prior))

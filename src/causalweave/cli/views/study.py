@@ -1,19 +1,19 @@
-"""A study's batches, and what NLPSCM has heard, as a person reads them."""
+"""Prints a study's batches, and what each changed in the graph."""
 
-from collections import Counter
 from itertools import pairwise
 
 from rich.console import Console
 
 from causalweave.cli.views.terminal import new_table, printable, show_labelled, show_table
 from causalweave.formatting import counted, first_few
-from causalweave.result.records import Batch, Status
+from causalweave.result.records import Batch
 from causalweave.result.result import Result
 
-_MOST_EDGES, _MOST_NAMES = 12, 4
+_MOST_LISTED = 12
 
 
 def show_history(out: Console, result: Result) -> None:
+    """A table of the batches, then the changes that each one after the first made."""
     batches = result.batches
     out.print(f"{result.method}: {counted(len(batches), 'batch', 'es')}, {result.rows:,} rows", style="bold")
     entropy = [">entropy"] if any(batch.entropy is not None for batch in batches) else []
@@ -22,7 +22,7 @@ def show_history(out: Console, result: Result) -> None:
     for x in batches:
         numbers = x.rows, x.edges, len(x.added), len(x.removed), len(x.changed), x.questions
         nats = ["" if x.entropy is None else f"{x.entropy:.2f}" for _ in entropy]
-        table.add_row(str(x.number), x.date, printable(x.name), *(f"{number:,}" for number in numbers), *nats)
+        table.add_row(x.number, x.date, x.name, *(f"{number:,}" for number in numbers), *nats)
     show_table(out, table)
     for before, batch in pairwise(batches):
         if lines := _changes(batch, before):
@@ -41,37 +41,13 @@ def show_last_batch(out: Console, result: Result) -> None:
         show_labelled(out, label, text)
 
 
-def show_beliefs(out: Console, result: Result) -> None:
-    """What became of the answers on edges, and the names suggested for the graph's hidden causes."""
-    if not (result.beliefs and result.beliefs.histograms):
-        return
-    status, entropy = Counter(x.status for x in result.beliefs.histograms), result.batches[-1].entropy
-    words: dict[Status, str] = {
-        "promoted": "promoted",
-        "open": "open",
-        "waiting": "waiting for the data",
-        "refused": "refused",
-    }
-    out.print(
-        f"Pairs: {', '.join(f'{status[key]} {word}' for key, word in words.items() if status[key])}."
-        + ("" if entropy is None else f" The answers' mean entropy is {entropy:.2f}.")
-    )
-    edges = {(edge.a, edge.b) for edge in result.edges if edge.mark == "<->"}
-    if named := [x for x in result.beliefs.confounders if x.names and (x.a, x.b) in edges]:
-        table = new_table("hidden cause of", "suggested (times)")
-        for x in named:
-            names = [f"{name} ({count})" for name, count in x.names.items()]
-            table.add_row(printable(f"{x.a}, {x.b}"), printable(first_few(names, _MOST_NAMES)))
-        out.print()
-        show_table(out, table)
-
-
 def _changes(batch: Batch, before: Batch) -> list[tuple[str, str]]:
+    """A label and a text for each kind of change that a batch made."""
     parts = {
         "added:": list(map(str, batch.added)),
         "removed:": list(map(str, batch.removed)),
         "changed to:": list(map(str, batch.changed)),
-        "found to shift:": [name for name in batch.shifting if name not in before.shifting],
-        "set anew:": list(batch.settings),
+        "found to shift between batches:": [name for name in batch.shifting if name not in before.shifting],
+        "settings changed:": list(batch.settings),
     }
-    return [(label, first_few(items, _MOST_EDGES)) for label, items in parts.items() if items]
+    return [(label, first_few(items, _MOST_LISTED)) for label, items in parts.items() if items]

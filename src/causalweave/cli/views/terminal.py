@@ -1,6 +1,7 @@
 """What every view prints with: consoles, tables, labelled lines and JSON. A user's text is always shown as text."""
 
 import json
+import sys
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -30,9 +31,13 @@ def _harmless(character: str) -> bool:
     return character.isprintable() or unicodedata.category(character) == "Zs" or character in "\u200c\u200d"
 
 
-def show_line(text: object) -> None:
-    """Print one line on standard output."""
-    console().print(printable(text))
+def show_line(text: object, stderr: bool = False) -> None:
+    console(stderr).print(printable(text))
+
+
+def show_file(text: str) -> None:
+    """Print a file's contents: made `printable` for a terminal, and unchanged in UTF-8 for a pipe."""
+    typer.echo("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 def show_json(value: Any) -> None:
@@ -51,11 +56,18 @@ def show_warnings(out: Console, warnings: Iterable[str]) -> None:
         show_labelled(out, "Warning:", warning, style="yellow")
 
 
+def show_warnings_on_stderr(warnings: Iterable[object]) -> None:
+    """Print each distinct warning once, apart from a standard output that may hold data."""
+    for text in dict.fromkeys(map(printable, warnings)):
+        typer.echo(f"Warning: {text}", err=True)
+
+
 class TextTable(Table):
-    """A table whose cells may be any values. Each is made `printable`."""
+    """A table whose cells may be any values. Each is made `printable`, and a list gets a line for each item."""
 
     def add_row(self, *cells: object, **settings: Any) -> None:
-        super().add_row(*map(printable, cells), **settings)
+        lines = (cell if isinstance(cell, list) else [cell] for cell in cells)
+        super().add_row(*("\n".join(map(printable, cell)) for cell in lines), **settings)
 
 
 def new_table(*headers: str) -> TextTable:

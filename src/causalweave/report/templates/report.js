@@ -109,10 +109,10 @@ function passes(edge) {
 const pLimit = (digits) => (digits ? `≤ ${digits < 5 ? (10 ** -digits).toFixed(digits) : `1e-${digits}`}` : "any");
 
 function tally(shown, comparing) {
-  const count = (test) => shown.filter(test).length, toned = (tone) => count((edge) => edge.dataset.tone === tone);
-  const standing = shown.length - toned("removed"), doubtful = count((edge) => "doubtful" in edge.dataset);
+  const count = (test) => shown.filter(test).length, styled = (style) => count((edge) => edge.dataset.style === style);
+  const standing = shown.length - styled("removed"), doubtful = count((edge) => "doubtful" in edge.dataset);
   const total = `${standing || "No"} ${standing === 1 ? "edge" : "edges"}`;
-  if (comparing) return `${total}: ${["added", "changed", "removed"].map((tone) => `${toned(tone)} ${tone}`).join(", ")}.`;
+  if (comparing) return `${total}: ${["added", "changed", "removed"].map((style) => `${styled(style)} ${style}`).join(", ")}.`;
   const modelOnly = count((edge) => "support" in edge.dataset && !("doubtful" in edge.dataset));
   const parts = [total, modelOnly && `${modelOnly} from the language model alone`, doubtful && `${doubtful} of them doubtful`];
   return `${parts.filter(Boolean).join(", ")}.`;
@@ -122,7 +122,7 @@ function refresh() {
   const view = one("[name=view]:checked")?.value ?? "final", name = view === "batch" ? batch.value : view;
   const comparing = view === "changes" || view === "batch";
   for (const edge of edges) edge.classList.toggle("off", !(edge.dataset.views.split(" ").includes(name) && (comparing || passes(edge))));
-  const shown = edges.filter(isShown), inUse = new Set(shown.flatMap((edge) => [edge.dataset.tone, edge.dataset.mark, edge.dataset.support]));
+  const shown = edges.filter(isShown), inUse = new Set(shown.flatMap((edge) => [edge.dataset.style, edge.dataset.mark, edge.dataset.support]));
   for (const entry of all("[data-explains]")) entry.hidden = !inUse.has(entry.dataset.explains);
   for (const part of all("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(view);
   if (threshold) one("#threshold-value").value = `${Math.round(100 * threshold.value)}%`;

@@ -1,7 +1,8 @@
 """Places boxes and routes edges with the Graphviz library inside pygraphviz's wheel.
 
 That library is not thread-safe, writes to standard error and aborts on a failed assertion, so this file runs as a
-script in a process of its own, JSON in and JSON out. It imports nothing of causalweave's, and it sees no names.
+script in a process of its own, JSON in and JSON out. It imports nothing from causalweave, and it knows the
+variables only by number.
 """
 
 import json
@@ -14,29 +15,31 @@ from typing import Any, TypeAlias
 import pygraphviz
 
 Point: TypeAlias = tuple[float, float]
-Pair: TypeAlias = tuple[int, int]
+NodePair: TypeAlias = tuple[int, int]
 
 _INCH = 72
 _GAP = 20
 _MARK = 10
 """The room that Graphviz leaves for a mark at each end of an edge."""
 _SCREEN = (900, 680)
+"""The size of a typical screen's drawing area, by which arrangements are compared."""
 _LEGIBLE = 0.6
-"""Below this scale on the screen, layers give way to an arrangement that is more compact."""
+"""If layers must shrink below this scale to fit the screen, a force-directed layout is tried too."""
 _MOST_OBSTACLES, _MOST_ROUTED = 110, 400
 """Routing around fixed boxes takes cubic time in their number."""
 _QUICK_SPAN, _MOST_SPAN = 1_200, 6_000
-"""The time that layering takes follows the number of layers that the edges cross, in all."""
+"""Limits on `_layers_crossed`, which the time of a layered layout follows: for full effort, and for any layering."""
 
 
 @dataclass
 class Placement:
     sizes: list[Point]
     centres: dict[int, Point]
-    routes: dict[Pair, list[Point]]
+    routes: dict[NodePair, list[Point]]
     """A tip on the first box, the control points of a cubic spline, and a tip on the second."""
 
     def bounds(self) -> tuple[float, float, float, float]:
+        """Left, bottom, right and top."""
         points = [point for route in self.routes.values() for point in route]
         for node, (x, y) in self.centres.items():
             points += [(x + side * self.sizes[node][0], y + side * self.sizes[node][1]) for side in (-0.5, 0.5)]
@@ -44,32 +47,33 @@ class Placement:
         return min(xs), min(ys), max(xs), max(ys)
 
     def scale(self) -> float:
+        """The scale at which the whole drawing fits the screen."""
         left, bottom, right, top = self.bounds()
         return min(1, _SCREEN[0] / (right - left), _SCREEN[1] / (top - bottom))
 
 
-def place(sizes: list[Point], main: list[Pair], extra: list[Pair]) -> Placement:
-    """The main edges decide where boxes go. The extra ones find their way around, or join in where that is too slow.
+def place(sizes: list[Point], main: list[NodePair], extra: list[NodePair]) -> Placement:
+    """Place the boxes by the main edges, and route the extra edges around them.
 
-    Every edge runs from its lower number. Left to break cycles itself, Graphviz makes very many layers.
+    Where such routing would be too slow, the extra edges are laid out with the main ones. Every edge must run from
+    its lower number to its higher: left to break cycles itself, Graphviz makes very many layers.
     """
     around = len(sizes) <= _MOST_OBSTACLES and len(extra) <= _MOST_ROUTED
-    joined = extra if not around and _span(main + extra) <= _MOST_SPAN else []
-    placed = _arrange(sizes, main, joined)
-    _shelve(placed, [node for node in range(len(sizes)) if node not in placed.centres])
+    joined = extra if not around and _layers_crossed(main + extra) <= _MOST_SPAN else []
+    placed = _arrange(sizes, main + joined)
+    _place_in_rows(placed, [node for node in range(len(sizes)) if node not in placed.centres])
     if around and extra:
         placed.routes |= _run("nop2", sizes, extra, fixed=placed.centres, splines="true", esep="+7").routes
     placed.routes |= {pair: _straight(placed, pair) for pair in main + extra if pair not in placed.routes}
     return placed
 
 
-def _arrange(sizes: list[Point], main: list[Pair], joined: list[Pair]) -> Placement:
+def _arrange(sizes: list[Point], edges: list[NodePair]) -> Placement:
     """Layers from causes to effects, downwards or across, unless another arrangement is much easier to read.
 
-    A graph too dense for either gets no places here, and so ends up on the shelves.
+    A graph too dense for either gets no places here, and `_place_in_rows` then takes all of its boxes.
     """
-    edges = main + joined
-    span = _span(edges)
+    span = _layers_crossed(edges)
     if not edges or span > _MOST_SPAN:
         return Placement(sizes, {}, {})
     spacing: dict[str, Any] = {"nodesep": 0.3, "ranksep": 0.6 + len(edges) / 300 * (len(edges) > 100), "pack": _GAP}
@@ -83,7 +87,8 @@ def _arrange(sizes: list[Point], main: list[Pair], joined: list[Pair]) -> Placem
     return spread if spread.scale() > 1.3 * best.scale() else best
 
 
-def _span(edges: list[Pair]) -> int:
+def _layers_crossed(edges: list[NodePair]) -> int:
+    """The number of layers that the edges cross in all, if each box is one layer below its lowest parent."""
     layer: Counter[int] = Counter()
     for a, b in sorted(edges):
         layer[b] = max(layer[b], layer[a] + 1)
@@ -91,7 +96,7 @@ def _span(edges: list[Pair]) -> int:
 
 
 def _run(
-    program: str, sizes: list[Point], edges: list[Pair], fixed: dict[int, Point] | None = None, **settings: Any
+    program: str, sizes: list[Point], edges: list[NodePair], fixed: dict[int, Point] | None = None, **settings: Any
 ) -> Placement:
     graph = pygraphviz.AGraph(directed=True, notranslate=fixed is not None, **settings)
     graph.node_attr.update(label="", shape="box", fixedsize=True)
@@ -119,8 +124,8 @@ def _route(spline: str) -> list[Point]:
     return [start, *controls, end]
 
 
-def _shelve(placed: Placement, nodes: list[int]) -> None:
-    """Put the boxes that have no edge in rows beneath the rest."""
+def _place_in_rows(placed: Placement, nodes: list[int]) -> None:
+    """Put the boxes that have no place yet in rows beneath the rest."""
     left, y, right, _ = placed.bounds()
     area = sum((placed.sizes[node][0] + _GAP) * (placed.sizes[node][1] + _GAP) for node in nodes)
     room, rows, used = max(right - left, 1.3 * math.sqrt(area), 300), list[list[int]](), math.inf
@@ -140,7 +145,8 @@ def _shelve(placed: Placement, nodes: list[int]) -> None:
         y -= height + _GAP
 
 
-def _straight(placed: Placement, pair: Pair) -> list[Point]:
+def _straight(placed: Placement, pair: NodePair) -> list[Point]:
+    """A straight route between two boxes, for an edge that Graphviz did not route."""
     (x, y), (far_x, far_y) = (placed.centres[node] for node in pair)
     length = math.hypot(far_x - x, far_y - y)
     dx, dy = (far_x - x) / length, (far_y - y) / length
