@@ -210,7 +210,7 @@ def test_the_hash_seed_has_no_bearing_on_a_study(tmp_path):
     for name, half in {"1.csv": FIRST_HALF, "2.csv": ~FIRST_HALF}.items():
         LEVELS[half].to_csv(tmp_path / name, index=False)
     script = (
-        "import causalweave, json; from causalweave.search import posterior;"
+        "import causalweave, json; from causalweave.search.score import posterior;"
         "posterior._REDRAWS, posterior._DRAWS, posterior._PILOTS, posterior._PILOT_DRAWS = 0, 10, 2, 5;"
         "study = causalweave.Study('there'); study.update('1.csv');"
         "print(json.dumps(study.update('2.csv').to_dict()['edges']))"

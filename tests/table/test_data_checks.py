@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from truth import linear_table
 
+from causalweave.notices import notices_about
 from causalweave.table.load import load_table
 
 TABLE = linear_table("ab bc", 300).round(3)
@@ -19,3 +20,5 @@ TABLE = linear_table("ab bc", 300).round(3)
 def test_a_code_for_no_value_a_shortened_word_and_a_unit_are_named(column, notice):
     notices = load_table(TABLE.assign(b=column)).notices
     assert [notice in text for text in notices] == [True] if notice else notices == ()
+    assert notices_about(notices, ["b"]) == list(notices)
+    assert not notices_about(notices, ["a", "c"])

@@ -8,38 +8,28 @@ import numpy as np
 
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.estimation.effects.estimand import natural_order
-from causalweave.examples import find_example
 from causalweave.result.result import Result
-from causalweave.table.cells import read_cells
-from causalweave.table.conform import category_codes
-from causalweave.table.data_checks import row_that_is_not_data
-from causalweave.table.readers.files import lacks_columns, read_frame, with_names
+from causalweave.table.conform import NewRows, category_codes
+from causalweave.table.readers.files import require_columns
 from causalweave.table.table import Column, Variable
-from causalweave.table.types import continuous_column, label
+from causalweave.table.types import label
 
 
 class QueryRows:
-    """A column is read when it is first needed, so the table may lack the others."""
+    """The rows given to a query. A column is read when it is first needed, so the table may lack the others."""
 
     def __init__(self, result: Result, data: Any) -> None:
-        example = find_example(data)
-        frame, origin = read_frame(example.data if example else data, numbers=True)
-        self._frame, self.origin = with_names(frame, result.graph.nodes), data if example else origin
-        if not len(frame):
-            raise InputError(f"{self.origin} has no rows.")
-        if slip := row_that_is_not_data(frame):
-            raise InputError(f"{self.origin}, {slip}. Delete that row.")
-        self._result, self._read = result, dict[str, Column]()
-        self.notices: list[str] = []
+        self._result, self._rows = result, NewRows.for_query(data, result.graph.nodes)
+        self._read: dict[str, Column] = {}
+        self._frame, self.origin, self.notices = self._rows.frame, self._rows.origin, self._rows.notices
 
     def __len__(self) -> int:
         return len(self._frame)
 
     def __getitem__(self, name: str) -> Column:
         if name not in self._read:
-            if name not in self._frame.columns:
-                raise lacks_columns(self._frame, self.origin, [name], "Give the table that the graph was found on.")
-            self._read[name] = self._column(variable_of(self._result, name))
+            require_columns(self._frame, self.origin, [name], "Give the table that the graph was found on.")
+            self._read[name] = self._rows.read(variable_of(self._result, name))
             if not self._read[name].present.any():
                 raise InputError(f"{self.origin}, column {name!r}: every cell is empty, and the answer needs it.")
         return self._read[name]
@@ -62,22 +52,6 @@ class QueryRows:
         if category is not None:
             raise InputError(f"The outcome {outcome!r} is continuous. Leave out --category.")
         return None
-
-    def _column(self, variable: Variable) -> Column:
-        """A category that the result does not know is added after the others."""
-        cells = read_cells(self._frame[variable.name])
-        if variable.type == "continuous":
-            return continuous_column(variable.name, variable.description, cells, self.origin, retypable=False)
-        labels = list(map(label, cells.distinct))
-        new = sorted(x for x, code in zip(labels, category_codes(variable.categories, labels), strict=True) if code < 0)
-        place, known = f"{self.origin}, column {variable.name!r}", listing(variable.categories)
-        if len(new) > max(len(variable.categories), 2) or (new and len(new) == len(labels)):
-            raise InputError(f"{place}: the result knows the categories {known}, and not {listing(new)}. Recode them.")
-        if new:
-            self.notices.append(f"{place}: the graph was found without {listing(new)}, which count as categories here.")
-        categories = (*variable.categories, *new)
-        values = np.array([*category_codes(categories, labels), -1], np.int16)[cells.codes]
-        return Column(Variable(variable.name, "categorical", variable.description, categories), values)
 
 
 def variable_of(result: Result, name: str, also: Iterable[str] = ()) -> Variable:

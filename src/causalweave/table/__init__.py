@@ -1,1 +1,6 @@
-"""From files and frames to typed columns."""
+"""From a file or data frame to a `Table` of typed columns.
+
+`readers/` gives a frame of cells, `cells` finds the missing values and numbers, `types` infers each column's type and
+`load` runs those steps. `chunked/` does the same for data too large for memory. `conform` reads further rows as
+variables that are already known. Every warning is worded in `notices`.
+"""

@@ -1,8 +1,8 @@
-"""Reads a study's batch as the variables that its first batch fixed."""
+"""Reads a study's batch as the variables that its first batch fixed, and recognises a batch that was given before."""
 
 import hashlib
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,87 +11,96 @@ import pandas as pd
 
 from causalweave.arrays import Ints
 from causalweave.errors import InputError, listing
+from causalweave.notices import Notice
 from causalweave.table.cells import read_cells
-from causalweave.table.conform import as_numbers, category_codes
+from causalweave.table.conform import as_numbers, conform
 from causalweave.table.drift import ColumnProfile
+from causalweave.table.limits import MOST_CATEGORIES
 from causalweave.table.load import typed_table
-from causalweave.table.readers.files import lacks_columns, with_names
-from causalweave.table.rows import reordered
+from causalweave.table.notices import ColumnNotice, TableNotice
+from causalweave.table.readers.files import require_columns, with_names
+from causalweave.table.rows import by_name, reordered
 from causalweave.table.table import Column, Table, Variable
-from causalweave.table.types import FEW_CODES, MOST_CATEGORIES, continuous_column, is_categorical
-from causalweave.table.variables_file import Declaration, read_declarations
+from causalweave.table.types import FEW_CODES, as_continuous, is_categorical
+from causalweave.table.variables_file import Declaration, Declarations, read_declarations
 
-_TELLING_ROWS = 12
-"""Two different batches with fewer distinct rows than this may hold the same rows by chance, but not in one order."""
+_FEW_DISTINCT_ROWS = 12
+"""Two batches with fewer distinct rows may hold the same rows by chance, so their fingerprint includes the order."""
+_IGNORED = Declaration(type="ignore")
 _DROP = "give it the type ignore in --variables, which drops it from the study for good"
 
 
 @dataclass(frozen=True)
 class StudySchema:
-    """A study's columns."""
+    """A study's columns, as it stores them between batches."""
 
     variables: tuple[Variable, ...]
-    """With every category and the empty cells so far. New categories go last, so a code keeps its meaning."""
+    """Each has every category seen so far, and the number of missing values over all batches."""
     set_aside: tuple[str, ...]
     """The columns that were never variables, and the variables that have been dropped."""
     habits: tuple[ColumnProfile, ...] = ()
+    """The profiles that the next batch is checked against for drift. The field's name is a stored key."""
 
 
-def read_batch(frame: pd.DataFrame, origin: str, source: Any, layout: StudySchema | None) -> tuple[Table, StudySchema]:
-    """The batch with the study's codes, and the layout after it. `source` is the variables file, if one is given."""
-    if layout is not None:
-        frame = with_names(frame, [*(variable.name for variable in layout.variables), *layout.set_aside])
-    header = [name for name in frame.columns if name]
-    if layout is None:
-        table = _first(frame, origin, *read_declarations(source, header))
+def read_batch(frame: pd.DataFrame, origin: str, source: Any, schema: StudySchema | None) -> tuple[Table, StudySchema]:
+    """The batch with the study's category codes, and the schema after it. `source` is the variables file, or None."""
+    if schema is None:
+        table = _first_batch(frame, origin, source)
         return table, StudySchema(tuple(column.variable for column in table.columns), table.set_aside)
-    known = {variable.name: variable for variable in layout.variables}
-    declared, notices = read_declarations(source, list(dict.fromkeys([*known, *layout.set_aside, *header])))
-    dropped = [name for name, declaration in declared.items() if declaration.type == "ignore"]
-    set_aside = tuple(dict.fromkeys([*layout.set_aside, *dropped]))
-    live = [variable for variable in layout.variables if variable.name not in set_aside]
-    if absent := [variable.name for variable in live if variable.name not in header]:
-        raise lacks_columns(frame, origin, absent, f"Every batch needs the study's columns. Add each, or {_DROP}.")
-    if extra := [name for name in header if name not in known and name not in set_aside]:
-        notices.append(f"The first batch had no column {listing(extra)}, so that was set aside.")
-    if revived := [name for name in set_aside if name in declared and declared[name].type not in ("", "ignore")]:
-        notices.append(f"A study cannot take up a column that it has set aside: {listing(revived)}.")
-    measured = any(variable.type == "continuous" for variable in layout.variables)
-    types = dict.fromkeys(header, Declaration(type="ignore"))
-    types |= {x.name: _declaration(x, declared, frame[x.name], measured) for x in live}
-    for name in (x.name for x in live if x.type == "continuous"):
-        continuous_column(name, "", read_cells(frame[name]), origin, retypable=False)
-    table = typed_table(frame, origin, types, notices)
-    columns = tuple(_recoded(table.column(variable.name), variable, origin) for variable in live)
-    for new in (column.variable for column in columns):
-        if added := new.categories[len(known[new.name].categories) :]:
-            table = replace(
-                table, notices=(*table.notices, f"Column {new.name!r} has new categories: {listing(added)}.")
+    known = {variable.name: variable for variable in schema.variables}
+    table = _with_known_types(with_names(frame, [*known, *schema.set_aside]), origin, source, schema)
+    columns, notices = [], list(table.notices)
+    for name in (name for name in known if name not in table.set_aside):
+        before, column = known[name], table.column(name)
+        if not column.present.any() and (before.type == "continuous" or len(before.categories) > 1):
+            raise InputError(
+                f"{origin}, column {name!r} is empty in every row. Fill it in, leave this batch out, or {_DROP}."
             )
-        known[new.name] = replace(new, missing=known[new.name].missing + new.missing)
-    return Table(columns, set_aside, table.notices), StudySchema(tuple(known.values()), set_aside, layout.habits)
+        column, new_categories = conform(column, before, origin, _added_to_study)
+        columns.append(column)
+        notices += new_categories
+        known[name] = replace(column.variable, missing=before.missing + column.variable.missing)
+    after = replace(schema, variables=tuple(known.values()), set_aside=table.set_aside)
+    return Table(tuple(columns), table.set_aside, tuple(notices)), after
 
 
-def _first(frame: pd.DataFrame, origin: str, declared: Mapping[str, Declaration], notices: Sequence[str]) -> Table:
-    """An empty column gives no sign of its type, and may be one for notes."""
-    untyped = (name for name in frame.columns if name and not declared.get(name, Declaration()).type)
-    empty = [name for name in untyped if not len(read_cells(frame[name]).distinct)]
-    notice = (
-        f"These columns are empty, so the study sets them aside for good: {listing(empty)}. "
-        "To use one later, undo this batch and give its type in --variables."
-    )
-    ignored = dict.fromkeys(empty, Declaration(type="ignore"))
-    return typed_table(frame, origin, {**declared, **ignored}, [*notices, notice] if empty else notices)
+def _first_batch(frame: pd.DataFrame, origin: str, source: Any) -> Table:
+    """An empty column of no declared type is set aside: its type cannot be inferred, and it may be meant for notes."""
+    header = [name for name in frame.columns if name]
+    declared, notices = read_declarations(source, header)
+    if empty := [name for name in header if not declared[name].type and not len(read_cells(frame[name]).distinct)]:
+        declared.update(dict.fromkeys(empty, _IGNORED))
+        notices.append(TableNotice.EMPTY_COLUMNS.of(names=listing(empty)))
+    return typed_table(frame, origin, declared, notices)
 
 
-def _declaration(
-    variable: Variable, declared: Mapping[str, Declaration], series: pd.Series, measured: bool
-) -> Declaration:
-    """Its type stays, except that a column which has never varied may turn out to be one more measurement."""
-    given, kind = declared.get(variable.name, Declaration()), variable.type
-    if measured and kind == "categorical" and len(variable.categories) < 2 and given.type != "categorical":
+def _with_known_types(frame: pd.DataFrame, origin: str, source: Any, schema: StudySchema) -> Table:
+    """A later batch with the study's types and set-aside columns, but still with category codes of its own."""
+    header, known = [name for name in frame.columns if name], [variable.name for variable in schema.variables]
+    declared, notices = read_declarations(source, list(dict.fromkeys([*known, *schema.set_aside, *header])))
+    dropped = [name for name, declaration in declared.items() if declaration.type == "ignore"]
+    set_aside = tuple(dict.fromkeys([*schema.set_aside, *dropped]))
+    live = {variable.name: variable for variable in schema.variables if variable.name not in set_aside}
+    require_columns(frame, origin, list(live), f"Every batch needs the study's columns. Add each, or {_DROP}.")
+    if extra := [name for name in header if name not in live and name not in set_aside]:
+        notices.append(TableNotice.EXTRA_COLUMNS.of(names=listing(extra)))
+    if revived := [name for name in set_aside if declared[name].type not in ("", "ignore")]:
+        notices.append(TableNotice.STILL_SET_ASIDE.of(names=listing(revived)))
+    any_continuous = any(variable.type == "continuous" for variable in schema.variables)
+    types = Declarations(dict.fromkeys(header, _IGNORED))
+    types.update({name: _known_type(live[name], declared[name], frame[name], any_continuous) for name in live})
+    for name, variable in live.items():
+        if variable.type == "continuous":  # refused here, since `typed_table` would suggest another type
+            as_continuous(variable, read_cells(frame[name]), origin, retypable=False)
+    return replace(typed_table(frame, origin, types, notices), set_aside=set_aside)
+
+
+def _known_type(variable: Variable, given: Declaration, series: pd.Series, any_continuous: bool) -> Declaration:
+    """A variable keeps its type, but one that has never varied may become continuous if other columns are."""
+    kind = variable.type
+    if any_continuous and kind == "categorical" and len(variable.categories) < 2 and given.type != "categorical":
         cells = read_cells(series)
-        if given.type or (cells.numeric and not is_categorical(series, cells, False)):
+        if given.type or (cells.numeric and not is_categorical(cells)):
             kind = "continuous"
     if given.type not in ("", kind):
         raise InputError(
@@ -101,50 +110,38 @@ def _declaration(
     return Declaration(given.description or variable.description, kind)
 
 
-def _recoded(column: Column, known: Variable, origin: str) -> Column:
-    place, labels = f"{origin}, column {known.name!r}", column.variable.categories
-    if not column.present.any() and (known.type == "continuous" or len(known.categories) > 1):
-        raise InputError(f"{place} is empty in every row. Fill it in, leave this batch out, or {_DROP}.")
-    if not column.categorical:
-        return column
-    codes = category_codes(known.categories, labels)
-    new = [text for text, code in zip(labels, codes, strict=True) if code < 0]
-    if len(new) == len(labels) > 1 and len(known.categories) > 1:
+def _added_to_study(column: Column, known: Variable, new: list[str], place: str) -> tuple[list[str], Notice]:
+    """The study's `CategoryRule`: new categories are added, unless the column seems recoded or really continuous."""
+    if len(new) == len(column.variable.categories) > 1 and len(known.categories) > 1:
         raise InputError(
             f"{place}: no value ({listing(new)}) is a category that the study knows. "
             f"Write them as {listing(known.categories)} or, if the column only labels the batch, {_DROP}."
         )
-    categories = (*known.categories, *new)
-    if len(categories) > MOST_CATEGORIES or (len(new) > FEW_CODES and not np.isnan(as_numbers(new)).any()):
+    many_numbers = len(new) > FEW_CODES and not np.isnan(as_numbers(new)).any()
+    if many_numbers or len(known.categories) + len(new) > MOST_CATEGORIES:
         raise InputError(
             f"{place} has {len(new)} new values, too many for a column that the study counts as categories. "
             f"Merge them, start a new study with its type given as continuous, or {_DROP}."
         )
-    numbers = [code if code >= 0 else categories.index(text) for text, code in zip(labels, codes, strict=True)]
-    return Column(replace(column.variable, categories=categories), np.array([*numbers, -1], np.int16)[column.values])
+    return new, ColumnNotice.NEW_CATEGORIES.of(known.name, labels=listing(new))
 
 
 def sorted_by_contents(table: Table) -> tuple[Table, Ints]:
-    """With the rows sorted by their contents, so that their order in the file has no bearing; and what undoes that."""
-    order = np.lexsort([column.values for column in _by_name(table.columns)])
+    """The table sorted by value, so that the file's row order cannot matter, and the order that undoes the sort."""
+    order = np.lexsort([column.values for column in by_name(table.columns)])
     return replace(table, columns=tuple(reordered(table.columns, order))), np.argsort(order)
 
 
 def fingerprint(columns: Sequence[Column]) -> str:
-    """The same for the same rows, whatever the file's name and format or the order of its rows and columns."""
+    """A hash of the rows that does not depend on the file's name or format, or on the order of its rows and columns."""
     keys = np.zeros(len(columns[0].values), np.uint64)
-    for column in _by_name(columns):
+    for column in by_name(columns):
         values = column.values
         if column.categorical:
             labels, numbers = column.variable.categories, as_numbers(column.variable.categories)
-            values = np.append(np.where(np.isnan(numbers), [zlib.crc32(x.encode()) for x in labels], numbers), np.nan)[
-                values
-            ]
+            per_label = np.where(np.isnan(numbers), [zlib.crc32(text.encode()) for text in labels], numbers)
+            values = np.append(per_label, np.nan)[values]
         fraction, exponent = np.frexp(np.nan_to_num(values, nan=np.pi) + 0.0)  # the last digits do not survive a CSV
         cells = fraction.astype(np.float32).view(np.uint32).astype(np.int64) + (exponent.astype(np.int64) << 32)
         keys = pd.util.hash_array(keys ^ cells.view(np.uint64))
-    return hashlib.sha256((np.sort(keys) if len(np.unique(keys)) >= _TELLING_ROWS else keys).tobytes()).hexdigest()
-
-
-def _by_name(columns: Sequence[Column]) -> list[Column]:
-    return sorted(columns, key=lambda column: column.variable.name)
+    return hashlib.sha256((np.sort(keys) if len(np.unique(keys)) >= _FEW_DISTINCT_ROWS else keys).tobytes()).hexdigest()

@@ -1,4 +1,4 @@
-"""The user's candidates for hidden causes."""
+"""Reads the user's list of candidate hidden confounders (`--confounders`)."""
 
 import math
 import os
@@ -11,7 +11,7 @@ import pandas as pd
 
 from causalweave.errors import InputError, listing
 from causalweave.table.cells import read_cells
-from causalweave.table.data_checks import names_totals
+from causalweave.table.data_checks import is_totals_label
 from causalweave.table.readers.files import read_records
 
 MOST_CANDIDATES = 1000
@@ -19,6 +19,8 @@ MOST_CANDIDATES = 1000
 
 @dataclass(frozen=True)
 class Candidate:
+    """A possible hidden cause, with the mean and standard deviation of its prior if the user gave them."""
+
     name: str
     description: str = ""
     mean: float | None = None
@@ -26,7 +28,7 @@ class Candidate:
 
 
 def read_candidates(source: Any) -> tuple[Candidate, ...]:
-    """From a file of `name` and optionally `description`, `mean` and `sd`, or a list of names or of such records."""
+    """Read a file of `name` and optionally `description`, `mean` and `sd`, or a list of names or of such records."""
     if isinstance(source, str | os.PathLike):
         records = _read_file(source)
     elif isinstance(source, list | tuple):
@@ -54,7 +56,7 @@ def _read_file(path: str | os.PathLike[str]) -> list[tuple[str, dict[str, str]]]
     if not records:
         raise InputError(f"{path} names no candidate. Put each on a row of its own, below the header.")
     place, last = records[-1]
-    if names_totals(last["name"]):
+    if is_totals_label(last["name"]):
         raise InputError(f"{place} ({last['name']!r}) looks like totals. Delete that row.")
     return records
 

@@ -1,8 +1,8 @@
-"""One column's cells as they were written: which are empty, and which are numbers."""
+"""Parses one column's cells, before its type is known: which are missing, which are numbers, and which are equal."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 from unicodedata import normalize
@@ -15,26 +15,33 @@ from causalweave.arrays import Floats, Ints
 from causalweave.spelling import same_words
 
 EMPTY = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
-"""What an empty cell may hold, in any letter case. "None" is left out: it is often a real category."""
+"""The texts that mean a missing value, in any letter case. "None" is left out: it is often a real category."""
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})*|0")
 _ZERO_PADDED = re.compile(r"0\d+")
 _FEW_CODES = 12
+"""Up to this many values, comparing the column with each is faster than hashing it."""
 _MOST_LABELS = 1000
-"""More different texts than this are no categories, however they are spelt."""
+"""A column with more distinct texts cannot be categorical, so its spellings are not merged."""
 _UNREPEATED = 256
-"""Fractions that do not repeat in this many rows are measurements, and are not searched for repeats further on."""
+"""If this many first rows hold distinct fractions, the column is taken as measurements and is not factorized."""
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as its distinct values and, for each row, a position among them (-1 for empty)."""
+    """A column as its distinct values and, for each row, a position among them (-1 for missing)."""
 
     codes: Ints
     distinct: NDArray[Any]
     numbers: Floats  # each distinct value as a number; NaN where it is not one
     respelt: tuple[str, ...] = ()
-    """Spellings that were counted as a commoner one."""
+    """Spellings that were merged into a commoner one."""
+    dates: bool = False
+    """Whether the frame stored the column with a date type."""
+    labelled: bool = False
+    """Whether the frame stored the column with a categorical type."""
+    sampled: bool = False
+    """Whether `distinct` is only a sample of the column's values, as it may be for a table read in chunks."""
 
     @cached_property
     def counts(self) -> Ints:
@@ -57,8 +64,10 @@ class Cells:
         return bool((self.numbers == np.round(self.numbers)).all())
 
     def by_row(self) -> Floats:
-        """Each row's number, NaN for empty. It may be a view of the user's frame."""
-        return self.numbers if self.codes is _in_order(len(self.codes)) else np.append(self.numbers, np.nan)[self.codes]
+        """Each row's number, NaN for missing. It may be a view of the user's frame."""
+        return (
+            self.numbers if self.codes is _row_numbers(len(self.codes)) else np.append(self.numbers, np.nan)[self.codes]
+        )
 
     def first_row(self, position: int) -> int:
         """The first row, counted from 1 below the header, that holds this distinct value."""
@@ -74,7 +83,7 @@ def factorize(series: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 
 def read_cells(series: pd.Series) -> Cells:
-    """Values that differ only by spacing, a word's letter case or how a number or an accent is written become one."""
+    """Parse a column. Values are merged if they differ only in spacing, letter case, or a number's or accent's form."""
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     if series.dtype.kind in "iuf":
@@ -84,17 +93,18 @@ def read_cells(series: pd.Series) -> Cells:
     texts = np.array([normalize("NFC", " ".join(str(value).split())) for value in values], object)
     filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
     texts = texts[filled]
-    numbers = _numbers(texts)
+    numbers = _parse_numbers(texts)
     padded = any(map(_ZERO_PADDED.fullmatch, texts))  # codes such as 007 keep their labels
     merged, distinct = pd.factorize(numbers if (np.abs(numbers) <= 2**53).all() and not padded else texts)
     kept, positions = np.empty(len(distinct)), np.full(len(values) + 1, -1)
     kept[merged], positions[:-1][filled] = numbers, merged
-    cells = Cells(positions.take(codes), distinct, kept)
-    return cells if cells.numeric or len(distinct) > _MOST_LABELS else _one_spelling(cells)
+    labelled = isinstance(series.dtype, pd.CategoricalDtype)
+    cells = Cells(positions.take(codes), distinct, kept, dates=series.dtype.kind == "M", labelled=labelled)
+    return cells if cells.numeric or len(distinct) > _MOST_LABELS else _merge_spellings(cells)
 
 
-def _one_spelling(cells: Cells) -> Cells:
-    """Each word is spelt in its commonest way."""
+def _merge_spellings(cells: Cells) -> Cells:
+    """Give each word its commonest spelling."""
     if not (groups := same_words(cells.distinct.tolist())):
         return cells
     counts = dict(zip(cells.distinct, cells.counts, strict=True))
@@ -103,11 +113,11 @@ def _one_spelling(cells: Cells) -> Cells:
     numbers = np.empty(len(distinct))
     numbers[merged] = cells.numbers
     respelt = tuple(sorted(text for text in usual if usual[text] != text))
-    return Cells(np.append(merged, -1)[cells.codes], distinct, numbers, respelt)
+    return replace(cells, codes=np.append(merged, -1)[cells.codes], distinct=distinct, numbers=numbers, respelt=respelt)
 
 
 def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
-    """Hashing every cell is most of a fast run's time. Codes from 0 or 1 up, and measurements, can do without."""
+    """Like `pd.factorize`, but small codes and measurements skip its hashing, which is most of a fast run's time."""
     if series.dtype.kind == "f" and not isinstance(series.dtype, np.dtype):  # these can hold NaN beside their own NA
         series = pd.Series(series.to_numpy(np.float64, na_value=np.nan))
     values: Any = series
@@ -116,7 +126,7 @@ def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
         if values.dtype.kind == "f":
             head = np.sort(values[:_UNREPEATED])
             if (head[1:] > head[:-1]).all() and (head != head.round()).any() and not np.isnan(values).any():
-                return _in_order(len(values)), values
+                return _row_numbers(len(values)), values
         elif (low := int(values.min())) >= 0 and (high := int(values.max())) <= _FEW_CODES:
             codes = values.astype(np.int8) - low
             if all((codes == code).any() for code in range(1, high - low)):
@@ -126,18 +136,18 @@ def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
 
 
 @lru_cache(1)
-def _in_order(rows: int) -> Ints:
+def _row_numbers(rows: int) -> Ints:
     return np.arange(rows)
 
 
 def has_decimal_commas(texts: Sequence[str] | NDArray[Any]) -> bool:
-    """1,5 can only be a decimal comma. 1,500 could be either, so on its own it stays text."""
+    """Whether the commas must be decimal marks, as in 1,5. That of 1,500 could as well mark thousands."""
     if not all(map(_DECIMAL_COMMA.fullmatch, texts)):
         return False
     return any("," in text for text in texts) and not all(map(_THOUSANDS_COMMA.fullmatch, texts))
 
 
-def _numbers(texts: NDArray[Any]) -> Floats:
+def _parse_numbers(texts: NDArray[Any]) -> Floats:
     texts = np.array([text.replace("\N{MINUS SIGN}", "-") for text in texts], object)
     if has_decimal_commas(texts):
         texts = np.array([text.replace(",", ".") for text in texts], object)

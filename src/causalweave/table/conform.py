@@ -1,8 +1,11 @@
-"""Reads new rows as variables that are already known."""
+"""Reads new rows as variables that are already known: for a query, a predictor or a study's later batch.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+The three differ in what becomes of a category that the variable lacks, which a `CategoryRule` decides.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,53 +13,42 @@ import pandas as pd
 from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
 from causalweave.examples import find_example
+from causalweave.notices import Notice
 from causalweave.spelling import respellings
-from causalweave.table.cells import Cells, read_cells
-from causalweave.table.data_checks import row_that_is_not_data
-from causalweave.table.readers.files import lacks_columns, read_frame, with_names
+from causalweave.table.cells import read_cells
+from causalweave.table.data_checks import non_data_row, refuse_non_data_row
+from causalweave.table.notices import TableNotice
+from causalweave.table.readers.files import read_frame, require_columns, with_names
+from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Variable
-from causalweave.table.types import continuous_column, label
+from causalweave.table.types import as_continuous, label
+
+CategoryRule: TypeAlias = Callable[[Column, Variable, list[str], str], tuple[Sequence[str], Notice]]
+"""Takes a column, the known variable, the column's labels that the variable lacks, and the column's place for messages.
+
+It refuses the column, or returns a warning and the labels to add as categories. The others become missing values.
+"""
 
 
-class PredictorInputs(NamedTuple):
-    columns: list[Column]
-    kept: pd.DataFrame
-    """With a row for each of the table's, even where it has no columns."""
-    notices: list[str]
-
-
-def read_predictor_inputs(data: Any, variables: Sequence[Variable], keep: Sequence[str]) -> PredictorInputs:
-    """Those columns of a path or frame, matched by name. A new category is an empty cell."""
-    example = find_example(data)
-    frame, origin = read_frame(example.data if example else data, fewest_columns=1)
-    needed = [variable.name for variable in variables]
-    frame = with_names(frame, [*needed, *keep])
-    if absent := [name for name in [*needed, *keep] if name not in frame.columns]:
-        raise lacks_columns(frame, origin, absent, f"The predictor reads {listing(needed) or 'no column'}.")
-    if not len(frame):
-        raise InputError(f"{origin} has no rows.")
-    columns, notices = [], list[str]()
-    if slip := row_that_is_not_data(frame):
-        notices.append(f"{origin}, {slip}, and got a prediction like any other.")
-    for variable in variables:
-        cells = read_cells(frame[variable.name])
-        if variable.type == "continuous":
-            columns.append(continuous_column(variable.name, variable.description, cells, origin, retypable=False))
-        else:
-            codes = category_codes(variable.categories, list(map(label, cells.distinct)))
-            notices += _new_categories(variable, cells, codes, origin)
-            values = np.array([*codes, -1], np.int16)[cells.codes]
-            columns.append(Column(replace(variable, missing=int((values < 0).sum())), values))
-    if columns and len(blank := np.flatnonzero(~np.logical_or.reduce([column.present for column in columns]))):
-        notices.append(
-            f"{origin}: {len(blank):,} of {len(frame):,} rows, from row {blank[0] + 1}, have no usable value for any "
-            "parent, and get the prediction for an average row."
-        )
-    return PredictorInputs(columns, frame[list(keep)], notices)
+def conform(column: Column, known: Variable, origin: str, rule: CategoryRule) -> tuple[Column, list[Notice]]:
+    """The column with the known variable's codes. Added categories go last, so every code keeps its meaning."""
+    if not column.categorical:
+        return column, []
+    labels, categories, notices = column.variable.categories, known.categories, []
+    codes = dict(zip(labels, category_codes(categories, labels), strict=True))
+    if new := [text for text in labels if codes[text] < 0]:
+        added, notice = rule(column, known, new, f"{origin}, column {known.name!r}")
+        codes |= {text: code for code, text in enumerate(added, start=len(categories))}
+        categories, notices = (*categories, *added), [notice]
+    values = np.array([*map(codes.get, labels), -1], np.int16)[column.values]
+    return Column(replace(column.variable, categories=categories, missing=int((values < 0).sum())), values), notices
 
 
 def category_codes(known: Sequence[str], labels: Sequence[str]) -> list[int]:
-    """Of each label, as written, in another letter case if only one category fits, or by number (3.0 is 3). Or -1."""
+    """Each label's position among the known categories, or -1.
+
+    A label matches as written, in another letter case if only one category fits, or as a number (3.0 is 3).
+    """
     codes: dict[object, int] = {}
     for spellings in (as_numbers(known).tolist(), known):
         codes |= {spelling: code for code, spelling in enumerate(spellings)}
@@ -68,20 +60,83 @@ def category_codes(known: Sequence[str], labels: Sequence[str]) -> list[int]:
 
 
 def as_numbers(labels: Sequence[str]) -> Floats:
-    """NaN where a label is not one."""
+    """Each label as a number, or NaN where it is not one."""
     return np.asarray(pd.to_numeric(np.array(labels, object), errors="coerce"), np.float64)
 
 
-def _new_categories(variable: Variable, cells: Cells, codes: list[int], origin: str) -> list[str]:
-    """Several values of which none is known mean that the column is coded another way."""
-    new = [position for position, code in enumerate(codes) if code < 0]
-    if not new:
-        return []
-    place = f"{origin}, column {variable.name!r}, row {cells.first_row(new[0])}"
-    values, known = listing(label(cells.distinct[position]) for position in new), listing(variable.categories)
-    if len(new) == len(codes) > 1:
-        raise InputError(f"{place}: no value ({values}) is a category that the predictor knows. Write them as {known}.")
-    return [
-        f"{place}: the predictor knows {known}, and not {values}. "
-        f"Those cells, {cells.counts[new].sum():,} in all, count as the column's average."
-    ]
+@dataclass(frozen=True)
+class NewRows:
+    """A user's rows, whose columns are read on request, so the table may lack those that are never needed."""
+
+    frame: pd.DataFrame
+    origin: str
+    rule: CategoryRule
+    notices: list[Notice] = field(default_factory=list)
+    """The warnings about the columns read so far."""
+
+    @classmethod
+    def open(cls, data: Any, names: Sequence[str], rule: CategoryRule, **reading: Any) -> "NewRows":
+        """From a path, a frame or an example's name. `names` are the known columns; `reading` goes to `read_frame`."""
+        example = find_example(data)
+        frame, origin = read_frame(example.data if example else data, **reading)
+        if not len(frame):
+            raise InputError(f"{origin} has no rows.")
+        return cls(with_names(frame, names), data if example else origin, rule)
+
+    @classmethod
+    def for_query(cls, data: Any, names: Sequence[str]) -> "NewRows":
+        """Rows to estimate or test on. A few unknown categories are added to the known ones."""
+        rows = cls.open(data, names, _added_if_few, numbers=True)
+        refuse_non_data_row(rows.frame, rows.origin)
+        return rows
+
+    def read(self, variable: Variable) -> Column:
+        cells = read_cells(self.frame[variable.name])
+        if variable.type == "continuous":
+            return as_continuous(variable, cells, self.origin, retypable=False)
+        as_written = Column(replace(variable, categories=tuple(map(label, cells.distinct))), cells.codes)
+        column, notices = conform(as_written, variable, self.origin, self.rule)
+        self.notices.extend(notices)
+        return column
+
+
+class PredictorInputs(NamedTuple):
+    columns: list[Column]
+    kept: pd.DataFrame
+    """The columns to copy to the output. Its length is the number of rows, even if it has no columns."""
+    notices: list[Notice]
+
+
+def read_predictor_inputs(data: Any, parents: Sequence[Variable], keep: Sequence[str]) -> PredictorInputs:
+    """Rows to predict. Every row is kept, and an unknown category becomes a missing value."""
+    names = [variable.name for variable in parents]
+    rows = NewRows.open(data, [*names, *keep], _read_as_missing, fewest_columns=1)
+    require_columns(rows.frame, rows.origin, [*names, *keep], f"The predictor reads {listing(names) or 'no column'}.")
+    if row := non_data_row(rows.frame):
+        rows.notices.append(TableNotice.NON_DATA_ROW.of(origin=rows.origin, row=row))
+    columns = list(map(rows.read, parents))
+    if columns and len(blank := np.flatnonzero(~filled_rows(columns))):
+        facts = {"count": len(blank), "rows": len(rows.frame), "first": blank[0] + 1}
+        rows.notices.append(TableNotice.BLANK_ROWS.of(origin=rows.origin, **facts))
+    return PredictorInputs(columns, rows.frame[list(keep)], rows.notices)
+
+
+def _added_if_few(column: Column, known: Variable, new: list[str], place: str) -> tuple[list[str], Notice]:
+    new, categories = sorted(new), listing(known.categories)
+    if len(new) > max(len(known.categories), 2) or len(new) == len(column.variable.categories):
+        raise InputError(f"{place}: the result knows the categories {categories}, and not {listing(new)}. Recode them.")
+    return new, TableNotice.CATEGORIES_ADDED.of(place=place, labels=listing(new))
+
+
+def _read_as_missing(column: Column, known: Variable, new: list[str], place: str) -> tuple[list[str], Notice]:
+    """A column with several labels, none of them known, must be coded in another way, and is refused."""
+    labels, categories = column.variable.categories, listing(known.categories)
+    unknown = np.append(pd.Index(labels).isin(new), False)[column.values]
+    place = f"{place}, row {np.argmax(column.values == labels.index(new[0])) + 1}"
+    if len(new) == len(labels) > 1:
+        raise InputError(
+            f"{place}: no value ({listing(new)}) is a category that the predictor knows. Write them as {categories}."
+        )
+    return [], TableNotice.CATEGORIES_AVERAGED.of(
+        place=place, known=categories, labels=listing(new), count=unknown.sum()
+    )

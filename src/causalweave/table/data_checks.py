@@ -1,38 +1,51 @@
-"""Signs that a table is not what its author meant it to be."""
+"""Checks for likely mistakes in a table: rows that are not data, inconsistent spellings, codes for missing values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from causalweave.errors import listing
+from causalweave.errors import InputError, listing
+from causalweave.notices import Notice
 from causalweave.spelling import folded, grouped
 from causalweave.table.cells import Cells
+from causalweave.table.notices import ColumnNotice, TableNotice
 from causalweave.table.table import Column
+from causalweave.table.variables_file import Declarations
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
-_SHORTENED = ("yes", "no", "true", "false", "male", "female")
+_OFTEN_ABBREVIATED = ("yes", "no", "true", "false", "male", "female")
 _MISSING_CODES = (-99, -999, -9999, -99999, 99, 999, 9999, 99999)
 _ENOUGH_ROWS = 20
-"""In fewer, a value that occurs once is nothing odd."""
+"""In a table with fewer rows, no value is called unusual."""
 
 
-def row_that_is_not_data(frame: pd.DataFrame) -> str | None:
-    """A header repeated by joining files, or a last row of totals, would pass for an observation."""
+def refuse_non_data_row(frame: pd.DataFrame, origin: str, rows_before: int = 0) -> None:
+    if row := non_data_row(frame, rows_before):
+        raise InputError(f"{origin}, {row}. Delete that row.")
+
+
+def non_data_row(frame: pd.DataFrame, rows_before: int = 0) -> str | None:
+    """A phrase that names a header repeated by joining files, or a last row of totals, if the frame has either.
+
+    If the frame is a chunk, `rows_before` makes the row's number count from the start of the table.
+    """
     if (row := _repeated_header(frame.loc[:, frame.columns != ""])) is not None:
-        return f"row {row + 1} repeats the header (if the first line is data, add a header above it instead)"
+        return (
+            f"row {rows_before + row + 1} repeats the header (if the first line is data, add a header above it instead)"
+        )
     first = frame.iloc[:, 0]
     if first.dtype.kind != "O":
         return None
     filled = first[first.notna() & ~first.isin([""])]
     label = str(filled.iloc[-1]) if len(filled) else ""
-    if names_totals(label) and filled.isin([label]).sum() == 1:
-        return f"row {filled.index[-1] + 1} ({label!r}) looks like totals"
+    if is_totals_label(label) and filled.isin([label]).sum() == 1:
+        return f"row {rows_before + filled.index[-1] + 1} ({label!r}) looks like totals"
     return None
 
 
 def _repeated_header(frame: pd.DataFrame) -> int | None:
-    """Also in another letter case, or after the byte-order mark of the file that it came with."""
+    """The first row that equals the header, allowing for letter case and for a joined file's byte-order mark."""
     names = list(frame.columns)
     if not any(map(str.isalpha, "".join(names))) or frame.iloc[:, 0].dtype.kind != "O":
         return None
@@ -44,82 +57,70 @@ def _repeated_header(frame: pd.DataFrame) -> int | None:
     return None
 
 
-def names_totals(label: str) -> bool:
+def is_totals_label(label: str) -> bool:
     return label.strip(" :").casefold() in _TOTALS
 
 
-def header_notices(names: Sequence[str]) -> Iterator[str]:
+def header_notices(names: Sequence[str]) -> Iterator[Notice]:
     if "" in names:
-        yield "Columns with no name in the header were set aside. Name them to use them."
+        yield TableNotice.UNNAMED_COLUMNS.of()
     if all(map(_is_number, names)):
-        yield "Every column's name is a number. If the first line is data, add a header above it."
+        yield TableNotice.NUMERIC_HEADER.of()
 
 
 def _is_number(name: str) -> bool:
     return name.lstrip("-").replace(",", ".").replace(".", "", 1).isdigit()
 
 
-def edge_notices(columns: Sequence[Column]) -> Iterator[str]:
-    """Among categories, a missing header, a title, a row of units or a footnote would pass for a rare value."""
+def content_notices(columns: Sequence[Column], cells: Mapping[str, Cells], declared: Declarations) -> Iterator[Notice]:
+    """Warnings about values that may be mistakes. Those of a column declared categorical are not questioned."""
+    for column in columns:
+        name = column.variable.name
+        if cells[name].respelt:
+            yield ColumnNotice.SPELLINGS_MERGED.of(name, labels=listing(cells[name].respelt))
+        if not column.categorical:
+            yield from _number_notices(name, cells[name])
+        elif declared[name].type != "categorical":
+            yield from _category_notices(name, column.variable.categories, cells[name])
     named = [column.variable for column in columns if not _is_number(column.variable.name)]
     if named and all(variable.name in variable.categories for variable in named):
-        yield "Every column's name is one of its values. If the first line is data, add a header above it."
-    if len(columns[0].values) < _ENOUGH_ROWS:
-        return
+        yield TableNotice.HEADER_AMONG_VALUES.of()
+    if len(columns[0].values) >= _ENOUGH_ROWS:
+        yield from _odd_end_rows(columns)
+
+
+def _odd_end_rows(columns: Sequence[Column]) -> Iterator[Notice]:
+    """In categorical columns, a title, a row of units or a footnote would pass for a row of rare values."""
     for which, row in (("first", 0), ("last", -1)):
         filled = [x for x in columns if (x.values[row] >= 0 if x.categorical else not np.isnan(x.values[row]))]
         lone = [x.variable.categories[x.values[row]] for x in filled if x.categorical and _occurs_once(x, row)]
         if 2 * len(lone) > len(filled):
-            yield (
-                f"The {which} row holds {listing(lone)}, found in no other row, and was read as data. "
-                "Delete any title above the header, row of units or note below the table."
-            )
+            yield TableNotice.ODD_ROW.of(which=which, labels=listing(lone))
 
 
 def _occurs_once(column: Column, row: int) -> bool:
-    """Categories are numbered from the commonest, so only the last few are worth counting."""
+    """Whether no other row has this row's category. Codes start at the commonest, so only the last few are counted."""
     code = column.values[row]
     return bool(code >= max(1, len(column.variable.categories) - 3) and np.count_nonzero(column.values == code) == 1)
 
 
-def spelling_notices(name: str, cells: Cells) -> Iterator[str]:
-    if cells.respelt:
-        yield (
-            f"Column {name!r} spells a category in more than one letter case or way. {listing(cells.respelt)} counted "
-            "as the commoner spelling; rename any that means something else."
-        )
-
-
-def column_notices(column: Column, cells: Cells) -> Iterator[str]:
-    """What may be a slip in a column, and may as well be meant."""
-    name, labels = column.variable.name, column.variable.categories
+def _category_notices(name: str, labels: Sequence[str], cells: Cells) -> Iterator[Notice]:
     if alike := [label for group in grouped(labels).values() if len(group) > 1 for label in group]:
-        yield (
-            f"Column {name!r} has categories that differ only in letter case or a mark ({listing(alike)}). "
-            "They were kept apart; spell them alike if they mean the same."
-        )
+        yield ColumnNotice.SIMILAR_CATEGORIES.of(name, labels=listing(alike))
     texts = list(cells.distinct[np.isnan(cells.numbers)])
     if 0 < 2 * len(texts) <= len(labels) - len(texts):
-        yield (
-            f"Column {name!r} holds numbers and also {listing(texts)}, so it was read as categories. "
-            "Empty those cells if they are not values, or give it the type categorical in the variables file."
-        )
+        yield ColumnNotice.TEXT_AMONG_NUMBERS.of(name, labels=listing(texts))
     by_word = {folded(label): label for label in labels}
-    if short := [by_word[x] for word in _SHORTENED for x in (word[0], word) if {word[0], word} <= by_word.keys()]:
-        yield (
-            f"Column {name!r} has the categories {listing(short)}. "
-            "They were kept apart; spell them alike if they mean the same."
-        )
-    if not column.categorical and (code := _missing_code(cells)) is not None:
-        yield (
-            f"Column {name!r} holds {code:g} again and again, far from its other values. It was read as a number, "
-            "which can make false edges. If it stands for no value, empty those cells."
-        )
-    if not column.categorical and _points_mark_thousands(cells):
-        yield (
-            f"Column {name!r} holds whole hundreds beside numbers such as 1.234, whose point was read as a decimal "
-            "point. If it marks thousands, remove it."
-        )
+    pairs = [(word[0], word) for word in _OFTEN_ABBREVIATED if {word[0], word} <= by_word.keys()]
+    if pairs:
+        yield ColumnNotice.ABBREVIATED_CATEGORIES.of(name, labels=listing(by_word[x] for pair in pairs for x in pair))
+
+
+def _number_notices(name: str, cells: Cells) -> Iterator[Notice]:
+    if (code := _missing_code(cells)) is not None:
+        yield ColumnNotice.MISSING_VALUE_CODE.of(name, code=code)
+    if _points_mark_thousands(cells):
+        yield ColumnNotice.THOUSANDS_POINT.of(name)
 
 
 def _missing_code(cells: Cells) -> float | None:
@@ -135,7 +136,7 @@ def _missing_code(cells: Cells) -> float | None:
 
 
 def _points_mark_thousands(cells: Cells) -> bool:
-    """870, 950, 1.020, 1.234: every fraction has three places at most, and is far below the whole numbers."""
+    """As in 870, 950, 1.020, 1.234: every fraction has at most three places, and is far below the whole numbers."""
     if cells.numbers.max(initial=0) < 100:
         return False
     whole = cells.numbers == np.round(cells.numbers)

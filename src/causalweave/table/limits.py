@@ -2,20 +2,31 @@
 
 from causalweave.errors import InputError
 
+FEWEST_ROWS = 5
 MOST_COLUMNS = 2000
+MOST_CATEGORIES = 200
+MOST_COUNTED_VALUES = 512
+"""In a table read in chunks, only a sample of a column's distinct values is counted beyond this many."""
 MOST_CELLS_IN_A_LINE = 4000
-"""With the blank ones that a spreadsheet leaves beside a table."""
+"""More than the columns, to allow for the blank cells that a spreadsheet leaves beside a table."""
 LONGEST_LINE = 2_000_000
 LONGEST_NAME = 2000
-"""Of a column or a category. Surveys use whole questions and answers as names."""
+"""The characters in a column's name or a category. Surveys use whole questions and answers as names."""
 MOST_TEXT_BYTES = 2_000_000_000
-"""Of a CSV file that is read whole, once unpacked."""
+"""The unpacked size of a CSV file that is read whole."""
 MOST_WORKBOOK_BYTES = 500_000_000
 MOST_WORKBOOK_CELLS = 10_000_000
+
+# A file of records, such as a variables or answers file, has lower limits than the data.
 MOST_RECORD_BYTES = 20_000_000
 MOST_RECORD_CELLS = 1_000_000
 LONGEST_RECORD_CELL = 32_767
-"""What a spreadsheet's cell holds."""
+"""As many characters as a spreadsheet's cell holds."""
+
+
+def check_width(origin: object, columns: int) -> None:
+    if not 2 <= columns <= MOST_COLUMNS:
+        raise too_wide(origin, columns)
 
 
 def too_wide(origin: object, columns: int) -> InputError:
@@ -32,11 +43,12 @@ def too_much_text(origin: object) -> InputError:
     )
 
 
-def too_long_a_list(origin: object) -> InputError:
+def too_many_records(origin: object) -> InputError:
     return InputError(
         f"{origin} holds more than {MOST_RECORD_BYTES // 10**6} MB or {MOST_RECORD_CELLS:,} cells, the limit for a "
         "file that is not the data. Check that it is the right file, and delete the rows and columns not needed."
     )
 
 
-FEWEST_ROWS = 5
+def out_of_memory(origin: object) -> InputError:
+    return InputError(f"{origin} does not fit in memory. Drop any columns of long text, or give a sample of the rows.")

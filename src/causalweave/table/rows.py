@@ -1,4 +1,4 @@
-"""Choosing rows: a subset of a column, and the split into training and held-out rows."""
+"""Selects and reorders the rows of columns, and splits them into training and held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,44 +6,54 @@ from dataclasses import replace
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.table.table import Column
+from causalweave.table.table import Column, commonest_first
 
 _RUNS = 20
 
 
 def take_rows(column: Column, rows: Bools) -> Column:
-    """The column as if the table held only these rows: categories that they lack are gone, and the commonest is 0."""
-    variable, values = column.variable, column.values[rows]
+    """The column as if the table held only these rows: absent categories are dropped, and the rest renumbered."""
+    taken = Column(column.variable, column.values[rows])
     if not column.categorical:
-        return Column(replace(variable, missing=int(np.isnan(values).sum())), values)
-    missing, *counts = np.bincount(values + 1, minlength=len(variable.categories) + 1).tolist()
-    categories, numbers = by_count(variable.categories, counts)
-    return Column(replace(variable, categories=categories, missing=missing), numbers[values])
+        return Column(replace(column.variable, missing=int(np.isnan(taken.values).sum())), taken.values)
+    variable, new_codes = commonest_first(column.variable, taken.category_counts().tolist(), len(taken.values))
+    return Column(variable, new_codes[taken.values])
+
+
+def on_rows(columns: Sequence[Column], rows: Bools) -> list[Column]:
+    """The columns on some of their rows. Unlike in `take_rows`, categories keep their codes."""
+    return list(columns) if rows.all() else [Column(column.variable, column.values[rows]) for column in columns]
 
 
 def reordered(columns: Sequence[Column], order: Ints) -> list[Column]:
     return [replace(column, values=column.values[order]) for column in columns]
 
 
+def filled_rows(columns: Sequence[Column]) -> Bools:
+    """The rows with a value in at least one of the columns."""
+    return np.logical_or.reduce([column.present for column in columns])
+
+
+def complete_rows(columns: Sequence[Column]) -> Bools:
+    """The rows with a value in every one of the columns."""
+    return np.logical_and.reduce([column.present for column in columns])
+
+
 def spread_runs(rows: int, most: int) -> Bools:
-    """About `most` of the rows, or all, in evenly spread runs so that neighbours stay neighbours."""
+    """About `most` rows, in evenly spaced runs of consecutive rows, so that serial dependence still shows."""
     return np.arange(rows) * _RUNS % rows < most
 
 
-def by_count(labels: Sequence[str], counts: Sequence[int]) -> tuple[tuple[str, ...], Ints]:
-    """The categories that occur, commonest first, and the new code of each old one. The last is that of no value."""
-    order = sorted(np.flatnonzero(counts).tolist(), key=lambda code: (-counts[code], labels[code]))
-    numbers = np.full(len(labels) + 1, -1, np.int16)
-    numbers[order] = np.arange(len(order))
-    return tuple(labels[code] for code in order), numbers
+def by_name(columns: Sequence[Column]) -> list[Column]:
+    return sorted(columns, key=lambda column: column.variable.name)
 
 
 def hold_out(columns: Sequence[Column], target: Column, share: float, seed: int) -> Bools:
-    """A random share of the rows that have the target, and the same share of each of its categories.
+    """A random share of the rows that have a value for the target, stratified by its categories.
 
-    The draw is made on the rows sorted by their contents, so their order in the file has no bearing.
+    The draw is made on the rows sorted by their contents, so their order in the file does not affect it.
     """
-    order = _by_contents(sorted(columns, key=lambda column: column.variable.name))
+    order = _by_contents(by_name(columns))
     order = order[np.random.default_rng(seed).permutation(len(order))]
     order = order[target.present[order]]
     strata = target.values[order] if target.categorical else np.zeros(len(order))
@@ -55,7 +65,11 @@ def hold_out(columns: Sequence[Column], target: Column, share: float, seed: int)
 
 
 def _by_contents(columns: Sequence[Column]) -> Ints:
-    """Equally common categories are numbered by label. So those go last, and first by the company that they keep."""
+    """An order of the rows that depends on their values, and as little as possible on the categories' labels.
+
+    Equally common categories are numbered by label. So their columns are the last sort keys, and each such category is
+    first ranked by the sum of its rows' ranks.
+    """
     ranks: Ints = np.zeros(len(columns[0].values), np.int64)
     tied = [column for column in columns if column.categorical and _has_ties(column)]
     for column in columns:

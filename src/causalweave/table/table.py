@@ -1,12 +1,14 @@
 """A table of typed columns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from causalweave.arrays import Bools
+from causalweave.arrays import Bools, Ints
+from causalweave.notices import Notice
 
 VariableType: TypeAlias = Literal["categorical", "continuous"]
 
@@ -20,12 +22,12 @@ class Variable:
     description: str = ""
     categories: tuple[str, ...] = ()
     missing: int = 0
-    """The number of empty cells."""
+    """The number of missing values."""
 
 
 @dataclass(frozen=True)
 class Column:
-    """A variable's cells: floats with NaN for empty, or positions in `categories` with -1 for empty."""
+    """A variable's values: floats with NaN for missing, or codes (positions in `categories`) with -1 for missing."""
 
     variable: Variable
     values: NDArray[Any]
@@ -43,14 +45,17 @@ class Column:
         values = self.values[self.present] if self.variable.missing else self.values
         return bool(len(values) and values.min() < values.max())
 
+    def category_counts(self) -> Ints:
+        return np.bincount(self.values + 1, minlength=len(self.variable.categories) + 1)[1:]
+
 
 @dataclass(frozen=True)
 class Table:
-    """The columns in use, in the user's order, and what the user should know about how they were read."""
+    """The columns in use, in the user's order, with the names of the others and the warnings from reading them."""
 
     columns: tuple[Column, ...]
     set_aside: tuple[str, ...]
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
     @property
     def rows(self) -> int:
@@ -62,3 +67,15 @@ class Table:
 
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
+
+
+def commonest_first(variable: Variable, counts: Sequence[int], rows: int) -> tuple[Variable, Ints]:
+    """The variable with only the categories that occur, commonest first, so that their labels cannot affect a result.
+
+    Also returns the new code of each old one. That array ends in -1, so that indexing it keeps a missing value missing.
+    """
+    labels = variable.categories
+    order = sorted(np.flatnonzero(counts).tolist(), key=lambda code: (-counts[code], labels[code]))
+    new_codes = np.full(len(labels) + 1, -1, np.int16)
+    new_codes[order] = np.arange(len(order))
+    return replace(variable, categories=tuple(labels[code] for code in order), missing=rows - sum(counts)), new_codes

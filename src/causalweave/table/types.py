@@ -1,22 +1,25 @@
-"""Deciding what a column is, and converting its cells."""
+"""Infers each column's type and converts its cells, by the same rules in memory and in chunks."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from causalweave.arrays import Ints
 from causalweave.errors import InputError
+from causalweave.notices import Notice
 from causalweave.parallel import kernel
 from causalweave.table.cells import Cells
-from causalweave.table.limits import LONGEST_NAME
-from causalweave.table.table import Column, Variable
+from causalweave.table.limits import LONGEST_NAME, MOST_CATEGORIES, MOST_COUNTED_VALUES
+from causalweave.table.notices import ColumnNotice
+from causalweave.table.table import Column, Variable, commonest_first
+from causalweave.table.variables_file import Declarations
 
-MOST_CATEGORIES = 200
 FEW_NUMBERS = 10
-"""Numbers with at most this many distinct values are read as categories."""
+"""A column of repeated numbers with at most this many distinct values is categorical."""
 FEW_CODES = 25
-"""The same for whole numbers in a table that holds nothing but such codes and text."""
+"""The same limit in a table whose columns all hold text or at most this many whole numbers."""
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"""(?ix)( \d{{4}} [-/.] (\d\d?|{_MONTH}) [-/.] \d\d?
@@ -29,84 +32,107 @@ _DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|datetime|dob)([ _.-].*)?)|.
 _DATE_NUMBERS = ((10_000, 60_000), (1900_01_01, 2100_12_31))
 """A spreadsheet's count of days, from 1927 to 2064, and dates written as 20240131."""
 _EITHER_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_WITH_UNIT, _UNITS = re.compile(r"-?\d[\d,.]*+ ?[^\W\d]{1,5}(/\w{1,4})?"), "numbers with a unit"
+_WITH_UNIT = re.compile(r"-?\d[\d,.]*+ ?[^\W\d]{1,5}(/\w{1,4})?")
 _NUMBER_LIKE = re.compile(r"[^\w]*+\d[\d,.'\s]*+[^\w]*")
 
 
-def unusable(name: str, series: pd.Series, cells: Cells) -> str | None:
-    """What the column looks like, if that is something that cannot be a variable."""
-    distinct, filled = len(cells.distinct), cells.counts.sum()
-    if not distinct:
-        return None
-    if series.dtype.kind == "M" or all(_DATE.fullmatch(str(value)) for value in cells.distinct):
-        return "dates"
-    if cells.numeric:
-        if _DATE_NAME.fullmatch(name) and any(
-            a <= cells.numbers.min() <= cells.numbers.max() <= b for a, b in _DATE_NUMBERS
-        ):
-            return "dates"
-        many, unique = distinct > FEW_CODES, distinct == filled
-        if not cells.whole or np.isinf(cells.numbers).any():
-            return None
-        consecutive = many and unique and np.ptp(cells.numbers) == distinct - 1
-        return "an ID" if consecutive or (_ID_NAME.fullmatch(name) and (many or unique)) else None
-    if _numbers_with_strays(cells):
-        return None
-    if distinct > MOST_CATEGORIES or distinct > max(FEW_NUMBERS, filled / 2):
-        if all(_WITH_UNIT.fullmatch(str(value)) for value in cells.distinct):
-            return _UNITS
-        return f"an ID or free text ({distinct:,} different values)"
-    return None
+def unusable_columns(cells: Mapping[str, Cells], declared: Declarations) -> dict[str, Notice]:
+    """The columns of no declared type that look like dates, IDs or free text, each with the warning that says so."""
+    found = {name: _why_unusable(name, own) for name, own in cells.items() if not declared[name].type}
+    return {name: notice for name, notice in found.items() if notice}
 
 
-def set_aside_notice(name: str, looks: str) -> str:
-    remedies = {"dates": "make it a number and give it a type", _UNITS: "remove the unit from its cells"}
-    remedy = remedies.get(looks, "give it a type in the variables file")
-    return f"Column {name!r} looks like {looks}, so it was set aside. To use it, {remedy}."
+def infer_variables(
+    cells: Mapping[str, Cells], declared: Declarations, origin: str, notices: Sequence[Notice]
+) -> list[Variable]:
+    """Each usable column's name, type and description. If there are too few, the `notices` so far explain why."""
+    if len(cells) < 2:
+        why = " ".join(notices) or "Mark fewer of them as ignore in the variables file."
+        raise InputError(f"{origin} has fewer than 2 usable columns. {why}")
+    among_codes = all(not own.numeric or (own.whole and len(own.distinct) <= FEW_CODES) for own in cells.values())
+    variables = []
+    for name, own in cells.items():
+        given = declared[name]
+        categorical = given.type == "categorical" if given.type else is_categorical(own, among_codes)
+        variables.append(Variable(name, "categorical" if categorical else "continuous", given.description))
+    return variables
 
 
-def holds_codes(cells: Cells) -> bool:
-    """Whether the column is text or a few whole numbers."""
-    return not cells.numeric or (cells.whole and len(cells.distinct) <= FEW_CODES)
-
-
-def is_categorical(series: pd.Series, cells: Cells, among_codes: bool) -> bool:
-    """The inferred type of a usable column."""
-    distinct = len(cells.distinct)
-    if isinstance(series.dtype, pd.CategoricalDtype):
+def is_categorical(cells: Cells, among_codes: bool = False) -> bool:
+    """The inferred type of a usable column. `among_codes` says that every column is text or a few whole numbers."""
+    if cells.labelled:
         return True
     if not cells.numeric:
-        return not _numbers_with_strays(cells)
-    repeats = cells.counts.sum() >= 3 * distinct
-    return distinct <= 2 or (repeats and distinct <= (FEW_CODES if among_codes else FEW_NUMBERS))
+        return not _mostly_numbers(cells)
+    distinct = len(cells.distinct)
+    return distinct <= 2 or (_repeats(cells) and distinct <= (FEW_CODES if among_codes else FEW_NUMBERS))
 
 
-def _numbers_with_strays(cells: Cells) -> bool:
-    """Measurements with some cells such as '<5' or '1,200'. They must not pass for categories or text."""
-    repeats = cells.counts.sum() >= 3 * len(cells.distinct)
-    if len(cells.distinct) <= (FEW_CODES if repeats else FEW_NUMBERS):
+def _why_unusable(name: str, cells: Cells) -> Notice | None:
+    if not (distinct := len(cells.distinct)):
+        return None
+    if _holds_dates(name, cells):
+        return ColumnNotice.DATES.of(name)
+    if cells.numeric:
+        return ColumnNotice.ID.of(name) if _is_numeric_id(name, cells) else None
+    if _mostly_numbers(cells) or distinct <= min(MOST_CATEGORIES, max(FEW_NUMBERS, cells.counts.sum() / 2)):
+        return None
+    if all(_WITH_UNIT.fullmatch(str(value)) for value in cells.distinct):
+        return ColumnNotice.UNITS.of(name)
+    return ColumnNotice.FREE_TEXT.of(name, count="" if cells.sampled else f" ({distinct:,} different values)")
+
+
+def _holds_dates(name: str, cells: Cells) -> bool:
+    if cells.dates or all(_DATE.fullmatch(str(value)) for value in cells.distinct):
+        return True
+    if not (cells.numeric and _DATE_NAME.fullmatch(name)):
+        return False
+    return any(low <= cells.numbers.min() <= cells.numbers.max() <= high for low, high in _DATE_NUMBERS)
+
+
+def _is_numeric_id(name: str, cells: Cells) -> bool:
+    if not cells.whole or np.isinf(cells.numbers).any():
+        return False
+    distinct = len(cells.distinct)
+    many, unique = distinct > FEW_CODES, distinct == cells.counts.sum()
+    consecutive = many and unique and np.ptp(cells.numbers) == distinct - 1
+    return bool(consecutive or (_ID_NAME.fullmatch(name) and (many or unique)))
+
+
+def _repeats(cells: Cells) -> bool:
+    return bool(cells.counts.sum() >= 3 * len(cells.distinct))
+
+
+def _mostly_numbers(cells: Cells) -> bool:
+    """Whether these are measurements with some cells such as '<5' or '1,200', which must not pass for categories."""
+    if len(cells.distinct) <= (FEW_CODES if _repeats(cells) else FEW_NUMBERS):
         return False
     texts = cells.distinct[np.isnan(cells.numbers)]
     return sum(not _NUMBER_LIKE.fullmatch(text) for text in texts) <= len(cells.distinct) / 5
 
 
-def categorical_column(name: str, description: str, cells: Cells, origin: str) -> Column:
-    """Categories are numbered from the commonest, so their labels have no bearing on a result."""
-    if len(cells.distinct) > MOST_CATEGORIES:
+def as_categorical(variable: Variable, cells: Cells, origin: str) -> Column:
+    """The cells as category codes, numbered from the commonest category."""
+    place = f"{origin}, column {variable.name!r}"
+    if cells.sampled or len(cells.distinct) > MOST_CATEGORIES:
+        count = (
+            f"over {MOST_COUNTED_VALUES} different values"
+            if cells.sampled
+            else f"{len(set(cells.distinct)):,} categories"
+        )
         raise InputError(
-            f"{origin}, column {name!r}: {len(set(cells.distinct)):,} categories, and the limit is {MOST_CATEGORIES}. "
+            f"{place}: {count}, and the limit is {MOST_CATEGORIES} categories. "
             "Merge the rare ones, or give it the type continuous or ignore in the variables file."
         )
-    labels = [label(value) for value in cells.distinct]
+    labels = tuple(map(label, cells.distinct))
     if long := [position for position, text in enumerate(labels) if len(text) > LONGEST_NAME]:
         raise InputError(
-            f"{origin}, column {name!r}, row {cells.first_row(long[0])}: a category of {len(labels[long[0]]):,} "
-            f"characters, and the limit is {LONGEST_NAME:,}. Shorten it, or give the column the type ignore."
+            f"{place}, row {cells.first_row(long[0])}: a category of {len(labels[long[0]]):,} characters, "
+            f"and the limit is {LONGEST_NAME:,}. Shorten it, or give the column the type ignore."
         )
-    order = sorted(range(len(labels)), key=lambda position: (-cells.counts[position], labels[position]))
-    codes = _renumbered(cells.codes, np.array([*map(order.index, range(len(order))), -1], np.int16))
-    categories = tuple(labels[position] for position in order)
-    return Column(Variable(name, "categorical", description, categories, cells.missing), codes)
+    counts = cells.counts.tolist()
+    variable, new_codes = commonest_first(replace(variable, categories=labels), counts, sum(counts) + cells.missing)
+    return Column(variable, _renumbered(cells.codes, new_codes))
 
 
 @kernel
@@ -118,22 +144,25 @@ def _renumbered(codes: Ints, numbers: Ints) -> Ints:
     return out
 
 
-def continuous_column(name: str, description: str, cells: Cells, origin: str, retypable: bool = True) -> Column:
+def as_continuous(variable: Variable, cells: Cells, origin: str, retypable: bool = True) -> Column:
+    """The cells as numbers. `retypable` says whether the user can still give the column another type."""
     if len(bad := np.flatnonzero(~np.isfinite(cells.numbers))):
-        text = str(cells.distinct[bad[0]])[:60]
-        fault = (
-            "has a comma for either decimals or thousands"
-            if _EITHER_COMMA.fullmatch(text)
-            else "is not a plain, finite number"
-        )
-        raise InputError(
-            f"{origin}, column {name!r}, row {cells.first_row(bad[0])}: {text!r} {fault}. "
-            "Write numbers like -1234.5, empty the cell, or delete the row if it is not data."
-            + " Or give the column the type categorical or ignore in the variables file."
-            * retypable
-        )
-    return Column(Variable(name, "continuous", description, (), cells.missing), cells.by_row())
+        text, other_types = str(cells.distinct[bad[0]]), "categorical or ignore" * retypable
+        raise not_a_number(origin, variable.name, cells.first_row(bad[0]), text, other_types)
+    return Column(replace(variable, missing=cells.missing), cells.by_row())
+
+
+def not_a_number(origin: str, name: str, row: int, text: str, other_types: str) -> InputError:
+    """The refusal of a cell in a continuous column. `other_types` names those that the user could declare instead."""
+    ambiguous = _EITHER_COMMA.fullmatch(text)
+    fault = "has a comma for either decimals or thousands" if ambiguous else "is not a plain, finite number"
+    retype = f" Or give the column the type {other_types} in the variables file." if other_types else ""
+    return InputError(
+        f"{origin}, column {name!r}, row {row}: {text[:60]!r} {fault}. "
+        f"Write numbers like -1234.5, empty the cell, or delete the row if it is not data.{retype}"
+    )
 
 
 def label(value: object) -> str:
+    """A value as the name of a category: 3.0 becomes "3"."""
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)

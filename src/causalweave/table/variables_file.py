@@ -1,19 +1,21 @@
-"""What the user says about the columns: a description of each and, optionally, its type."""
+"""Reads the variables file, in which the user declares a description and a type for any column."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
 from causalweave.errors import InputError, listing, suggestion
+from causalweave.notices import Notice
 from causalweave.spelling import respellings
+from causalweave.table.notices import TableNotice
 from causalweave.table.readers.files import read_records, refuse_misspelt
 
 TYPES = ("categorical", "continuous", "ignore")
 _FIELDS = ("description", "type")
 _CHECKED_NAMES = 200
-"""So many unknown names are compared with the columns for misspellings, which is slow."""
+"""At most this many unknown names are checked for misspellings, since the comparison is slow."""
 
 
 @dataclass(frozen=True)
@@ -23,17 +25,28 @@ class Declaration:
     """One of TYPES, or empty to have it inferred."""
 
 
-def read_declarations(source: Any, columns: Sequence[str]) -> tuple[dict[str, Declaration], list[str]]:
-    """By column, from a file or frame of `name,description,type` or a mapping keyed by name; and any notices."""
+class Declarations(dict[str, Declaration]):
+    """The declarations by column. A column that the user did not mention has an empty one."""
+
+    def __missing__(self, name: str) -> Declaration:
+        return Declaration()
+
+    def not_ignored(self, header: Iterable[str]) -> list[str]:
+        """The columns to read: those that have a name, and not the type ignore."""
+        return [name for name in header if name and self[name].type != "ignore"]
+
+
+def read_declarations(source: Any, columns: Sequence[str]) -> tuple[Declarations, list[Notice]]:
+    """Read a file or frame with the header `name,description,type`, or a mapping keyed by name."""
+    declarations = Declarations()
     if source is None:
-        return {}, []
+        return declarations, []
     if isinstance(source, Mapping):
         records = list(map(_as_record, source.items()))
     else:
         records = list(read_records(source, ["name"], optional=_FIELDS))
     written = {record["name"] for _, record in records}
     respelt = {text: name for text, name in respellings(written, columns).items() if name not in written}
-    declarations: dict[str, Declaration] = {}
     for place, record in records:
         _check_fields(place, record)
         name, declared = respelt.get(record["name"], record["name"]), _field(record, "type").casefold()
@@ -44,7 +57,7 @@ def read_declarations(source: Any, columns: Sequence[str]) -> tuple[dict[str, De
         declarations[name] = Declaration(_field(record, "description"), declared)
     origin = os.fspath(source) if isinstance(source, str | os.PathLike) else "variables"
     if not declarations and not isinstance(source, Mapping):
-        return {}, [f"{origin} has no rows below its header, so it changed nothing."]
+        return declarations, [TableNotice.NO_DECLARATIONS.of(origin=origin)]
     return declarations, unknown_names(origin, declarations, columns)
 
 
@@ -68,8 +81,8 @@ def _as_record(item: tuple[Any, Any]) -> tuple[str, dict[str, str]]:
     return f"variables[{name!r}]", texts | {"name": str(name).strip()}
 
 
-def unknown_names(origin: str, named: Collection[str], columns: Sequence[str]) -> list[str]:
-    """A notice for names that are not columns, so that one file can serve several cuts of a table.
+def unknown_names(origin: str, named: Collection[str], columns: Sequence[str]) -> list[Notice]:
+    """Names that are not columns get only a warning, so that one file can serve several subsets of a table.
 
     A name that is close to a column the file never mentions is a misspelling, and is refused.
     """
@@ -80,4 +93,4 @@ def unknown_names(origin: str, named: Collection[str], columns: Sequence[str]) -
         misspelt = get_close_matches(name.casefold(), [column.casefold() for column in unmentioned], cutoff=0.75)
         if misspelt or len(unknown) == len(named):
             raise InputError(f"{origin} names {name!r}, which is not a column. {suggestion(name, unmentioned)}")
-    return [f"{origin} names {listing(unknown)}, not in the table; those rows were not used."] if unknown else []
+    return [TableNotice.UNKNOWN_NAMES.of(origin=origin, names=listing(unknown))] if unknown else []

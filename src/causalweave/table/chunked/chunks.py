@@ -1,4 +1,4 @@
-"""A table as a sequence of chunks, of which only sums are ever brought together."""
+"""A sequence of chunks to map and sum over, kept in a temporary file or on a Dask cluster's workers."""
 
 import pickle
 import sys
@@ -23,39 +23,41 @@ U = TypeVar("U")
 
 CHUNK_CELLS = 2**23
 _MOST_AT_ONCE = 4
-"""Chunks in memory, however many cores there are."""
+"""The most chunks in memory at one time, however many cores there are."""
+_FAN_IN = 4
+"""The partial sums that one task on a cluster adds."""
 
 
 class Chunks(ABC, Generic[T]):
-    """There is at least one. A task may be sent to another process, so it must not refer to its source."""
+    """One or more chunks. A task may be sent to another process, so it must not refer to the data's source."""
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
     def mapped(self, task: Callable[[T], U]) -> "Chunks[U]":
-        """The task's result for each, worked out again on every pass."""
+        """The task's result for each chunk. It is lazy, and is computed again on every pass."""
 
     @abstractmethod
     def grouped(self, size: int) -> "Chunks[list[T]]":
-        """Runs of this many neighbours."""
+        """Lists of this many consecutive chunks."""
 
     @abstractmethod
     def kept(self) -> "Chunks[T]":
-        """The same, worked out once and stored."""
+        """The same chunks, computed once and stored."""
 
     @abstractmethod
     def total(self, task: Callable[[T], list[U]]) -> list[U]:
-        """One pass. The chunks' lists are added item by item, the earlier chunk's on the left."""
+        """Make one pass, and add the task's lists item by item, with the earlier chunk's on the left."""
 
 
-def add_each(*lists: list[Any]) -> list[Any]:
+def _add_each(*lists: list[Any]) -> list[Any]:
     return [reduce(lambda left, right: left + right, items) for items in zip(*lists, strict=True)]
 
 
 @dataclass(frozen=True)
 class LocalChunks(Chunks[T]):
-    """They are stored in a temporary file, and worked on by this process's threads."""
+    """Chunks that are stored in a temporary file, and processed by this process's threads."""
 
     count: int
     fetch: Callable[[int], T]
@@ -72,28 +74,28 @@ class LocalChunks(Chunks[T]):
         return LocalChunks(self.count, lambda at: task(self.fetch(at)))
 
     def grouped(self, size: int) -> "LocalChunks[list[T]]":
-        runs = list(in_runs(range(self.count), size))
+        runs = list(_in_runs(range(self.count), size))
         return LocalChunks(len(runs), lambda at: list(map(self.fetch, runs[at])))
 
     def kept(self) -> "LocalChunks[T]":
         return self.storing(self._each())
 
     def total(self, task: Callable[[T], list[U]]) -> list[U]:
-        return reduce(add_each, self.mapped(task)._each())
+        return reduce(_add_each, self.mapped(task)._each())
 
     def _each(self) -> Iterator[T]:
-        for run in in_runs(range(self.count), min(thread_count(), _MOST_AT_ONCE)):
+        for run in _in_runs(range(self.count), min(thread_count(), _MOST_AT_ONCE)):
             yield from thread_map(self.fetch, run)
 
 
-def in_runs(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def _in_runs(items: Iterable[T], size: int) -> Iterator[list[T]]:
     waiting = iter(items)
     while run := list(islice(waiting, size)):
         yield run
 
 
 class _Spool:
-    """A file with no name, so nobody else can open it and a killed run leaves nothing behind."""
+    """Pickled chunks in a file with no name, so nobody else can open it and a killed run leaves nothing behind."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -122,19 +124,14 @@ def no_room(error: OSError) -> InputError:
     )
 
 
-# JOINED: A Dask frame's partitions as chunks.
-
-_FAN_IN = 4
-
-
 def is_dask_frame(data: object) -> bool:
-    """Dask is imported already if there is one."""
+    """Does not import Dask: a caller that has a Dask frame has done so already."""
     module = sys.modules.get("dask.dataframe")
     return module is not None and isinstance(data, module.DataFrame)
 
 
 def stored_partitions(frame: Any, task: Callable[[pd.DataFrame, int], T], progress: Progress) -> Chunks[T]:
-    """The task's result for each partition and its number: on the current cluster or, with none, on this disk."""
+    """Run `task(partition, number)` on a Dask frame, and keep the results on the current cluster, or else on disk."""
     import dask
     from dask.base import get_scheduler
 
@@ -151,7 +148,7 @@ def stored_partitions(frame: Any, task: Callable[[pd.DataFrame, int], T], progre
 
 @dataclass(frozen=True)
 class ClusterChunks(Chunks[T]):
-    """They stay on the workers, and the scheduler works out again any that a lost worker held."""
+    """Chunks that stay on Dask's workers. The scheduler recomputes any that a lost worker held."""
 
     parts: list[Any]
 
@@ -162,7 +159,7 @@ class ClusterChunks(Chunks[T]):
         return ClusterChunks(list(map(_remote(task), self.parts)))
 
     def grouped(self, size: int) -> "ClusterChunks[list[T]]":
-        return ClusterChunks([_remote(_listed)(*run) for run in in_runs(self.parts, size)])
+        return ClusterChunks([_remote(_listed)(*run) for run in _in_runs(self.parts, size)])
 
     def kept(self) -> "ClusterChunks[T]":
         import dask
@@ -174,7 +171,7 @@ class ClusterChunks(Chunks[T]):
 
         sums = self.mapped(task).parts
         while len(sums) > 1:
-            sums = [_remote(add_each)(*run) for run in in_runs(sums, _FAN_IN)]
+            sums = [_remote(_add_each)(*run) for run in _in_runs(sums, _FAN_IN)]
         try:
             return sums[0].compute()
         except KilledWorker:

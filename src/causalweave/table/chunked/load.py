@@ -1,6 +1,6 @@
-"""Settles each column's type and categories over all chunks, by the rules that hold in memory."""
+"""Chooses between memory and chunks, and types a table in chunks by the rules that `table.load` applies in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,202 +9,153 @@ import numpy as np
 
 from causalweave.arrays import Ints
 from causalweave.errors import InputError
+from causalweave.notices import Notice
 from causalweave.progress import Progress, silent
 from causalweave.table import data_checks, types
 from causalweave.table.chunked.chunks import Chunks
-from causalweave.table.chunked.complete_rows import complete_rows
-from causalweave.table.chunked.raw import MOST_VALUES, NumberRange, RawChunk, RawColumn, ValueCounts, survey_chunk
+from causalweave.table.chunked.raw import NumberRange, RawChunk, RawColumn, ValueCounts
 from causalweave.table.chunked.sources import LargeSource, large_source
 from causalweave.table.chunked.table import Chunk, ChunkedColumn, ChunkedTable
-from causalweave.table.limits import FEWEST_ROWS, MOST_COLUMNS, too_wide
+from causalweave.table.limits import FEWEST_ROWS, check_width
 from causalweave.table.load import load_table
+from causalweave.table.notices import ColumnNotice
 from causalweave.table.table import Column, Table, Variable
-from causalweave.table.variables_file import Declaration, read_declarations
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """How to turn one column's cells into codes or numbers."""
-
-    variable: Variable
-    survey: ValueCounts
-    codes: Ints | None
-    """Those of the survey's values, for a categorical column."""
-
-    def __call__(self, written: RawColumn) -> Column:
-        if self.codes is None:
-            return Column(self.variable, self.survey.numbers(written))
-        return Column(self.variable, written.by_row(self.codes[self.survey.places(written)], -1))
-
-
-@dataclass(frozen=True)
-class _Stray:
-    """A column's first cell that is neither empty nor a finite number."""
-
-    rows: int
-    row: int = 0
-    text: str = ""
-
-    def __add__(self, other: "_Stray") -> "_Stray":
-        row, text = (self.row, self.text) if self.row or not other.row else (self.rows + other.row, other.text)
-        return _Stray(self.rows + other.rows, row, text)
-
-
-def typed_chunks(
-    source: LargeSource,
-    raw: Chunks[RawChunk],
-    surveys: Mapping[str, ValueCounts],
-    declared: Mapping[str, Declaration],
-    earlier: Sequence[str],
-) -> ChunkedTable:
-    """`earlier` holds the notices so far."""
-    looks = {name: _unusable(name, survey) for name, survey in surveys.items() if not declared[name].type}
-    numeric = {name: x for name, x in surveys.items() if not looks.get(name) and declared[name].type != "categorical"}
-    parsed, extents = _measured(raw, {name: survey for name, survey in numeric.items() if not survey.complete})
-    looks |= {name: "an ID" for name, extent in extents.items() if name in looks and extent.consecutive}
-    notices = [*earlier, *(types.set_aside_notice(name, kind) for name, kind in looks.items() if kind)]
-    used = {name: survey for name, survey in surveys.items() if not looks.get(name)}
-    if len(used) < 2:
-        why = " ".join(notices) or "Mark fewer of them as ignore in the variables file."
-        raise InputError(f"{source.origin} has fewer than 2 usable columns. {why}")
-    among_codes = all(types.holds_codes(survey.cells()) for survey in used.values())
-    headings, readings = [], []
-    for name, survey in used.items():
-        if _is_categorical(survey, declared[name], name in source.labelled, among_codes):
-            column = _categorical(name, declared[name].description, survey, source.origin)
-            headings.append(ChunkedColumn.of(column.variable))
-        else:
-            extent = extents.get(name) or _extent_of(survey)
-            if not extent.finite:
-                raise _stray_error(name, survey, raw, source.origin)
-            variable = Variable(name, "continuous", declared[name].description, (), survey.rows - extent.filled)
-            headings.append(column := ChunkedColumn.of(variable, extent.low, extent.high))
-        readings.append(_Reading(column.variable, survey, column.values if column.categorical else None))
-        notices += data_checks.spelling_notices(name, survey.cells())
-        notices += data_checks.column_notices(column, survey.cells()) if declared[name].type != "categorical" else ()
-    notices += data_checks.edge_notices(headings)
-    set_aside = tuple(name for name in source.names if name and name not in used)
-    rows = readings[0].survey.rows
-    return ChunkedTable(tuple(headings), set_aside, tuple(notices), rows, parsed.mapped(partial(_typed, readings)))
-
-
-def _unusable(name: str, survey: ValueCounts) -> str | None:
-    looks = types.unusable(name, survey.series(), survey.cells())
-    return looks if survey.complete or not looks else looks.partition(" (")[0]  # its count is only the sample's
-
-
-def _is_categorical(survey: ValueCounts, declared: Declaration, labelled: bool, among_codes: bool) -> bool:
-    if declared.type:
-        return declared.type == "categorical"
-    return labelled or types.is_categorical(survey.series(), survey.cells(), among_codes)
-
-
-def _categorical(name: str, description: str, survey: ValueCounts, origin: str) -> Column:
-    """Its values are the codes of the survey's."""
-    if not survey.complete:
-        raise InputError(
-            f"{origin}, column {name!r}: over {MOST_VALUES} different values, and the limit is {types.MOST_CATEGORIES} "
-            "categories. Merge the rare ones, or give it the type continuous or ignore in the variables file."
-        )
-    column = types.categorical_column(name, description, survey.cells(), origin)
-    return replace(column, values=np.append(column.values, np.int16(-1)))
-
-
-def _measured(
-    raw: Chunks[RawChunk], surveys: dict[str, ValueCounts]
-) -> tuple[Chunks[RawChunk], dict[str, NumberRange]]:
-    """The chunks with these columns as numbers, and their extents. Text is slow to read, so that is done once."""
-    if not surveys:
-        return raw, {}
-    if texts := {name: survey for name, survey in surveys.items() if survey.values.dtype == object}:
-        raw = raw.mapped(partial(_parsed, texts)).kept()
-    return raw, dict(zip(surveys, raw.total(partial(_extents, surveys)), strict=True))
-
-
-def _parsed(surveys: dict[str, ValueCounts], chunk: RawChunk) -> RawChunk:
-    return chunk | {name: RawColumn(survey.numbers(chunk[name])) for name, survey in surveys.items()}
-
-
-def _extents(surveys: dict[str, ValueCounts], chunk: RawChunk) -> list[NumberRange]:
-    return [NumberRange.of(survey.numbers(chunk[name])) for name, survey in surveys.items()]
-
-
-def _extent_of(survey: ValueCounts) -> NumberRange:
-    """Without a pass, where the survey holds every value."""
-    return replace(NumberRange.of(survey.numbers(RawColumn(survey.values))), filled=int(survey.cells().counts.sum()))
-
-
-def _stray_error(name: str, survey: ValueCounts, raw: Chunks[RawChunk], origin: str) -> InputError:
-    (stray,) = raw.total(partial(_first_stray, name, survey))
-    return InputError(
-        f"{origin}, column {name!r}, row {stray.row}: {stray.text!r} is not a plain, finite number. Write numbers like "
-        "-1234.5, empty the cell, or delete the row if it is not data. Or give the column the type ignore in the "
-        "variables file."
-    )
-
-
-def _first_stray(name: str, survey: ValueCounts, chunk: RawChunk) -> list[_Stray]:
-    written = chunk[name]
-    if not len(rows := np.flatnonzero(np.isinf(survey.numbers(written)))):
-        return [_Stray(len(written))]
-    value = written.values[rows[0] if written.codes is None else written.codes[rows[0]]]
-    return [_Stray(len(written), int(rows[0]) + 1, str(value).strip())]
-
-
-def _typed(readings: list[_Reading], chunk: RawChunk) -> Chunk:
-    return [read(chunk[read.variable.name]) for read in readings]
-
-
-# JOINED: Chooses between memory and chunks, and loads the table either way.
+from causalweave.table.variables_file import Declarations, read_declarations
 
 LOADABLE_CELLS = 100_000_000
-"""A large file is loaded after all, up to this size, for work that chunks cannot do as exactly or as fast."""
+"""A large file of up to this size is loaded after all, for work that chunks cannot do as exactly or as fast."""
 _WIDE = 100
-"""Columns. The passes that a search makes grow with them."""
-MOST_ROWS = 2**31 - 1
+"""A loadable file with more columns than this is loaded, since a search's passes over chunks grow with the columns."""
+_MOST_ROWS = 2**31 - 1
 """Counts are 32-bit."""
 
 
 def load_any_size(data: Any, variables: Any, needing_rows: str = "", progress: Progress = silent) -> Table:
-    """A `ChunkedTable` for a large file or a Dask frame. `needing_rows` names an option that cannot use one."""
-    if needing_rows:
-        _refuse_unloadable(data, needing_rows)
-    if needing_rows or (source := large_source(data, progress)) is None:
+    """A `ChunkedTable` for a large file or a Dask frame, and otherwise a table in memory.
+
+    `needing_rows` names an option in use that needs the rows in memory. Data too large for that is then refused.
+    """
+    if (source := large_source(data, progress)) is None:
         return load_table(data, variables)
     loadable = source.cells <= LOADABLE_CELLS
-    if not (loadable and len(source.names) > _WIDE):
-        table = _in_chunks(source, variables)
-        if not (loadable and any(column.varies and column.variable.missing for column in table.columns)):
-            return complete_rows(table, source.origin)
-    return load_table(data, variables)
-
-
-def _refuse_unloadable(data: Any, needing_rows: str) -> None:
-    """For an option that holds the rows in memory."""
-    if (source := large_source(data, silent)) and source.cells > LOADABLE_CELLS:
+    if needing_rows and not loadable:
         raise InputError(
             f"{source.origin} can only be summarised in chunks, and {needing_rows} needs the rows in memory. "
             f"Give a sample of the rows: a file of up to {LOADABLE_CELLS:,} cells, or a pandas frame of any size."
         )
+    if not (loadable and (needing_rows or len(source.names) > _WIDE)):
+        table = _load_in_chunks(source, variables)
+        if not (loadable and any(column.varies and column.variable.missing for column in table.columns)):
+            return table.on_complete_rows(source.origin)
+    return load_table(data, variables)
 
 
-def _in_chunks(source: LargeSource, variables: Any) -> ChunkedTable:
-    if not 2 <= len(source.names) <= MOST_COLUMNS:
-        raise too_wide(source.origin, len(source.names))
-    names = [name for name in source.names if name]
-    declarations, notices = read_declarations(variables, names)
-    declared = {name: declarations.get(name, Declaration()) for name in names}
-    raw, surveys = _surveyed(source, [name for name in names if declared[name].type != "ignore"])
-    if not FEWEST_ROWS <= (rows := max((x.rows for x in surveys.values()), default=FEWEST_ROWS)) <= MOST_ROWS:
-        raise InputError(f"{source.origin} has {rows:,} rows. Give from {FEWEST_ROWS} to {MOST_ROWS:,}.")
-    return typed_chunks(source, raw, surveys, declared, [*notices, *data_checks.header_notices(source.names)])
-
-
-def _surveyed(source: LargeSource, wanted: list[str]) -> tuple[Chunks[RawChunk], dict[str, ValueCounts]]:
-    """Where numbers prove to be labels, how each was written matters, and the file is read again."""
+def _load_in_chunks(source: LargeSource, variables: Any) -> ChunkedTable:
+    check_width(source.origin, len(source.names))
+    declared, notices = read_declarations(variables, [name for name in source.names if name])
+    wanted = declared.not_ignored(source.names)
     raw = source.read(wanted)
-    surveys = raw.total(survey_chunk)
-    if source.read_as_text and any(survey.mixed and survey.complete for survey in surveys):
+    counts = raw.total(_value_counts)
+    if source.read_as_text and any(own.mixed and own.complete for own in counts):
+        # Some numbers have proved to be labels, so how each was written matters.
         raw = source.read_as_text(wanted)
-        surveys = raw.total(survey_chunk)
-    return raw, dict(zip(wanted, surveys, strict=True))
+        counts = raw.total(_value_counts)
+    if counts and not FEWEST_ROWS <= counts[0].rows <= _MOST_ROWS:
+        raise InputError(f"{source.origin} has {counts[0].rows:,} rows. Give from {FEWEST_ROWS} to {_MOST_ROWS:,}.")
+    return _typed_table(source, raw, dict(zip(wanted, counts, strict=True)), declared, notices)
+
+
+def _typed_table(
+    source: LargeSource,
+    raw: Chunks[RawChunk],
+    counts: dict[str, ValueCounts],
+    declared: Declarations,
+    earlier: Sequence[Notice],
+) -> ChunkedTable:
+    """The twin of `table.load.typed_table`. A column with too many values to count is also judged by its range."""
+    cells = {name: own.cells(name in source.labelled) for name, own in counts.items()}
+    unusable = types.unusable_columns(cells, declared)
+    numeric = (name for name in cells if name not in unusable and declared[name].type != "categorical")
+    parsed, ranges = _with_ranges(raw, {name: counts[name] for name in numeric if cells[name].sampled})
+    unusable |= {x: ColumnNotice.ID.of(x) for x in ranges if not declared[x].type and ranges[x].consecutive}
+    notices = [*earlier, *data_checks.header_notices(source.names), *(unusable[x] for x in cells if x in unusable)]
+    cells = {name: own for name, own in cells.items() if name not in unusable}
+    columns, converters = [], []
+    for variable in types.infer_variables(cells, declared, source.origin, notices):
+        name, own, codes = variable.name, counts[variable.name], None
+        if variable.type == "categorical":
+            coded = types.as_categorical(variable, cells[name], source.origin)
+            column, codes = ChunkedColumn.of(coded.variable), np.append(coded.values, np.int16(-1))
+        else:
+            span = ranges.get(name) or NumberRange.of(own.numbers(RawColumn(own.values)))
+            if not span.finite:
+                raise _not_a_number(raw, name, own, source.origin)
+            missing = own.rows - span.filled if name in ranges else cells[name].missing
+            column = ChunkedColumn.of(replace(variable, missing=missing), span.low, span.high)
+        columns.append(column)
+        converters.append(_Converter(column.variable, own, codes))
+    notices += data_checks.content_notices(columns, cells, declared)
+    set_aside = tuple(name for name in source.names if name and name not in cells)
+    chunks = parsed.mapped(partial(_converted, converters))
+    return ChunkedTable(tuple(columns), set_aside, tuple(notices), converters[0].counts.rows, chunks)
+
+
+def _with_ranges(
+    raw: Chunks[RawChunk], counts: dict[str, ValueCounts]
+) -> tuple[Chunks[RawChunk], dict[str, NumberRange]]:
+    """The chunks with these columns as numbers, and their ranges. Parsing text is slow, so the outcome is stored."""
+    if not counts:
+        return raw, {}
+    if texts := {name: own for name, own in counts.items() if own.values.dtype == object}:
+        raw = raw.mapped(partial(_parsed, texts)).kept()
+    return raw, dict(zip(counts, raw.total(partial(_ranges, counts)), strict=True))
+
+
+@dataclass(frozen=True)
+class _Converter:
+    """Turns one column of a raw chunk into codes or numbers."""
+
+    variable: Variable
+    counts: ValueCounts
+    codes: Ints | None
+    """For a categorical column, the code of each of the counted values."""
+
+    def __call__(self, raw: RawColumn) -> Column:
+        if self.codes is None:
+            return Column(self.variable, self.counts.numbers(raw))
+        return Column(self.variable, raw.by_row(self.codes[self.counts.places(raw)], -1))
+
+
+def _not_a_number(raw: Chunks[RawChunk], name: str, counts: ValueCounts, origin: str) -> InputError:
+    """The refusal of the column's first cell that is neither missing nor a finite number."""
+    sizes, rows, texts = raw.total(partial(_first_non_number, name, counts))
+    chunk = np.flatnonzero(rows)[0]
+    return types.not_a_number(origin, name, sum(sizes[:chunk]) + rows[chunk], texts[chunk], "ignore")
+
+
+# Tasks that run on each chunk, perhaps in another process.
+
+
+def _value_counts(chunk: RawChunk) -> list[ValueCounts]:
+    return list(map(ValueCounts.of, chunk.values()))
+
+
+def _parsed(counts: dict[str, ValueCounts], chunk: RawChunk) -> RawChunk:
+    return chunk | {name: RawColumn(own.numbers(chunk[name])) for name, own in counts.items()}
+
+
+def _ranges(counts: dict[str, ValueCounts], chunk: RawChunk) -> list[NumberRange]:
+    return [NumberRange.of(own.numbers(chunk[name])) for name, own in counts.items()]
+
+
+def _first_non_number(name: str, counts: ValueCounts, chunk: RawChunk) -> list[list[Any]]:
+    """The chunk's size, and that cell's row (0 if there is none) and text. As lists, they add up by concatenation."""
+    raw = chunk[name]
+    if not len(rows := np.flatnonzero(np.isinf(counts.numbers(raw)))):
+        return [[len(raw)], [0], [""]]
+    value = raw.values[rows[0] if raw.codes is None else raw.codes[rows[0]]]
+    return [[len(raw)], [int(rows[0]) + 1], [str(value).strip()]]
+
+
+def _converted(converters: list[_Converter], chunk: RawChunk) -> Chunk:
+    return [convert(chunk[convert.variable.name]) for convert in converters]

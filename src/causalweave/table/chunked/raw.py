@@ -1,6 +1,5 @@
-"""A chunk's cells as they were written, before anything is known of their columns' types."""
+"""A chunk's untyped cells, and the summaries of them that add up over chunks: value counts and ranges."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,15 +11,18 @@ from numpy.typing import NDArray
 from causalweave.arrays import Floats, Ints
 from causalweave.table.cells import Cells, factorize, read_cells
 from causalweave.table.chunked.chunks import CHUNK_CELLS
+from causalweave.table.limits import MOST_COUNTED_VALUES
 from causalweave.table.types import label
 
 _VARIED = 1024
-"""Numbers that hardly repeat in this many rows are stored as they come."""
+"""Numbers that are mostly distinct in this many first rows are stored without codes."""
+_MINIATURE = 10_000
+"""The rows of a scaled-down column that stands for the whole one when its cells are parsed."""
 
 
 @dataclass(frozen=True)
 class RawColumn:
-    """Numbers, dates or text, and each row's position among them (-1 for null). With no codes, a value to each row."""
+    """Distinct values and each row's position among them (-1 for null) or, if `codes` is None, each row's value."""
 
     values: NDArray[Any]
     codes: Ints | None = None
@@ -42,7 +44,7 @@ class RawColumn:
         return len(self.values if self.codes is None else self.codes)
 
     def by_row(self, per_value: NDArray[Any], null: float) -> NDArray[Any]:
-        """Spread over the rows something that is known for each of the values."""
+        """Expand an array with an entry for each of the values to one with an entry for each row."""
         return per_value if self.codes is None else np.append(per_value, per_value.dtype.type(null)).take(self.codes)
 
     def counted(self) -> tuple[NDArray[Any], Ints]:
@@ -55,25 +57,14 @@ class RawColumn:
 RawChunk: TypeAlias = dict[str, RawColumn]
 
 
-def raw_chunk(frame: pd.DataFrame, wanted: Collection[str]) -> RawChunk:
-    return {name: RawColumn.of(series) for name, series in frame.items() if name in wanted}
-
-
-def as_text(values: NDArray[Any]) -> NDArray[Any]:
-    """For a column that holds numbers in some chunks and text in others."""
+def _as_text(values: NDArray[Any]) -> NDArray[Any]:
+    """Numbers as labels, for a column that holds numbers in some chunks and text in others."""
     return values if values.dtype == object else np.array([label(value) for value in values], object)
-
-
-# JOINED: What a column holds, over all chunks.
-
-MOST_VALUES = 512
-"""Well above the most categories that a column may have."""
-_MINIATURE = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class _CountedCells(Cells):
-    """Cells without their rows: `codes` has one entry for each way in which a value was written."""
+    """Cells without their rows: `codes` has an entry for each raw value, and `times` says how often that occurs."""
 
     times: Ints
     rows: int
@@ -89,86 +80,87 @@ class _CountedCells(Cells):
 
 @dataclass(frozen=True)
 class ValueCounts:
-    """A column's values with their counts. Of too many, those with the lowest hashes: a sample that no order sways."""
+    """A column's distinct values and their counts.
+
+    If there are too many, those with the lowest hashes are kept: a sample that does not depend on the rows' order.
+    """
 
     rows: int
     values: NDArray[Any]
     counts: Ints
     complete: bool
+    """Whether these are all of the values, and not a sample."""
     mixed: bool
     """Whether some chunks held numbers, and others text."""
 
     @classmethod
-    def of(cls, written: RawColumn) -> "ValueCounts":
-        return cls(len(written), *written.counted(), True, False)._cut()
+    def of(cls, raw: RawColumn) -> "ValueCounts":
+        return cls(len(raw), *raw.counted(), True, False)._sampled()
 
     def __add__(self, other: "ValueCounts") -> "ValueCounts":
         parts = [part.values for part in (self, other) if len(part.values)] or [self.values]
         mixed = len({part.dtype.kind in "iuf" for part in parts}) > 1
-        codes, values = pd.factorize(np.concatenate([as_text(part) if mixed else part for part in parts]))
+        codes, values = pd.factorize(np.concatenate([_as_text(part) if mixed else part for part in parts]))
         counts = np.bincount(codes, np.concatenate([self.counts, other.counts]), len(values)).astype(np.int64)
         complete, mixed = self.complete and other.complete, mixed or self.mixed or other.mixed
-        return ValueCounts(self.rows + other.rows, values, counts, complete, mixed)._cut()
+        return ValueCounts(self.rows + other.rows, values, counts, complete, mixed)._sampled()
 
-    def _cut(self) -> "ValueCounts":
-        if len(self.values) <= MOST_VALUES:
+    def _sampled(self) -> "ValueCounts":
+        if len(self.values) <= MOST_COUNTED_VALUES:
             return self
         keys = self.values.astype(np.float64) if self.values.dtype.kind in "iuf" else self.values
         hashes = pd.util.hash_array(keys, categorize=False)
-        kept = np.argpartition(hashes, MOST_VALUES)[:MOST_VALUES]
+        kept = np.argpartition(hashes, MOST_COUNTED_VALUES)[:MOST_COUNTED_VALUES]
         return ValueCounts(self.rows, self.values[kept], self.counts[kept], False, self.mixed)
 
-    def series(self) -> pd.Series:
-        return pd.Series(self.values, dtype=self.values.dtype)
+    def cells(self, labelled: bool = False) -> Cells:
+        """The values parsed as a column in memory is, so that the same rules can infer its type."""
+        cells = Cells(np.empty(0, np.int64), np.empty(0), np.empty(0))
+        codes = cells.codes
+        if len(self.values):
+            # Each is repeated in proportion to its count, so that a word takes its commonest spelling.
+            repeats = np.ceil(self.counts * min(1.0, _MINIATURE / self.rows)).astype(np.int64)
+            cells = read_cells(pd.Series(self.values, dtype=self.values.dtype).repeat(repeats))
+            codes = cells.codes[repeats.cumsum() - 1]
+        parsed = {field.name: getattr(cells, field.name) for field in fields(Cells)}
+        parsed |= {"codes": codes, "labelled": labelled, "sampled": not self.complete}
+        return _CountedCells(**parsed, times=self.counts, rows=self.rows)
 
-    def cells(self) -> Cells:
-        """For the rules that decide a column's type in memory."""
-        if not len(self.values):
-            return _CountedCells(np.empty(0, np.int64), np.empty(0), np.empty(0), times=self.counts, rows=self.rows)
-        # In proportion to the counts, so that a word takes its commonest spelling.
-        repeats = np.ceil(self.counts * min(1.0, _MINIATURE / self.rows)).astype(np.int64)
-        cells = read_cells(self.series().repeat(repeats))
-        own = vars(cells) | {"codes": cells.codes[repeats.cumsum() - 1]}
-        return _CountedCells(**{x.name: own[x.name] for x in fields(Cells)}, times=self.counts, rows=self.rows)
-
-    def places(self, written: RawColumn) -> Ints:
+    def places(self, raw: RawColumn) -> Ints:
         """Where each of a chunk's values is among these."""
-        values = as_text(written.values) if self.values.dtype == object else written.values
+        values = _as_text(raw.values) if self.values.dtype == object else raw.values
         return pd.Index(self.values, dtype=self.values.dtype).get_indexer(values)
 
-    def numbers(self, written: RawColumn) -> Floats:
-        """A chunk's rows as numbers: NaN where empty, and infinite where anything else.
+    def numbers(self, raw: RawColumn) -> Floats:
+        """A chunk's rows as numbers: NaN for a missing value, and infinity for a cell that is not a number.
 
         Text is read together with these values, since only a whole column can tell a decimal comma from thousands.
         """
-        if written.values.dtype != object:
-            return written.by_row(written.values.astype(np.float64, copy=False), np.nan)
-        if not len(written.values):
-            return np.full(len(written), np.nan)
-        cells = read_cells(pd.Series(np.concatenate([written.values, as_text(self.values)]), dtype=object))
+        if raw.values.dtype != object:
+            return raw.by_row(raw.values.astype(np.float64, copy=False), np.nan)
+        if not len(raw.values):
+            return np.full(len(raw), np.nan)
+        cells = read_cells(pd.Series(np.concatenate([raw.values, _as_text(self.values)]), dtype=object))
         numbers = np.append(np.where(np.isnan(cells.numbers), np.inf, cells.numbers), np.nan)
-        return written.by_row(numbers[cells.codes[: len(written.values)]], np.nan)
-
-
-def survey_chunk(chunk: RawChunk) -> list[ValueCounts]:
-    return [ValueCounts.of(written) for written in chunk.values()]
-
-
-# JOINED: The range of a column of numbers, over all chunks.
+        return raw.by_row(numbers[cells.codes[: len(raw.values)]], np.nan)
 
 
 @dataclass(frozen=True)
 class NumberRange:
+    """How many numbers a column holds, and their least and greatest."""
+
     filled: int
     low: float
     high: float
     hashes: int
-    """Their sum, which no order of the rows changes."""
+    """The sum of the numbers' hashes, which does not depend on their order."""
 
     @classmethod
     def of(cls, numbers: Floats) -> "NumberRange":
         numbers = numbers[~np.isnan(numbers)]
-        return cls(len(numbers), float(numbers.min(initial=np.inf)), float(numbers.max(initial=-np.inf)), _sum(numbers))
+        return cls(
+            len(numbers), float(numbers.min(initial=np.inf)), float(numbers.max(initial=-np.inf)), _hash_sum(numbers)
+        )
 
     def __add__(self, other: "NumberRange") -> "NumberRange":
         low, high = min(self.low, other.low), max(self.high, other.high)
@@ -180,13 +172,13 @@ class NumberRange:
 
     @property
     def consecutive(self) -> bool:
-        """Whether it holds each whole number of its range once."""
+        """Whether the column holds each whole number of its range exactly once, as a row number does."""
         if self.high - self.low != self.filled - 1 or not self.low.is_integer():
             return False
         starts = range(0, self.filled, CHUNK_CELLS)
         runs = (self.low + np.arange(start, min(start + CHUNK_CELLS, self.filled)) for start in starts)
-        return (self.hashes - sum(_sum(run.astype(float)) for run in runs)) % 2**64 == 0
+        return (self.hashes - sum(_hash_sum(run.astype(float)) for run in runs)) % 2**64 == 0
 
 
-def _sum(numbers: Floats) -> int:
+def _hash_sum(numbers: Floats) -> int:
     return int(pd.util.hash_array(numbers).sum())

@@ -15,5 +15,5 @@ def connect() -> Any:
 
 
 def literal(path: Path) -> str:
-    """DuckDB reads a path as a pattern."""
+    """The path with its wildcards escaped, since DuckDB reads a path as a glob pattern."""
     return glob.escape(str(path.absolute()))

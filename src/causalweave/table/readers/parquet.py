@@ -1,4 +1,4 @@
-"""Parquet files as frames."""
+"""Reads a Parquet file with DuckDB, whole or as a stream of frames."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +9,6 @@ import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.table import limits
-from causalweave.table.chunked import chunks
 from causalweave.table.readers.database import connect, literal
 
 _SIZES = """
@@ -17,33 +16,66 @@ _SIZES = """
            any_value(path_in_schema) FILTER (total_uncompressed_size > $longest * greatest(num_values, 1))
     FROM parquet_metadata($path)
 """
+_VECTOR = 2048
+"""DuckDB hands rows over in multiples of this."""
+_FEW_TEXTS = 10_000
+_STREAMING = "SET threads = 2; SET enable_external_file_cache = false; SET temp_directory = ''"
+"""These settings bound the memory: each thread holds a row group, and the cache would hold the whole file."""
 
 
 def read_parquet(path: Path, records: bool) -> pd.DataFrame:
-    """With `records`, under the limits for a small table."""
+    """The whole file. `records` applies the limits for a file of records."""
+    import duckdb
+
+    with _opened(path) as (database, cells):
+        if len(cells.columns) > limits.MOST_COLUMNS:
+            raise limits.too_wide(path, len(cells.columns))
+        try:
+            _check_sizes(database, path, records)
+            return cells.df().set_axis(_stored_names(database, path, cells.columns), axis="columns")
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
+
+
+def count_cells(path: Path) -> int:
+    """The number of cells, from the file's footer."""
+    with _opened(path) as (_, cells):
+        return len(cells) * len(cells.columns)
+
+
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as (database, cells):
+        return _stored_names(database, path, cells.columns)
+
+
+def read_frames(path: Path, names: Sequence[str], chunk_cells: int) -> Iterator[pd.DataFrame]:
+    """The file as frames of about `chunk_cells` cells, with these column names."""
+    with _opened(path) as (database, cells):
+        database.execute(_STREAMING)
+        cells.create_view("cells")
+        chosen = [_as_codes(database, at) if x == "VARCHAR" else f"#{at}" for at, x in enumerate(cells.types, start=1)]
+        rows = database.execute(f"SELECT {', '.join(chosen)} FROM cells")
+        while len(frame := rows.fetch_df_chunk(max(1, chunk_cells // len(names) // _VECTOR))):
+            yield frame.set_axis(names, axis="columns")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+    """A DuckDB connection, and the file as a relation in it."""
     import duckdb
 
     try:
         with connect() as database:
-            rows = database.read_parquet(literal(path), hive_partitioning=False)
-            if len(rows.columns) > limits.MOST_COLUMNS:
-                raise limits.too_wide(path, len(rows.columns))
-            _check_sizes(database, path, records)
-            return rows.df().set_axis(stored_names(database, path, rows.columns), axis="columns")
-    except duckdb.OutOfMemoryException:
-        raise MemoryError from None
+            yield database, database.read_parquet(literal(path), hive_partitioning=False)
     except duckdb.Error as error:
-        raise unreadable(path, error) from None
+        reason = str(error).splitlines()[0]
+        raise InputError(f"{path} could not be read as Parquet ({reason}). Save it again.") from None
 
 
-def stored_names(database: Any, path: Path, shown: list[str]) -> list[str]:
-    """DuckDB ignores letter case, so beside x it calls X "X_1"."""
+def _stored_names(database: Any, path: Path, shown: list[str]) -> list[str]:
+    """The column names as the file has them. DuckDB ignores letter case, so beside x it calls X "X_1"."""
     stored = {name for (name,) in database.execute("SELECT name FROM parquet_schema(?)", [literal(path)]).fetchall()}
     return [name if name in stored else name.rpartition("_")[0] for name in shown]
-
-
-def unreadable(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path} could not be read as Parquet ({str(error).splitlines()[0]}). Save it again.")
 
 
 def _check_sizes(database: Any, path: Path, records: bool) -> None:
@@ -55,57 +87,14 @@ def _check_sizes(database: Any, path: Path, records: bool) -> None:
             "Save the table without that column."
         )
     if records and (size > limits.MOST_RECORD_BYTES or cells > limits.MOST_RECORD_CELLS):
-        raise limits.too_long_a_list(path)
-
-
-# JOINED: A Parquet file as a stream of frames.
-
-_VECTOR = 2048
-"""DuckDB hands rows over in multiples of this."""
-_FEW_TEXTS = 10_000
-_SETTINGS = "SET threads = 2; SET enable_external_file_cache = false; SET temp_directory = ''"
-"""Each thread holds a row group, and the cache would hold the file."""
-
-
-def count_cells(path: Path) -> int:
-    """From the file's footer."""
-    with _opened(path) as database:
-        return database.execute("SELECT count(*) FROM cells").fetchone()[0] * len(database.table("cells").columns)
-
-
-def column_names(path: Path) -> list[str]:
-    with _opened(path) as database:
-        return stored_names(database, path, database.table("cells").columns)
-
-
-def read_frames(path: Path, names: Sequence[str]) -> Iterator[pd.DataFrame]:
-    with _opened(path) as database:
-        kinds = database.table("cells").types
-        chosen = [_as_codes(database, at) if kind == "VARCHAR" else f"#{at}" for at, kind in enumerate(kinds, start=1)]
-        rows = database.execute(f"SELECT {', '.join(chosen)} FROM cells")
-        while len(frame := rows.fetch_df_chunk(max(1, chunks.CHUNK_CELLS // len(names) // _VECTOR))):
-            yield frame.set_axis(names, axis="columns")
+        raise limits.too_many_records(path)
 
 
 def _as_codes(database: Any, position: int) -> str:
-    """Text that repeats is fetched as codes, which takes a tenth of the time of a Python string for each cell."""
+    """SQL that fetches a text column as an enum if it repeats, which is ten times as fast as a string for each cell."""
     (distinct,) = database.execute(f"SELECT approx_count_distinct(#{position}) FROM cells").fetchone()
     if not 0 < distinct <= _FEW_TEXTS:
         return f"#{position}"
     texts = f"FROM (SELECT DISTINCT #{position} AS text FROM cells) WHERE text IS NOT NULL"
     database.execute(f"CREATE TYPE texts_{position} AS ENUM ({texts})")
     return f"CAST(#{position} AS texts_{position})"
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    """A database in which the file is the view `cells`."""
-    import duckdb
-
-    try:
-        with connect() as database:
-            database.execute(_SETTINGS)
-            database.read_parquet(literal(path), hive_partitioning=False).create_view("cells")
-            yield database
-    except duckdb.Error as error:
-        raise unreadable(path, error) from None

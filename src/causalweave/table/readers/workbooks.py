@@ -1,4 +1,4 @@
-"""A workbook's first sheet as cells."""
+"""Reads the first sheet of an Excel or OpenDocument workbook with calamine, after checking that it fits in memory."""
 
 import subprocess
 import sys
@@ -14,7 +14,7 @@ _SAVE = "Delete any stray cells far from the table, or save its sheet as CSV."
 
 
 def read_workbook(path: Path, records: bool) -> tuple[pd.DataFrame, list[str]]:
-    """The first sheet's cells, and the names of all sheets. With `records`, under the limits for a small table."""
+    """The first sheet's cells, and the names of all sheets. `records` applies the limits for a file of records."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -23,7 +23,7 @@ def read_workbook(path: Path, records: bool) -> tuple[pd.DataFrame, list[str]]:
         with CalamineWorkbook.from_path(path) as book:
             rows, sheets = book.get_sheet_by_index(0).to_python(), book.sheet_names
     except (CalamineError, OSError, zipfile.BadZipFile) as error:
-        if "limit exceeded" in str(error):
+        if "limit exceeded" in str(error):  # python-calamine has no exception class for its own cell limit
             raise _too_large(path) from None
         raise InputError(f"{path} could not be read as a workbook ({error}). Save it again as xlsx.") from None
     for row in rows:  # A workbook has no integers, and a header or a label must not read 2020.0.
@@ -46,7 +46,7 @@ def _check_bytes(path: Path) -> None:
 def _check_cells(path: Path, most: int) -> None:
     script = Path(__file__).with_name("sheet_size.py")
     measured = subprocess.run([sys.executable, "-P", script, path, str(most)], capture_output=True, check=False)
-    if measured.returncode == 1:  # an exception, which reading the workbook will name
+    if measured.returncode == 1:  # a Python exception, which `read_workbook` will meet again and report
         return
     if measured.returncode:
         raise _too_large(path)
