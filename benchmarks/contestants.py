@@ -51,11 +51,12 @@ def _order_search(frame, thorough):
     """From the frame to the best graph's class: weave without its sampling, or only its first, quick search."""
     from causalweave.methods.weave.scoring import best_graphs, score_table
     from causalweave.progress import silent
+    from causalweave.stats.memory.statistics import MemoryStatistics
     from causalweave.table.load import load_table
 
     rng = np.random.default_rng(0)
-    evidence = score_table(load_table(frame).columns, rng, silent)
-    return class_of((best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.sketch)[0].arrows)
+    evidence = score_table(MemoryStatistics(load_table(frame).columns), rng, silent)
+    return class_of((best_graphs(evidence, None, rng, silent)[1] if thorough else evidence.quick_modes)[0].arrows)
 
 
 def class_of(arrows):

@@ -17,13 +17,14 @@ from causallearn.search.ConstraintBased.PC import pc
 from causalweave import discover
 from causalweave.bench.sources.networks import load_network
 from causalweave.stats.independence.choice import choose_test
+from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.table.load import load_table
 
 
 def differences(frame):
     names, result = list(frame), discover(frame, method="pc", test="g2", alpha=contestants.ALPHA)
     theirs = pc(frame.to_numpy(), contestants.ALPHA, "gsq", show_progress=False)
-    test = choose_test(load_table(frame).columns, "g2")[0]
+    test = choose_test(MemoryStatistics(load_table(frame).columns), "g2").test
     for x, y in np.argwhere(np.triu(np.ones_like(theirs.G.graph), 1)).tolist():
         if (kept := bool(result.graph.edge(names[x], names[y]))) == bool(theirs.G.graph[x, y]):
             continue

@@ -1,12 +1,14 @@
 import os
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from hypothesis import settings
 from loopback import serving
 
 from causalweave.expert.chat import failures
-from causalweave.search.score import posterior
+from causalweave.methods import problem
+from causalweave.search.score.posterior import Effort
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -35,5 +37,6 @@ def serve(monkeypatch, tmp_path):
 @pytest.fixture
 def short_chains(monkeypatch):
     """Samples far fewer graphs, for a promise that holds however rough the probabilities are."""
-    for name, value in {"_REDRAWS": 0, "_DRAWS": 10, "_PILOTS": 2, "_PILOT_DRAWS": 5}.items():
-        monkeypatch.setattr(posterior, name, value)
+    effort = Effort(redraws=0, draws=10, pilots=2, pilot_draws=5)
+    monkeypatch.setattr(problem, "Problem", partial(problem.Problem, effort=effort))
+    return effort

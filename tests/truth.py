@@ -7,6 +7,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from causalweave.stats.memory.statistics import MemoryStatistics
+from causalweave.stats.scores.choice import choose_score
 from causalweave.stats.transforms import near_normal
 from causalweave.table.load import load_table
 
@@ -97,6 +99,14 @@ def categorical_table(edges, rows, seed=0, noise=0.3, levels=3, alone=""):
 
 def named_edges(arrows):
     return [(f"v{a:02}", f"v{b:02}") for a, b in np.argwhere(arrows)]
+
+
+def statistics_of(frame, variables=None):
+    return MemoryStatistics(load_table(frame, variables).columns)
+
+
+def score_of(statistics):
+    return choose_score(statistics).of(statistics)
 
 
 def columns_of(frame):

@@ -86,8 +86,8 @@ def _recall(setting, name, source):
 def _pairs(frame, edges):
     """For each pair: whether it is linked, its prior, and its features. None of a table that passes its checks."""
     problem, rng, linked = load_problem(frame, Options()), np.random.default_rng(0), set(map(frozenset, edges))
-    data = assess_data(problem, score_table(problem.columns, rng, silent), None, rng, silent)
-    if (reading := data.known.reading) is None:
+    data = assess_data(problem, score_table(problem.statistics, rng, silent), None, rng, silent)
+    if (reading := data.known.link_evidence) is None:
         return []
     names, prior, features = problem.names, reading.prior(), reading.features(data.dependence)
     pairs = zip(*np.triu_indices(len(names), 1), strict=True)

@@ -3,14 +3,14 @@ import pandas as pd
 from scipy.stats import skew
 from truth import columns_of, linear_table
 
-from causalweave.stats.moments import summarise
+from causalweave.stats.moments import Moments
 from causalweave.stats.transforms import near_normal
 from causalweave.table.load import load_table
 
 
 def test_continuous_columns_are_summarised_by_their_correlations():
     frame = linear_table("ab bc", 100)
-    np.testing.assert_allclose(summarise(columns_of(frame * [1e-200, 1, 1e200])).correlation, frame.corr(), atol=1e-12)
+    np.testing.assert_allclose(Moments.of(columns_of(frame * [1e-200, 1, 1e200])).correlation, frame.corr(), atol=1e-12)
 
 
 def test_only_a_skewed_column_is_replaced_by_normal_scores_in_the_same_order():

@@ -11,7 +11,7 @@ from loopback import failure, knowing, sampled
 from truth import categorical_table, linear_table
 
 from causalweave import ExpertError, InputError, Result, SimulatedExpert, Study
-from causalweave.methods.weave import tracking
+from causalweave.stats.online import tracking
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 SAMPLES = Path(__file__).parents[1] / "samples" / "study-1"

@@ -205,13 +205,14 @@ def test_order_units_and_the_names_of_categories_have_no_bearing(run):
     assert set(plain.edges) == set(changed.edges)
 
 
-def test_the_hash_seed_has_no_bearing_on_a_study(tmp_path):
+def test_the_hash_seed_has_no_bearing_on_a_study(tmp_path, short_chains):
     """That of this process is another, unless it was set to this very number."""
     for name, half in {"1.csv": FIRST_HALF, "2.csv": ~FIRST_HALF}.items():
         LEVELS[half].to_csv(tmp_path / name, index=False)
     script = (
-        "import causalweave, json; from causalweave.search.score import posterior;"
-        "posterior._REDRAWS, posterior._DRAWS, posterior._PILOTS, posterior._PILOT_DRAWS = 0, 10, 2, 5;"
+        "import causalweave, functools, json; from causalweave.methods import problem;"
+        "from causalweave.search.score.posterior import Effort;"
+        f"problem.Problem = functools.partial(problem.Problem, effort={short_chains!r});"
         "study = causalweave.Study('there'); study.update('1.csv');"
         "print(json.dumps(study.update('2.csv').to_dict()['edges']))"
     )

@@ -1,38 +1,22 @@
 """The input and output of a method that takes a study one batch at a time."""
 
-import json
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from causalweave.arrays import Ints
 from causalweave.methods.problem import Problem
 from causalweave.options import StudyOptions
 from causalweave.result.result import Result
-from causalweave.stats.moments import Feature, Scatter
+from causalweave.stats.moments import StoredArrays
 from causalweave.table.batches import StudySchema
 from causalweave.table.table import Column
-
-StoredArrays: TypeAlias = Mapping[str, NDArray[Any]]
-"""The sufficient statistics that a study keeps between batches, as named arrays. They hold no rows."""
-
-
-def dump_moments(features: Sequence[Feature], moments: Scatter) -> StoredArrays:
-    arrays = {"count": moments.count, "mean": moments.mean, "products": moments.products}
-    return {name: np.array(value) for name, value in (arrays | {"features": json.dumps(features)}).items()}
-
-
-def load_moments(stored: StoredArrays) -> tuple[tuple[Feature, ...], Scatter]:
-    features = tuple(Feature(*pair) for pair in json.loads(stored["features"].item()))
-    return features, Scatter(int(stored["count"]), stored["mean"], stored["products"])
 
 
 @dataclass(frozen=True)
 class BatchStep:
     """One batch, with what the study kept from the earlier ones."""
+
     number: int
     options: StudyOptions
     problem: Problem

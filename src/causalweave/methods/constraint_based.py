@@ -66,7 +66,7 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
     """Run FCI if the method allows for hidden causes, and otherwise PC, whose borderline tests a referee may decide."""
     names, pag, rule = problem.names, problem.traits.hidden_causes == "always", problem.options.colliders
     constraints = problem.knowledge.constraints(names)
-    barred, warnings, testable = bar_copies(problem.columns)
+    barred, warnings, testable = bar_copies(problem.statistics)
     tester, skewed = open_tester(testable, problem.options, progress)
     found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)
     separations = record_tests(problem, found, tester, ~barred)

@@ -7,13 +7,13 @@ from typing import Any
 
 from causalweave.expert.model_spec import Expert
 from causalweave.graph.knowledge import Knowledge
+from causalweave.method_traits import FCI, LLM_CD, PC, WEAVE, Method
 from causalweave.methods.constraint_based import discover_constraint_based
 from causalweave.methods.llm_cd.method import llm_cd
 from causalweave.methods.problem import Problem, load_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.targeting import with_prediction
 from causalweave.methods.weave.method import weave
-from causalweave.method_traits import FCI, LLM_CD, PC, WEAVE, Method
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result

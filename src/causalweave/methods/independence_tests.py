@@ -16,22 +16,17 @@ from causalweave.result.independence_tests import IndependenceTests, PairTests
 from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.constraint.fci import POSSIBLE_D_SEP_DEPTH
 from causalweave.search.constraint.pc import SearchOutcome
-from causalweave.stats.chunked.statistics import ChunkedStatistics
 from causalweave.stats.independence.choice import choose_test
-from causalweave.stats.memory.shared_rows import SharedRows
-from causalweave.stats.protocols import UsableRows
-from causalweave.table.table import Column
+from causalweave.stats.protocols import Statistics
 
 
 def open_tester(
-    columns: Sequence[Column], options: Options, progress: Progress
-) -> tuple[IndependenceTester, list[str]]:
-    """The test that the options ask for, and the columns that it ranks for being skewed."""
-    test, name, skewed = (
-        columns.test(options.test) if isinstance(columns, ChunkedStatistics) else choose_test(columns, options.test)
-    )
-    together = isinstance(columns, ChunkedStatistics)
-    return IndependenceTester(test, options.alpha, options.depth, options.max_tests, progress, name, together), skewed
+    statistics: Statistics, options: Options, progress: Progress
+) -> tuple[IndependenceTester, Sequence[str]]:
+    """The test that the options ask for, and the columns that it replaces by their ranks because they are skewed."""
+    test, name, skewed = choose_test(statistics, options.test)
+    limits = options.alpha, options.depth, options.max_tests
+    return IndependenceTester(test, *limits, progress, name, statistics.makes_passes), skewed
 
 
 def found_edges(names: list[str], found: SearchOutcome, constraints: Constraints, pag: bool) -> Iterator[Edge]:
@@ -44,11 +39,10 @@ def found_edges(names: list[str], found: SearchOutcome, constraints: Constraints
 
 
 def record_tests(
-    problem: Problem, found: SearchOutcome, tester: IndependenceTester, listed: Bools, rows: UsableRows | None = None
+    problem: Problem, found: SearchOutcome, tester: IndependenceTester, listed: Bools
 ) -> IndependenceTests:
-    """`listed` marks the pairs whose tests to keep. `rows` is for tests that did not run on the problem's own."""
-    names, skeleton = problem.names, found.skeleton
-    rows = rows or SharedRows.of(problem.columns)._replace(rows=problem.table.rows)
+    """The record of a search's tests that a result keeps, for the pairs that `listed` marks."""
+    names, skeleton, rows = problem.names, found.skeleton, problem.statistics.usable_rows
 
     def named(rows: Ints) -> tuple[tuple[str, ...], ...]:
         return tuple(tuple(names[variable] for variable in row) for row in rows.tolist())

@@ -21,6 +21,8 @@ from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
 from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort
 from causalweave.stats.chunked.statistics import ChunkedStatistics
+from causalweave.stats.memory.statistics import MemoryStatistics
+from causalweave.stats.protocols import Statistics
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
 from causalweave.table.limits import FEWEST_ROWS
@@ -34,8 +36,8 @@ class Problem:
     """The method that is run. In a study, `options.method` does not name it."""
     options: Options
     table: Table
-    columns: Sequence[Column]
-    """Those that take part, sorted by name so that the table's column order cannot matter. `ChunkedStatistics` if in chunks."""
+    statistics: Statistics
+    """Of the columns that take part. They are sorted by name, so that the table's column order cannot matter."""
     knowledge: Knowledge
     expert: Expert | None
     warnings: tuple[str, ...]
@@ -45,6 +47,10 @@ class Problem:
     """In a dry run, the requests that would have been sent."""
     effort: Effort = DEFAULT_EFFORT
     """How long weave samples each posterior."""
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self.statistics.columns
 
     @property
     def names(self) -> list[str]:
@@ -63,9 +69,12 @@ class Problem:
         session = open_session(self.expert, self.options, budget, progress)
         return session if self.noted is None else DryRunSession(session, self.noted)
 
+    def with_columns(self, columns: Iterable[Column]) -> "Problem":
+        """The same problem, with these columns taking part."""
+        return replace(self, statistics=MemoryStatistics(tuple(columns)))
+
     def without(self, names: Collection[str]) -> "Problem":
-        """The same, with these variables taking no part."""
-        return replace(self, columns=tuple(column for column in self.columns if column.variable.name not in names))
+        return self.with_columns(column for column in self.columns if column.variable.name not in names)
 
     def warned(self, *warnings: str) -> "Problem":
         return replace(self, warnings=(*self.warnings, *warnings))
@@ -73,7 +82,7 @@ class Problem:
     def on_rows(self, rows: Bools) -> "Problem":
         """The columns that take part, on these rows alone."""
         columns = tuple(take_rows(column, rows) for column in self.columns)
-        return replace(self, table=replace(self.table, columns=columns), columns=tuple(c for c in columns if c.varies))
+        return replace(self, table=replace(self.table, columns=columns)).with_columns(c for c in columns if c.varies)
 
     @property
     def imposed(self) -> list[tuple[str, str]]:
@@ -90,13 +99,12 @@ class Problem:
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:
         """`found` holds the further fields that the method has."""
-        departures = self.columns.warnings() if isinstance(self.columns, ChunkedStatistics) else ()
         return Result(
             method=self.traits.name,
             variables=tuple(column.variable for column in self.table.columns),
             rows=self.table.rows,
             graph=graph,
-            warnings=(*self.warnings, *warnings, *departures),
+            warnings=(*self.warnings, *warnings, *self.statistics.warnings()),
             set_aside=self.table.set_aside,
             knowledge=self.knowledge,
             options=self.options.to_dict(),
@@ -150,8 +158,8 @@ def make_problem(
     if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
     names = [column.variable.name for column in columns]
-    searched = ChunkedStatistics(table.only(names)) if isinstance(table, ChunkedTable) else tuple(columns)
-    return Problem(method, options, table, searched, knowledge, expert, tuple(warnings))
+    statistics = ChunkedStatistics(table.only(names)) if isinstance(table, ChunkedTable) else MemoryStatistics(columns)
+    return Problem(method, options, table, statistics, knowledge, expert, tuple(warnings))
 
 
 def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:

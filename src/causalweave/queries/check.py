@@ -16,7 +16,7 @@ from causalweave.queries.equivalence_class import OPENING
 from causalweave.queries.rows import QueryRows
 from causalweave.result.result import Result
 from causalweave.result.storage import dumps
-from causalweave.stats.independence.choice import suited_test
+from causalweave.stats.independence.choice import require_suitable
 from causalweave.stats.independence.multiple_testing import effect_size, holm
 from causalweave.stats.protocols import UNDECIDABLE
 from causalweave.table.rows import take_rows
@@ -135,7 +135,7 @@ def _test_for(result: Result, columns: Sequence[Column]) -> str:
     """The run's own, if it ran any tests and that one can take these columns. weave accepts a --test and ignores it."""
     name = result.options.get("test", "auto") if result.tests else "auto"
     try:
-        suited_test([column for column in columns if column.varies], name)
+        require_suitable([column for column in columns if column.varies], name)
     except InputError:
         return "auto"
     return name

@@ -14,8 +14,10 @@ from causalweave.errors import listing
 from causalweave.graph.marks import NONE, marks_of
 from causalweave.graph.separation import ImpliedSeparations
 from causalweave.result.result import Result
-from causalweave.stats.independence.multiple_testing import cautious_test, run_queries
-from causalweave.stats.memory.shared_rows import SharedRows
+from causalweave.stats.independence.choice import conservative_test
+from causalweave.stats.independence.multiple_testing import run_queries
+from causalweave.stats.memory.missing_values import SharedRows
+from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest
 from causalweave.table.table import Column
 
@@ -46,7 +48,8 @@ class CheckedRows:
     def of(cls, columns: Sequence[Column], test: str) -> "CheckedRows":
         varying = [column for column in columns if column.varies]
         fixed = (column for column in columns if not column.varies and not column.variable.missing)
-        return cls(varying, frozenset(column.variable.name for column in fixed), *cautious_test(varying, test))
+        chosen = conservative_test(MemoryStatistics(varying), test)
+        return cls(varying, frozenset(column.variable.name for column in fixed), chosen.test, chosen.name)
 
     @cached_property
     def _at(self) -> Mapping[str, int]:

@@ -1,1 +1,1 @@
-"""Summaries of a table, the scores built on them, and their compiled kernels."""
+"""What the searches need from a table. protocols.py says what that is, and how the packages here fit together."""

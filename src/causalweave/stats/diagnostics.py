@@ -1,7 +1,7 @@
-"""What a graph's linear equations leave unexplained: curves, uneven noise, and dependence between unlinked columns.
+"""Measures how far a table departs from the scores' assumptions: linear relations, even noise and independent rows.
 
-Each measure is a share of variance for each column. It is 0 unless it is beyond chance, so it does not grow with the
-rows as a p-value would, and a sample of a model that is right scores 0 at any size.
+Each measure is a share of variance or a correlation, for each column. It is 0 unless it is beyond chance, so it does
+not grow with the rows as a p-value would, and a sample of a model that is right scores 0 at any size.
 """
 
 from collections.abc import Sequence
@@ -12,22 +12,35 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats
 from causalweave.stats.independence.chi_square import log_chi_square_tail
-from causalweave.stats.moments import Moments, embed, offsets_of, whitened
+from causalweave.stats.moments import Moments, embed, offsets_of
 from causalweave.stats.transforms import near_normal, normal_scores, standardised
 from causalweave.table.table import Column
 
-FALSE_ALARMS = 0.002
-"""The chance that one measure is not 0 for some column of a table that obeys the assumptions."""
+_FALSE_ALARMS = 0.002
+"""The chance that a given measure is not 0 for some column of a table that obeys the assumptions."""
 _CLIPPED = 2.5
 """Powers are taken of values clipped to this many standard deviations, so that a few rows cannot make a curve."""
 _EXACT = 1e-8
-"""A column with less of its variance unexplained is arithmetic on its parents, and what is left is rounding."""
+"""A column with less of its variance unexplained is an exact function of its parents, up to rounding."""
 _ROWS_PER_TERM = 3
+_FEWEST_STEPS = 8
+"""With fewer pairs of neighbouring rows to judge by, a column may be in order by chance."""
+_OUT_OF_PLACE = 0.1
+"""A sort key may go the wrong way in this share of its steps, at imputed values or where rows were appended."""
+_SUGGESTIVE = 2.3
+"""One autocorrelation may be this many standard errors from 0 by chance, but not those of a third of the columns."""
+_SMOOTH = 0.2
+"""A column is smooth if its changes have under this share of the variance that shuffled rows would give them."""
+_ROBUST = 5.0
+"""A slope between two series must be this many standard errors from 0, since long memory is underestimated."""
+_NEGLIGIBLE = 1e-6
 
 
 class Departures(NamedTuple):
+    """For each column, what the linear equations of a graph leave unexplained."""
+
     curves: Floats
-    """The share of a measurement's residual variance that squares and cubes of its parents explain."""
+    """The share of a continuous column's residual variance that squares and cubes of its parents explain."""
     uneven_noise: Floats
     """The share of the variance in the size of its residuals that its parents explain."""
     unlinked: Floats
@@ -35,38 +48,38 @@ class Departures(NamedTuple):
 
 
 def departures(columns: Sequence[Column], dag: Bools) -> Departures:
-    """Of complete columns that vary, whose continuous members are standardised. In `dag`, [a, b] means a → b."""
+    """The columns vary, have no missing values and, if continuous, are standardised. In `dag`, [a, b] means a → b."""
     curves, uneven, residuals = np.zeros(len(columns)), np.zeros(len(columns)), []
-    log_alpha = float(np.log(FALSE_ALARMS / len(columns)))
+    log_alpha = float(np.log(_FALSE_ALARMS / len(columns)))
     for at, child in enumerate(columns):
         parents, values = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()], embed([child])
         if child.categorical and all(parent.categorical for parent in parents):
             residuals.append(_within_cells(values, parents))
             continue
         linear = embed(parents) if parents else values[:0]
-        straight, terms = residual(values, linear)
+        straight, terms = _residual(values, linear)
         if not parents or straight.var() < _EXACT:
             residuals.append(straight * (not parents))
             continue
-        powers = [powers_of(x) for x in (*(values - straight), *(x.values for x in parents if not x.categorical))]
-        bent, all_terms = residual(values, np.vstack([linear, *powers]))
+        powers = [_powers_of(x) for x in (*(values - straight), *(x.values for x in parents if not x.categorical))]
+        bent, all_terms = _residual(values, np.vstack([linear, *powers]))
         residuals.append(bent)
         if not child.categorical:
             curves[at] = _explained(straight, terms, bent, all_terms, log_alpha)
         if not child.categorical and bent.var() > _EXACT:
             size = normal_scores(np.abs(bent[0]).round(9))[None]
-            uneven[at] = _explained(size, 1, *residual(size, np.vstack([linear, *(x[0] for x in powers)])), log_alpha)
+            uneven[at] = _explained(size, 1, *_residual(size, np.vstack([linear, *(x[0] for x in powers)])), log_alpha)
     return Departures(curves, uneven, _unlinked(columns, residuals, dag))
 
 
-def residual(values: Floats, terms: Floats) -> tuple[Floats, int]:
+def _residual(values: Floats, terms: Floats) -> tuple[Floats, int]:
     """What least squares on the terms and a constant leaves of each row of `values`, and the number of parameters."""
     design = np.vstack([np.ones(values.shape[1]), terms])
     slopes, _, rank, _ = np.linalg.lstsq(design @ design.T, design @ values.T, rcond=1e-10)
     return values - slopes.T @ design, int(rank)
 
 
-def powers_of(values: Floats) -> Floats:
+def _powers_of(values: Floats) -> Floats:
     """The square and the cube."""
     clipped = np.clip((values - values.mean()) / max(values.std(), _EXACT), -_CLIPPED, _CLIPPED)
     return np.array([clipped * clipped, clipped * clipped * clipped])
@@ -98,7 +111,7 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools) ->
     owners = np.repeat(np.arange(count), np.diff(offsets_of(columns)))
     sources = np.array([*owners, *measured])
     left = np.concatenate(residuals, dtype=np.float32)
-    terms = np.vstack([embed(columns), *(powers_of(columns[at].values)[0] for at in measured)], dtype=np.float32)
+    terms = np.vstack([embed(columns), *(_powers_of(columns[at].values)[0] for at in measured)], dtype=np.float32)
     terms -= terms.mean(axis=1, keepdims=True)
     products, left, terms = np.square(terms @ left.T), np.square(left), np.square(terms)
     by_chance = np.outer(terms.sum(axis=1), left.sum(axis=1)) / rows + _EXACT
@@ -106,7 +119,7 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools) ->
     tested = ((place[:, None] < place) & ~dag)[np.ix_(sources, owners)]
     # The second variance holds where the noise is uneven or a category is rare.
     variance = np.maximum(by_chance, terms @ left.T)
-    beyond_chance = tested & (products / variance > ndtri(FALSE_ALARMS / 2 / max(tested.sum(), 1)) ** 2)
+    beyond_chance = tested & (products / variance > ndtri(_FALSE_ALARMS / 2 / max(tested.sum(), 1)) ** 2)
     shares, found = products / by_chance / rows, np.zeros(count)
     term, child = np.nonzero(beyond_chance)
     for ends in (sources[term], owners[child]):
@@ -114,23 +127,8 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools) ->
     return found
 
 
-# JOINED: Dependence between neighbouring rows: how much there is, and how to score a table without it.
-
-_FEWEST_STEPS = 8
-"""With fewer pairs of neighbouring rows to judge by, a column may be in order by chance."""
-_OUT_OF_PLACE = 0.1
-"""A sort key may go the wrong way in this share of its steps, at filled cells or where rows were appended."""
-_SUGGESTIVE = 2.3
-"""Standard errors. One column may be this far out by chance, but not a third of them."""
-_SMOOTH = 0.2
-"""A column is smooth if its changes have under this share of the variance that shuffled rows would give them."""
-_ROBUST = 5.0
-"""Standard errors, with a margin, since an estimate of a long memory is itself too short."""
-_RIDGE = 1e-6
-
-
 def autocorrelations(columns: Sequence[Column]) -> Floats:
-    """Each complete column's correlation with its previous row, or 0 where that is within chance.
+    """Each column's correlation with its previous row, or 0 where that is within chance.
 
     Sorting makes neighbours alike without making rows dependent, so what the sort keys explain is taken out first.
     """
@@ -140,16 +138,16 @@ def autocorrelations(columns: Sequence[Column]) -> Floats:
     ranked = [x if x.categorical else Column(x.variable, normal_scores(x.values)) for x in columns]
     values, terms = embed(ranked), [embed([ranked[at]]) for at in keys]
     for key in (x for at in keys if not columns[at].categorical for x in (columns[at], ranked[at])):
-        terms += [powers_of(key.values), (key.values / np.abs(key.values).max())[None]]
-    left, parameters = residual(values, np.vstack([values[:0], *terms]))
+        terms += [_powers_of(key.values), (key.values / np.abs(key.values).max())[None]]
+    left, parameters = _residual(values, np.vstack([values[:0], *terms]))
     starts, steps = offsets_of(columns)[:-1], left[:, 1:] * left[:, :-1]
     lagged, squares = np.add.reduceat(steps, starts), np.add.reduceat(np.square(left).sum(axis=1), starts)
     # A rare category that happens to come twice in a row is no evidence, so the variance is taken from the rows.
     error = np.sqrt(np.maximum(np.square(lagged).sum(axis=1), np.square(squares / np.diff(offsets_of(columns))) / rows))
-    sums, judged = np.abs(lagged.sum(axis=1)), (squares > _RIDGE * rows) & (rows > 3 * parameters)
+    sums, judged = np.abs(lagged.sum(axis=1)), (squares > _NEGLIGIBLE * rows) & (rows > 3 * parameters)
     beyond_chance = judged & (sums > _SUGGESTIVE * error)
     if beyond_chance.sum() < max(3, len(columns) / 3):
-        beyond_chance &= sums > -ndtri(FALSE_ALARMS / 2 / len(columns)) * error
+        beyond_chance &= sums > -ndtri(_FALSE_ALARMS / 2 / len(columns)) * error
     return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
 
 
@@ -158,7 +156,7 @@ def sort_keys(columns: Sequence[Column]) -> list[int]:
     keys: list[int] = []
     tied, left = np.ones(len(columns[0].values) - 1, np.bool_), dict(enumerate(columns))
     rising = [at for at, x in left.items() if not x.categorical and _in_order(x, tied)]
-    if len(rising) > 1:  # measurements that all only rise or fall share a trend
+    if len(rising) > 1:  # continuous columns that all only rise or fall share a trend
         left = {at: x for at, x in left.items() if at not in rising}
     while tied.sum() >= _FEWEST_STEPS:
         changes = {at: _changes(x, tied) for at, x in left.items() if at not in keys and _in_order(x, tied)}
@@ -174,7 +172,7 @@ def _changes(column: Column, tied: Bools) -> int:
 
 
 def _in_order(column: Column, tied: Bools) -> bool:
-    """Within each run of rows that the earlier keys tie. Categories need only stand together."""
+    """Whether it is sorted within each run of rows that the earlier keys tie. Categories need only be grouped."""
     if not column.categorical:
         steps = np.diff(column.values)[tied]
         return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _OUT_OF_PLACE * np.count_nonzero(steps))
@@ -184,7 +182,7 @@ def _in_order(column: Column, tied: Bools) -> bool:
 
 
 def held_in_levels(columns: Sequence[Column], linked: Bools) -> Bools:
-    """Those of the links that the changes between rows cannot show, and that dependent rows do not explain.
+    """The links that differencing would hide, but that hold in the undifferenced values despite dependent rows.
 
     A sort key or a marker of stacked groups hardly changes from row to row. Its link with a rougher column is tested on
     the values themselves, with Bartlett's variance for a correlation between two series.
@@ -202,15 +200,15 @@ def _standardised_block(column: Column) -> Floats:
 
 
 def _standard_errors(x: Floats, y: Floats) -> float:
-    """How many the slope of y on x lies from 0. Both are standardised."""
+    """How many standard errors the slope of y on x lies from 0. Both are standardised."""
     rows, slope = len(x), float(np.mean(x * y))
     lags = slice(1, rows // 4)
     own, left = (np.fft.irfft(np.abs(np.fft.rfft(z, 2 * rows)) ** 2) / rows for z in (x, y - slope * x))
-    return float(abs(slope) * np.sqrt(rows / (left[0] + 2 * abs(own[lags] @ left[lags]) + _RIDGE)))
+    return float(abs(slope) * np.sqrt(rows / (left[0] + 2 * abs(own[lags] @ left[lags]) + _NEGLIGIBLE)))
 
 
 def differenced(columns: Sequence[Column]) -> Moments:
-    """The moments of the changes from each row to the next.
+    """The moments of the first differences: the changes from each row to the next.
 
     Linear equations hold among the changes too, while trends and the levels of stacked groups drop out.
     """
@@ -218,13 +216,13 @@ def differenced(columns: Sequence[Column]) -> Moments:
     for column in columns:
         steps = np.diff(embed([column]))
         if not column.categorical:
-            even = np.ptp(steps) <= _RIDGE * np.abs(steps).max()
+            even = np.ptp(steps) <= _NEGLIGIBLE * np.abs(steps).max()
             steps = 0 * steps if even else near_normal([Column(column.variable, steps[0])])[0][0].values[None]
         blocks.append(steps)
     covariance = np.atleast_2d(np.cov(np.concatenate(blocks), bias=True))
-    return whitened(blocks[0].shape[1], offsets_of(columns), covariance + _RIDGE * np.eye(len(covariance)))
+    return Moments.whitened(blocks[0].shape[1], offsets_of(columns), covariance, ridge=True)
 
 
 def effective_share(autocorrelation: float) -> float:
-    """What a row is worth to the correlation of two first-order autoregressions (Bartlett, 1935)."""
+    """The effective sample size per row, for the correlation of two AR(1) series (Bartlett, 1935)."""
     return (1 - autocorrelation**2) / (1 + autocorrelation**2)

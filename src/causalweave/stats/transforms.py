@@ -1,7 +1,8 @@
-"""JOINED: write a docstring."""
+"""What is done to continuous columns before their moments are taken: scaling, normal scores and basis expansion."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -9,9 +10,36 @@ from causalweave.arrays import Floats
 from causalweave.table.table import Column
 
 SKEWED = 1.0
-"""A column whose skewness is beyond this is replaced by its normal scores."""
+"""A column is far from normal if its skewness is beyond this."""
 HEAVY_TAILED = 7.0
-"""And so is one whose excess kurtosis is beyond this."""
+"""A column is also far from normal if its excess kurtosis is beyond this."""
+
+Basis: TypeAlias = tuple[Callable[[Floats], Floats], ...]
+"""Elementwise functions of a standardised column, such as splines. Dask must be able to pickle them."""
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Standardises each continuous column, or replaces it by its normal scores. Categorical columns are unchanged."""
+
+    name: str
+    """A study stores the moments of the transformed columns under this name."""
+    ranks: Literal["skewed", "all", "none"] = "skewed"
+    """The columns that are replaced by their normal scores."""
+    basis: Basis = ()
+    """Each function adds a column to a continuous variable's block in `Moments`, after the variable itself."""
+
+    def apply(self, columns: Sequence[Column]) -> list[Column]:
+        """The transformed columns, before any basis expansion."""
+        if self.ranks == "skewed":
+            return near_normal(columns)[0]
+        scale = normal_scores if self.ranks == "all" else standardised
+        return [column if column.categorical else replace(column, values=scale(column.values)) for column in columns]
+
+
+NEAR_NORMAL = Transform("near_normal")
+RANKED = Transform("ranked", "all")
+STANDARDISED = Transform("standardised", "none")
 
 
 def standardised(values: Floats) -> Floats:
@@ -39,7 +67,7 @@ def far_from_normal(skewness: float, kurtosis: float) -> bool:
 
 
 def near_normal(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
-    """The columns with the continuous ones standardised, and the names of those that took normal scores instead."""
+    """The columns under `NEAR_NORMAL`, and the names of those that were replaced by their normal scores."""
     scaled, skewed = list(columns), []
     for index, column in enumerate(columns):
         if not column.categorical:

@@ -16,12 +16,12 @@ import msgspec
 import numpy as np
 
 from causalweave.errors import InputError
-from causalweave.methods.batch_step import StoredArrays
 from causalweave.output import writable_folder
 from causalweave.progress import Progress, silent
 from causalweave.result import storage
 from causalweave.result.records import Batch
 from causalweave.result.result import Result
+from causalweave.stats.moments import StoredArrays
 from causalweave.table.batches import StudySchema
 
 FORMAT = 1

@@ -1,4 +1,4 @@
-"""Adding a batch to a study, from one state to the next, and the dry run of that. Nothing here writes the study's file."""
+"""Adding a batch to a study, from one state to the next, and the dry run of that. Nothing here writes to disk."""
 
 import os
 from collections.abc import Mapping
@@ -67,7 +67,7 @@ def prepare(state: State | None, incoming: IncomingBatch) -> tuple[BatchStep, st
     table, file_order = sorted_by_contents(table)
     problem = make_problem(options.traits, shared, table, knowledge, expert, unused)
     everything = np.ones(table.rows, np.bool_)  # the tests expect only the categories that these rows have
-    problem = replace(problem, columns=tuple(take_rows(column, everything) for column in problem.columns))
+    problem = problem.with_columns(take_rows(column, everything) for column in problem.columns)
     step = BatchStep(1, options, problem, layout, {}, None, file_order)
     return _continuing(step, state) if state else step, fingerprint(table.columns)
 

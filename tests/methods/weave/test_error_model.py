@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 from scipy.special import gammaln
-from truth import all_dags, all_log_weights, arrow_probabilities, categorical_table, columns_of, linear_table
+from truth import (
+    all_dags,
+    all_log_weights,
+    arrow_probabilities,
+    categorical_table,
+    linear_table,
+    score_of,
+    statistics_of,
+)
 
 from causalweave.expert.questions import Answer
 from causalweave.graph.knowledge import Constraints
@@ -9,7 +17,6 @@ from causalweave.methods.weave.error_model import DIRECTION_PRIOR, OUTCOME_PRIOR
 from causalweave.search.score.boss import find_modes
 from causalweave.search.score.families import FamilyStore
 from causalweave.search.score.posterior import sample_posterior
-from causalweave.stats.scores.derived import score_for
 
 ANSWERS = {
     (0, 1): (Answer("a->b"), 0),
@@ -42,7 +49,7 @@ def log_likelihood_of_answers(arrows):
     ids=["weak chain", "strong chain", "collider"],
 )
 def test_the_posterior_with_answers_equals_full_enumeration(frame):
-    score, log_prior, rng = score_for(columns_of(frame)), np.full((4, 4), -0.3), np.random.default_rng(0)
+    score, log_prior, rng = score_of(statistics_of(frame)), np.full((4, 4), -0.3), np.random.default_rng(0)
     unheard = all_log_weights(score, log_prior)
     exact = arrow_probabilities(unheard + [log_likelihood_of_answers(arrows) for arrows in all_dags(4)], 4)
     errors = ErrorModel.of(list(ANSWERS), [answer for answer, _ in ANSWERS.values()])

@@ -1,15 +1,23 @@
 import numpy as np
 import pytest
-from truth import all_log_weights, categorical_table, columns_of, graph_score, linear_table, named_edges, random_dag
+from truth import (
+    all_log_weights,
+    categorical_table,
+    graph_score,
+    linear_table,
+    named_edges,
+    random_dag,
+    score_of,
+    statistics_of,
+)
 
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.boss import find_modes
 from causalweave.search.score.families import FamilyStore
-from causalweave.stats.scores.derived import score_for
 
 
 def search(frame, seed=0):
-    count, score = frame.shape[1], score_for(columns_of(frame))
+    count, score = frame.shape[1], score_of(statistics_of(frame))
     store = FamilyStore(score, Constraints.none(count), np.full((count, count), -2.0))
     return score, find_modes(store, np.random.default_rng(seed))[0]
 

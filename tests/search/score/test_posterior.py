@@ -1,14 +1,21 @@
 import networkx as nx
 import numpy as np
 import pytest
-from truth import all_dags, all_log_weights, arrow_probabilities, categorical_table, columns_of, linear_table
+from truth import (
+    all_dags,
+    all_log_weights,
+    arrow_probabilities,
+    categorical_table,
+    linear_table,
+    score_of,
+    statistics_of,
+)
 
 from causalweave import Knowledge
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.boss import find_modes
 from causalweave.search.score.families import FamilyStore
 from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort, sample_posterior
-from causalweave.stats.scores.derived import score_for
 
 LOG_PRIOR = np.full((4, 4), -0.3)
 TABLES = {
@@ -29,14 +36,14 @@ def sampled(score, constraints, reweigh=None, effort=DEFAULT_EFFORT):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_the_posterior_equals_full_enumeration(name):
-    score = score_for(columns_of(TABLES[name]))
+    score = score_of(statistics_of(TABLES[name]))
     exact = arrow_probabilities(all_log_weights(score, LOG_PRIOR), 4)
     np.testing.assert_allclose(sampled(score, Constraints.none(4)).arrow, exact, atol=0.03)
 
 
 @pytest.mark.parametrize("name", ["weak chain", "diamond", "categorical collider"])
 def test_it_does_so_under_edge_weights(name):
-    score, weights = score_for(columns_of(TABLES[name])), np.random.default_rng(3).normal(0, 1.5, (4, 4))
+    score, weights = score_of(statistics_of(TABLES[name])), np.random.default_rng(3).normal(0, 1.5, (4, 4))
     exact = arrow_probabilities(all_log_weights(score, LOG_PRIOR + weights), 4)
     np.testing.assert_allclose(sampled(score, Constraints.none(4), lambda *_: weights).arrow, exact, atol=0.03)
 
@@ -48,13 +55,13 @@ def test_it_does_so_under_knowledge(name):
 
     knowledge = Knowledge(tiers=[["c"], ["a"]], forbidden=[("a", "b")], required=[("b", "d")])
     allowed = [obeys(arrows) for arrows in all_dags(4)]
-    score = score_for(columns_of(TABLES[name]))
+    score = score_of(statistics_of(TABLES[name]))
     exact = arrow_probabilities(np.where(allowed, all_log_weights(score, LOG_PRIOR), -np.inf), 4)
     np.testing.assert_allclose(sampled(score, knowledge.constraints("abcd")).arrow, exact, atol=0.03)
 
 
 def test_less_effort_draws_fewer_graphs_and_reports_more_noise():
-    score, brief = score_for(columns_of(TABLES["diamond"])), Effort(chains=4, draws=5, pilots=1, redraws=0)
+    score, brief = score_of(statistics_of(TABLES["diamond"])), Effort(chains=4, draws=5, pilots=1, redraws=0)
     rough, usual = (sampled(score, Constraints.none(4), effort=effort) for effort in (brief, DEFAULT_EFFORT))
     assert (len(rough.graphs), len(usual.graphs)) == (20, 480)
     assert rough.standard_error.mean() > 4 * usual.standard_error.mean()

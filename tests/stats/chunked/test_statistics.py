@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from chunking import saved, table_of, treat_as_large
+from truth import score_of, statistics_of
 
 from causalweave import InputError
 from causalweave.stats.chunked import counting
@@ -11,10 +12,8 @@ from causalweave.stats.chunked.moments import KNOTS, rankings
 from causalweave.stats.chunked.statistics import ChunkedStatistics
 from causalweave.stats.independence.choice import choose_test
 from causalweave.stats.protocols import UNDECIDABLE
-from causalweave.stats.scores.derived import score_for
-from causalweave.stats.transforms import near_normal, normal_scores
+from causalweave.stats.transforms import normal_scores
 from causalweave.table.chunked.load import load_any_size
-from causalweave.table.load import load_table
 
 QUERIES = [np.array(list(combinations(range(6), size)), np.int16) for size in range(2, 7)]
 
@@ -39,7 +38,7 @@ def test_scores_equal_those_in_memory_under_each_prior(in_chunks, kind):
     frame, rng = table_for(kind), np.random.default_rng(1)
     children = rng.integers(6, size=40)
     parents = (rng.random((40, 6)) < 0.4) & (np.arange(6) != children[:, None])
-    found, expected = ChunkedStatistics(in_chunks(frame)).score(), score_for(near_normal(load_table(frame).columns)[0])
+    found, expected = score_of(ChunkedStatistics(in_chunks(frame))), score_of(statistics_of(frame))
     for ours, theirs in list(zip(found.variants(), expected.variants(), strict=True))[::4]:
         scores = [score.extend(children, parents)[~parents] for score in (ours, theirs)]
         np.testing.assert_allclose(*scores, rtol=0, atol=1e-4)
@@ -55,8 +54,8 @@ def test_scores_equal_those_in_memory_under_each_prior(in_chunks, kind):
 def test_p_values_equal_those_in_memory_also_where_undecidable(in_chunks, kind, name):
     frame = table_for(kind)
     (found, *about), (expected, *same) = (
-        ChunkedStatistics(in_chunks(frame)).test(name),
-        choose_test(load_table(frame).columns, name),
+        choose_test(ChunkedStatistics(in_chunks(frame)), name),
+        choose_test(statistics_of(frame), name),
     )
     assert about == same
     log_p = [np.concatenate([test.log_p(q[:, ::-1].copy()) for q in QUERIES]) for test in (found, expected)]
@@ -76,4 +75,4 @@ def test_interpolated_normal_scores_are_close_to_the_exact_ones(in_chunks):
 def test_too_many_categories_in_all_are_refused(in_chunks, monkeypatch):
     monkeypatch.setattr(counting, "MOST_COUNTS", 50)
     with pytest.raises(InputError, match="18 categories in all"):
-        ChunkedStatistics(in_chunks(table_of("categorical", 100))).score()
+        score_of(ChunkedStatistics(in_chunks(table_of("categorical", 100))))

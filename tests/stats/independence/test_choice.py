@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from truth import categorical_table, linear_table
+from truth import categorical_table, linear_table, statistics_of
 
 from causalweave import InputError
 from causalweave.stats.independence.chi_square import log_chi_square_tail
 from causalweave.stats.independence.choice import choose_test
 from causalweave.stats.protocols import SKIPPED, UNDECIDABLE
-from causalweave.table.load import load_table
 
 EDGES = "ab bc ad dc de ef"
 QUERIES = ["ac", "af", "bda", "acbd", "cfade", "afbcde"]
@@ -18,7 +17,7 @@ QUERIES = ["ac", "af", "bda", "acbd", "cfade", "afbcde"]
 
 def log_p(frame, name, *queries, variables=None, enough=0.0):
     """A query is the letters of x, y and what is given."""
-    test, names = choose_test(load_table(frame, variables).columns, name)[0], list(frame)
+    test, names = choose_test(statistics_of(frame, variables), name)[0], list(frame)
     return test.log_p(np.array([[names.index(letter) for letter in query] for query in queries], np.int16), enough)
 
 
@@ -114,7 +113,7 @@ def test_true_nulls_are_rejected_at_close_to_alpha(name):
         cut = frame.columns[:: 2 if name == "mixed" else 1]
         frame[cut] = np.digitize(frame[cut], [0, 1])
     queries = np.column_stack([*np.triu_indices(60, 1), np.full(1770, 60)]).astype(np.int16)
-    p_values = np.exp(choose_test(load_table(frame.assign(cause=cause)).columns, name)[0].log_p(queries))
+    p_values = np.exp(choose_test(statistics_of(frame.assign(cause=cause)), name)[0].log_p(queries))
     assert (p_values < 0.05).mean() == pytest.approx(0.05, abs=0.015)
     assert (p_values < 0.5).mean() == pytest.approx(0.5, abs=0.04)
 
@@ -125,7 +124,7 @@ def test_true_nulls_are_rejected_at_close_to_alpha(name):
 def test_auto_keeps_to_alpha_on_sparse_tables_where_plain_g2_does_not(levels, given, rows):
     frame = pd.DataFrame(np.random.default_rng(0).integers(levels, size=(rows, 50))).add_prefix("v").astype(str)
     queries = np.array([[x, y, *range(given)] for x, y in combinations(range(given, 50), 2)], np.int16)
-    auto, plain = (choose_test(load_table(frame).columns, name)[0].log_p(queries) for name in ("auto", "g2"))
+    auto, plain = (choose_test(statistics_of(frame), name)[0].log_p(queries) for name in ("auto", "g2"))
     assert 0.015 < (auto < np.log(0.05)).mean() < 0.07
     assert (plain < np.log(0.05)).mean() > 0.2
 

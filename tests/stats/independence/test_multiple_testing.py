@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import chi2_contingency, norm
+from truth import statistics_of
 
-from causalweave.stats.independence.multiple_testing import cautious_test, effect_size, holm, run_queries
-from causalweave.table.load import load_table
+from causalweave.stats.independence.choice import conservative_test
+from causalweave.stats.independence.multiple_testing import effect_size, holm, run_queries
 
 
 def test_holm_steps_down_and_never_reorders():
@@ -29,6 +30,6 @@ def test_one_row_with_two_rare_categories_is_no_strong_evidence(name, others):
     frame = pd.DataFrame({**others, "x": ["rare"] * 2 + ["usual"] * 298, "y": ["odd"] + ["plain"] * 298 + ["odd"]})
     counts, at = pd.crosstab(frame.x, frame.y), len(others)
     pearson, g2 = (chi2_contingency(counts, correction=False, lambda_=power).pvalue for power in (1, 0))
-    test, _ = cautious_test(load_table(frame).columns, name)
+    test = conservative_test(statistics_of(frame), name).test
     assert pearson < 1e-15
     assert np.exp(test.log_p(np.array([[at, at + 1]], np.int16))) == pytest.approx([g2])

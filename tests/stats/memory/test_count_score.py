@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import gammaln
 
-from causalweave.stats.memory.count_score import DECAY, MemoryDirichlet, count_rows
+from causalweave.stats.memory.count_score import MemoryDirichlet, count_rows
+from causalweave.stats.scores.dirichlet import DECAY
 
 
 def random_codes(rows, levels, seed=0):
@@ -37,7 +38,7 @@ def slow_evidence(columns, members, strength, decay):
 )
 def test_the_kernel_equals_its_slow_twin(rows, levels, parents, by_bits):
     columns = random_codes(rows, levels)
-    score = MemoryDirichlet(count_rows(columns), 1.5)
+    score = MemoryDirichlet(count_rows(columns), strength=1.5)
     assert bool(score.counts.bitsets.size) >= by_bits
     (found,) = score.extend(np.array([0]), np.isin(np.arange(len(levels)), parents)[None])
     for added in set(range(len(levels))) - set(parents):
@@ -48,7 +49,7 @@ def test_the_kernel_equals_its_slow_twin(rows, levels, parents, by_bits):
 
 def test_with_a_decay_of_one_it_is_bdeu():
     columns = random_codes(500, [3, 2, 4])
-    (found,) = MemoryDirichlet(count_rows(columns), 2.0, decay=1.0).extend(
+    (found,) = MemoryDirichlet(count_rows(columns), strength=2.0, decay=1.0).extend(
         np.array([0]), np.array([[False, True, True]])
     )
     table = pd.crosstab([columns[1], columns[2]], columns[0]).to_numpy()

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import gammaln
 
-from causalweave.stats.memory.count_score import DECAY, MemoryDirichlet, count_rows
+from causalweave.stats.memory.count_score import MemoryDirichlet, count_rows
 from causalweave.stats.online.count_tables import MEMORIES, CodedBatch, CountTables
 from causalweave.stats.online.score_and_test import OnlineContingencyTest, OnlineDirichlet
 from causalweave.stats.protocols import UNDECIDABLE
+from causalweave.stats.scores.dirichlet import DECAY
 
 LEVELS, EVERY = np.array([2, 3, 4, 2]), np.array([[0, 1, 2, 3]])
 

@@ -8,7 +8,7 @@ from causalweave.table.load import load_table
 
 
 def summed(batches):
-    regimes = Regimes.empty()
+    regimes = Regimes.load({})
     for batch in batches:
         regimes = regimes.adding(load_table(batch).columns)
     return regimes

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import multigammaln
 from truth import categorical_table, columns_of, linear_table
 
-from causalweave.stats.moments import summarise
+from causalweave.stats.moments import Moments
 from causalweave.stats.scores.bge import PRIOR_FREEDOM, BGe
 
 
@@ -25,7 +25,7 @@ def slow_evidence(moments, members, strength):
 
 @pytest.mark.parametrize(("child", "parents"), [(0, []), (2, [0, 1]), (1, [4]), (4, [0, 5])])
 def test_the_kernel_equals_its_slow_twin_on_a_mixed_table(child, parents):
-    moments = summarise(columns_of(linear_table("ab bc ac cd", 200).join(categorical_table("ef", 200, levels=4))))
+    moments = Moments.of(columns_of(linear_table("ab bc ac cd", 200).join(categorical_table("ef", 200, levels=4))))
     (found,) = BGe(moments, 0.3).extend(np.array([child]), np.isin(np.arange(6), parents)[None])
     for added in set(range(6)) - set(parents):
         given = parents if added == child else [*parents, added]

@@ -1,7 +1,6 @@
 """One sample's batches and expert, as a baseline sees them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import TypeAlias
@@ -34,11 +33,11 @@ class BaselineContext:
         self._budget = None if options.budget is None else options.budget * len(batches)
 
     def batch(self, number: int) -> Problem:
-        return replace(self.whole, columns=self.whole.on_rows(self._batch_of_row == number).columns)
+        return self.whole.with_columns(self.whole.on_rows(self._batch_of_row == number).columns)
 
     def so_far(self, number: int) -> Problem:
         """That batch and those before it."""
-        return replace(self.whole, columns=self.whole.on_rows(self._batch_of_row <= number).columns)
+        return self.whole.with_columns(self.whole.on_rows(self._batch_of_row <= number).columns)
 
     def dag(self, arrows: Iterable[Pair]) -> Graph:
         """The user's required edges, then each arrow in turn unless the knowledge forbids it or it closes a cycle."""

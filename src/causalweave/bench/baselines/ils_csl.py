@@ -26,7 +26,7 @@ def ils_csl(trial: BaselineContext) -> Iterator[Graph]:
 def _supervised(trial: BaselineContext, problem: Problem, said: dict[Pair, EdgeType | None]) -> list[Pair]:
     """Learn a DAG, have the model check its edges, and repeat until no constraint is added."""
     names, knowledge, rng = problem.names, problem.knowledge, np.random.default_rng(problem.options.seed)
-    evidence = score_table(problem.columns, rng, silent)
+    evidence = score_table(problem.statistics, rng, silent)
     while True:
         _, modes = best_graphs(evidence, knowledge.constraints(names), rng, silent)
         learnt = [(names[a], names[b]) for a, b in np.argwhere(modes[0].arrows).tolist()]

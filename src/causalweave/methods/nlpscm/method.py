@@ -40,7 +40,7 @@ def nlpscm(step: BatchStep, progress: Progress) -> BatchOutcome:
     names, rng = sorted(problem.table.names), np.random.default_rng([options.seed, step.number])
     beliefs = step.previous.beliefs if step.previous and step.previous.beliefs else Beliefs()
 
-    alone, barred = run_constraint_search(problem, progress), bar_copies(problem.columns).barred
+    alone, barred = run_constraint_search(problem, progress), bar_copies(problem.statistics).barred
     data_only = problem.graph(alone.edges)
     everyone = [column.variable.name for column in step.columns()]
     links = step.summaries.get("links", 0) + (marks_of(data_only, everyone) != NONE)

@@ -10,8 +10,8 @@ from causalweave.estimation.latent_sem.fitting import fit_equations
 from causalweave.graph.graph import Graph
 from causalweave.graph.marks import directed, marks_of
 from causalweave.graph.orientation.extension import representative_arrows
-from causalweave.methods.batch_step import BatchStep, StoredArrays, dump_moments, load_moments
-from causalweave.stats.moments import Scatter, embed, features_of
+from causalweave.methods.batch_step import BatchStep
+from causalweave.stats.moments import Scatter, StoredArrays, dump_moments, embed, features_of, load_moments
 
 
 def fitted(step: BatchStep, graph: Graph, latents: Sequence[Latent]) -> tuple[Equations, StoredArrays]:

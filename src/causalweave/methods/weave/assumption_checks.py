@@ -1,4 +1,4 @@
-"""Checks the table against the score's assumptions, and says how far it can be taken at its word."""
+"""Checks the table against the score's assumptions, and says how far its likelihood can be trusted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ class _Check(NamedTuple):
     harmless: float
     """A column passes up to this size of departure."""
     severe: float
-    """And fails outright from this."""
+    """A column fails outright from this size up."""
     passed: str
     failed: str
-    """With a place for the `columns`, and for the largest departure as `size`."""
+    """A template with a place for the `columns`, and for the largest departure as `size`."""
 
 
 _CURVES = _Check(
@@ -56,7 +56,7 @@ _UNLINKED_CATEGORIES = _UNLINKED._replace(
     failed="The best-fitting graph leaves dependence unexplained at {columns}, as it does where categories are bins "
     "of measurements, or are too many for the rows.",
 )
-"""No curve can hide from count tables, so there far less shows that no sparse graph fits."""
+"""Count tables capture any curve, so with categories a far smaller departure shows that no sparse graph fits."""
 _ROWS = _Check(
     "independent rows",
     0.1,
@@ -99,34 +99,32 @@ class DepartureTotals:
 
 @dataclass(frozen=True)
 class AssumptionChecks:
-    """What came of them."""
+    """The outcome of every check on one table."""
 
     names: Sequence[str]
     sizes: dict[_Check, Floats | None]
     """Each column's departure, or None where there were too few rows to tell."""
 
     @classmethod
-    def of(
-        cls, columns: Sequence[Column], measures: DepartureTotals, linked: Bools, hidden: bool
-    ) -> "AssumptionChecks":
+    def of(cls, columns: Sequence[Column], totals: DepartureTotals, linked: Bools, hidden: bool) -> "AssumptionChecks":
         """`linked` holds the pairs that the score links. Only the assumptions that this run makes are checked."""
-        means = measures.sums / np.maximum(measures.rows, 1)
+        means = totals.sums / np.maximum(totals.rows, 1)
         curves, noise, unlinked, serial = means
         found = {_CURVES: curves, _NOISE: noise, _UNLINKED: unlinked}
         if all(column.categorical for column in columns):
             found = {_UNLINKED_CATEGORIES: _shared_by(3, unlinked)}  # a lone pair is a weak edge that was missed
         found[_ROWS] = _shared_by(2, serial)  # rows that are alike in one column alone make no false links
-        sizes = {check: x if measures.rows.any() else None for check, x in found.items()}
+        sizes = {check: x if totals.rows.any() else None for check, x in found.items()}
         return cls([x.variable.name for x in columns], sizes if hidden else sizes | {_HIDDEN: _crowding(linked)})
 
     @property
     def weight(self) -> float:
-        """1 for a table that passes, down to 0."""
+        """How far the likelihood is trusted: 1 for a table that passes every check, down to 0."""
         return round(float(np.prod([1 - self._severity(check) for check in self.sizes])), 2)
 
     @property
     def pair_weights(self) -> Floats:
-        """The same for each pair, which gets no more than the worse of its columns."""
+        """The weight of each pair, which is no more than that of the worse of its two columns."""
         own = 1 - np.max([self._by_column(check) for check in self.sizes], axis=0)
         return np.minimum(np.minimum.outer(own, own), self.weight)
 
@@ -165,7 +163,7 @@ class AssumptionChecks:
 
 
 def _shared_by(count: int, sizes: Floats) -> Floats:
-    """No larger than what this many columns reach."""
+    """The sizes, capped at the largest that this many columns reach."""
     return np.minimum(sizes, np.sort(np.append(sizes, np.zeros(count)))[-count])
 
 

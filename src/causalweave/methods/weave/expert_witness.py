@@ -65,7 +65,7 @@ def consult_expert(
     confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]
     for a, b, chance in confounded:
         counted[a, b] = chance > 0
-    outranks = data.reading is not None or problem.options.trust == "model"
+    outranks = data.link_evidence is not None or problem.options.trust == "model"
     claims = ExpertClaims(errors.marked(on_direction, count), confounded, denies, outranks)
     report = _report(problem, collected, weighing, data, counted | counted.T)
     warnings = (*collected.notices, *_warnings(report, errors, problem.options.trust))
@@ -81,7 +81,7 @@ def _report(
     arrows, denials = (errors.marked(x, len(names)) for x in (errors.is_arrow, errors.is_denial))
     allowed = problem.knowledge.constraints(names).allowed
     by_knowledge = allowed & ~allowed.T
-    oriented = by_knowledge | oriented_by_data(data.reading or data.posterior)
+    oriented = by_knowledge | oriented_by_data(data.link_evidence or data.posterior)
 
     def count(*marks: Bools) -> int:
         return int(np.all(marks, axis=0).sum())

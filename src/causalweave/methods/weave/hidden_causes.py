@@ -19,7 +19,6 @@ from causalweave.result.records import SHOWN
 from causalweave.search.constraint.boss_fci import boss_fci
 from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.score.posterior import Posterior
-from causalweave.stats.protocols import UsableRows
 
 SETTLED = 0.7
 """An answer orients a circle if its probability of being right is at least this."""
@@ -40,19 +39,12 @@ class ExpertClaims:
     """Whether its likely arrows override the tests, as they do when the table failed its checks."""
 
 
-@dataclass(frozen=True)
-class PagTests:
-    tester: IndependenceTester
-    rows: UsableRows | None = None
-    """Where they are not the problem's own."""
-
-
 def describe_pag(
     problem: Problem,
     stages: Stages,
     searched: Constraints,
     claims: ExpertClaims,
-    tests: PagTests,
+    tester: IndependenceTester,
     constraints: Constraints,
 ) -> tuple[list[Edge], list[Edge], IndependenceTests]:
     """The PAG's edges without the expert, its edges with the expert, and the tests.
@@ -60,7 +52,7 @@ def describe_pag(
     `searched` holds the `constraints`, and also forbids the pairs about which the table holds no information. An edge
     keeps its probability among DAGs. It has no `direction`, which would assume that no cause is hidden.
     """
-    names, tester, ruled_out = problem.names, tests.tester, ~(searched.allowed | searched.allowed.T)
+    names, ruled_out = problem.names, ~(searched.allowed | searched.allowed.T)
     unknown = ruled_out & (constraints.allowed | constraints.allowed.T | (stages.data.adjacency >= SHOWN))
     found, tested = boss_fci(best_guess(stages.with_knowledge, constraints), unknown, tester, constraints)
     sources = {(edge.a, edge.b, edge.mark): edge.source for edge in found_edges(names, found, constraints, pag=True)}
@@ -82,7 +74,7 @@ def describe_pag(
     marks = orient_circles(
         found.orientation, found.triples, found.skeleton.separating_set, constraints.precedes, opinions
     )
-    return before, edges(marks, final), record_tests(problem, found, tester, tested, tests.rows)
+    return before, edges(marks, final), record_tests(problem, found, tester, tested)
 
 
 def _holding(constraints: Constraints, arrows: Bools, tails: bool) -> Constraints:

@@ -19,12 +19,13 @@ from causalweave.methods.weave.attribution import associations, knowledge_confli
 from causalweave.methods.weave.data_posterior import assess_data
 from causalweave.methods.weave.edges import Stages, describe_edges, kept_draws
 from causalweave.methods.weave.expert_witness import ExpertContribution, consult_expert
-from causalweave.methods.weave.hidden_causes import PagTests, describe_pag
+from causalweave.methods.weave.hidden_causes import describe_pag
 from causalweave.methods.weave.questioning import open_to_question, preview_questions
 from causalweave.methods.weave.scoring import ScoredTable, score_table
 from causalweave.progress import Progress
 from causalweave.result.expert_report import ExpertReport
 from causalweave.result.result import Result
+from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.score.posterior import Posterior
 
 _MAX_STANDARD_ERROR = 0.12
@@ -35,35 +36,35 @@ class EarlierBatches(NamedTuple):
     """What a study holds from its earlier batches. The answers count with the new ones, and are not asked again."""
 
     answers: ExpertReport | None
-    measures: DepartureTotals
+    departures: DepartureTotals
 
 
 class WeaveRun(NamedTuple):
     result: Result
     exact: Stages
     """The posteriors before any recalibration. A study reads from them which count tables it must keep."""
-    measures: DepartureTotals
+    departures: DepartureTotals
 
 
 def weave(problem: Problem, progress: Progress) -> Result:
     """Run weave on one table."""
-    rng, tests = np.random.default_rng(problem.options.seed), None
+    rng, tester = np.random.default_rng(problem.options.seed), None
     if problem.options.hidden:
-        tests = PagTests(open_tester(bar_copies(problem.columns).testable, problem.options, progress)[0])
-    return weave_scored(problem, score_table(problem.columns, rng, progress), tests, None, rng, progress).result
+        tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress)
+    return weave_scored(problem, score_table(problem.statistics, rng, progress), tester, None, rng, progress).result
 
 
 def weave_scored(
     problem: Problem,
     scored: ScoredTable,
-    pag_tests: PagTests | None,
+    tester: IndependenceTester | None,
     earlier: EarlierBatches | None,
     rng: np.random.Generator,
     progress: Progress,
 ) -> WeaveRun:
-    """Run weave on a table, or a study's statistics, whose score is already chosen."""
+    """Run weave on a table, or a study's statistics, whose score is already chosen. With a `tester`, find a PAG."""
     names, constraints = problem.names, problem.knowledge.constraints(problem.names)
-    data = assess_data(problem, scored, earlier.measures if earlier else None, rng, progress)
+    data = assess_data(problem, scored, earlier.departures if earlier else None, rng, progress)
     known = data.known
     expert = no_expert = ExpertContribution.absent(known.posterior)
     if problem.expert is not None:
@@ -76,41 +77,41 @@ def weave_scored(
         *expert.warnings,
         *_convergence_warnings(names, expert.posterior),
     ]
-    if pag_tests is None:
+    if tester is None:
         alone = Stages(stages.data, known.posterior, known.posterior)
         before, tests = describe_edges(names, alone, constraints, no_expert.claims.arrows)[0], None
         after = with_forcing_answers(after, names, known.posterior, expert)
     else:
-        before, after, tests = describe_pag(problem, stages, known.constraints, expert.claims, pag_tests, constraints)
+        before, after, tests = describe_pag(problem, stages, known.constraints, expert.claims, tester, constraints)
         doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
-        warnings += search_warnings(tests, pag_tests.tester)
+        warnings += search_warnings(tests, tester)
     data_only = problem.graph(with_support(before, names, known, no_expert))
     graph = problem.graph(with_support(after, names, known, expert))
     answers = expert.report.answers if expert.report else ()
     result = problem.result(
         graph,
         warnings,
-        dag=None if pag_tests else tuple((edge.a, edge.b) for edge in graph.edges),
+        dag=None if tester else tuple((edge.a, edge.b) for edge in graph.edges),
         doubtful=tuple(with_support(doubtful, names, known, expert)),
         associations=associations(graph, names, known, expert),
         unjudged=_unjudged(problem, scored.barred),
         assumptions=data.assumptions,
         data_weight=data.weight,
-        draws=None if pag_tests else kept_draws(expert.posterior, names, problem.imposed),
+        draws=None if tester else kept_draws(expert.posterior, names, problem.imposed),
         data_only=data_only,
         expert=expert.report,
-        disagreements=tuple((pag_disagreements if pag_tests else disagreements)(answers, data_only, graph)),
+        disagreements=tuple((pag_disagreements if tester else disagreements)(answers, data_only, graph)),
         tests=tests,
     )
-    likelihood_trusted = known.reading is None and problem.options.trust != "model"
+    likelihood_trusted = known.link_evidence is None and problem.options.trust != "model"
     final = expert.posterior if likelihood_trusted else known.exact.posterior
-    return WeaveRun(result, Stages(data.free.exact.posterior, known.exact.posterior, final), data.measures)
+    return WeaveRun(result, Stages(data.free.exact.posterior, known.exact.posterior, final), data.departures)
 
 
 def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """The questions that weave would ask, found by running only its first two steps."""
     rng = np.random.default_rng(problem.options.seed)
-    known = assess_data(problem, score_table(problem.columns, rng, progress), None, rng, progress).known
+    known = assess_data(problem, score_table(problem.statistics, rng, progress), None, rng, progress).known
     return preview_questions(problem, known.posterior, open_to_question(problem, known))
 
 

@@ -78,7 +78,7 @@ def open_to_question(problem: Problem, data: DataPosterior) -> Constraints:
 
     A local model can add no link to a table that failed its checks, so it is then asked only about the data's links.
     """
-    if isinstance(problem.expert, LocalExpert) and data.reading is not None:
+    if isinstance(problem.expert, LocalExpert) and data.link_evidence is not None:
         return data.constraints.without(data.posterior.adjacency < _HINTED)
     return data.constraints
 

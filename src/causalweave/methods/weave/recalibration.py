@@ -1,7 +1,7 @@
-"""What a table that failed its checks can still say of each link and direction.
+"""Recalibrates the posterior of a table that failed its checks.
 
-Its posterior is sure and often wrong, so it is read as a witness: a logistic model turns what it shows into the chance
-that a link is real. benchmarks/sections/fitted.py fits the constants, and scores each system with itself left out.
+Such a posterior is confident and often wrong. A logistic model turns what it shows into the probability that a link is
+real. benchmarks/sections/fitted.py fits the constants, and scores each system with that system left out of the fit.
 """
 
 from dataclasses import dataclass
@@ -11,19 +11,18 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.weave.assumption_checks import shared_neighbours
-from causalweave.methods.weave.edges import DOUBTFUL, SHOWN
-from causalweave.methods.weave.scoring import PosteriorFit, edge_log_prior
+from causalweave.methods.weave.scoring import PosteriorFit, ScoredTable, edge_log_prior
 from causalweave.progress import Progress
+from causalweave.result.records import DOUBTFUL, SHOWN
 from causalweave.search.score.order_mcmc import PairwiseModel, as_posterior, sample_dags
 from causalweave.search.score.posterior import Marginals, Posterior
 from causalweave.stats.bitsets import pack
 from causalweave.stats.protocols import LocalScore
-from causalweave.stats.scores.derived import edge_gains
 
 LINK_WEIGHTS = np.array([-1.2, 1.5, -2.9, 1.1])
-"""Log-odds for each of `Reading.features`."""
+"""The log odds for each of `LinkEvidence.features`."""
 _DIRECTION_SHARE = 0.4
-"""Of the posterior's lean towards one direction, which so stays between 0.3 and 0.7."""
+"""The share that is kept of the posterior's lean towards one direction, so a direction stays within 0.3 to 0.7."""
 _CLEAR_GAIN, _STRONG_GAIN = 0.005, 0.05
 """In log likelihood per row. They stand for partial correlations of about 0.1 and 0.3."""
 _FEWEST_ROWS = 1000
@@ -39,11 +38,12 @@ class LinkEvidence(Marginals):
     gain: Floats  # what the link adds to the log likelihood, per row; symmetric
 
     @classmethod
-    def of(cls, fit: PosteriorFit, score: LocalScore, rows: int) -> "LinkEvidence":
-        gains = edge_gains(score, fit.modes[0].arrows).clip(0) / max(rows, _FEWEST_ROWS)
+    def of(cls, fit: PosteriorFit, scored: ScoredTable) -> "LinkEvidence":
+        gains = _edge_gains(scored.score, fit.modes[0].arrows).clip(0) / max(scored.rows, _FEWEST_ROWS)
         return cls(fit.posterior.arrow, fit.posterior.compelled, gains)
 
     def but_for(self, pairs: Bools, other: "LinkEvidence") -> "LinkEvidence":
+        """With the other's evidence on these pairs."""
         return LinkEvidence(**{name: np.where(pairs, vars(other)[name], own) for name, own in vars(self).items()})
 
     def features(self, dependence: float) -> Floats:
@@ -54,22 +54,22 @@ class LinkEvidence(Marginals):
         return np.dstack([1 - linked, clear, crowding, strong * (triangles == 0) * (1 - dependence)])
 
     def prior(self) -> Floats:
-        """A link that the rows do not show is the less likely the wider the table."""
+        """The log odds of a link that the rows do not show. They fall as the table gets wider."""
         return (1 - self.adjacency) * (edge_log_prior(len(self.arrow)) + np.log(2))
 
 
 def recalibrated(
     exact: PosteriorFit,
-    reading: LinkEvidence,
+    evidence: LinkEvidence,
     weights: Floats,
     dependence: float,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Posterior:
-    """Each pair takes its weight's share from the exact posterior, and the rest from the reading."""
-    constraints, adjacency = exact.store.constraints, reading.adjacency
-    linked = 1 / (1 + np.exp(-reading.prior() - reading.features(dependence) @ LINK_WEIGHTS))
-    lean = _DIRECTION_SHARE * (reading.arrow - reading.arrow.T) / np.maximum(adjacency, SHOWN)
+    """Each pair takes its weight's share from the exact posterior, and the rest from the logistic model."""
+    constraints, adjacency = exact.store.constraints, evidence.adjacency
+    linked = 1 / (1 + np.exp(-evidence.prior() - evidence.features(dependence) @ LINK_WEIGHTS))
+    lean = _DIRECTION_SHARE * (evidence.arrow - evidence.arrow.T) / np.maximum(adjacency, SHOWN)
     arrow = weights * exact.posterior.arrow + (1 - weights) * arrow_probabilities(constraints, linked, 0.5 + lean / 2)
     _, dags = sample_dags(PairwiseModel.of(arrow, constraints), rng, progress=progress, effort=exact.effort)
     return posterior_of(arrow, weights * exact.posterior.compelled, dags)
@@ -82,5 +82,18 @@ def arrow_probabilities(constraints: Constraints, linked: Floats, direction: Flo
 
 
 def posterior_of(arrow: Floats, compelled: Floats, dags: Ints) -> Posterior:
-    """The draws keep no edge too unlikely to be listed, of which a wide table would have thousands."""
+    """Edges too unlikely to be listed are removed from the sampled graphs. A wide table would have thousands."""
     return as_posterior(arrow, compelled, dags & pack(arrow + arrow.T >= DOUBTFUL))
+
+
+def _edge_gains(score: LocalScore, arrows: Bools) -> Floats:
+    """For each pair, what a graph gains by having its edge or, where it has none, would gain at least. Symmetric."""
+    parents, (tails, heads) = np.ascontiguousarray(arrows.T), np.argwhere(arrows).T.copy()
+    scores = score.extend(np.arange(len(arrows)), parents)
+    gains = scores - scores.diagonal()[:, None]
+    gains, edges, without = np.minimum(gains, gains.T), np.arange(len(tails)), parents[heads]
+    if len(edges):
+        without[edges, tails] = False
+        scores = score.extend(heads, without)
+        gains[tails, heads] = gains[heads, tails] = scores[edges, tails] - scores[edges, heads]
+    return gains

@@ -1,4 +1,4 @@
-"""Step 1: what the data alone says."""
+"""Scoring a table for weave: the score, the prior on edges, imputed missing values, and the sampled posterior."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -14,17 +14,15 @@ from causalweave.progress import Progress
 from causalweave.search.score.boss import Mode, find_modes
 from causalweave.search.score.families import FamilyStore
 from causalweave.search.score.posterior import Effort, Posterior, sample_posterior
-from causalweave.stats.chunked.statistics import ChunkedStatistics
-from causalweave.stats.memory.imputation import fill_at_random, refill
-from causalweave.stats.protocols import LocalScore
-from causalweave.stats.scores.derived import MeanScore, best_variant, score_for
-from causalweave.stats.transforms import near_normal
-from causalweave.table.rows import reordered, spread_runs, take_rows
+from causalweave.stats.memory.missing_values import MeanScore, fill_at_random, refill
+from causalweave.stats.memory.statistics import MemoryStatistics
+from causalweave.stats.protocols import LocalScore, Score, Statistics
+from causalweave.stats.scores.choice import best_variant, choose_score
+from causalweave.table.rows import reordered
 from causalweave.table.table import Column, Variable
 
-_FILLING_ROUNDS, _FILLS_KEPT = 9, 6
+_IMPUTATION_ROUNDS, _IMPUTATIONS_KEPT = 9, 6
 _FEWEST_SHARED_ROWS = 5
-_SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (2_000, 20_000)
 
 
 @dataclass(frozen=True)
@@ -34,14 +32,14 @@ class ScoredTable:
     score: LocalScore
     log_prior: Floats
     barred: Bools
-    """Edges on which the table can say nothing."""
-    sketch: list[Mode]
-    """Graphs from a quick search, which chose the prior's strength."""
-    warnings: tuple[str, ...]
+    """The edges about which the table holds no information."""
     rows: int
-    """The number that the score has seen."""
+    """The number of rows behind the score."""
     sample: Sequence[Column]
     """Complete rows to check the score's assumptions on, in the file's order. In a study, the latest batch's."""
+    warnings: tuple[str, ...]
+    quick_modes: Sequence[Mode] = ()
+    """The best graphs of a quick search. They choose the prior's strength, and the thorough search starts from them."""
 
 
 @dataclass(frozen=True)
@@ -55,90 +53,78 @@ class PosteriorFit:
 
 
 def edge_log_prior(count: int) -> float:
-    """The log-weight of each edge. Before the data is seen, a variable has a few neighbours at most."""
+    """The log prior odds of each edge among this many variables: a variable has a few neighbours at most."""
     return -float(np.log(max(count / 3, 2.5)))
 
 
-def score_table(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> ScoredTable:
-    """Choose the score, and deal with copies, skew and empty cells."""
-    barred, warnings, _ = bar_copies(columns)
-    rows, complete = columns.rows if isinstance(columns, ChunkedStatistics) else len(columns[0].values), columns
-    columns, skewed = (columns, columns.skewed) if isinstance(columns, ChunkedStatistics) else near_normal(columns)
-    if skewed:
-        warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(skewed)}.")
-    log_prior = np.full(barred.shape, edge_log_prior(len(columns)))
-    if any(column.variable.missing for column in columns):
+def score_table(statistics: Statistics, rng: np.random.Generator, progress: Progress) -> ScoredTable:
+    """Choose the score, and deal with copied columns and missing values."""
+    (barred, warnings, _), kind = bar_copies(statistics), choose_score(statistics)
+    columns, rows = statistics.columns, statistics.rows
+    if kind.transform.ranks == "skewed" and statistics.skewed:
+        warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(statistics.skewed)}.")
+    if not any(column.variable.missing for column in columns):
+        score, log_prior = kind.of(statistics), np.full(barred.shape, edge_log_prior(len(columns)))
+    else:
         log_prior, unseen = missing_value_prior(rows, rows_in_common(columns))
         barred |= unseen
         warnings += missing_value_warnings([column.variable for column in columns], rows, unseen)
-        order = np.lexsort([column.values for column in columns])  # so that the rows' order cannot matter
-        columns = reordered(columns, order)
-        # Any one filled table has chance patterns of its own.
-        scores: deque[LocalScore] = deque(maxlen=_FILLS_KEPT)
-        for filled, score in impute(columns, log_prior, barred, rng, progress):
+        columns = kind.transform.apply(columns)
+        order = np.lexsort([column.values for column in columns])  # so that the order of the rows cannot matter
+        # Each imputed table has chance patterns of its own, so the scores of several are averaged.
+        scores: deque[LocalScore] = deque(maxlen=_IMPUTATIONS_KEPT)
+        for filled, score in impute(kind, reordered(columns, order), log_prior, barred, rng, progress):
             scores.append(score)
-            complete = filled
-        score, complete = MeanScore(list(scores)), reordered(complete, np.argsort(order))
-    else:
-        score = columns.score() if isinstance(columns, ChunkedStatistics) else score_for(columns)
-    return with_quick_search(
-        ScoredTable(score, log_prior, barred, [], tuple(warnings), rows, sample_of(complete)), rng, progress
-    )
+            columns = filled
+        score, statistics = MeanScore(list(scores)), MemoryStatistics(reordered(columns, np.argsort(order)))
+    scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings))
+    return with_quick_search(scored, rng, progress)
 
 
-def sample_of(columns: Sequence[Column]) -> list[Column]:
-    """As many rows as the checks need, which on most tables is all of them."""
-    most = int(np.clip(_SAMPLE_CELLS // len(columns), *_SAMPLE_ROWS))
-    sample = columns.sample(most) if isinstance(columns, ChunkedStatistics) else columns
-    chosen = spread_runs(len(sample[0].values), most)
-    return [take_rows(column, chosen) for column in sample]
+def with_quick_search(scored: ScoredTable, rng: np.random.Generator, progress: Progress) -> ScoredTable:
+    """With the graphs of a quick search, and the strength of prior that suits the best of them."""
+    constraints = Constraints.none(len(scored.barred)).without(scored.barred)
+    modes = find_modes(FamilyStore(scored.score, constraints, scored.log_prior), rng, progress=progress, thorough=False)
+    return replace(scored, score=best_variant(scored.score, modes[0].arrows), quick_modes=modes)
 
 
-def with_quick_search(evidence: ScoredTable, rng: np.random.Generator, progress: Progress) -> ScoredTable:
-    """With graphs from a quick search, and the strength of prior that suits the best."""
-    constraints = Constraints.none(len(evidence.barred)).without(evidence.barred)
-    store = FamilyStore(evidence.score, constraints, evidence.log_prior)
-    modes = find_modes(store, rng, progress=progress, thorough=False)
-    return replace(evidence, score=best_variant(evidence.score, modes[0].arrows), sketch=modes)
+def best_graphs(
+    scored: ScoredTable, constraints: Constraints | None, rng: np.random.Generator, progress: Progress
+) -> tuple[FamilyStore, list[Mode]]:
+    """The thorough search over orders of the variables."""
+    constraints = constraints or Constraints.none(len(scored.barred))
+    store = FamilyStore(scored.score, constraints.without(scored.barred), scored.log_prior)
+    return store, find_modes(store, rng, start=list(scored.quick_modes), progress=progress)
+
+
+def fit(
+    scored: ScoredTable, constraints: Constraints, effort: Effort, rng: np.random.Generator, progress: Progress
+) -> PosteriorFit:
+    """Search for the best graphs, then sample the posterior around them."""
+    store, modes = best_graphs(scored, constraints, rng, progress)
+    return PosteriorFit(store, modes, sample_posterior(store, modes, rng, progress=progress, effort=effort), effort)
 
 
 def rows_in_common(columns: Sequence[Column]) -> Floats:
-    """[a, b] the rows that hold both."""
+    """[a, b] the number of rows in which neither is missing."""
     present = np.array([column.present for column in columns], np.float32)
     return (present @ present.T).astype(np.float64)
 
 
 def missing_value_prior(rows: int, shared: Floats) -> tuple[Floats, Bools]:
-    """Each edge's log-weight, and the pairs that too few rows hold.
+    """Each edge's log prior odds, and the pairs that share too few rows to be judged.
 
-    Filled cells echo chance patterns in the seen ones, which overstates an edge by rows / shared.
+    Imputed values echo chance patterns in the observed ones, which overstates an edge by rows / shared.
     """
     log_prior = edge_log_prior(len(shared)) - 0.5 * np.log(rows) * (rows / np.maximum(shared, 1) - 1)
     return log_prior, shared < _FEWEST_SHARED_ROWS
 
 
-def best_graphs(
-    evidence: ScoredTable, constraints: Constraints | None, rng: np.random.Generator, progress: Progress
-) -> tuple[FamilyStore, list[Mode]]:
-    """The order search."""
-    constraints = constraints or Constraints.none(len(evidence.barred))
-    store = FamilyStore(evidence.score, constraints.without(evidence.barred), evidence.log_prior)
-    return store, find_modes(store, rng, start=evidence.sketch, progress=progress)
-
-
-def fit(
-    evidence: ScoredTable, constraints: Constraints, effort: Effort, rng: np.random.Generator, progress: Progress
-) -> PosteriorFit:
-    """Search for the best graphs, then sample around them."""
-    store, modes = best_graphs(evidence, constraints, rng, progress)
-    return PosteriorFit(store, modes, sample_posterior(store, modes, rng, progress=progress, effort=effort), effort)
-
-
 def missing_value_warnings(variables: Sequence[Variable], rows: int, unseen: Bools) -> list[str]:
-    gapped = [variable for variable in variables if variable.missing]
-    emptiest = max(gapped, key=lambda variable: variable.missing)
+    incomplete = [variable for variable in variables if variable.missing]
+    emptiest = max(incomplete, key=lambda variable: variable.missing)
     warnings = [
-        f"All {rows:,} rows were used, with the empty cells of {listing(variable.name for variable in gapped)} "
+        f"All {rows:,} rows were used, with the empty cells of {listing(variable.name for variable in incomplete)} "
         f"filled from the rest of their rows. The emptiest, {emptiest.name!r}, has {rows - emptiest.missing:,} values. "
         "The filled cells are random, so middling probabilities may change with the seed."
     ]
@@ -151,18 +137,22 @@ def missing_value_warnings(variables: Sequence[Variable], rows: int, unseen: Boo
 
 
 def impute(
-    columns: Sequence[Column], log_prior: Floats, barred: Bools, rng: np.random.Generator, progress: Progress
+    kind: Score,
+    columns: Sequence[Column],
+    log_prior: Floats,
+    barred: Bools,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Iterator[tuple[list[Column], LocalScore]]:
-    """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the empty cells from it, repeat.
+    """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the missing values from it, and repeat.
 
-    Yields each round's filled table, with its score.
+    The columns are already transformed as the score wants. Yields each round's complete table, with its score.
     """
     present, filled, modes = [column.present for column in columns], fill_at_random(columns, rng), None
     constraints = Constraints.none(len(columns)).without(barred)
-    score = score_for(filled)
-    for done in range(_FILLING_ROUNDS):
-        progress("Filling empty cells", done, _FILLING_ROUNDS)
-        store = FamilyStore(score, constraints, log_prior)
-        modes = find_modes(store, rng, start=modes, thorough=False)
+    score = kind.of(MemoryStatistics(filled, transformed=True))
+    for done in range(_IMPUTATION_ROUNDS):
+        progress("Filling empty cells", done, _IMPUTATION_ROUNDS)
+        modes = find_modes(FamilyStore(score, constraints, log_prior), rng, start=modes, thorough=False)
         filled = refill(filled, present, modes[0].arrows, rng)
-        yield filled, (score := score_for(filled))
+        yield filled, (score := kind.of(MemoryStatistics(filled, transformed=True)))

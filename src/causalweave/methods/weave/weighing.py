@@ -61,7 +61,7 @@ def weigh(errors: ErrorModel, data: DataPosterior, who: str, rng: np.random.Gene
         return _set_aside(errors, data, replace(errors.reliability(alone.dags(), rng, credit=0), beats_chance=0.5))
     if who == "model":
         return _obeying(errors, data, rng, progress)
-    if data.reading is None:
+    if data.link_evidence is None:
         return _against_exact(errors, data, who == "auto", rng, progress)
     return _against_recalibrated(errors, data, rng, progress)
 

@@ -48,7 +48,7 @@ class FamilyStore:
     def __init__(self, score: LocalScore, constraints: Constraints, log_prior: Floats) -> None:
         """`log_prior[a, b]` is the prior log-weight of the edge a → b."""
         self.constraints = constraints
-        self._score, self._log_prior = score, log_prior
+        self.score, self._log_prior = score, log_prior
         count = len(log_prior)
         # A family's key is the sum of one random word for its child and one for each parent.
         self._child_keys, self._parent_keys = np.random.default_rng(0).integers(-(2**63), 2**63, (2, count))
@@ -117,7 +117,7 @@ class FamilyStore:
         own = np.arange(len(children)), children
         prior = self._log_prior.T[children]
         prior[own] = 0.0
-        scores = self._score.extend(children, parents) + prior + (prior * parents).sum(axis=1, keepdims=True)
+        scores = self.score.extend(children, parents) + prior + (prior * parents).sum(axis=1, keepdims=True)
         scores = np.round(scores / _SCORE_STEP) * _SCORE_STEP
         margins = scores - scores[own][:, None]
         keep = self.constraints.allowed.T[children] & ~parents & (margins > -_NEGLIGIBLE)

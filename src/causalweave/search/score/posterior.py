@@ -9,7 +9,6 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.marks import pairs_in
-from causalweave.graph.orientation.cpdag import compelled_arrows
 from causalweave.parallel import thread_map
 from causalweave.progress import Progress, silent
 from causalweave.search.score.boss import Mode
@@ -20,7 +19,6 @@ from causalweave.stats.bitsets import pack
 Reweigh: TypeAlias = Callable[[Bools, np.random.Generator], Floats]
 """A Gibbs step outside the graph: given a graph's arrows, draws a log-weight [a, b] for each edge a → b."""
 
-_DRAWS, _PILOTS, _PILOT_DRAWS, _REDRAWS = 60, 4, 10, 500
 _LEAST_SWEEPS = 2
 _SEEN = 3
 """A pair is redrawn in every sweep once it is adjacent in this many graphs per pilot run."""
@@ -55,7 +53,7 @@ class Marginals:
     """Posterior probabilities of edges. In each matrix, [a, b] stands for the arrow a → b."""
 
     arrow: Floats  # its probability
-    compelled: Floats  # the probability that it is in the graph and in every equivalent graph
+    compelled: Floats  # the probability that it is in the graph, and that the score can tell its direction
 
     @property
     def adjacency(self) -> Floats:
@@ -88,8 +86,6 @@ def sample_posterior(
     effort: Effort = DEFAULT_EFFORT,
 ) -> Posterior:
     """Sample graphs in proportion to their score, times the edge weights where `reweigh` draws them."""
-    if effort == DEFAULT_EFFORT:
-        effort = Effort(draws=_DRAWS, pilots=_PILOTS, pilot_draws=_PILOT_DRAWS, redraws=_REDRAWS)
     starts = [store.adopt(mode.arrows) for mode in modes if mode.score > modes[0].score - _FAR_BELOW]
     states = np.array([starts[chain % len(starts)] for chain in range(effort.chains)])
     count = states.shape[1]
@@ -118,7 +114,8 @@ def sample_posterior(
             families = store.for_sampling(visited, states)
     arrows = np.array([arrow for _, arrow in chains])
     graphs = graphs.reshape(-1, count)
-    compelled = sum((compelled_arrows(families.arrows(graph)) for graph in graphs), np.zeros(seen.shape)) / len(graphs)
+    identified = (store.score.identified_arrows(families.arrows(graph)) for graph in graphs)
+    compelled = sum(identified, np.zeros(seen.shape)) / len(graphs)
     return Posterior(
         arrows.mean(axis=0), compelled, arrows.std(axis=0, ddof=1) / np.sqrt(effort.chains), families, graphs
     )

@@ -1,1 +1,1 @@
-"""Scores and tests from passes over the chunks of a table."""
+"""Statistics of a table too large for memory, from passes over its chunks."""

@@ -1,4 +1,9 @@
-"""Counts the cells of a set of categorical columns against every column at once, in one chunk."""
+"""Counts contingency tables over a table's chunks, in few passes.
+
+A pass counts each cell of a set of categorical columns against every column at once, at about the same cost however
+many members the set has. So the sets that are wanted together are packed into a few larger ones, and the latest tables
+are kept for the sets that they cover.
+"""
 
 import math
 import threading
@@ -12,12 +17,19 @@ import numpy as np
 from causalweave.arrays import Bools, Ints
 from causalweave.errors import InputError
 from causalweave.parallel import kernel
-from causalweave.stats.memory.count_score import row_keys
+from causalweave.stats.memory.count_score import distinct_rows
 from causalweave.table.chunked.table import Chunk, ChunkedTable
 
 MOST_COUNTS = 2**24
-"""In one table, and in the tables of one pass."""
+"""The most counts in one table, and in all the tables of one pass."""
 CACHED_COUNTS = 2**19
+_MERGED_CELLS = 2**25
+"""Equal rows are merged within runs of chunks of about this size."""
+_FEWEST_RUNS = 8
+_KEPT_COUNTS = 2**25
+_ROWS_PER_CELL = 64
+"""A chunk has at least this many rows for each cell of a packed table. Otherwise adding tables outweighs counting."""
+_MOST_BITS = 62
 
 
 class DistinctRows(NamedTuple):
@@ -31,10 +43,7 @@ class DistinctRows(NamedTuple):
     @classmethod
     def of(cls, levels: Ints, parts: list[Ints]) -> "DistinctRows":
         """From the codes [column, row] of several chunks."""
-        codes, weights = np.concatenate(parts, axis=1), np.empty(0, np.int64)
-        if codes.shape[1]:
-            _, first, weights = np.unique(row_keys(list(codes)), return_index=True, return_counts=True)
-            codes = codes.take(first, axis=1)
+        codes, weights = distinct_rows(list(np.concatenate(parts, axis=1)), np.uint8)
         offsets = (levels.cumsum() - levels).astype(np.uint16 if levels.sum() < 2**16 else np.uint32)
         slots = np.add(codes.T, offsets, order="C")[codes.T > 0]
         row_starts = np.append(0, np.count_nonzero(codes, axis=0).cumsum())
@@ -43,7 +52,7 @@ class DistinctRows(NamedTuple):
 
 @dataclass(frozen=True)
 class Crosstab:
-    """A cell is one combination of the members' categories. A table that grew too large has None for its counts."""
+    """Each combination of the members' categories (a cell) against every slot. If too large, it has no counts."""
 
     members: Ints
     levels: Ints  # [column]
@@ -58,7 +67,7 @@ class Crosstab:
         for member in members:
             places *= int(levels[member])
             places += rows.codes[member]
-        if size <= dense_cells(levels):
+        if size <= _dense_cells(levels):
             cells = np.arange(size)
         else:
             cells, places = np.unique(places, return_inverse=True)
@@ -99,7 +108,7 @@ class Crosstab:
         return numbers
 
 
-def dense_cells(levels: Ints) -> int:
+def _dense_cells(levels: Ints) -> int:
     """The most cells in a table that stays in the processor's cache while it is counted."""
     return max(1, CACHED_COUNTS // int(levels.sum()))
 
@@ -123,27 +132,13 @@ def _tally(rows: DistinctRows, places: Ints, levels: Ints, counts: Ints) -> None
             counts[cell, first], first = rest, first + level_count
 
 
-# JOINED: Gets count tables from a table's chunks in few passes.
-# JOINED: Counting a set of columns costs about the same however many members it has. So the sets that are wanted together are
-# JOINED: packed into a few larger ones, and the latest tables are kept for the sets that they cover.
-
-_MERGED_CELLS = 2**25
-"""Equal rows are merged within runs of chunks of about this size."""
-_FEWEST_RUNS = 8
-_KEPT_COUNTS = 2**25
-_ROWS_PER_CELL = 64
-"""In a packed table, for each chunk. With fewer, adding the tables would cost more than counting them."""
-_MOST_BITS = 62
-
-
 class ChunkCounter:
-    """For a table of categorical columns. It may be called from several threads."""
+    """Counts in a table whose columns are all categorical. It may be called from several threads."""
 
-    def __init__(self, table: ChunkedTable) -> None:
-        self.rows, self.names = table.rows, table.names
+    def __init__(self, table: ChunkedTable, uncounted: set[tuple[str, ...]]) -> None:
+        """The sets of columns whose tables prove too large are added to `uncounted`."""
+        self.rows, self.names, self.uncounted = table.rows, table.names, uncounted
         self.levels = np.array([len(column.variable.categories) for column in table.columns])
-        self.uncounted: set[tuple[str, ...]] = set()
-        """The sets whose tables proved too large."""
         if self.levels.max() * self.levels.sum() > MOST_COUNTS:
             raise InputError(
                 f"The table has {self.levels.sum():,} categories in all, which is too many to count in chunks. "
@@ -152,7 +147,7 @@ class ChunkCounter:
         count = len(table.chunks)
         run = max(1, min(_MERGED_CELLS * count // (table.rows * len(self.levels)), count // _FEWEST_RUNS))
         self._chunks = table.chunks.mapped(_codes).grouped(run).mapped(partial(DistinctRows.of, self.levels)).kept()
-        room = min(dense_cells(self.levels), max(table.rows // len(self._chunks) // _ROWS_PER_CELL, 1))
+        room = min(_dense_cells(self.levels), max(table.rows // len(self._chunks) // _ROWS_PER_CELL, 1))
         self._bits, self._room = np.log2(self.levels), math.log2(room)
         self._kept: list[Crosstab] = []
         self._lock = threading.Lock()
@@ -160,7 +155,7 @@ class ChunkCounter:
     def tables(self, sets: Bools, spare: Ints | None = None) -> Iterator[tuple[int, Crosstab]]:
         """Each set's index with a table that has its members, in any order. Sets too large to count are left out.
 
-        With `spare`, a table may lack any one member, and one that is counted for the purpose lacks that one.
+        With `spare`, a table may lack one member, which its slots supply. A new table lacks member `spare[i]` of set i.
         """
         found, kept = np.full(len(sets), -1), self._kept
         for at, table in sorted(enumerate(kept), key=lambda item: -len(item[1].cells)):
@@ -188,7 +183,7 @@ class ChunkCounter:
         return groups[:used], group_of[set_of.ravel()]
 
     def _counted(self, groups: Bools) -> Iterator[Crosstab]:
-        """A pass takes as many as can fit in memory together."""
+        """The groups' tables. Each pass counts as many as fit in memory together."""
         bits, start = groups @ self._bits, 0
         counts = np.minimum(np.exp2(np.minimum(bits, math.log2(self.rows))) * self.levels.sum(), MOST_COUNTS)
         while start < len(groups):

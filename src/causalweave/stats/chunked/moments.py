@@ -1,51 +1,94 @@
-"""The moments of continuous and mixed columns, over all chunks."""
+"""The moments of continuous and mixed columns over all chunks, with normal scores that need no sort of the rows.
+
+The ranks of a few thousand knots are counted exactly, and those between them are interpolated. The knots are spaced
+evenly in normal scores, so they crowd in the tails, and every common value is one. A column with no more distinct
+values than knots gets its exact scores.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
+from typing import TypeAlias
 
 import numpy as np
 
 from causalweave.arrays import Floats, Ints
-from causalweave.stats.moments import Moments, Scatter, embed, offsets_of, whitened
-from causalweave.stats.transforms import far_from_normal
+from causalweave.stats.moments import STEP_CELLS, Moments, Scatter, embed, offsets_of
+from causalweave.stats.transforms import Basis, Transform, far_from_normal
 from causalweave.table.chunked.chunks import Chunks
 from causalweave.table.chunked.table import Chunk, ChunkedTable
 
-_STEP_CELLS = 2**20
+KNOTS = 4096
+
+Scales: TypeAlias = Mapping[int, Callable[[Floats], Floats]]
+"""By column, the function that rescales its values."""
+
+
+class ChunkedMoments:
+    """Keeps what its passes have found."""
+
+    def __init__(self, table: ChunkedTable) -> None:
+        self._table = table
+        self._rankings: dict[int, Ranking] = {}
+        self._known: dict[Transform, Moments] = {}
+
+    @cached_property
+    def centred(self) -> dict[int, "Scaling"]:
+        """For each continuous column, the scaling that centres it."""
+        rough = {at: Scaling(max(-x.low, x.high)) for at, x in enumerate(self._table.columns) if not x.categorical}
+        means = _mean_powers(self._table, rough)[:, 0]
+        return {at: replace(scaling, centre=mean) for (at, scaling), mean in zip(rough.items(), means, strict=True)}
+
+    @cached_property
+    def skewed(self) -> list[int]:
+        _, second, third, fourth = _mean_powers(self._table, self.centred).T
+        shapes = zip(self.centred, third / second**1.5, fourth / second**2, strict=True)
+        return [at for at, skewness, kurtosis in shapes if far_from_normal(skewness, kurtosis)]
+
+    def of(self, transform: Transform) -> Moments:
+        if transform not in self._known:
+            table, basis, scales = self._table, transform.basis, self._scales(transform)
+            covariance = covariance_of(table, scales, range(len(table.columns)), basis)
+            self._known[transform] = Moments.whitened(
+                table.rows, offsets_of(table.columns, basis), covariance, ridge=bool(basis)
+            )
+        return self._known[transform]
+
+    def interpolated(self) -> list[str]:
+        """The columns whose ranks were used and are not exact."""
+        return [self._table.names[at] for at, ranking in sorted(self._rankings.items()) if not ranking.exact]
+
+    def _scales(self, transform: Transform) -> Scales:
+        """Correlations do not depend on units, so only a basis needs the pass that standardises the columns."""
+        ranked = self.skewed if transform.ranks == "skewed" else list(self.centred) if transform.ranks == "all" else []
+        self._rankings |= rankings(self._table.chunks, [at for at in ranked if at not in self._rankings])
+        scales: Scales = {**self.centred, **{at: self._rankings[at] for at in ranked}}
+        if not transform.basis:
+            return scales
+        mean, square = _mean_powers(self._table, scales).T[:2]
+        spreads = zip(scales.items(), mean, np.sqrt(square - mean**2), strict=True)
+        return {at: Scaling(spread, centre / spread, scale) for (at, scale), centre, spread in spreads}
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """Brings a column near 0 and 1, so that no sum of powers overflows or cancels."""
+    """Brings a column near mean 0 and variance 1, so that no sum of powers overflows or cancels."""
 
     unit: float
     centre: float = 0.0
+    first: Callable[[Floats], Floats] = np.asarray
 
     def __call__(self, values: Floats) -> Floats:
-        return values / self.unit - self.centre
+        return self.first(values) / self.unit - self.centre
 
 
-def scalings(table: ChunkedTable) -> dict[int, Scaling]:
-    """For the continuous columns. Each centres its column."""
-    rough = {at: Scaling(max(-x.low, x.high)) for at, x in enumerate(table.columns) if not x.categorical}
-    means = _mean_powers(table, rough)[:, 0]
-    return {at: replace(scaling, centre=mean) for (at, scaling), mean in zip(rough.items(), means, strict=True)}
-
-
-def skewed_columns(table: ChunkedTable, centred: Mapping[int, Scaling]) -> list[int]:
-    _, second, third, fourth = _mean_powers(table, centred).T
-    shapes = zip(centred, third / second**1.5, fourth / second**2, strict=True)
-    return [at for at, skewness, kurtosis in shapes if far_from_normal(skewness, kurtosis)]
-
-
-def _mean_powers(table: ChunkedTable, scaled: Mapping[int, Scaling]) -> Floats:
-    """[column, power - 1]"""
+def _mean_powers(table: ChunkedTable, scaled: Scales) -> Floats:
+    """[column, power - 1] the means of the first four powers."""
     return np.array(table.chunks.total(partial(_powers, scaled))) / table.rows if scaled else np.empty((0, 4))
 
 
-def _powers(scaled: Mapping[int, Scaling], chunk: Chunk) -> list[Floats]:
+def _powers(scaled: Scales, chunk: Chunk) -> list[Floats]:
     sums = []
     for at, scaling in scaled.items():
         squares = np.square(values := scaling(chunk[at].values))
@@ -53,44 +96,26 @@ def _powers(scaled: Mapping[int, Scaling], chunk: Chunk) -> list[Floats]:
     return sums
 
 
-def moments_of(table: ChunkedTable, transforms: Mapping[int, Callable[[Floats], Floats]]) -> Moments:
-    """With each continuous column transformed first."""
-    covariance = covariance_of(table, transforms, range(len(table.columns)))
-    return whitened(table.rows, offsets_of(table.columns), covariance)
-
-
-def covariance_of(
-    table: ChunkedTable, transforms: Mapping[int, Callable[[Floats], Floats]], columns: Sequence[int]
-) -> Floats:
-    (scatter,) = table.chunks.total(partial(_scatter, transforms, columns))
+def covariance_of(table: ChunkedTable, scales: Scales, columns: Sequence[int], basis: Basis = ()) -> Floats:
+    (scatter,) = table.chunks.total(partial(_scatter, scales, columns, basis))
     return scatter.products / scatter.count
 
 
-def _scatter(
-    transforms: Mapping[int, Callable[[Floats], Floats]], columns: Sequence[int], chunk: Chunk
-) -> list[Scatter]:
-    chosen = [
-        replace(chunk[at], values=transforms[at](chunk[at].values)) if at in transforms else chunk[at] for at in columns
-    ]
-    step = max(1, _STEP_CELLS // int(offsets_of(chosen)[-1]))
+def _scatter(scales: Scales, columns: Sequence[int], basis: Basis, chunk: Chunk) -> list[Scatter]:
+    chosen = [replace(chunk[at], values=scales[at](chunk[at].values)) if at in scales else chunk[at] for at in columns]
+    step = max(1, STEP_CELLS // int(offsets_of(chosen, basis)[-1]))
     starts = range(0, max(len(chosen[0].values), 1), step)
-    return [reduce(add, (Scatter.of(embed(chosen, slice(start, start + step))) for start in starts))]
-
-
-# JOINED: Normal scores over all chunks, without sorting the rows.
-# JOINED: The ranks of a few thousand knots are counted exactly, and those between them are interpolated. The knots are
-# JOINED: spaced evenly in normal scores, so they crowd in the tails, and every common value is one. A column with no more values
-# JOINED: than knots gets its exact scores.
-
-KNOTS = 4096
+    return [reduce(add, (Scatter.of(embed(chosen, slice(start, start + step), basis)) for start in starts))]
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """Maps a column's values to their normal scores."""
+
     knots: Floats
     """The column's least and greatest values are among them."""
     below: Ints  # [knot] the rows with a lower value
-    up_to: Ints  # [knot] the same, with the knot's own
+    up_to: Ints  # [knot] the rows with a lower or equal value
     exact: bool
 
     def __call__(self, values: Floats) -> Floats:
@@ -129,7 +154,7 @@ class _Knots:
 
 
 def rankings(chunks: Chunks[Chunk], columns: list[int]) -> dict[int, Ranking]:
-    """For these columns, in two passes."""
+    """One pass chooses these columns' knots, and a second counts their ranks."""
     if not columns:
         return {}
     found = chunks.total(partial(_knots, columns))

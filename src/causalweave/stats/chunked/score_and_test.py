@@ -1,50 +1,45 @@
-"""The score and the tests for categorical columns, from a `ChunkCounter`'s tables. They equal those made in memory."""
+"""The Dirichlet score and the G² and χ² tests, from a `ChunkCounter`'s tables. They equal those in memory."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.stats.chunked.counting import ChunkCounter, Crosstab
-from causalweave.stats.independence.contingency import Statistic, table_log_p, too_thin
-from causalweave.stats.memory.count_score import DECAY, STRENGTHS, MemoryDirichlet
-from causalweave.stats.protocols import UNDECIDABLE
+from causalweave.stats.independence.chi_square import table_log_p
+from causalweave.stats.memory.count_test import too_sparse
+from causalweave.stats.protocols import UNDECIDABLE, CountStatistic
+from causalweave.stats.scores.dirichlet import DECAY, UNCOUNTED, Dirichlet
 
-_UNCOUNTED = -1e12
-"""For each parent of a family whose table is too large."""
 _MOST_CELLS = 2**24
 
 
 @dataclass(frozen=True)
-class ChunkedDirichlet:
-    """See `LocalScore`, and `MemoryDirichlet` for the formula."""
-
+class ChunkedDirichlet(Dirichlet):
     counter: ChunkCounter
-    strength: float = MemoryDirichlet.strength
     _known: dict[tuple[float, bytes], Floats] = field(default_factory=dict)
-    """By strength and set, its evidence with each further column and, last, with none."""
+    """By strength and set, its log marginal likelihood with each further column and, last, with none."""
 
     def extend(self, children: Ints, parents: Bools) -> Floats:
         own = np.arange(parents.shape[1]) == children[:, None]
-        joint, given = np.split(self._evidence(np.concatenate([parents | own, parents])), 2)
+        joint, given = np.split(self._log_marginals(np.concatenate([parents | own, parents])), 2)
         gains = joint - given
         scores = np.where(own, gains[:, -1:], gains[:, :-1])
-        return np.where(np.isnan(scores), _UNCOUNTED * (parents.sum(axis=1, keepdims=True) + ~own), scores)
+        return np.where(np.isnan(scores), UNCOUNTED * (parents.sum(axis=1, keepdims=True) + ~own), scores)
 
-    def variants(self) -> list["ChunkedDirichlet"]:
-        return [replace(self, strength=strength) for strength in STRENGTHS]
-
-    def _evidence(self, sets: Bools) -> Floats:
+    def _log_marginals(self, sets: Bools) -> Floats:
         keys = [(self.strength, members.tobytes()) for members in np.packbits(sets, axis=1)]
         new = list({key: item for item, key in enumerate(keys) if key not in self._known}.values())
         found = dict.fromkeys((keys[item] for item in new), np.full(sets.shape[1] + 1, np.nan))
         for at, table in self.counter.tables(sets[new]):
-            found[keys[new[at]]] = _evidence(table, np.flatnonzero(sets[new[at]]), self.strength, self.counter.rows)
+            found[keys[new[at]]] = _log_marginals(
+                table, np.flatnonzero(sets[new[at]]), self.strength, self.counter.rows
+            )
         self._known.update(found)
         return np.array([self._known[key] for key in keys])
 
 
-def _evidence(table: Crosstab, members: Ints, strength: float, rows: int) -> Floats:
+def _log_marginals(table: Crosstab, members: Ints, strength: float, rows: int) -> Floats:
     from scipy.special import gammaln
 
     counts = _summed(table, members)
@@ -56,7 +51,7 @@ def _evidence(table: Crosstab, members: Ints, strength: float, rows: int) -> Flo
     column = np.repeat(np.arange(len(levels)), levels)[slot]
     rising = np.bincount(column, gammaln(counts[cell, slot] + prior[column]) - gammaln(prior)[column], len(levels))
     whole = prior * cells
-    # Far beyond the rows the two log-gammas would cancel to noise.
+    # Where the prior count far exceeds the rows, the two log-gammas would cancel to noise.
     return rising - np.where(
         whole > 1e6 * rows, rows * np.log(whole + rows / 2), gammaln(rows + whole) - gammaln(whole)
     )
@@ -73,10 +68,8 @@ def _summed(table: Crosstab, members: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class ChunkedContingencyTest:
-    """See `IndependenceTest`, and `ContingencyTest` for the statistics."""
-
     counter: ChunkCounter
-    statistic: Statistic
+    statistic: CountStatistic
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
         levels, items = self.counter.levels, np.arange(len(queries))
@@ -103,7 +96,7 @@ class ChunkedContingencyTest:
                 occupied, strata = np.unique(strata, return_inverse=True)
                 count = len(occupied)
         shape = count, int(levels[query[0]]), int(levels[query[1]])
-        if too_thin(int(np.count_nonzero(np.bincount(strata))) * shape[1] * shape[2], self.counter.rows):
+        if too_sparse(int(np.count_nonzero(np.bincount(strata))) * shape[1] * shape[2], self.counter.rows):
             return None
         if count * shape[1] * shape[2] > _MOST_CELLS:
             self.counter.uncounted.add(tuple(self.counter.names[column] for column in sorted(query)))

@@ -1,132 +1,99 @@
-"""What the methods need of a table in chunks. Each part takes its passes once, when it is first wanted."""
+"""`Statistics` for a table in chunks. Each summary makes its passes over the chunks once, when it is first wanted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from copy import copy
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from causalweave.arrays import Floats, Ints
 from causalweave.errors import listing
 from causalweave.stats.chunked.counting import ChunkCounter
-from causalweave.stats.chunked.moments import KNOTS, Ranking, Scaling, moments_of, rankings, scalings, skewed_columns
+from causalweave.stats.chunked.moments import KNOTS, ChunkedMoments
 from causalweave.stats.chunked.redundancy import linear_relations, relabelled_copies
 from causalweave.stats.chunked.score_and_test import ChunkedContingencyTest, ChunkedDirichlet
-from causalweave.stats.independence.choice import STATISTICS, MixedTest, suited_test
+from causalweave.stats.independence.choice import Renumbered
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
+from causalweave.stats.memory.missing_values import SharedRows
+from causalweave.stats.memory.statistics import MemoryStatistics, replace_copies, sample_rows
 from causalweave.stats.moments import Moments
-from causalweave.stats.protocols import IndependenceTest, LocalScore
-from causalweave.stats.scores.bge import BGe
+from causalweave.stats.protocols import CountStatistic, IndependenceTest, LocalScore, Statistics
+from causalweave.stats.transforms import Transform
 from causalweave.table.chunked.table import Chunk, ChunkedTable
 from causalweave.table.rows import spread_runs
 from causalweave.table.table import Column
 
 
-@dataclass(frozen=True)
-class _Renumbered:
-    """A test in which some variables stand for others."""
+class ChunkedStatistics(Statistics):
+    """The table has no missing values. Scores and tests equal those in memory, but for what `warnings` reports."""
 
-    test: IndependenceTest
-    numbers: Ints
-
-    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
-        return self.test.log_p(self.numbers.astype(queries.dtype)[queries], enough)
-
-
-class ChunkedStatistics(Sequence[Column]):
-    """Stands in for columns that are complete and all vary. As a sequence it gives their headings, with no cells."""
+    makes_passes = True
 
     def __init__(self, table: ChunkedTable) -> None:
-        self._table, self.rows = table, table.rows
-        self._categorical = np.array([column.categorical for column in table.columns])
-        self._rankings: dict[int, Ranking] = {}
-        self._moments: dict[tuple[int, ...], Moments] = {}
-
-    def __len__(self) -> int:
-        return len(self._table.columns)
-
-    def __getitem__(self, at: Any) -> Any:
-        return self._table.columns[at]
+        self.columns: Sequence[Column] = table.columns
+        self.rows = table.rows
+        self.counted = self._categorical = np.array([column.categorical for column in table.columns])
+        self._table, self._moments = table, ChunkedMoments(table)
+        self._uncounted: set[tuple[str, ...]] = set()
+        categorical = [column.variable.name for column in table.columns if column.categorical]
+        self._counter = cache(lambda: ChunkCounter(table.only(categorical), self._uncounted))
+        self._tested = np.arange(len(table.columns))  # the column that tests read for each variable
 
     @cached_property
     def redundant(self) -> dict[int, list[int]]:
-        """For each column that others determine, those columns: one for a copy, several for a sum."""
         places = np.flatnonzero(self._categorical).tolist()
-        copies = relabelled_copies(self._counter) if len(places) > 1 else {}
-        return linear_relations(self._table, self._centred) | {places[a]: [places[b]] for a, b in copies.items()}
+        copies = relabelled_copies(self._counter()) if len(places) > 1 else {}
+        relabelled = {places[column]: [places[original]] for column, original in copies.items()}
+        return linear_relations(self._table, self._moments.centred) | relabelled
 
     @property
     def skewed(self) -> list[str]:
-        """The columns that the score takes by their ranks."""
-        return [self._table.names[at] for at in self._skewed]
+        return [name for name, at in zip(self._table.names, self._tested, strict=True) if at in self._moments.skewed]
 
-    def score(self) -> LocalScore:
-        """As `score_for`."""
-        return ChunkedDirichlet(self._counter) if self._categorical.all() else BGe(self._ranked(self._skewed))
+    @property
+    def usable_rows(self) -> SharedRows:
+        return SharedRows(self.rows)
 
-    def test(self, name: str) -> tuple[IndependenceTest, str, list[str]]:
-        """As `choose_test`, with each rescaled copy replaced by its original."""
-        numbers = np.arange(len(self))
-        for at, terms in self.redundant.items():
-            if len(terms) == 1 and not self._categorical[[at, *terms]].all():
-                numbers[at] = terms[0]
-        suited = suited_test([self._table.columns[at] for at in numbers], name)
-        position = np.where(self._categorical, self._categorical.cumsum() - 1, -1)
-        if suited in STATISTICS:
-            return _Renumbered(ChunkedContingencyTest(self._counter, STATISTICS[suited]), position[numbers]), suited, []
-        skewed = [] if name in ("fisher-z", "rank") else self._skewed
-        test: IndependenceTest
-        test = linear = PartialCorrelationTest.on(self._ranked(list(self._centred) if name == "rank" else skewed))
-        if suited == "mixed":
-            test = MixedTest(linear, ChunkedContingencyTest(self._counter, "g2+chi2"), position)
-        names = [self._table.names[at] for at, original in enumerate(numbers) if original in skewed]
-        return _Renumbered(test, numbers), suited, names
+    def moments(self, transform: Transform) -> Moments:
+        return self._moments.of(transform)
 
-    def sample(self, most: int) -> list[Column]:
-        """About this many rows, or all, in runs from all over the table."""
-        parts = self._table.chunks.total(partial(_sampled, most / self._table.rows))
-        return [Column(column.variable, np.concatenate(x)) for column, x in zip(self, parts, strict=True)]
+    def count_score(self) -> LocalScore:
+        return ChunkedDirichlet(self._counter())
+
+    def linear_test(self, transform: Transform) -> IndependenceTest:
+        return Renumbered(PartialCorrelationTest.on(self.moments(transform)), self._tested)
+
+    def count_test(self, statistic: CountStatistic) -> IndependenceTest:
+        among_categorical = self._categorical.cumsum() - 1
+        return Renumbered(ChunkedContingencyTest(self._counter(), statistic), among_categorical[self._tested])
+
+    def sample(self) -> list[Column]:
+        parts = self._table.chunks.total(partial(_sample_of_chunk, sample_rows(len(self.columns)) / self.rows))
+        columns = [Column(column.variable, np.concatenate(x)) for column, x in zip(self.columns, parts, strict=True)]
+        return MemoryStatistics(columns).sample()
+
+    def with_originals(self, originals: dict[int, int]) -> Statistics:
+        """Shares this one's summaries, so it makes no passes of its own."""
+        other = copy(self)
+        other._tested = np.array([originals.get(at, at) for at in range(len(self.columns))])
+        other.columns, other.counted = replace_copies(self.columns, originals), self._categorical[other._tested]
+        return other
 
     def warnings(self) -> Iterator[str]:
-        """Where the work so far has departed from what is done in memory."""
-        if rough := [self._table.names[at] for at, ranking in sorted(self._rankings.items()) if not ranking.exact]:
+        if interpolated := self._moments.interpolated():
             yield (
-                f"The table was read in chunks, so the ranks of {listing(rough)} were counted at up to {KNOTS:,} "
-                "values and interpolated between them."
+                f"The table was read in chunks, so the ranks of {listing(interpolated)} were counted at up to "
+                f"{KNOTS:,} values and interpolated between them."
             )
-        if "_counter" in vars(self) and (sets := self._counter.uncounted):
-            smallest = listing(min(sets, key=lambda names: (len(names), names)))
+        if self._uncounted:
+            smallest = listing(min(self._uncounted, key=lambda names: (len(names), names)))
             yield (
-                f"The table was read in chunks, and some sets of columns, such as {smallest}, "
-                "have too many combinations of categories to count that way. Larger families and tests that hold such "
+                f"The table was read in chunks, and some sets of columns, such as {smallest}, have too many "
+                "combinations of categories to count that way. Parent sets and tests that include such "
                 "a set were not tried, so edges among them may be wrong. Merging rare categories would help."
             )
 
-    @cached_property
-    def _counter(self) -> ChunkCounter:
-        return ChunkCounter(
-            self._table.only([column.variable.name for column in self._table.columns if column.categorical])
-        )
 
-    @cached_property
-    def _centred(self) -> dict[int, Scaling]:
-        return scalings(self._table)
-
-    @cached_property
-    def _skewed(self) -> list[int]:
-        return skewed_columns(self._table, self._centred)
-
-    def _ranked(self, columns: list[int]) -> Moments:
-        """The moments with these columns replaced by their normal scores."""
-        if (key := tuple(columns)) not in self._moments:
-            table = self._table
-            self._rankings |= rankings(table.chunks, [at for at in columns if at not in self._rankings])
-            self._moments[key] = moments_of(table, {**self._centred, **{at: self._rankings[at] for at in columns}})
-        return self._moments[key]
-
-
-def _sampled(share: float, chunk: Chunk) -> list[list[np.ndarray]]:
+def _sample_of_chunk(share: float, chunk: Chunk) -> list[list[np.ndarray]]:
     rows = len(chunk[0].values)
     chosen = spread_runs(rows, round(share * rows))
     return [[column.values[chosen]] for column in chunk]

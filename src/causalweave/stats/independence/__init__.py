@@ -1,1 +1,1 @@
-"""JOINED: write a docstring."""
+"""Tests of conditional independence. choice.py picks the one that suits a table."""

@@ -1,24 +1,77 @@
-"""What PC and FCI need from a table: a test of conditional independence, chosen to suit the columns."""
+"""Chooses the test of conditional independence that suits a table's columns, or the one that --test names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError, listing
 from causalweave.graph.separation import d_separated
-from causalweave.stats.independence.contingency import ContingencyTest, Statistic
-from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
-from causalweave.stats.memory.count_test import Categories
-from causalweave.stats.memory.shared_rows import SharedRows
-from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest
-from causalweave.stats.transforms import near_normal, normal_scores, standardised
+from causalweave.stats.protocols import UNDECIDABLE, CountStatistic, IndependenceTest, Statistics, UsableRows
+from causalweave.stats.transforms import NEAR_NORMAL, RANKED, STANDARDISED
 from causalweave.table.table import Column
 
-STATISTICS: dict[str, Statistic] = {"g2": "g2", "chi2": "chi2", "g2+chi2": "g2+chi2"}
-"""The tests on counts, by name."""
+_COUNT_TESTS: dict[str, CountStatistic] = {"g2": "g2", "chi2": "chi2", "g2+chi2": "g2+chi2"}
+_LINEAR_TESTS = {"fisher-z": STANDARDISED, "rank": RANKED}
 _LEAST_SHARE = 0.1
+"""A test needs this share of the rows that have both x and y. Otherwise a nearly empty column separates any pair."""
+
+
+class ChosenTest(NamedTuple):
+    test: IndependenceTest
+    name: str
+    """As a result records it: never "auto"."""
+    skewed: Sequence[str] = ()
+    """The columns that it replaces by their ranks because they are skewed."""
+
+
+def choose_test(statistics: Statistics, name: str) -> ChosenTest:
+    """The named test or, for "auto" and "mixed", the one that suits the columns' types."""
+    require_suitable(statistics.columns, name)
+    if name in _LINEAR_TESTS:
+        chosen = ChosenTest(statistics.linear_test(_LINEAR_TESTS[name]), name)
+    elif statistics.counted.all():
+        statistic = _COUNT_TESTS.get(name, "g2+chi2")
+        chosen = ChosenTest(statistics.count_test(statistic), statistic)
+    else:
+        test = statistics.linear_test(NEAR_NORMAL)
+        if statistics.counted.any():
+            test = _Mixed(test, statistics.count_test("g2+chi2"), statistics.counted)
+        mixed = any(column.categorical for column in statistics.columns)
+        chosen = ChosenTest(test, "mixed" if mixed else "fisher-z", statistics.skewed)
+    if any(column.variable.missing for column in statistics.columns):
+        return chosen._replace(test=_OnEnoughRows(chosen.test, statistics.usable_rows))
+    return chosen
+
+
+def conservative_test(statistics: Statistics, name: str) -> ChosenTest:
+    """As `choose_test`, but a dependence must show in each of the ways to test it.
+
+    A correction for multiple testing relies on far tails. There χ² rejects too often where a category is rare, and G²
+    where the table is sparse. Ranking a skewed column can straighten a relation, but it bends one that was straight.
+    """
+    chosen, counted = choose_test(statistics, name), statistics.counted
+    if chosen.name in _LINEAR_TESTS and not chosen.skewed:
+        return chosen
+    others: list[IndependenceTest] = [] if counted.all() else [statistics.linear_test(STANDARDISED)]
+    if counted.any():
+        counts = _LargestPValue([statistics.count_test("g2"), statistics.count_test("chi2")])
+        others = [_Mixed(others[0], counts, counted) if others else counts]
+    return chosen._replace(test=_LargestPValue([chosen.test, *others]))
+
+
+def require_suitable(columns: Sequence[Column], name: str) -> None:
+    """Refuse a named test that cannot take these columns."""
+    kind, unsuitable = "continuous", [x for x in columns if name in _COUNT_TESTS and not x.categorical]
+    if name in _LINEAR_TESTS:
+        kind, unsuitable = "categorical", [x for x in columns if len(x.variable.categories) > 2]
+    if unsuitable:
+        raise InputError(
+            f"The {name} test cannot take the {kind} columns {listing(x.variable.name for x in unsuitable)}. "
+            "Leave --test at auto, or change their type in the variables file."
+        )
 
 
 @dataclass(frozen=True)
@@ -28,7 +81,7 @@ class Oracle:
     arrows: Bools
     observed: Sequence[int]
     selected: Sequence[int] = ()
-    """Variables by which the rows were chosen, and so are always given."""
+    """Selection variables, on which every query conditions."""
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
         always = np.tile(np.array(self.selected, np.int64), (len(queries), 1))
@@ -36,72 +89,48 @@ class Oracle:
 
 
 @dataclass(frozen=True)
-class MixedTest:
-    """Counts where all of a query's variables are categorical, since they show interactions too."""
+class Renumbered:
+    """A test whose own variables are numbered differently from the queries'."""
 
-    linear: PartialCorrelationTest
-    counted: IndependenceTest
-    position: Ints  # [variable] its place among the categorical ones, or -1
+    test: IndependenceTest
+    numbers: Ints  # [variable of the queries] its number in `test`
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
-        log_p, renumbered = np.empty(len(queries)), self.position.astype(queries.dtype)[queries]
-        countable = (renumbered >= 0).all(axis=1)
-        log_p[countable] = self.counted.log_p(renumbered[countable], enough)
+        return self.test.log_p(self.numbers.astype(queries.dtype)[queries], enough)
+
+
+@dataclass(frozen=True)
+class _Mixed:
+    """Uses contingency tables where all of a query's variables are categorical, since they show interactions too."""
+
+    linear: IndependenceTest
+    on_counts: IndependenceTest
+    counted: Bools
+
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
+        log_p, countable = np.empty(len(queries)), self.counted[queries].all(axis=1)
+        log_p[countable] = self.on_counts.log_p(queries[countable], enough)
         log_p[~countable] = self.linear.log_p(queries[~countable], enough)
         return log_p
 
 
 @dataclass(frozen=True)
 class _OnEnoughRows:
-    """Undecidable where what is given takes most of a pair's rows, or one nearly empty column would part any pair."""
+    """Undecidable where missing values in the conditioning set leave under `_LEAST_SHARE` of a pair's rows."""
 
     test: IndependenceTest
-    overlap: SharedRows
+    rows: UsableRows
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
         log_p = np.full(len(queries), UNDECIDABLE)
-        ample = self.overlap.shared(queries) >= _LEAST_SHARE * self.overlap.shared(queries[:, :2])
+        ample = self.rows.shared(queries) >= _LEAST_SHARE * self.rows.shared(queries[:, :2])
         log_p[ample] = self.test.log_p(queries[ample], enough)
         return log_p
 
 
-def choose_test(columns: Sequence[Column], name: str) -> tuple[IndependenceTest, str, list[str]]:
-    """The named test, or for "auto" the one that suits; its name; and the columns that it ranked for being skewed."""
-    (test, name, skewed), overlap = _by_types(columns, name), SharedRows.of(columns)
-    return _OnEnoughRows(test, overlap) if len(overlap.filled) else test, name, skewed
+@dataclass(frozen=True)
+class _LargestPValue:
+    tests: Sequence[IndependenceTest]
 
-
-def suited_test(columns: Sequence[Column], name: str) -> str:
-    """The name of the test that the option stands for on these columns. One that cannot take them is refused."""
-    categorical = [column.categorical for column in columns]
-    if name in STATISTICS:
-        _refuse(name, "continuous", [column for column in columns if not column.categorical])
-    elif name in ("fisher-z", "rank"):
-        _refuse(name, "categorical", [column for column in columns if len(column.variable.categories) > 2])
-    else:
-        return "g2+chi2" if all(categorical) else "mixed" if any(categorical) else "fisher-z"
-    return name
-
-
-def _by_types(columns: Sequence[Column], name: str) -> tuple[IndependenceTest, str, list[str]]:
-    categorical, suited = np.array([column.categorical for column in columns]), suited_test(columns, name)
-    if suited in STATISTICS:
-        return ContingencyTest(Categories.of(columns), STATISTICS[suited]), suited, []
-    if name in ("fisher-z", "rank"):
-        scale = normal_scores if name == "rank" else standardised
-        scaled = [column if column.categorical else replace(column, values=scale(column.values)) for column in columns]
-        return PartialCorrelationTest.of(scaled), name, []
-    scaled, skewed = near_normal(columns)
-    linear = PartialCorrelationTest.of(scaled)
-    if not categorical.any():
-        return linear, suited, skewed
-    counted = ContingencyTest(Categories.of([column for column in columns if column.categorical]), "g2+chi2")
-    return MixedTest(linear, counted, np.where(categorical, categorical.cumsum() - 1, -1)), suited, skewed
-
-
-def _refuse(name: str, kind: str, columns: Sequence[Column]) -> None:
-    if columns:
-        raise InputError(
-            f"The {name} test cannot take the {kind} columns {listing(column.variable.name for column in columns)}. "
-            "Leave --test at auto, or change their type in the variables file."
-        )
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
+        return np.max([test.log_p(queries) for test in self.tests], axis=0)

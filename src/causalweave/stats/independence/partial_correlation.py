@@ -14,8 +14,9 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import inlined, kernel
 from causalweave.stats.independence.chi_square import log_chi_square_tail
-from causalweave.stats.moments import Moments, embed, summarise
+from causalweave.stats.moments import Moments, embed
 from causalweave.stats.protocols import SKIPPED, UNDECIDABLE
+from causalweave.stats.transforms import Basis
 from causalweave.table.table import Column
 
 _EXACT = 1e-10
@@ -23,31 +24,31 @@ _EXACT = 1e-10
 
 
 class PartialCorrelationTest(NamedTuple):
-    """See `IndependenceTest`. The rows themselves are kept only where some cell is empty."""
+    """An `IndependenceTest`. It keeps the rows themselves only if some value is missing."""
 
     rows: int
     offsets: Ints  # [variable + 1] where each block starts
-    correlation: Floats  # holds for the variables with no empty cell
-    gapped: Bools  # [variable]
-    values: Floats  # [column of a block, row]
+    correlation: Floats  # holds for the variables with no missing value
+    has_missing: Bools  # [variable]
+    values: Floats  # [feature, row]
     present: Bools  # [variable, row]
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> "PartialCorrelationTest":
+    def of(cls, columns: Sequence[Column], basis: Basis) -> "PartialCorrelationTest":
         """Continuous columns must be standardised."""
-        gapped = np.array([column.variable.missing > 0 for column in columns])
+        has_missing = np.array([column.variable.missing > 0 for column in columns])
         filled = [
             replace(column, values=np.where(column.present, column.values, 0)) if column.variable.missing else column
             for column in columns
         ]
-        moments, values, present = summarise(filled), np.empty((0, 0)), np.empty((0, 0), np.bool_)
-        if gapped.any():
-            values, present = embed(filled), np.array([column.present for column in columns])
-        return cls(moments.rows, moments.offsets, moments.correlation, gapped, values, present)
+        moments, values, present = Moments.of(filled, basis), np.empty((0, 0)), np.empty((0, 0), np.bool_)
+        if has_missing.any():
+            values, present = embed(filled, basis=basis), np.array([column.present for column in columns])
+        return cls(moments.rows, moments.offsets, moments.correlation, has_missing, values, present)
 
     @classmethod
     def on(cls, moments: Moments) -> "PartialCorrelationTest":
-        """Without any rows."""
+        """From moments alone."""
         whole, nothing = np.zeros(len(moments.offsets) - 1, np.bool_), np.empty((0, 0))
         return cls(moments.rows, moments.offsets, moments.correlation, whole, nothing, nothing.astype(np.bool_))
 
@@ -98,7 +99,7 @@ def _eliminate(matrix: Floats, first: int, last: int, size: int) -> tuple[int, f
 
 @inlined
 def _fisher_z(variance_x: float, variance_y: float, covariance: float, spare: int) -> float:
-    """`spare` is the rows less the rank of what is given."""
+    """`spare` is the number of rows less the rank of the conditioning columns."""
     if min(variance_x, variance_y) <= _EXACT or spare <= 3:
         return UNDECIDABLE
     correlation = min(abs(covariance) / math.sqrt(variance_x * variance_y), 1 - _EXACT)
@@ -119,21 +120,21 @@ def _wilks(matrix: Floats, x: int, y: int, size: int, spare: int) -> float:
 
 @kernel
 def _run(test: PartialCorrelationTest, widest: int, queries: Ints, enough: float) -> Floats:
-    all_rows, offsets, correlation, gapped, values, present = test
+    all_rows, offsets, correlation, has_missing, values, present = test
     out, separated, width = np.full(len(queries), SKIPPED), (np.int64(-1), np.int64(-1)), queries.shape[1]
     matrix, members = np.empty((widest, widest)), np.empty(widest, np.int64)
     for item in range(len(queries)):
         x, y = np.int64(queries[item, 0]), np.int64(queries[item, 1])
         if (x, y) == separated:
             continue
-        size, gaps, rows = 0, False, all_rows
-        for position in range(2, width + 2):  # what is given, then x, then y
+        size, incomplete, rows = 0, False, all_rows
+        for position in range(2, width + 2):  # the conditioning set, then x, then y
             variable = queries[item, position - width if position >= width else position]
-            gaps |= gapped[variable]
+            incomplete |= has_missing[variable]
             for member in range(offsets[variable], offsets[variable + 1]):
                 members[size] = member
                 size += 1
-        if gaps:
+        if incomplete:
             rows = _shared_covariance(values, present, queries[item], members[:size], matrix)
         else:
             for i in range(size):

@@ -1,1 +1,1 @@
-"""JOINED: write a docstring."""
+"""Statistics of a table that is held in memory. Only these allow missing values."""

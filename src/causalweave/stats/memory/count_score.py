@@ -1,12 +1,12 @@
-"""A categorical table laid out for counting one cell of a contingency table against every column at once.
+"""The Dirichlet score on columns in memory, which counts each cell of a family's table against every column at once.
 
 A large cell is counted with one bitset per category, by AND and popcount. A small one is counted by a pass over its
-rows, with equal rows merged and each column's commonest category left to subtraction. Memory follows the rows,
-never the product of the categories.
+rows, with equal rows merged and each column's commonest category left to subtraction. Memory use grows with the rows,
+never with the product of the numbers of categories.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,12 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import in_slices, inlined, kernel
 from causalweave.stats.bitsets import bit_count, pack
+from causalweave.stats.scores.dirichlet import DECAY, Dirichlet
 
 _WORDS_PER_INCREMENT = 4
 """About how many words AND and popcount get through in the time of one increment of a tally."""
+_TABULATED = 24
+"""Log-gammas of counts below this are looked up. From here on Stirling's series is good to 1e-10."""
 
 
 class RowCounts(NamedTuple):
@@ -29,42 +32,58 @@ class RowCounts(NamedTuple):
     slots: Ints  # the slots of the cells whose code is not 0, row after row
     row_starts: Ints  # [row + 1] where each row begins in `slots`
     bitsets: Ints  # [slot, word] over the rows before merging; empty where no cell can be large
-    large_cell: int  # the distinct rows from which bitsets are the faster way
+    large_cell: int  # bitsets are faster for a cell with at least this many distinct rows
+
+
+@dataclass(frozen=True)
+class MemoryDirichlet(Dirichlet):
+    counts: RowCounts
+    decay: float = DECAY
+
+    def extend(self, children: Ints, parents: Bools) -> Floats:
+        scores = np.zeros(parents.shape)
+        sizes, size_of = np.unique(np.append(self.counts.levels, 1), return_inverse=True)
+
+        def fill(part: slice) -> None:
+            _extend(self.counts, sizes, size_of, self.strength, self.decay, children[part], parents[part], scores[part])
+
+        in_slices(fill, len(children))
+        return scores
 
 
 def count_rows(columns: list[Ints]) -> RowCounts:
-    """Summarise complete columns of codes. It is fastest where code 0 is the commonest category."""
+    """From columns of codes with no missing value. It is fastest where code 0 is the commonest category."""
     levels = np.array([int(column.max()) + 1 for column in columns])
-    _, first, weights = np.unique(row_keys(columns), return_index=True, return_counts=True)
-    codes = np.array([column[first] for column in columns], dtype=np.int16)
+    codes, weights = distinct_rows(columns)
     offsets = np.concatenate([[0], np.cumsum(levels)])
     row_starts = np.concatenate([[0], np.cumsum(np.count_nonzero(codes, axis=0))])
     words = (offsets[-1] - len(columns)) * (len(columns[0]) / 64 + 16)
-    large_cell = 1 + int(words / _WORDS_PER_INCREMENT / (4 + row_starts[-1] / len(first)))
+    large_cell = 1 + int(words / _WORDS_PER_INCREMENT / (4 + row_starts[-1] / len(weights)))
     bitsets = np.empty((0, 0), np.int64)
-    if large_cell <= len(first) / 4:
+    if large_cell <= len(weights) / 4:
         bitsets = np.array(
             [pack(column == code) for column, size in zip(columns, levels, strict=True) for code in range(size)]
         )
     else:
-        large_cell = len(first) + 1
-    # Whole vectors of words leave the compiled loop no slow remainder.
+        large_cell = len(weights) + 1
+    # Padded to whole SIMD vectors, so that the compiled loop has no slow remainder.
     bitsets = np.pad(bitsets, ((0, 0), (0, -bitsets.shape[1] % 32)))
     slots = _slots(codes, offsets, row_starts[-1])
     return RowCounts(codes, weights, levels, offsets, slots, row_starts, bitsets, large_cell)
 
 
-def row_keys(columns: list[Ints]) -> Ints:
-    """One number per row, equal for equal rows and ordered as the rows sort."""
+def distinct_rows(columns: list[Ints], dtype: type = np.int16) -> tuple[Ints, Ints]:
+    """The codes [column, row] of the distinct rows, in sorted order, and how often each occurs."""
     keys, span = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        levels = int(column.max()) + 1
+        levels = int(column.max(initial=0)) + 1
         if span * levels >= 2**62:
             distinct, keys = np.unique(keys, return_inverse=True)
             span = len(distinct)
         keys = keys * levels + column
         span *= levels
-    return keys
+    _, first, weights = np.unique(keys, return_index=True, return_counts=True)
+    return np.array([column[first] for column in columns], dtype), weights
 
 
 @kernel
@@ -97,7 +116,7 @@ def _refine(keys: Ints, codes: Ints, levels: int) -> None:
 
 
 @kernel
-def group_rows(counts: RowCounts, given: Bools, last: int) -> tuple[Ints, Ints]:
+def _group_rows(counts: RowCounts, given: Bools, last: int) -> tuple[Ints, Ints]:
     """Rows sorted by stratum of the given columns, then by the last column, and where each cell starts."""
     keys, span = np.zeros(len(counts.weights), np.uint32), 1
     for column in range(len(given)):
@@ -136,7 +155,7 @@ def _tally_by_rows(counts: RowCounts, rows: Ints, tally: Ints) -> int:
 
 @kernel
 def _tally_by_bits(counts: RowCounts, given: Bools, last: int, example: int, tally: Ints) -> int:
-    """Among the rows that equal the example in the given columns and the last."""
+    """Count the rows that equal the `example` row in the `given` columns and in the column `last`."""
     bitsets, offsets = counts.bitsets, counts.offsets
     mask = bitsets[offsets[last] + counts.codes[last, example]].copy()
     for column in range(len(given)):
@@ -157,8 +176,8 @@ def _tally_by_bits(counts: RowCounts, given: Bools, last: int, example: int, tal
 
 
 @inlined
-def tally_cell(counts: RowCounts, given: Bools, last: int, rows: Ints, tally: Ints) -> int:
-    """Fill the tally with each slot's count in one cell from `group_rows`, and return the cell's own count."""
+def _tally_cell(counts: RowCounts, given: Bools, last: int, rows: Ints, tally: Ints) -> int:
+    """Fill the tally with each slot's count in one cell from `_group_rows`, and return the cell's own count."""
     if len(rows) >= counts.large_cell:
         size = _tally_by_bits(counts, given, last, rows[0], tally)
     else:
@@ -170,41 +189,6 @@ def tally_cell(counts: RowCounts, given: Bools, last: int, rows: Ints, tally: In
             rest -= tally[slot]
         tally[np.uint64(offsets[column])] = rest
     return size
-
-
-# JOINED: The score for categorical tables: a quotient of Dirichlet marginal likelihoods.
-# JOINED: A family's score is the evidence of the table of child and parents, less that of the parents' table. Each cell of a
-# JOINED: table with q cells has the prior count `strength / q ** DECAY`. DECAY = 1 is BDeu (Heckerman, Geiger and Chickering,
-# JOINED: 1995), whose prior grows so thin in large tables that it rewards needless parents; DECAY = 0 is Suzuki's (2017)
-# JOINED: quotient score. Equivalent graphs tie at any value.
-
-DECAY = 2 / 3
-STRENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
-_TABULATED = 24
-"""Counts below this are looked up; from here on Stirling's series is good to 1e-10."""
-
-
-@dataclass(frozen=True)
-class MemoryDirichlet:
-    """See `LocalScore`."""
-
-    counts: RowCounts
-    strength: float = 2.0
-    decay: float = DECAY
-
-    def extend(self, children: Ints, parents: Bools) -> Floats:
-        scores = np.zeros(parents.shape)
-        sizes, size_of = np.unique(np.append(self.counts.levels, 1), return_inverse=True)
-
-        def fill(part: slice) -> None:
-            _extend(self.counts, sizes, size_of, self.strength, self.decay, children[part], parents[part], scores[part])
-
-        in_slices(fill, len(children))
-        return scores
-
-    def variants(self) -> list["MemoryDirichlet"]:
-        """Near-deterministic tables suit a weak prior, and noisy ones a strong one."""
-        return [replace(self, strength=strength) for strength in STRENGTHS]
 
 
 @kernel
@@ -247,7 +231,7 @@ def _normaliser(table: Floats, cells: float, sizes: Ints, rows: int) -> Floats:
     terms = np.empty(len(sizes))
     for row in range(len(sizes)):
         prior = table[row, _TABULATED] * cells * sizes[row]
-        # Far beyond the rows the two log-gammas would cancel to noise.
+        # Where the prior count far exceeds the rows, the two log-gammas would cancel to noise.
         huge = prior > 1e6 * rows
         terms[row] = rows * math.log(prior + rows / 2) if huge else math.lgamma(rows + prior) - math.lgamma(prior)
     return terms
@@ -274,12 +258,12 @@ def _extend(
         joint_table = _rising_table(strata * levels, sizes, strength, decay)
         given_table = _rising_table(strata, sizes, strength, decay)
         joint, given = np.zeros(len(size_of)), np.zeros(len(size_of))
-        rows, starts = group_rows(counts, given_columns, child)
+        rows, starts = _group_rows(counts, given_columns, child)
         for first in range(0, len(starts) - 1, levels):
             stratum_size = 0
             for cell in range(first, first + levels):
                 if starts[cell] < starts[cell + 1]:
-                    size = tally_cell(counts, given_columns, child, rows[starts[cell] : starts[cell + 1]], in_cell)
+                    size = _tally_cell(counts, given_columns, child, rows[starts[cell] : starts[cell + 1]], in_cell)
                     _add_cell(joint_table, size_of, offsets, in_cell, size, joint)
                     for slot in range(len(in_cell)):
                         in_stratum[slot] += in_cell[slot]

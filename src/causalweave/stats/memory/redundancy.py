@@ -1,7 +1,8 @@
-"""Finds columns that are arithmetic on other columns."""
+"""Finds redundant columns: relabelled or rescaled copies of another, and exact weighted sums of others."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,10 @@ SPARE_ROWS = 20
 _SAMPLE = 1024
 NEARLY = 0.999
 """Columns with a higher correlation than this may be copies that were rounded."""
+RANK_AGREEMENT = 0.9
+"""A copy's ranks must correlate this well too, since one shared outlier makes any two columns correlate."""
+ROUNDING_STEPS = 1.5
+"""The residuals of a rounded copy span no more than this times the two columns' smallest steps together."""
 
 
 def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
@@ -31,7 +36,7 @@ def redundant_columns(columns: Sequence[Column]) -> dict[int, list[int]]:
 
 
 def _relabelled_copies(columns: Sequence[Column]) -> dict[int, list[int]]:
-    """Only columns that change at the same places in a sample of the rows are compared in full."""
+    """Categorical copies. Only columns that change at the same places in a sample of the rows are compared in full."""
     alike, copies = defaultdict(list), {}
     for index, column in enumerate(columns):
         if column.categorical:
@@ -51,16 +56,16 @@ def _pattern(codes: Ints) -> bytes:
 
 
 def _linear_relations(columns: Sequence[Column]) -> dict[int, list[int]]:
-    """Among the continuous and two-valued columns. Each is confirmed on all the rows that hold its own columns."""
+    """Sums and rescaled copies among continuous and binary columns, confirmed on all rows that have them."""
     numeric = [index for index, column in enumerate(columns) if len(column.variable.categories) <= 2]
-    whole = [index for index in numeric if not columns[index].variable.missing]
-    if len(numeric) < 2 or (whole == numeric and _plainly_unrelated([columns[index].values for index in whole])):
+    complete = [index for index in numeric if not columns[index].variable.missing]
+    if len(numeric) < 2 or (complete == numeric and _plainly_unrelated([columns[index].values for index in complete])):
         return {}
     sums, correlation = _sums(columns, numeric)
-    if whole != numeric:
+    if complete != numeric:
         sums = {at: terms for at, terms in sums.items() if at in _sums(columns, [*terms, at])[0]}
-        sums |= _sums(columns, whole)[0]
-    if whole != numeric or len(correlation) < len(numeric):
+        sums |= _sums(columns, complete)[0]
+    if complete != numeric or len(correlation) < len(numeric):
         correlation = _pairwise_correlation([columns[index] for index in numeric])
     copies: dict[int, list[int]] = {}
     close = np.array(numeric)[np.argwhere(np.triu(np.abs(correlation) > NEARLY, 1))].tolist()
@@ -77,22 +82,27 @@ def _plainly_unrelated(columns: Sequence[NDArray[Any]]) -> bool:
     if step < 2 or not all(map(np.ptp, sample := [column[::step] for column in columns])):
         return False
     correlation = _correlation(sample)
-    return not (gram_schmidt(correlation)[0].any() or np.triu(np.abs(correlation) > 0.99, 1).any())
+    return not (_gram_schmidt(correlation)[0].any() or np.triu(np.abs(correlation) > 0.99, 1).any())
 
 
 def _sums(columns: Sequence[Column], chosen: list[int]) -> tuple[dict[int, list[int]], Floats]:
-    """Those that several earlier ones add up to, on the rows that hold them all, and the varying ones' correlation."""
+    """`exact_sums` among the chosen columns, on the rows that have them all, and the varying ones' correlations."""
     values = {index: columns[index].values for index in chosen}
-    if gapped := [columns[index].present for index in chosen if columns[index].variable.missing]:
-        complete = np.logical_and.reduce(gapped)
-        values = {index: cells[complete] for index, cells in values.items()}
+    if present := [columns[index].present for index in chosen if columns[index].variable.missing]:
+        rows = np.logical_and.reduce(present)
+        values = {index: cells[rows] for index, cells in values.items()}
     values = {i: cells for i, cells in values.items() if len(cells) >= len(chosen) + SPARE_ROWS and np.ptp(cells) > 0}
     if not values:
         return {}, np.empty((0, 0))
-    indices, correlation = np.array(list(values)), _correlation(list(values.values()))
-    exact, weights = gram_schmidt(correlation)
-    found = {int(indices[at]): indices[np.abs(weights[at]) > 1e-4].tolist() for at in np.flatnonzero(exact)}
-    return {at: terms for at, terms in found.items() if len(terms) > 1}, correlation
+    correlation = _correlation(list(values.values()))
+    return exact_sums(correlation, list(values)), correlation
+
+
+def exact_sums(correlation: Floats, numbers: list[int]) -> dict[int, list[int]]:
+    """Each column that is a weighted sum of several earlier ones, with those. `numbers` names the matrix's columns."""
+    exact, weights = _gram_schmidt(correlation)
+    sums = {numbers[at]: list(compress(numbers, np.abs(weights[at]) > 1e-4)) for at in np.flatnonzero(exact)}
+    return {at: terms for at, terms in sums.items() if len(terms) > 1}
 
 
 def _is_copy(first: Column, second: Column) -> bool:
@@ -101,17 +111,16 @@ def _is_copy(first: Column, second: Column) -> bool:
     if (first.categorical and second.categorical) or shared.sum() < SPARE_ROWS:
         return False
     x, y = (column.values[shared].astype(np.float64) for column in (first, second))
-    # The ranks must agree too: one wild row that they share makes any two columns correlate.
-    if not (np.ptp(x) and np.ptp(y)) or abs(np.mean(normal_scores(x) * normal_scores(y))) < 0.9:
+    if not (np.ptp(x) and np.ptp(y)) or abs(np.mean(normal_scores(x) * normal_scores(y))) < RANK_AGREEMENT:
         return False
     x, y = standardised(x), standardised(y)
     steps = np.diff(np.unique(x)).min() + np.diff(np.unique(y)).min()
     left = y - np.mean(x * y) * x
-    return bool(np.mean(left**2) < EXACT or np.ptp(left) <= 1.5 * steps)
+    return bool(np.mean(left**2) < EXACT or np.ptp(left) <= ROUNDING_STEPS * steps)
 
 
 def _pairwise_correlation(columns: Sequence[Column]) -> Floats:
-    """Each pair's, on the rows that hold both; 0 where one of them does not vary there."""
+    """Each pair's correlation on the rows that have both; 0 where one of them does not vary there."""
     present = np.array([column.present for column in columns], np.float64)
     values = np.nan_to_num([standardised(np.where(column.present, column.values, np.nan)) for column in columns])
     shared = np.maximum(present @ present.T, 1)
@@ -134,7 +143,7 @@ def _correlation(columns: Sequence[NDArray[Any]]) -> Floats:
 
 
 @kernel
-def gram_schmidt(correlation: Floats) -> tuple[Bools, Floats]:
+def _gram_schmidt(correlation: Floats) -> tuple[Bools, Floats]:
     """Which columns the earlier ones determine, and for those [column, earlier one] its weight in their sum."""
     count = len(correlation)
     factor, exact, weights = correlation.copy(), np.zeros(count, np.bool_), np.zeros((count, count))

@@ -1,7 +1,7 @@
-"""Count tables over chosen sets of categorical variables, to which each batch adds its rows.
+"""Contingency tables over chosen sets of categorical variables, to which each batch of a study adds its rows.
 
 A table can only count from the batch at which it was first wanted. Every subset of its variables gets a table from that
-same batch, so a set may have several; the oldest is its own.
+same batch, so a set may have several tables. The oldest is called the set's own.
 """
 
 import math
@@ -12,33 +12,33 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import in_slices, kernel
-from causalweave.stats.memory.count_score import DECAY, row_keys
+from causalweave.stats.memory.count_score import distinct_rows
+from causalweave.stats.scores.dirichlet import DECAY
 
 MEMORIES = np.array([np.inf, 1.0, 0.15, 0.025, 0.004])
-"""The most that earlier rows weigh when they predict a batch, in rows of that batch. The first assumes no shift."""
+"""Caps on the weight of earlier rows in predicting a batch, as multiples of its rows. The first assumes no shift."""
 _PER_TABLE = ("members", "since", "wanted", "evidence", "foresight")
 _SINCE_WORD = 0x2545F4914F6CDD1D
 
 
 @dataclass(frozen=True)
 class CodedBatch:
-    """A complete batch, with equal rows merged."""
+    """A batch with no missing values, and with equal rows merged."""
 
     codes: Ints  # [variable, row]
     weights: Ints
     number: int
     strength: float
-    """Of the Dirichlet prior."""
+    """The strength of the Dirichlet prior under which it is scored."""
 
     @classmethod
     def of(cls, columns: list[Ints], number: int, strength: float) -> "CodedBatch":
-        _, first, weights = np.unique(row_keys(columns), return_index=True, return_counts=True)
-        return cls(np.array([column[first] for column in columns], np.int16), weights, number, strength)
+        return cls(*distinct_rows(columns), number, strength)
 
 
 @cache
-def words(variables: int) -> Ints:
-    """A set's key is the sum of one random word for each member. The last word, for padding, is 0."""
+def hash_words(variables: int) -> Ints:
+    """A set's hash key is the sum of one random word for each member. The last word, for padding, is 0."""
     return np.append(np.random.default_rng(0).integers(-(2**63), 2**63, variables), 0)
 
 
@@ -51,24 +51,28 @@ def find(keys: Ints, wanted: Ints) -> Ints:
 
 
 def as_members(sets: Ints, width: int = 0) -> Ints:
-    """Each row in ascending order, with its -1s at the end."""
+    """Sets of variables in standard form: each row ascending, and padded at the end with -1 to at least `width`."""
     padded = np.pad(sets.astype(np.int16), ((0, 0), (0, max(0, width - sets.shape[1]))), constant_values=-1)
     return np.sort(padded.view(np.uint16), axis=1).view(np.int16)
 
 
 def pair_at(i: int, j: int) -> int:
-    """The number of the pair of places i < j."""
+    """The index of the pair of places i < j among all such pairs."""
     return j * (j - 1) // 2 + i
 
 
 @dataclass(frozen=True)
 class CountTables:
+    """A study stores each field under its name. A place is a position among a table's members."""
+
     levels: Ints  # [variable] its categories so far
     members: Ints  # [table, place] see `as_members`
     since: Ints  # [table] the first batch in it
     wanted: Ints  # [table] the last batch at which it was wanted
     evidence: Floats  # [table, memory] the log-probability of each batch given those before it, summed
-    foresight: Floats  # [table, pair of places] how well their link so far held within each next batch, summed
+    foresight: (
+        Floats  # [table, pair of places] how well their association so far predicted each batch; see `_foresight`
+    )
     counts: Ints  # each table's cells in turn, the last member running fastest
 
     @classmethod
@@ -77,10 +81,8 @@ class CountTables:
 
     @classmethod
     def _begun(cls, levels: Ints, members: Ints, number: int) -> "CountTables":
-        since, counts = (
-            np.full(len(members), number),
-            np.zeros(np.append(levels, 1)[members].prod(axis=1).sum(), np.int64),
-        )
+        since = np.full(len(members), number)
+        counts = np.zeros(np.append(levels, 1)[members].prod(axis=1).sum(), np.int64)
         evidence, foresight = (np.zeros((len(members), x)) for x in (len(MEMORIES), pair_at(0, members.shape[1])))
         return cls(levels, members, since, since, evidence, foresight, counts)
 
@@ -88,7 +90,7 @@ class CountTables:
         return np.append(self.levels, 1.0)[members].prod(axis=1)
 
     def keys_of(self, members: Ints) -> Ints:
-        return words(len(self.levels))[members].sum(axis=1)
+        return hash_words(len(self.levels))[members].sum(axis=1)
 
     @cached_property
     def starts(self) -> Ints:
@@ -104,7 +106,7 @@ class CountTables:
         """[table, place] the table of the same batches without that member; -1 for the empty set and for padding."""
         keys = self.keys_of(self.members) + self.since * _SINCE_WORD
         order = np.argsort(keys)
-        at = find(keys[order], keys[:, None] - words(len(self.levels))[self.members])
+        at = find(keys[order], keys[:, None] - hash_words(len(self.levels))[self.members])
         return np.where((at >= 0) & (self.members >= 0), order[at], -1)
 
     @cached_property
@@ -119,7 +121,7 @@ class CountTables:
         return tables[find(keys, self.keys_of(members))]
 
     def table(self, index: int) -> Ints:
-        """With an axis for each member."""
+        """One table's counts, with an axis for each member."""
         members = self.members[index]
         return self.counts[self.starts[index] : self.starts[index + 1]].reshape(self.levels[members[members >= 0]])
 
@@ -129,28 +131,24 @@ class CountTables:
             return self
         wider = replace(self, levels=levels)
         counts = np.zeros(wider.starts[-1], np.int64)
-        spread(self.members, self.levels, self.starts, self.counts, levels, wider.starts, counts)
+        _widen(self.members, self.levels, self.starts, self.counts, levels, wider.starts, counts)
         return replace(wider, counts=counts)
 
     def adding(self, batch: CodedBatch) -> "CountTables":
         """With the batch counted in every table."""
-        counts, evidence, foresight, starts = (
-            self.counts.copy(),
-            self.evidence.copy(),
-            self.foresight.copy(),
-            self.starts,
-        )
+        counts, evidence, foresight = self.counts.copy(), self.evidence.copy(), self.foresight.copy()
+        starts = self.starts
 
         def count(part: slice) -> None:
             rows = batch.codes, batch.weights, batch.strength
             tables = self.members[part], starts[:-1][part], counts, evidence[part], foresight[part]
-            count_batch(*rows, MEMORIES, self.levels, *tables)
+            _count_batch(*rows, MEMORIES, self.levels, *tables)
 
         in_slices(count, len(self.members))
         return replace(self, counts=counts, evidence=evidence, foresight=foresight)
 
     def tracking(self, sets: Ints, batch: CodedBatch) -> "CountTables":
-        """With these sets marked as wanted, and tables begun at the batch, which the others hold, for the new ones."""
+        """With these sets marked as wanted. A new one's table begins at this batch, which the rest have counted."""
         width = max(sets.shape[1], self.members.shape[1])
         sets = as_members(sets, width)
         begun = self.keys_of(self.members[self.since == batch.number])
@@ -176,7 +174,7 @@ class CountTables:
         return replace(self, **tables, counts=self.counts[np.repeat(kept, cells)])
 
     def _with_supports(self, tables: Bools) -> Bools:
-        """Also each subset's table of the same batches, and that subset's own."""
+        """These tables, and for each subset of theirs both its table of the same batches and its own table."""
         own = self.own(self.members)
         for _ in range(self.members.shape[1]):
             below = self.smaller[tables]
@@ -195,11 +193,8 @@ class CountTables:
         return every[np.unique(self.keys_of(every), return_index=True)[1]]
 
 
-# JOINED: The loops over count tables that `tallies.py` runs.
-
-
 @kernel
-def spread(members: Ints, levels: Ints, starts: Ints, counts: Ints, wider: Ints, new_starts: Ints, out: Ints) -> None:
+def _widen(members: Ints, levels: Ints, starts: Ints, counts: Ints, wider: Ints, new_starts: Ints, out: Ints) -> None:
     """Copy each cell to its place in a table with more categories."""
     for table in range(len(members)):
         for cell in range(starts[table + 1] - starts[table]):
@@ -213,7 +208,7 @@ def spread(members: Ints, levels: Ints, starts: Ints, counts: Ints, wider: Ints,
 
 
 @kernel
-def count_batch(
+def _count_batch(
     codes: Ints,
     weights: Ints,
     strength: float,

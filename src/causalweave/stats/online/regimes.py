@@ -1,4 +1,4 @@
-"""A continuous or mixed study's moments, taken about each batch's own means so that shifts cannot pass for links."""
+"""The moments of a continuous or mixed study, about each batch's own means so that shifts cannot look like links."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,17 @@ import numpy as np
 
 from causalweave.arrays import Floats, Ints
 from causalweave.stats.independence.chi_square import log_chi_square_tail
-from causalweave.stats.moments import Feature, Moments, Scatter, embed, features_of, placed
+from causalweave.stats.moments import (
+    Feature,
+    Moments,
+    Scatter,
+    StoredArrays,
+    dump_moments,
+    embed,
+    features_of,
+    load_moments,
+    placed,
+)
 from causalweave.stats.transforms import HEAVY_TAILED, near_normal, normal_scores, standardised
 from causalweave.table.drift import robust_spread
 from causalweave.table.table import Column
@@ -18,10 +28,11 @@ _MOST_PRODUCTS = 2**21
 """A wide table gets fewer regimes, down to three."""
 _NULL = 1e-9
 _EXACT = 1e-6
-"""A child with less of its variance unexplained is arithmetic on its parents, and what is left is rounding."""
+"""A child with less of its variance unexplained is an exact function of its parents, up to rounding."""
 _SIGNIFICANT, _UNCONVINCING = np.log(1e-3), np.log(0.01)
 _NOTICEABLE = 0.05
 """Spreads and slopes shift if twice the log likelihood ratio passes this much per row. Heavy tails alone do not."""
+_STORED = ("units", "ranked", "within", "freedom")
 
 
 @dataclass(frozen=True)
@@ -33,20 +44,28 @@ class Regimes:
     ranked: Floats  # [feature] 1 if it is skewed, and so is replaced by its normal scores within each batch
     total: Scatter  # of the values, as if there were no batches
     within: Floats  # their products about their own batch's means
-    freedom: Ints  # [regime] its rows less its batches
+    freedom: Ints  # [regime] degrees of freedom: its rows less its batches
     products: Floats  # [regime, feature, feature] as `within`, but with normal scores
 
     @classmethod
-    def empty(cls) -> "Regimes":
-        none, square = np.empty(0), np.empty((0, 0))
-        return cls((), none, none, Scatter(0, none, square), square, np.empty(0, np.int64), np.empty((0, 0, 0)))
+    def load(cls, stored: StoredArrays) -> "Regimes":
+        """From the result of `dump`, or from nothing before the first batch."""
+        if not stored:
+            none, square = np.empty(0), np.empty((0, 0))
+            return cls((), none, none, Scatter(0, none, square), square, np.empty(0, np.int64), np.empty((0, 0, 0)))
+        features, total = load_moments(stored)
+        return cls(features, total=total, products=stored["regimes"], **{name: stored[name] for name in _STORED})
+
+    def dump(self) -> StoredArrays:
+        arrays = {name: getattr(self, name) for name in _STORED}
+        return {**dump_moments(self.features, self.total), **arrays, "regimes": self.products}
 
     def adding(self, columns: Sequence[Column]) -> "Regimes":
-        """With a complete batch, whose categories are numbered as the study's."""
+        """With a batch that has no missing values, and whose categories are numbered as the study's."""
         features, values = features_of([column.variable for column in columns]), embed(columns)
         units, ranked = (placed(x, self.features, features) for x in (self.units, self.ranked))
         by_name, scored = {column.variable.name: column for column in columns}, np.zeros_like(values)
-        was_still = units == 0
+        was_constant = units == 0
         for at, feature in enumerate(features):
             varies = np.ptp(values[at]) > 0
             if varies and not units[at]:
@@ -54,12 +73,12 @@ class Regimes:
                 ranked[at] = bool(near_normal([by_name[feature.variable]])[1])
             values[at] = values[at] / units[at] if units[at] else 0.0
             if varies and feature.category is None:
-                scored[at] = normal_scores(values[at]) if ranked[at] else _tamed(values[at])
+                scored[at] = normal_scores(values[at]) if ranked[at] else _without_outliers(values[at])
             elif varies:
                 scored[at] = values[at]
         batch, total = Scatter.of(values), self.total.over(self.features, features)
-        # What a measurement was before it first varied is not kept.
-        unknown = was_still & np.array([feature.category is None for feature in features], np.bool_)
+        # A continuous column's value from before it first varied was not kept, so it must not count as a shift.
+        unknown = was_constant & np.array([feature.category is None for feature in features], np.bool_)
         total = replace(total, mean=np.where(unknown, batch.mean, total.mean))
         within = placed(self.within, self.features, features) + batch.products
         products = [*(placed(x, self.features, features) for x in self.products), Scatter.of(scored).products]
@@ -70,7 +89,7 @@ class Regimes:
         return [at for name in names for at, feature in enumerate(self.features) if feature.variable == name]
 
     def moments(self, names: Sequence[str]) -> Moments:
-        """Of variables that have varied within a batch."""
+        """The pooled moments of these variables, each of which has varied within some batch."""
         freedom = int(self.freedom.sum())
         covariance, blocks = self.products.sum(axis=0) / freedom, []
         for places in (self.places([name]) for name in names):
@@ -82,7 +101,7 @@ class Regimes:
         return Moments(freedom + 1, np.cumsum([0, *map(len, blocks)]), whitener @ covariance @ whitener.T)
 
     def shifts(self, child: str, parents: Sequence[str], log_alpha: float) -> bool:
-        """Whether the child's mean, or a measurement's spread or slopes, differ between batches given the parents."""
+        """Whether batches differ, given the parents, in the child's mean, or a continuous child's spread or slopes."""
         own, given = self.places([child]), self.places(parents)
         batches, spare = self.total.count - int(self.freedom.sum()), int(self.freedom.sum()) - len(given)
         if batches < 2 or spare <= len(own):
@@ -107,7 +126,7 @@ class Regimes:
     def explained_by_shifts(self, a: str, b: str, others: Sequence[str]) -> bool:
         """Whether a link between a and b goes away once each regime has its own slopes on the others.
 
-        A regime in which one of those is stuck cannot hold it fixed, and so is left out.
+        A regime in which one of the others is constant cannot adjust for it, and so is left out.
         """
         first, second, given = self.places([a]), self.places([b]), self.places(others)
         if len(self.freedom) < 2 or not given:
@@ -129,10 +148,10 @@ class Regimes:
         return after < before / (4 if unconvincing else 10)
 
 
-def _tamed(values: Floats) -> Floats:
-    """Wild cells, in a column that was near normal at first, would outweigh every other batch."""
-    spread, wild = robust_spread(values), np.mean(standardised(values) ** 4) - 3 > HEAVY_TAILED
-    return spread * normal_scores(values) if wild and spread else values
+def _without_outliers(values: Floats) -> Floats:
+    """Rescaled normal scores, if a column that was near normal has outliers that would outweigh every other batch."""
+    spread, heavy = robust_spread(values), np.mean(standardised(values) ** 4) - 3 > HEAVY_TAILED
+    return spread * normal_scores(values) if heavy and spread else values
 
 
 def _residual(products: Floats, own: list[int], given: list[int]) -> Floats:
@@ -142,7 +161,7 @@ def _residual(products: Floats, own: list[int], given: list[int]) -> Floats:
 
 
 def _log_ratio(larger: Floats, smaller: Floats) -> float:
-    """Of the determinants, leaving out the directions in which neither varies."""
+    """The log ratio of the determinants, leaving out the directions in which neither varies."""
     floor = (_NULL * np.abs(larger).max() + _NULL**2) * np.eye(len(larger))
     return max(0.0, float(np.linalg.slogdet(larger + floor)[1] - np.linalg.slogdet(smaller + floor)[1]))
 

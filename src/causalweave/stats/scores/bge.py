@@ -6,12 +6,15 @@ Bayesian form of the degenerate Gaussian score for mixed tables (Andrews, Ramsey
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import in_slices, kernel
 from causalweave.stats.moments import Moments
+from causalweave.stats.protocols import LocalScore, Statistics
+from causalweave.stats.transforms import NEAR_NORMAL
 
 STRENGTHS = (0.001, 0.004, 0.016, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0)
 PRIOR_FREEDOM = 2.0
@@ -19,11 +22,19 @@ PRIOR_FREEDOM = 2.0
 
 
 @dataclass(frozen=True)
-class BGe:
-    """See `LocalScore`. The Wishart prior's scale matrix is `strength` times the identity."""
-
+class BGe(LocalScore):
     moments: Moments
     strength: float = 0.5
+    """The Wishart prior's scale matrix is this times the identity."""
+    transform = NEAR_NORMAL
+
+    @staticmethod
+    def suits(statistics: Statistics) -> bool:
+        return True
+
+    @classmethod
+    def of(cls, statistics: Statistics) -> Self:
+        return cls(statistics.moments(cls.transform))
 
     def extend(self, children: Ints, parents: Bools) -> Floats:
         scores, rows, offsets = np.zeros(parents.shape), self.moments.rows, self.moments.offsets
@@ -35,13 +46,13 @@ class BGe:
         in_slices(fill, len(children))
         return scores
 
-    def variants(self) -> list["BGe"]:
-        """A strong prior would blur relations that leave little noise."""
+    def variants(self) -> list[Self]:
+        """Relations with little noise suit a weak prior, since a strong one blurs them."""
         return [replace(self, strength=strength) for strength in STRENGTHS]
 
 
 @kernel
-def _evidence(rows: int, width: int, log_determinant: float, constants: Floats) -> float:
+def _log_marginal(rows: int, width: int, log_determinant: float, constants: Floats) -> float:
     """Log marginal likelihood of `width` columns, less the terms that every graph shares."""
     return constants[width] - 0.5 * (rows + PRIOR_FREEDOM + width) * log_determinant
 
@@ -103,14 +114,15 @@ def _extend(
             if parents[item, variable]:
                 log_determinant += _condition(scatter, offsets[variable], offsets[variable + 1], factor, depth)
                 depth += offsets[variable + 1] - offsets[variable]
-        # A family's score is the evidence of parents and child, less that of the parents alone.
+        # A family's score is the log marginal likelihood of parents and child, less that of the parents alone.
         for sign in (-1.0, 1.0):
             if sign > 0:
                 log_determinant += _condition(scatter, offsets[child], offsets[child + 1], factor, depth)
                 depth = width
-            out[item, child] += sign * _evidence(rows, depth, log_determinant, constants)
+            out[item, child] += sign * _log_marginal(rows, depth, log_determinant, constants)
             for other in range(parents.shape[1]):
                 if other != child and not parents[item, other]:
                     first, last = offsets[other], offsets[other + 1]
                     gain = _residual_log_determinant(scatter, first, last, factor[:depth], block)
-                    out[item, other] += sign * _evidence(rows, depth + last - first, log_determinant + gain, constants)
+                    wider = depth + last - first
+                    out[item, other] += sign * _log_marginal(rows, wider, log_determinant + gain, constants)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from truth import categorical_table, columns_of, equivalence_classes, graph_score, linear_table
+from truth import categorical_table, equivalence_classes, graph_score, linear_table, score_of, statistics_of
 
-from causalweave.stats.scores.derived import best_variant, score_for
+from causalweave.stats.scores.choice import best_variant
 
 TABLES = {
     "categorical": categorical_table("ab bc cd", 200),
@@ -13,7 +13,7 @@ TABLES = {
 
 @pytest.mark.parametrize("kind", TABLES)
 def test_equivalent_graphs_tie_and_others_do_not(kind):
-    score = score_for(columns_of(TABLES[kind]))
+    score = score_of(statistics_of(TABLES[kind]))
     scores = [[graph_score(score, arrows) for arrows in members] for members in equivalence_classes(4)[::4]]
     assert max(map(np.ptp, scores)) < 1e-7
     assert np.diff(sorted(members[0] for members in scores)).min() > 1e-6
@@ -22,7 +22,7 @@ def test_equivalent_graphs_tie_and_others_do_not(kind):
 def test_a_noisy_table_gets_a_stronger_prior_than_a_nearly_exact_one():
     chain = np.eye(4, k=1, dtype=bool)
     exact, noisy = (
-        best_variant(score_for(columns_of(categorical_table("ab bc cd", 500, noise=noise))), chain).strength
+        best_variant(score_of(statistics_of(categorical_table("ab bc cd", 500, noise=noise))), chain).strength
         for noise in (0.01, 0.7)
     )
     assert exact < noisy

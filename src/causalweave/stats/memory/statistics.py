@@ -1,0 +1,89 @@
+"""`Statistics` for columns that are held in memory."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from causalweave.stats.independence.choice import Renumbered
+from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
+from causalweave.stats.memory.count_score import MemoryDirichlet, count_rows
+from causalweave.stats.memory.count_test import CodedColumns, ContingencyTest
+from causalweave.stats.memory.missing_values import SharedRows
+from causalweave.stats.memory.redundancy import redundant_columns
+from causalweave.stats.moments import Moments
+from causalweave.stats.protocols import CountStatistic, IndependenceTest, Statistics, UsableRows
+from causalweave.stats.transforms import Transform, near_normal
+from causalweave.table.rows import spread_runs, take_rows
+from causalweave.table.table import Column
+
+_SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (2_000, 20_000)
+
+
+class MemoryStatistics(Statistics):
+    """Each test uses the rows in which none of its own variables is missing."""
+
+    def __init__(self, columns: Sequence[Column], transformed: bool = False) -> None:
+        """`transformed` is for columns that a score's transform was applied to already, as imputed ones are."""
+        self.columns, self._transformed = columns, transformed
+        self.rows = len(columns[0].values) if columns else 0
+        self.counted = np.array([column.categorical for column in columns], np.bool_)
+
+    @cached_property
+    def redundant(self) -> dict[int, list[int]]:
+        return redundant_columns(self.columns)
+
+    @cached_property
+    def skewed(self) -> list[str]:
+        return self._near_normal[1]
+
+    @cached_property
+    def usable_rows(self) -> UsableRows:
+        return SharedRows.of(self.columns)
+
+    def moments(self, transform: Transform) -> Moments:
+        return Moments.of(self._scaled(transform), transform.basis)
+
+    def count_score(self) -> MemoryDirichlet:
+        return MemoryDirichlet(count_rows([column.values for column in self.columns]))
+
+    def linear_test(self, transform: Transform) -> IndependenceTest:
+        return PartialCorrelationTest.of(self._scaled(transform), transform.basis)
+
+    def count_test(self, statistic: CountStatistic) -> IndependenceTest:
+        test = ContingencyTest(self._coded, statistic)
+        return test if self.counted.all() else Renumbered(test, self.counted.cumsum() - 1)
+
+    def sample(self) -> list[Column]:
+        chosen = spread_runs(self.rows, sample_rows(len(self.columns)))
+        return [take_rows(column, chosen) for column in self.columns]
+
+    def with_originals(self, originals: dict[int, int]) -> Statistics:
+        return MemoryStatistics(replace_copies(self.columns, originals)) if originals else self
+
+    @cached_property
+    def _near_normal(self) -> tuple[list[Column], list[str]]:
+        return near_normal(self.columns)
+
+    @cached_property
+    def _coded(self) -> CodedColumns:
+        return CodedColumns.of([column for column in self.columns if column.categorical])
+
+    def _scaled(self, transform: Transform) -> Sequence[Column]:
+        if self._transformed:
+            return self.columns
+        return self._near_normal[0] if transform.ranks == "skewed" else transform.apply(self.columns)
+
+
+def sample_rows(columns: int) -> int:
+    """The most rows in the sample of a table with this many columns."""
+    return int(np.clip(_SAMPLE_CELLS // columns, *_SAMPLE_ROWS))
+
+
+def replace_copies(columns: Sequence[Column], originals: dict[int, int]) -> list[Column]:
+    """With each copy replaced by its original, under the copy's name."""
+    replaced = list(columns)
+    for copy, at in originals.items():
+        replaced[copy] = Column(replace(columns[at].variable, name=columns[copy].variable.name), columns[at].values)
+    return replaced
