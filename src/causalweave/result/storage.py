@@ -41,10 +41,11 @@ def to_json(result: Any) -> dict[str, Any]:
     """A `Result` as plain JSON values."""
     values = _fields_of(result) | {"edges": result.edges, "options": dict(result.options)}
     values["data_only"] = {"edges": result.data_only.edges}
+    names = {variable.name for variable in result.variables}
     notices = [
         {"warning": at, "kind": warning.kind, "columns": warning.columns}
         for at, warning in enumerate(result.warnings)
-        if isinstance(warning, Notice) and warning.kind and warning.columns
+        if isinstance(warning, Notice) and warning.kind and names.intersection(warning.columns)
     ]
     stored = {
         "format": FORMAT,
