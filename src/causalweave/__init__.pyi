@@ -14,12 +14,12 @@ from .queries.check import Check as Check
 from .queries.check import check as check
 from .queries.effect import effect as effect
 from .queries.effect_answer import Effect as Effect
-from .queries.what_if import what_if as what_if
-from .queries.what_if_answer import WhatIf as WhatIf
 from .result.result import Result as Result
 from .review.sheet import write_review_sheet as write_review_sheet
 from .review.verdicts import Review as Review
 from .review.verdicts import read_review as read_review
 from .study.study import Study as Study
+from .what_if_facade import WhatIf as WhatIf
+from .what_if_facade import what_if as what_if
 
 __version__: str

@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ from truth import categorical_table, linear_table
 
 from causalweave import Edge, Graph, InputError, Study, effect, what_if
 from causalweave.bench.sources.networks import load_network
-from causalweave.estimation.scm import counterfactuals
-from causalweave.estimation.scm.mechanisms import coupled
+from causalweave.estimation.scm.counterfactuals import StructuralModel
+from causalweave.estimation.scm.mechanisms import maximal_coupling
 
 
 def equations(noise, x=None, m=None):
@@ -64,7 +65,7 @@ def asia():
 
 
 def test_asia_s_interventional_probabilities_match_exact_inference(asia, monkeypatch):
-    monkeypatch.setattr(counterfactuals, "_GROUPS", 2)  # the interval is not looked at
+    monkeypatch.setattr(StructuralModel, "jackknife_margin", lambda *_: 0.0)  # the interval is slow, and is not checked
     result, frame, exact = asia
     for cause, outcome in [("smoke", "dysp"), ("lung", "dysp"), ("bronc", "dysp"), ("either", "dysp"), ("tub", "xray")]:
         expected = [exact({cause: level}, outcome) for level in ("no", "yes")]
@@ -77,19 +78,19 @@ def test_asia_s_interventional_probabilities_match_exact_inference(asia, monkeyp
 def test_the_mean_change_is_unbiased_even_where_the_effect_varies_from_row_to_row():
     found = measure(categorical_cause, by_what_if, runs=20)
     assert abs(found.bias) < 3 * found.error
-    assert found.coverage >= 0.8
+    assert found.miscalibration == pytest.approx(1, abs=0.25)  # it is 1.5 for intervals that are a third too narrow
 
 
 def test_the_interval_for_a_shift_is_close_to_that_of_the_slope():
     frame = pd.DataFrame(linear(np.random.default_rng(0), 1000))
     result = result_of(EDGES, frame)
     shifted, slope = what_if(result, frame, shift={"x": 1}, outcome="y"), effect(result, frame, cause="x", outcome="y")
-    assert np.ptp(shifted.interval) == pytest.approx(np.ptp(slope.interval), rel=0.35)
+    assert np.ptp(shifted.interval) == pytest.approx(np.ptp(slope.interval), rel=0.25)
 
 
 def test_a_row_keeps_its_category_as_often_as_the_new_chances_allow():
     before, after = np.random.default_rng(0).dirichlet(np.ones(4), 2)
-    moves = coupled(np.arange(4), np.tile(before, (4, 1)), np.tile(after, (4, 1)))
+    moves = maximal_coupling(np.arange(4), np.tile(before, (4, 1)), np.tile(after, (4, 1)))
     assert before @ moves == pytest.approx(after)
     assert before * moves.diagonal() == pytest.approx(np.minimum(before, after))
 
@@ -109,7 +110,7 @@ def test_too_many_branches_are_sampled_to_much_the_same_average(monkeypatch):
     frame = categorical_table("xm my", 2000)
     question = {"set": {"x": "level 2"}, "outcome": "y"}
     followed = what_if(result_of("x-->m m-->y", frame), frame, **question)
-    monkeypatch.setattr(counterfactuals, "MOST_BRANCHES", 10)
+    monkeypatch.setattr("causalweave.queries.what_if.StructuralModel", partial(StructuralModel, most_branches=10))
     sampled = what_if(result_of("x-->m m-->y", frame), frame, **question)
     assert sampled.change == pytest.approx(followed.change, abs=0.02)
     assert "random draw" in sampled.warnings[0]

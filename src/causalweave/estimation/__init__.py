@@ -1,1 +1,1 @@
-"""What a graph is used for, once it is found."""
+"""Models fitted to rows on a known graph: total effects, structural models, latent equations and predictors."""

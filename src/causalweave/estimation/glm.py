@@ -1,70 +1,73 @@
-"""Linear and logistic regression, with standard errors that allow for uneven noise."""
+"""Linear and logistic regression, with heteroscedasticity-robust standard errors and a test for omitted terms."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, expit
+from scipy.special import chdtrc, expit, stdtrit
 
 from causalweave.arrays import Floats
-from causalweave.estimation.design import inverse
 
+ROWS_PER_TERM = 10
+"""A term is only added to a regression that then has this many rows for each."""
+TAIL = 0.025
+"""The probability on each side of a 95% interval."""
 _RIDGE = 0.05
 """Keeps a logistic fit finite where a column separates the outcome. It is a normal prior with an sd of about 4.5."""
-_STEPS = 100
-_LACKING = 0.001
-"""Further columns are called for below this p-value."""
-ROWS_PER_TERM = 10
+_NEWTON_STEPS = 100
+_OMITTED_TERMS_ALPHA = 0.001
 
 
 @dataclass(frozen=True)
 class GlmFit:
+    """A fitted linear or logistic regression."""
+
     design: Floats
     response: Floats
     logistic: bool
     coefficients: Floats
     bread: Floats
-    """The inverse of the information, for a noise variance of 1."""
+    """The outer factor of the sandwich variance: the inverse of the information, for a noise variance of 1."""
 
     def mean(self, design: Floats) -> Floats:
         return expit(design @ self.coefficients) if self.logistic else design @ self.coefficients
 
-    def steepness(self, design: Floats) -> Floats:
-        """Of the mean in the linear predictor."""
+    def derivative(self, design: Floats) -> Floats:
+        """The derivative of each row's mean with respect to its linear predictor."""
         mean = self.mean(design)
         return mean * (1 - mean) if self.logistic else np.ones(len(design))
 
-    @property
-    def residuals(self) -> Floats:
-        """Each enlarged by as much as the fit has shrunk it (HC2)."""
-        leverage = ((self.design @ self.bread) * self.design).sum(axis=1) * self.steepness(self.design)
-        return (self.response - self.mean(self.design)) / np.sqrt(np.maximum(1 - leverage, 1e-3))
-
     def variance(self, gradient: Floats) -> float:
-        """Of a function of the coefficients. Under separation the residuals vanish, and the information takes over."""
-        robust = float(((self.design @ (self.bread @ gradient) * self.residuals) ** 2).sum())
+        """The sandwich (HC2) variance of a function of the coefficients that has this gradient.
+
+        Where a column separates a logistic outcome the residuals vanish, so the model-based variance is a floor.
+        """
+        leverage = ((self.design @ self.bread) * self.design).sum(axis=1) * self.derivative(self.design)
+        residuals = (self.response - self.mean(self.design)) / np.sqrt(np.maximum(1 - leverage, 1e-3))
+        robust = float(((self.design @ (self.bread @ gradient) * residuals) ** 2).sum())
         return max(robust, float(gradient @ self.bread @ gradient)) if self.logistic else robust
 
     def lacks(self, columns: Floats) -> bool:
-        """Rao's score test for further columns, where there are rows enough to fit them."""
+        """Whether Rao's score test calls for these further terms. False if the rows are too few to fit them."""
         rows, terms = self.design.shape
         if not columns.size or rows < ROWS_PER_TERM * (terms + columns.shape[1]) or not np.ptp(self.response):
             return False
-        weights, residuals = self.steepness(self.design), self.response - self.mean(self.design)
+        weights, residuals = self.derivative(self.design), self.response - self.mean(self.design)
         new = columns - self.design @ (self.bread @ (self.design.T * weights @ columns))
         new, noise = new[:, new.var(axis=0) > 1e-10], 1.0 if self.logistic else float(residuals.var())
         if not new.size or noise <= 1e-16 * self.response.var():
             return False
         score = new.T @ residuals
-        return bool(chdtrc(new.shape[1], score @ inverse(new.T * weights @ new) @ score / noise) < _LACKING)
+        statistic = score @ gram_inverse(new.T * weights @ new) @ score / noise
+        return bool(chdtrc(new.shape[1], statistic) < _OMITTED_TERMS_ALPHA)
 
 
 def fit_glm(design: Floats, response: Floats, logistic: bool) -> GlmFit:
-    """The design's first column is of ones."""
+    """Least squares, or logistic regression by Newton's method. The design's first column must be the intercept."""
     if not logistic:
-        bread = inverse(design.T @ design)
+        bread = gram_inverse(design.T @ design)
         return GlmFit(design, response, False, bread @ (design.T @ response), bread)
     ridge, coefficients = np.r_[_RIDGE / 100, np.full(design.shape[1] - 1, _RIDGE)], np.zeros(design.shape[1])
-    for _ in range(_STEPS):
+    for _ in range(_NEWTON_STEPS):
         mean = expit(design @ coefficients)
         bread = np.linalg.inv(design.T * (mean * (1 - mean)) @ design + np.diag(ridge)).astype(float)
         step = bread @ (design.T @ (response - mean) - ridge * coefficients)
@@ -72,3 +75,13 @@ def fit_glm(design: Floats, response: Floats, logistic: bool) -> GlmFit:
         if np.abs(step).max() < 1e-7:
             break
     return GlmFit(design, response, True, coefficients, bread)
+
+
+def gram_inverse(gram: Floats) -> Floats:
+    """The pseudo-inverse of a Gram matrix, which ignores the directions in which columns are collinear."""
+    return np.linalg.pinv(gram, rtol=1e-11, hermitian=True).astype(float)
+
+
+def margin_of_error(standard_error: float, degrees_of_freedom: float) -> float:
+    """Half the width of Student's 95% interval."""
+    return float(standard_error * stdtrit(degrees_of_freedom, 1 - TAIL))

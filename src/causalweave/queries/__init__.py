@@ -1,1 +1,1 @@
-"""What `effect` and `what_if` share: the graph that a result stands for, the rows, and the wording."""
+"""Questions put to a finished result: effects, what-ifs, checks, explanations and exports."""

@@ -11,7 +11,13 @@ import numpy as np
 
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
-from causalweave.queries.check_independences import CheckedRows, Tested, Violation, diagnosed, try_implications
+from causalweave.queries.check_independences import (
+    CheckedRows,
+    TestedIndependences,
+    Violation,
+    check_implications,
+    diagnose,
+)
 from causalweave.queries.equivalence_class import OPENING
 from causalweave.queries.rows import QueryRows
 from causalweave.result.result import Result
@@ -19,11 +25,11 @@ from causalweave.result.storage import dumps
 from causalweave.stats.independence.choice import require_suitable
 from causalweave.stats.independence.multiple_testing import effect_size, holm
 from causalweave.stats.protocols import UNDECIDABLE
-from causalweave.table.rows import take_rows
+from causalweave.table.rows import filled_rows, take_rows
 from causalweave.table.table import Column
 
 SHOWN = 10
-"""Violations in print."""
+"""The most violations that are printed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +39,9 @@ class Check:
     rows: int
     test: str
     alpha: float
-    """The most that the chance of any false violation can be."""
+    """The family-wise error rate: a bound on the probability of any false violation."""
     tested: int
-    """Pairs with no edge whose test had a verdict."""
+    """The number of pairs with no edge whose test was decidable."""
     violations: tuple[Violation, ...]
     """Strongest first."""
     undecidable: tuple[tuple[str, str], ...]
@@ -102,9 +108,9 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
     columns, notices = _read(result, data)
     sample, count = CheckedRows.of(columns, _test_for(result, columns)), len(columns[0].values)
-    found = try_implications(result, [column.variable.name for column in columns], sample)
+    found = check_implications(result, [column.variable.name for column in columns], sample)
     undecidable = [(x.a, x.b) for x, log_p in zip(found.statements, found.log_p, strict=True) if log_p == UNDECIDABLE]
-    violations = diagnosed(_denied(found, sample, float(alpha)), result, sample)
+    violations = diagnose(_rejected(found, sample, float(alpha)), result, sample)
     cautions = (*_about_the_rows(result, count, bool(violations)), *_untested(result, undecidable, found.unsettled))
     return Check(
         rows=count,
@@ -123,7 +129,7 @@ def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
     dropped = result.record.dropped if result.record else ()
     rows = QueryRows(result, data)
     columns = rows.each(sorted(x.name for x in result.variables if x.name not in dropped and x.missing < result.rows))
-    filled = np.logical_or.reduce([column.present for column in columns])
+    filled = filled_rows(columns)
     columns = [take_rows(column, filled) for column in columns]
     fixed = [column.variable.name for column in columns if not column.varies]
     if len(fixed) == len(columns):
@@ -132,7 +138,7 @@ def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
 
 
 def _test_for(result: Result, columns: Sequence[Column]) -> str:
-    """The run's own, if it ran any tests and that one can take these columns. weave accepts a --test and ignores it."""
+    """The run's own test, if it ran one that suits these columns. weave accepts a --test and ignores it."""
     name = result.options.get("test", "auto") if result.tests else "auto"
     try:
         require_suitable([column for column in columns if column.varies], name)
@@ -141,8 +147,8 @@ def _test_for(result: Result, columns: Sequence[Column]) -> str:
     return name
 
 
-def _denied(found: Tested, sample: CheckedRows, alpha: float) -> list[Violation]:
-    """Strongest first."""
+def _rejected(found: TestedIndependences, sample: CheckedRows, alpha: float) -> list[Violation]:
+    """The independences that Holm's procedure rejects, strongest first."""
     decided = np.flatnonzero(found.log_p != UNDECIDABLE)
     adjusted = {at: x for at, x in zip(decided, holm(found.log_p[decided]), strict=True) if x <= math.log(alpha)}
     violations = [
@@ -153,13 +159,13 @@ def _denied(found: Tested, sample: CheckedRows, alpha: float) -> list[Violation]
             adjusted_p_value=math.exp(adjusted[at]),
             rows=used,
         )
-        for at, used in zip(adjusted, sample.used([found.statements[at] for at in adjusted]), strict=True)
+        for at, used in zip(adjusted, sample.rows_used([found.statements[at] for at in adjusted]), strict=True)
     ]
     return sorted(violations, key=lambda violation: -violation.strength)
 
 
 def _about_the_rows(result: Result, count: int, faulted: bool) -> Iterator[str]:
-    """A result keeps no rows, so only their number can give them away."""
+    """A result keeps no rows, so the rows that it was learned from can only be recognised by their number."""
     held_out = result.prediction.test_rows if result.prediction else 0
     if count in (result.rows, result.rows + held_out, *(batch.rows for batch in result.batches)):
         yield (

@@ -1,4 +1,4 @@
-"""A result's implied independences, tested on a table."""
+"""Tests a result's implied independences on a table, and suggests a cause for each one that fails."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,6 +23,10 @@ from causalweave.table.table import Column
 
 _ROWS_PER_CELL = 5
 """A table of counts with fewer rows than this for each cell has little power, so its test is given fewer variables."""
+ViolationKind: TypeAlias = Literal["edge", "forbidden", "collider", "non-collider", "echo", "association"]
+_VANISHED = math.log(0.01)
+"""A dependence is explained by a change to what is given that takes its log p-value above this."""
+_SMALLEST_P = 1e-300
 
 
 class ImpliedIndependence(NamedTuple):
@@ -38,9 +42,9 @@ class CheckedRows:
     """The table that statements are tested on."""
 
     columns: Sequence[Column]
-    """Those that vary."""
+    """The columns that vary."""
     constant: frozenset[str]
-    """Those with one value, which are as good as given in every test."""
+    """The names of the columns with one value, which every test in effect conditions on."""
     test: IndependenceTest
     test_name: str
 
@@ -60,28 +64,28 @@ class CheckedRows:
         log_p[[bool(query) for query in queries]] = run_queries(self.test.log_p, list(filter(None, queries)))
         return log_p
 
-    def used(self, statements: Sequence[ImpliedIndependence]) -> list[int]:
+    def rows_used(self, statements: Sequence[ImpliedIndependence]) -> list[int]:
         """The rows behind each of these decidable tests."""
         return run_queries(SharedRows.of(self.columns).shared, list(map(self._query, statements))).astype(int).tolist()
 
-    def crowded(self, statement: ImpliedIndependence) -> bool:
+    def too_sparse(self, statement: ImpliedIndependence) -> bool:
         cells = math.prod(len(self.columns[at].variable.categories) for at in self._query(statement))
         return cells * _ROWS_PER_CELL > len(self.columns[0].values)
 
     def _query(self, statement: ImpliedIndependence) -> list[int]:
-        """Empty where a column has nothing to test."""
+        """The statement's columns by position. Empty if one of them does not vary."""
         names = [statement.a, statement.b, *(name for name in statement.given if name not in self.constant)]
         return [self._at[name] for name in names] if all(name in self._at for name in names) else []
 
 
-class Tested(NamedTuple):
+class TestedIndependences(NamedTuple):
     statements: list[ImpliedIndependence]
     log_p: Floats
     unsettled: list[tuple[str, str]]
     """The pairs with no edge and no statement."""
 
 
-def try_implications(result: Result, names: list[str], sample: CheckedRows) -> Tested:
+def check_implications(result: Result, names: list[str], sample: CheckedRows) -> TestedIndependences:
     """One statement for each pair of these variables with no edge. The others have no edges."""
     every = sorted(result.graph.nodes)
     at, marks = {name: position for position, name in enumerate(every)}, marks_of(result.graph, every)
@@ -93,19 +97,19 @@ def try_implications(result: Result, names: list[str], sample: CheckedRows) -> T
         return ImpliedIndependence(every[a], every[b], tuple(every[x] for x in sorted(given)))
 
     statements = [stated(*pair, given) for pair, given in sets.items()]
-    roomy = np.array([not sample.crowded(statement) for statement in statements], np.bool_)
+    ample = np.array([not sample.too_sparse(statement) for statement in statements], np.bool_)
     log_p = np.full(len(statements), UNDECIDABLE)
-    log_p[roomy] = sample.log_p([statements[x] for x in np.flatnonzero(roomy)])
+    log_p[ample] = sample.log_p([statements[x] for x in np.flatnonzero(ample)])
     again, listed = np.flatnonzero(log_p == UNDECIDABLE), list(sets)
     for position in again:
         pair = listed[position]
         statements[position] = stated(*pair, separator.minimal(*pair, sets[pair]))
     log_p[again] = sample.log_p([statements[x] for x in again])
-    return Tested(statements, log_p, [(every[a], every[b]) for a, b in pairs if (a, b) not in sets])
+    return TestedIndependences(statements, log_p, [(every[a], every[b]) for a, b in pairs if (a, b) not in sets])
 
 
 def _unsettled_edges(result: Result) -> Iterator[tuple[str, str]]:
-    """Those that the method left open for want of agreement, or that meet in a collider of its best guess."""
+    """The edges on which the method's tests disagreed, and those in a collider of its best-guess DAG."""
     graph = result.graph
     triples = [*(result.tests.ambiguous if result.tests else ())]
     for b in graph.nodes:
@@ -113,14 +117,6 @@ def _unsettled_edges(result: Result) -> Iterator[tuple[str, str]]:
         triples += [(a, b, c) for a, c in combinations(parents, 2) if not graph.edge(a, c)]
     yield from ((end, b) for a, b, c in triples for end in (a, c))
     yield from ((a, b) for a, b in (result.tests.conflicts if result.tests else ()))
-
-
-# JOINED: The implied independences that the rows deny, and what each suggests.
-
-Kind: TypeAlias = Literal["edge", "forbidden", "collider", "non-collider", "echo", "association"]
-_VANISHED = math.log(0.01)
-"""A dependence is explained by a change to what is given that takes its log p-value above this."""
-_SMALLEST_P = 1e-300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,9 +130,9 @@ class Violation:
     """From 0 to 1, on the scale of a partial correlation."""
     p_value: float
     adjusted_p_value: float
-    """Allowing for all of the check's tests."""
+    """Adjusted for all of the check's tests, by Holm's method."""
     rows: int
-    kind: Kind = "edge"
+    kind: ViolationKind = "edge"
     suggestion: str = ""
 
     def __str__(self) -> str:
@@ -145,35 +141,37 @@ class Violation:
         return f"{self.a!r} and {self.b!r} are dependent{given}: strength {self.strength:.2f}, p {p}."
 
 
-class _Lead(NamedTuple):
-    """An explanation, which stands if the pair is independent given these instead."""
+class _Explanation(NamedTuple):
+    """A possible cause of a violation. It holds if the pair is independent given these variables instead."""
 
     given: frozenset[str]
-    kind: Kind
+    kind: ViolationKind
     suggestion: str
 
 
-_REPORTED = _Lead(
+_REPORTED = _Explanation(
     frozenset(),
     "association",
     "The result already reports this association. The language model denies a direct link between them.",
 )
 
 
-def diagnosed(violations: Sequence[Violation], result: Result, sample: CheckedRows) -> tuple[Violation, ...]:
-    """Takes them strongest first. Further tests try each explanation other than a missing edge."""
+def diagnose(violations: Sequence[Violation], result: Result, sample: CheckedRows) -> tuple[Violation, ...]:
+    """Add a kind and a suggestion to the violations, which come strongest first. Further tests try each kind."""
     around = {node: frozenset(result.graph.neighbours(node)) for node in result.graph.nodes}
-    stronger, leads = {node: set[str]() for node in around}, []
+    stronger, candidates = {node: set[str]() for node in around}, []
     for position, violation in enumerate(violations):
         a, b = violation.a, violation.b
-        leads += [(position, lead) for lead in _turns(violation, sorted(around[a] & around[b]), result)]
+        candidates += [
+            (position, explanation) for explanation in _reorientations(violation, sorted(around[a] & around[b]), result)
+        ]
         for end, other in ((a, b), (b, a)):
-            leads += [(position, _echo(violation, end, x)) for x in sorted(stronger[end] & around[other])]
+            candidates += [(position, _echo(violation, end, x)) for x in sorted(stronger[end] & around[other])]
             stronger[end].add(other)
     log_p = sample.log_p(
-        [ImpliedIndependence(violations[at].a, violations[at].b, tuple(sorted(x.given))) for at, x in leads]
+        [ImpliedIndependence(violations[at].a, violations[at].b, tuple(sorted(x.given))) for at, x in candidates]
     )
-    borne_out = {at: lead for (at, lead), found in zip(leads[::-1], log_p[::-1], strict=True) if _VANISHED < found <= 0}
+    borne_out = {at: x for (at, x), found in zip(candidates[::-1], log_p[::-1], strict=True) if _VANISHED < found <= 0}
     reported = {frozenset((pair.a, pair.b)) for pair in result.associations}
     chosen = (
         _REPORTED if frozenset((x.a, x.b)) in reported else borne_out.get(position) or _missing(x, result)
@@ -182,25 +180,25 @@ def diagnosed(violations: Sequence[Violation], result: Result, sample: CheckedRo
     return tuple(replace(x, kind=y.kind, suggestion=y.suggestion) for x, y in zip(violations, chosen, strict=True))
 
 
-def _turns(violation: Violation, between: Sequence[str], result: Result) -> Iterator[_Lead]:
+def _reorientations(violation: Violation, between: Sequence[str], result: Result) -> Iterator[_Explanation]:
     given = frozenset(violation.given)
     for middle in between:
         if middle in given:
             words = f"That goes when {middle!r} is not given, so both edges may point into {middle!r}."
-            yield _Lead(given - {middle}, "collider", words)
+            yield _Explanation(given - {middle}, "collider", words)
         elif all(result.graph.endpoint(end, at=middle) == "arrow" for end in (violation.a, violation.b)):
             words = f"That goes when {middle!r} is given, so one of their arrows into {middle!r} may be reversed."
-            yield _Lead(given | {middle}, "non-collider", words)
+            yield _Explanation(given | {middle}, "non-collider", words)
 
 
-def _echo(violation: Violation, end: str, partner: str) -> _Lead:
+def _echo(violation: Violation, end: str, partner: str) -> _Explanation:
     change = "not given" if partner in violation.given else "given"
     words = f"That goes when {partner!r} is {change}, so it may only echo the fault between {end!r} and {partner!r}."
-    return _Lead(frozenset(violation.given) ^ {partner}, "echo", words)
+    return _Explanation(frozenset(violation.given) ^ {partner}, "echo", words)
 
 
-def _missing(violation: Violation, result: Result) -> _Lead:
+def _missing(violation: Violation, result: Result) -> _Explanation:
     if not result.knowledge.constraints([violation.a, violation.b]).allowed.any():
         words = "Your knowledge rules out an edge between them: it may be wrong, or they may share a hidden cause."
-        return _Lead(frozenset(), "forbidden", words)
-    return _Lead(frozenset(), "edge", "An edge between them may be missing, or they may share a hidden cause.")
+        return _Explanation(frozenset(), "forbidden", words)
+    return _Explanation(frozenset(), "edge", "An edge between them may be missing, or they may share a hidden cause.")

@@ -1,4 +1,4 @@
-"""What the search noticed that bears on an answer."""
+"""The warnings from discovery that bear on an effect or a what-if, and so are repeated in its answer."""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 
@@ -18,7 +18,7 @@ _MOST_NAMED = 5
 
 
 def discovery_warnings(result: Result, graph: EquivalenceClass, asked: Sequence[str]) -> Iterator[str]:
-    """`asked` holds the causes and the outcome."""
+    """`asked` holds the causes and then the outcome."""
     about_columns = tuple(f"Column {name!r} " for name in asked)
     yield from (warning for warning in result.warnings if warning.startswith(about_columns))
     upstream = reachable_from(possible_arrows(graph.marks).T, [graph.names.index(x) for x in asked if x in graph.names])
@@ -66,15 +66,16 @@ def _associations(result: Result, relevant: Set[str], asked: Sequence[str]) -> I
     between = _between([*by_pair(result.edges), *pairs], relevant, asked)
     if others := [words for pair, words in pairs.items() if pair in between and pair not in direct]:
         yield (
-            f"The data links {first_few(others, _MOST_NAMED, '; ')}, where the graph has no edge. That opens a further path "
-            "between the cause and the outcome, perhaps through a hidden cause, which this answer does not allow for."
+            f"The data links {first_few(others, _MOST_NAMED, '; ')}, where the graph has no edge. That opens a "
+            "further path between the cause and the outcome, perhaps through a hidden cause, which this answer does "
+            "not allow for."
         )
 
 
 def _between(links: Iterable[Pair], relevant: Set[str], asked: Sequence[str]) -> set[Pair]:
     """The links on some path from a cause to the outcome that keeps to the `relevant` variables.
 
-    Were the two joined, these would share a cycle with that edge.
+    They are in the biconnected component of an edge added between the two.
     """
     kept, found = [tuple(pair) for pair in links if pair <= relevant], set[Pair]()
     for cause in asked[:-1]:

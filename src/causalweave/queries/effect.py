@@ -1,17 +1,17 @@
 """The total effect of one variable on another, in every graph that a result allows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from causalweave.errors import InputError, listing
-from causalweave.estimation.design import complete
-from causalweave.estimation.effects.estimand import CausalContrast, EffectEstimate, InestimableError
-from causalweave.estimation.effects.estimate import interval, mixed_interval
-from causalweave.estimation.effects.estimators import Adjusted, adjust, affordable
-from causalweave.graph.identification.adjustment import AdjustmentSets
+from causalweave.estimation.effects.estimand import CausalContrast, EffectData, Estimand, NoPath
+from causalweave.estimation.effects.estimate import EffectEstimate, InestimableError, mixture_interval
+from causalweave.estimation.effects.estimators import estimate_effect, supports_optional_covariates
 from causalweave.queries.discovery_warnings import discovery_warnings
 from causalweave.queries.effect_answer import Case, Comparison, Effect, Interval
 from causalweave.queries.equivalence_class import EquivalenceClass
@@ -24,6 +24,41 @@ from causalweave.table.table import Column
 
 _MOST_LEVELS = 12
 """A cause or an outcome with more categories gets only the comparison asked for."""
+_POOR_OVERLAP = 0.02
+"""Poor overlap is reported if it affects at least this share of the rows."""
+_FEW_ROWS = 10
+"""A compared category with fewer rows is reported."""
+_NEGLIGIBLE = 0.05
+"""Graphs in which the rows cannot give the effect are left out, up to this total probability."""
+_NO_PATH = (
+    "No causal path leads from {} to {} in any of the likely graphs. "
+    "This 0 is the graph's, and no measurement: a link too weak to be found would not show."
+)
+
+
+@dataclass(frozen=True)
+class _Question:
+    identification: Identification
+    rows: QueryRows
+    cause: Column
+    outcome: Column
+    contrast: CausalContrast
+
+    def data(self, estimand: Estimand) -> EffectData:
+        columns = {name: self.rows[name] for name in estimand.variables}
+        return EffectData(estimand, self.contrast, self.cause, self.outcome, columns)
+
+    def affordable(self, estimand: Estimand) -> Estimand:
+        """The estimand with its optional covariates if the rows support them, and otherwise without."""
+        present = estimand.optional and all(map(self.rows.has, estimand.variables))
+        keep = present and supports_optional_covariates(self.data(estimand.efficient), self.data(estimand.minimal))
+        return estimand.efficient if keep else estimand.minimal
+
+
+class _WeightedEstimate(NamedTuple):
+    estimand: Estimand
+    weight: float
+    estimate: EffectEstimate
 
 
 def effect(
@@ -48,16 +83,16 @@ def effect(
     rows = QueryRows(result, data)
     x, y = rows[cause], rows[outcome]
     contrast = CausalContrast(_levels(rows, cause, baseline, treatment), rows.event(outcome, category))
-    question = EffectQuestion(result, graph.names, identify(result, graph, cause, outcome), rows, x, y)
-    found = answer(question, contrast)
+    question = _Question(identify(result, graph, cause, outcome), rows, x, y, contrast)
+    found = _answer(question)
     found = replace(found, warnings=(*found.warnings, *discovery_warnings(result, graph, [cause, outcome])))
     if found.status in ("no path", "not identified"):
         return replace(found, warnings=(*found.warnings, *rows.notices))
-    others = (answer(question, other) for other in _other_contrasts(x, y, contrast))
+    others = (_answer(replace(question, contrast=other)) for other in _other_contrasts(x, y, contrast))
     return replace(
         found,
         others=tuple(Comparison(one.treatment, one.category, one.estimate, one.interval) for one in others),
-        warnings=(*found.warnings, *beyond_the_data(x, contrast.levels or ()), *_counts(x, y), *rows.notices),
+        warnings=(*found.warnings, *beyond_the_data(x, contrast.levels or ()), *_numeric_labels(x, y), *rows.notices),
     )
 
 
@@ -65,7 +100,7 @@ def _levels(rows: QueryRows, name: str, baseline: object, treatment: object) -> 
     cause = rows[name]
     before, after = (None if value is None else value_of(cause.variable, value) for value in (baseline, treatment))
     if cause.categorical:
-        seen = rows.usual(name)
+        seen = rows.default_categories(name)
         before = next((code for code in seen if code != after), None) if before is None else before
         after = next((code for code in seen[::-1] if code != before), None) if after is None else after
         if before is None or after is None:
@@ -86,7 +121,7 @@ def _other_contrasts(cause: Column, outcome: Column, asked: CausalContrast) -> I
         yield from (replace(asked, event=code) for code in events if code != asked.event)
 
 
-def _counts(*columns: Column) -> Iterator[str]:
+def _numeric_labels(*columns: Column) -> Iterator[str]:
     for variable in (column.variable for column in columns):
         if len(variable.categories) > 2 and not np.isnan(as_numbers(variable.categories)).any():
             yield (
@@ -95,67 +130,45 @@ def _counts(*columns: Column) -> Iterator[str]:
             )
 
 
-# JOINED: From an estimate in each possible graph to one answer.
-
-_THIN = 0.02
-"""Lack of overlap is reported from this share of the rows up."""
-_FEW = 10
-"""A level or an event with fewer rows is reported."""
-_NEGLIGIBLE = 0.05
-"""Graphs in which the rows cannot give the effect are passed over, up to this probability."""
-
-
-@dataclass(frozen=True)
-class EffectQuestion:
-    result: Result
-    names: list[str]
-    plan: Identification
-    rows: QueryRows
-    cause: Column
-    outcome: Column
-
-
-class _Weighed(NamedTuple):
-    names: tuple[str, ...] | None
-    weight: float
-    found: Adjusted
-
-
-def answer(question: EffectQuestion, contrast: CausalContrast) -> Effect:
-    cause, outcome, levels = question.cause, question.outcome, contrast.levels
-    blank = Effect(
+def _answer(question: _Question) -> Effect:
+    cause, outcome, identification = question.cause, question.outcome, question.identification
+    levels, event = question.contrast.levels, question.contrast.event
+    unidentified = Effect(
         cause=cause.variable.name,
         outcome=outcome.variable.name,
         baseline=levels and shown(cause, levels[0]),
         treatment=levels and shown(cause, levels[1]),
-        category=None if contrast.event is None else outcome.variable.categories[contrast.event],
+        category=None if event is None else outcome.variable.categories[event],
         status="not identified",
-        reason=question.plan.obstacle,
-        warnings=question.plan.warnings,
+        reason=identification.obstacle,
+        warnings=identification.warnings,
     )
-    if question.plan.obstacle:
-        return blank
+    if identification.obstacle:
+        return unidentified
     try:
-        cases, passed_over = _estimates(question, contrast)
+        cases, left_out = _estimates(question)
     except InestimableError as error:
-        return replace(blank, reason=str(error))
-    weighted = None not in question.plan.ways.values()
-    found = _pooled(blank, cases, weighted, bound=1.0 if outcome.categorical and levels else np.inf)
-    if found.status == "no path":
-        return replace(found, reason=_no_path(question))
-    return replace(found, warnings=(*found.warnings, *passed_over, *_cautions(question, contrast, cases)))
+        return replace(unidentified, reason=str(error))
+    weighted = None not in identification.estimands.values()
+    found = _pooled(unidentified, cases, weighted, bound=1.0 if outcome.categorical and levels else np.inf)
+    if (lead := next((case for case in cases if case.estimand != NoPath()), None)) is None:
+        return replace(found, status="no path", reason=_NO_PATH.format(found.cause, found.outcome))
+    data = question.data(lead.estimand).complete_cases()
+    warnings = (*found.warnings, *left_out, *_support_warnings(data, lead.estimate, len(question.rows)))
+    return replace(
+        found, adjusted_for=lead.estimand.covariates, model=lead.estimate.model, rows=data.rows, warnings=warnings
+    )
 
 
-def _estimates(question: EffectQuestion, contrast: CausalContrast) -> tuple[list[_Weighed], list[str]]:
-    """One for each distinct set, likeliest first."""
-    weights: dict[tuple[str, ...] | None, float] = {}
-    for way, weight in question.plan.ways.items():
-        names = None if way is None else _chosen(question, way, contrast)
-        weights[names] = weights.get(names, 0) + (weight or 1)
+def _estimates(question: _Question) -> tuple[list[_WeightedEstimate], list[str]]:
+    """An estimate for each distinct estimand, likeliest first, and a warning if any had to be left out."""
+    weights: dict[Estimand, float] = defaultdict(float)
+    for estimand, weight in question.identification.estimands.items():
+        weights[question.affordable(estimand)] += weight or 1
     cases, lost = [], 0.0
-    for names, weight in sorted(weights.items(), key=lambda item: -item[1]):
+    for estimand, weight in sorted(weights.items(), key=lambda item: -item[1]):
         try:
-            cases.append(_Weighed(names, weight, _estimate(question, names, contrast)))
+            cases.append(_WeightedEstimate(estimand, weight, estimate_effect(question.data(estimand))))
         except InestimableError:
             if (lost := lost + weight) > _NEGLIGIBLE:
                 raise
@@ -163,73 +176,44 @@ def _estimates(question: EffectQuestion, contrast: CausalContrast) -> tuple[list
     return cases, [notice] if lost else []
 
 
-def _chosen(question: EffectQuestion, way: AdjustmentSets, contrast: CausalContrast) -> tuple[str, ...]:
-    efficient, minimal = (tuple(question.names[at] for at in members) for members in way)
-    if efficient == minimal or not all(map(question.rows.has, efficient)):
-        return minimal
-    sets = question.rows.each(efficient), question.rows.each(minimal)
-    return efficient if affordable(question.cause, question.outcome, *sets, contrast) else minimal
-
-
-def _estimate(question: EffectQuestion, names: tuple[str, ...] | None, contrast: CausalContrast) -> Adjusted:
-    if names is not None:
-        return adjust(question.cause, question.outcome, question.rows.each(names), contrast)
-    response = contrast.response(question.outcome)[question.outcome.present]
-    means = contrast.levels and (float(response.mean()), float(response.mean()))
-    return Adjusted(EffectEstimate(0.0, 0.0, 1.0, means, ""), (), len(response))
-
-
-def _pooled(blank: Effect, cases: list[_Weighed], weighted: bool, bound: float) -> Effect:
-    """A posterior gives a mean. Without one, graphs that disagree give only a range."""
+def _pooled(effect: Effect, cases: list[_WeightedEstimate], weighted: bool, bound: float) -> Effect:
+    """A posterior gives a mean. Without one, graphs that disagree give only a range. Intervals stop at ±`bound`."""
 
     def clipped(ends: Interval) -> Interval:
         return max(ends[0], -bound), min(ends[1], bound)
 
-    parts, weights = [case.found.difference for case in cases], [case.weight for case in cases]
-    values, ends = [part.value for part in parts], [clipped(interval(part)) for part in parts]
-    listed = (Case(x.names, x.weight if weighted else None, values[at], ends[at]) for at, x in enumerate(cases))
-    found = replace(blank, range=(min(values), max(values)), cases=tuple(listed))
-    if (lead := next((case.found for case in cases if case.names is not None), None)) is None:
-        return replace(found, status="no path", estimate=0.0, interval=ends[0], means=parts[0].means)
-    found = replace(found, adjusted_for=lead.names, model=lead.difference.model, rows=lead.rows)
+    estimands, weights, parts = zip(*cases, strict=True)
+    values, ends = [part.value for part in parts], [clipped(part.interval) for part in parts]
+    adjusted_for = [None if estimand == NoPath() else estimand.covariates for estimand in estimands]
+    listed = map(Case, adjusted_for, weights if weighted else repeat(None), values, ends)
+    effect = replace(effect, range=(min(values), max(values)), cases=tuple(listed))
     if len(cases) == 1:
-        return replace(found, status="identified", estimate=values[0], interval=ends[0], means=parts[0].means)
+        return replace(effect, status="identified", estimate=values[0], interval=ends[0], means=parts[0].means)
     if not weighted:
         reason = "Some directions are open, and the effect depends on them. Settle them with --knowledge."
         widest = min(low for low, _ in ends), max(high for _, high in ends)
-        return replace(found, status="bounded", interval=widest, reason=reason)
+        return replace(effect, status="bounded", interval=widest, reason=reason)
     means = np.average([part.means or (0, 0) for part in parts], axis=0, weights=weights).tolist()
     return replace(
-        found,
+        effect,
         status="averaged",
         estimate=float(np.average(values, weights=weights)),
-        interval=clipped(mixed_interval(parts, weights)),
+        interval=clipped(mixture_interval(parts, weights)),
         means=parts[0].means and (means[0], means[1]),
     )
 
 
-def _no_path(question: EffectQuestion) -> str:
-    cause, outcome = question.cause.variable.name, question.outcome.variable.name
-    return (
-        f"No causal path leads from {cause} to {outcome} in any of the likely graphs. "
-        "This 0 is the graph's, and no measurement: a link too weak to be found would not show."
-    )
-
-
-def _cautions(question: EffectQuestion, contrast: CausalContrast, cases: list[_Weighed]) -> Iterator[str]:
-    """About the estimate that is named."""
-    cause, outcome, total = question.cause, question.outcome, len(question.rows)
-    lead = next(case.found for case in cases if case.names is not None)
-    if lead.rows < total:
-        yield f"{total - lead.rows:,} of {total:,} rows have an empty cell in a needed column, and are left out."
-    if lead.difference.thin >= _THIN:
+def _support_warnings(data: EffectData, estimate: EffectEstimate, total: int) -> Iterator[str]:
+    """Missing values, poor overlap and rare categories in the complete rows of the estimand that the answer names."""
+    if data.rows < total:
+        yield f"{total - data.rows:,} of {total:,} rows have an empty cell in a needed column, and are left out."
+    if estimate.poor_overlap >= _POOR_OVERLAP:
         yield (
-            f"Overlap is poor: rows like {lead.difference.thin:.0%} of these in {listing(lead.names)} were hardly or "
-            f"never seen at one of the two levels of {cause.variable.name!r}. For them the model extrapolates, which "
-            "the interval does not cover."
+            f"Overlap is poor: rows like {estimate.poor_overlap:.0%} of these in {listing(data.estimand.covariates)} "
+            f"were hardly or never seen at one of the two levels of {data.cause.variable.name!r}. For them the model "
+            "extrapolates, which the interval does not cover."
         )
-    used = complete([cause, outcome, *question.rows.each(lead.names)])
-    levels = [(cause, code) for code in contrast.levels or () if cause.categorical]
-    for column, code in levels if contrast.event is None else [*levels, (outcome, contrast.event)]:
-        if (count := int((column.values[used] == code).sum())) < _FEW:
+    levels, event = [(data.cause, code) for code in data.compared_categories], data.contrast.event
+    for column, code in levels if event is None else [*levels, (data.outcome, event)]:
+        if (count := int((column.values == code).sum())) < _FEW_ROWS:
             yield f"Few rows ({count}) have {column.variable.name!r} at {shown(column, code)!r}: the interval is rough."

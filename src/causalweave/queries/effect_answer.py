@@ -14,7 +14,7 @@ _GRAPHS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Case:
-    """The effect in those of the possible graphs that call for one adjustment."""
+    """The effect in those of the possible graphs that share one estimand."""
 
     adjusted_for: tuple[str, ...] | None
     """None for the graphs with no causal path."""
@@ -43,14 +43,14 @@ class Effect:
     treatment: str | float | None
     """The cause goes from `baseline` to this. Both are None for an effect per unit."""
     category: str | None
-    """Of a categorical outcome: the effect is on its probability."""
+    """For a categorical outcome, the category whose probability the effect is on."""
     status: Status
     estimate: float | None = None
     """None unless one number is identified, or there is a posterior to average over."""
     interval: Interval | None = None
-    """At 95%. It covers the doubt about the graph too, as far as the result records that."""
+    """The 95% interval. It includes the uncertainty about the graph, as far as the result records that."""
     adjusted_for: tuple[str, ...] = ()
-    """Where the graphs differ, in the likeliest or first of those with a causal path."""
+    """The adjustment set. If the graphs differ, that of the likeliest or first one with a causal path."""
     range: Interval | None = None
     """The lowest and highest estimates among the possible graphs."""
     means: Interval | None = None
@@ -68,13 +68,13 @@ class Effect:
         return json.loads(json.dumps({"contrast": self._contrast(), **asdict(self)}))
 
     def __repr__(self) -> str:
-        return f"<Effect of {self.cause} on {self.outcome}: {self._verdict()}>"
+        return f"<Effect of {self.cause} on {self.outcome}: {self._headline()}>"
 
     def __str__(self) -> str:
-        lines = [f"Effect of {self.cause} on {self.outcome}: {self._verdict()}", self._contrast(), *self._basis()]
+        lines = [f"Effect of {self.cause} on {self.outcome}: {self._headline()}", self._contrast(), *self._basis()]
         return "\n".join([*lines, *self._graphs(), *self._others(), *(f"Warning: {x}" for x in self.warnings)])
 
-    def _verdict(self) -> str:
+    def _headline(self) -> str:
         if self.status == "no path":
             return "0"
         if self.interval is None or self.range is None:

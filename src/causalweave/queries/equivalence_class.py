@@ -1,4 +1,4 @@
-"""The graphs that a result stands for. Its edges rule: the stored DAG and draws count only where they agree."""
+"""The graphs that a result allows. Its stored DAG and draws are used only if they agree with its edges."""
 
 from dataclasses import dataclass
 
@@ -13,13 +13,13 @@ from causalweave.result.records import DIRECTED, DOUBTFUL
 from causalweave.result.result import Result
 
 OPENING = "Open a saved one with Result.load(path), or a study's with Study(folder).result()."
-_DRIFT = 0.3
+_SHARE_TOLERANCE = 0.3
 """How far an edge's share of the kept draws may lie from its probability, which comes from more of them."""
 
 
 @dataclass(frozen=True)
 class EquivalenceClass:
-    """Over the variables sorted by name, so that the table's column order cannot matter."""
+    """A result's marks over its variables sorted by name, so that the table's column order cannot matter."""
 
     names: list[str]
     marks: Ints
@@ -34,7 +34,7 @@ class EquivalenceClass:
         marks, known = marks_of(result.graph, names), result.knowledge.constraints(names)
         arrows = directed(marks)
         _refuse_cycle(arrows, names)
-        pag = result.dag is None or result.method in ("fci", "nlpscm") or bool(result.options.get("hidden"))
+        pag = result.dag is None or result.traits.hidden_causes == "always" or bool(result.options.get("hidden"))
         contradicted = reachable(arrows | known.precedes).diagonal().any()
         return cls(names, marks, known.precedes & ~contradicted, pag)
 
@@ -77,28 +77,28 @@ def agreeing_draws(result: Result, graph: EquivalenceClass) -> Bools | None:
         if a is None or b is None or edge.probability is None or edge.direction is None:
             return None
         stated = edge.probability * np.array([edge.direction, 1 - edge.direction])
-        drawn_as_arrow = edge.mark == "-->"
-        if drawn_as_arrow != (edge.direction >= DIRECTED) or np.abs(share[[a, b], [b, a]] - stated).max() > _DRIFT:
+        gap = np.abs(share[[a, b], [b, a]] - stated).max()
+        if (edge.mark == "-->") != (edge.direction >= DIRECTED) or gap > _SHARE_TOLERANCE:
             return None
         unlisted[a, b] = unlisted[b, a] = 0
     for pair in result.associations:
         if pair.a in index and pair.b in index:
             unlisted[index[pair.a], index[pair.b]] = unlisted[index[pair.b], index[pair.a]] = 0
     promoted = any(graph.marks[index[edge.a], index[edge.b]] != NONE for edge in result.doubtful)
-    return None if promoted or unlisted.max() > DOUBTFUL + _DRIFT else dags
+    return None if promoted or unlisted.max() > DOUBTFUL + _SHARE_TOLERANCE else dags
 
 
 def with_every_link(dags: Bools, result: Result, graph: EquivalenceClass) -> Bools:
     """Draws for a table that failed its checks, given that no cause is hidden, as an effect assumes.
 
-    There a link of the graph is missing from some draws only because it may be a mere association. So it is put back,
-    and links of which no witness gives a sign are taken out. The doubt about directions stays.
+    For such a table, some draws lack a link of the graph only because it may be a mere association. So it is put back,
+    and links with no support of any kind are taken out. The uncertainty about directions stays.
     """
     index, rng = {name: at for at, name in enumerate(graph.names)}, np.random.default_rng(0)
-    vouched = graph.marks != NONE
+    supported = graph.marks != NONE
     for edge in result.doubtful:
-        vouched[index[edge.a], index[edge.b]] = edge.support is not None
-    dags, allowed = dags & (vouched | vouched.T), result.knowledge.constraints(graph.names).allowed
+        supported[index[edge.a], index[edge.b]] = edge.support is not None
+    dags, allowed = dags & (supported | supported.T), result.knowledge.constraints(graph.names).allowed
     links = sorted((index[edge.a], index[edge.b], edge.direction or 0.0) for edge in result.edges)
     for dag in dags:
         reaches = reachable(dag | graph.precedes) | np.eye(len(dag), dtype=np.bool_)

@@ -1,18 +1,30 @@
-"""The user's rows and words, read as a result's variables."""
+"""Reads the rows, names and values given to a query as a result's variables."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from causalweave.errors import InputError, listing, suggestion
-from causalweave.estimation.effects.estimand import natural_order
 from causalweave.result.result import Result
-from causalweave.table.conform import NewRows, category_codes
+from causalweave.table.conform import NewRows, as_numbers, category_codes
 from causalweave.table.readers.files import require_columns
 from causalweave.table.table import Column, Variable
 from causalweave.table.types import label
+
+_RANKS = {
+    **dict.fromkeys(("no", "n", "false", "absent", "none", "never", "off", "negative", "control", "placebo"), -3),
+    **dict.fromkeys(("zero", "very low", "very poor", "strongly disagree"), -3),
+    **dict.fromkeys(("low", "mild", "poor", "small", "rarely", "disagree"), -2),
+    **dict.fromkeys(("normal", "medium", "moderate", "fair", "sometimes", "neutral"), -1),
+    **dict.fromkeys(("high", "severe", "good", "large", "often", "agree"), 1),
+    **dict.fromkeys(("very high", "very good", "always", "strongly agree"), 2),
+    "excellent": 3,
+    **dict.fromkeys(("yes", "y", "true", "present", "on", "positive", "treated"), 2),
+}
+"""The order of words that are often a scale's labels. Any other word ranks 0."""
 
 
 class QueryRows:
@@ -40,7 +52,7 @@ class QueryRows:
     def each(self, names: Iterable[str]) -> list[Column]:
         return [self[name] for name in names]
 
-    def usual(self, name: str) -> list[int]:
+    def default_categories(self, name: str) -> list[int]:
         """The categories among which a default is chosen: those that the result knows, if two of them have rows."""
         seen, known = categories_seen(self[name]), len(variable_of(self._result, name).categories)
         return usual if len(usual := [code for code in seen if code < known]) > 1 else seen
@@ -48,14 +60,18 @@ class QueryRows:
     def event(self, outcome: str, category: object) -> int | None:
         """The category whose probability is reported: by default the last in order, as yes is after no."""
         if self[outcome].categorical:
-            return self.usual(outcome)[-1] if category is None else int(value_of(self[outcome].variable, category))
+            return (
+                self.default_categories(outcome)[-1]
+                if category is None
+                else int(value_of(self[outcome].variable, category))
+            )
         if category is not None:
             raise InputError(f"The outcome {outcome!r} is continuous. Leave out --category.")
         return None
 
 
 def variable_of(result: Result, name: str, also: Iterable[str] = ()) -> Variable:
-    """`also` holds further names to suggest."""
+    """The result's variable of this name. `also` holds further names to suggest for a misspelling."""
     if name in result.set_aside:
         raise InputError(f"The column {name!r} was set aside. To use it, give it a type in the variables file.")
     for variable in result.variables:
@@ -65,7 +81,7 @@ def variable_of(result: Result, name: str, also: Iterable[str] = ()) -> Variable
 
 
 def value_of(variable: Variable, value: object) -> float:
-    """A number, or the code of a category."""
+    """The user's value as a number, or as the code of a category."""
     if variable.type == "continuous":
         return number_for(variable.name, value)
     if (code := category_codes(variable.categories, [label(value).strip()])[0]) < 0:
@@ -88,3 +104,19 @@ def categories_seen(column: Column) -> list[int]:
     """The codes that have rows, in their natural order."""
     seen = set(np.flatnonzero(np.bincount(column.values[column.present])).tolist())
     return [code for code in natural_order(column.variable) if code in seen]
+
+
+def natural_order(variable: Variable) -> list[int]:
+    """Category codes by number, by the sense of words such as no and yes or low and high, then by alphabet.
+
+    How common a category is has no bearing, so two samples get the same contrast.
+    """
+    numbers = as_numbers(variable.categories).tolist()
+
+    def key(code: int) -> tuple[float, float, str]:
+        text = variable.categories[code].casefold()
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), text)
+        bound = {"<": -1, "≤": -1, ">": 1, "≥": 1}.get(text[:1], 0)
+        return _RANKS.get(text, bound), numbers[code] if numbers[code] == numbers[code] else float("inf"), padded
+
+    return sorted(range(len(numbers)), key=key)

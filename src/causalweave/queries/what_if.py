@@ -1,35 +1,38 @@
-"""The intervention that a what-if asks about."""
+"""What-ifs: interventions and counterfactuals on a structural model fitted to a result's best-guess DAG."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causalweave.errors import InputError, listing
-from causalweave.estimation.effects.estimand import natural_order
-from causalweave.estimation.scm.counterfactuals import Branches, Distribution, StructuralModel, margin, mean_change
-from causalweave.estimation.scm.mechanisms import Values
-from causalweave.estimation.scm.stored_equations import latent_column, stored_mechanism
+from causalweave.estimation.effects.estimand import NoPath
+from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
+from causalweave.estimation.scm.mechanisms import Values, latent_column, stored_mechanism
 from causalweave.queries import what_if_assumptions
 from causalweave.queries.discovery_warnings import discovery_warnings
 from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.queries.formatting import beyond_the_data, shown
 from causalweave.queries.identification import identify
-from causalweave.queries.rows import QueryRows, number_for, value_of, variable_of
-from causalweave.queries.what_if_answer import WhatIf
+from causalweave.queries.rows import QueryRows, natural_order, number_for, value_of, variable_of
+from causalweave.queries.what_if_answer import Distribution, WhatIfAnswer
 from causalweave.queries.what_if_assumptions import ChosenDag, choose_dag
 from causalweave.result.result import Result
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.table import Column, Variable
 
-_OUTSIDE = 0.25
+_OUTSIDE_SHARE = 0.25
 """A shift is reported if it takes this share of the rows out of the data's range."""
+_DOUBT = 0.2
+"""A posterior's doubt about the estimand, or about there being a causal path, is reported from this probability up."""
 
 
 @dataclass(frozen=True)
 class Intervention:
+    """The variables that are set to a value, and those that are shifted by an amount. Either may be a latent."""
+
     fixed: dict[str, Any]
     shifted: dict[str, float]
     latents: tuple[str, ...]
@@ -57,7 +60,7 @@ class Intervention:
         return [*self.fixed, *self.shifted]
 
     def values(self, columns: Mapping[str, Column]) -> Values:
-        """Of each changed variable, in every row."""
+        """The new value of each changed variable, in every row."""
         found = {name: columns[name].values + amount for name, amount in self.shifted.items()}
         for name, value in self._levels(columns).items():
             column = columns[name]
@@ -75,53 +78,35 @@ class Intervention:
         for name, amount in self.shifted.items():
             values = columns[name].values[columns[name].present]
             outside = np.mean((values + amount < values.min()) | (values + amount > values.max()))
-            if outside >= _OUTSIDE and name not in self.latents:
+            if outside >= _OUTSIDE_SHARE and name not in self.latents:
                 yield f"The shift takes {outside:.0%} of the rows out of the range of {name!r}: an extrapolation."
 
     def _levels(self, columns: Mapping[str, Column]) -> dict[str, float]:
         return {name: value_of(columns[name].variable, value) for name, value in self.fixed.items()}
 
 
-# JOINED: Interventions and counterfactuals on a structural model fitted to a result's graph.
-
-_OPEN = 0.2
-"""A posterior's doubt on the adjustment, or on there being a causal path, is reported from this probability up."""
-
-
-def what_if(
-    result: Result,
-    data: Any,
-    *,
-    outcome: str,
-    set: Mapping[str, str | float] | None = None,
-    shift: Mapping[str, float] | None = None,
-    category: str | float | None = None,
-    seed: int = 0,
-) -> WhatIf:
-    """What `outcome` would have been in each row of `data`, had variables been `set` to values or `shift`ed by amounts.
-
-    The equations are fitted to `data`, a path or a frame, on the result's best-guess DAG. One of NLPSCM's that has a
-    latent is used as stored, and a latent can be set or shifted like a column. For a categorical outcome the summary
-    is about the probability of `category`, by default its last.
-    """
+def answer_what_if(
+    result: Result, data: Any, outcome: str, fixed: Any, shifted: Any, category: object, seed: int
+) -> WhatIfAnswer:
+    """The work of `causalweave.what_if`, which documents the arguments."""
     graph = EquivalenceClass.of(result)
     variable_of(result, outcome)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is {seed!r}. Give a whole number of 0 or more.")
-    action, rows = Intervention.of(result, set, shift, outcome), QueryRows(result, data)
+    action, rows = Intervention.of(result, fixed, shifted, outcome), QueryRows(result, data)
     chosen, y = choose_dag(result, graph, action.names, outcome), rows[outcome]
     model, event = _model(result, rows, chosen, action, outcome), rows.event(outcome, category)
     values = action.values(model.columns)
-    branches = _run(model, values, y, seed)
+    branches = model.counterfactual(values, seed)
     doubts = list(_doubts(result, graph, chosen, action.names, outcome))
-    change = mean_change(branches, y, event)
-    half = None if doubts or model.stored else margin(model, values, y, event, seed) if model.families else 0.0
+    change = branches.mean_change(y, event)
+    half = None if doubts or model.stored else model.jackknife_margin(values, event, seed)
     observed = float((y.values if event is None else y.values == event)[model.usable].mean())
     stated, by_row = [*what_if_assumptions.assumptions(model, chosen)], _by_row(branches, y)
     inherited = discovery_warnings(result, graph, [*action.names, outcome])
     if result.equations:
         stated += what_if_assumptions.about_latents(result.equations, chosen, action.names, list(action.fixed))
-    return WhatIf(
+    return WhatIfAnswer(
         outcome=outcome,
         category=None if event is None else y.variable.categories[event],
         set=action.shown(model.columns),
@@ -135,20 +120,20 @@ def what_if(
         distribution=Distribution.of(branches, y),
         assumed=chosen.assumed,
         assumptions=tuple(stated),
-        warnings=(*doubts, *_cautions(model, chosen, action, branches, outcome), *inherited, *rows.notices),
+        warnings=(*doubts, *_model_warnings(model, chosen, action, branches, outcome), *inherited, *rows.notices),
         by_row=by_row.set_axis(data.index) if isinstance(data, pd.DataFrame) else by_row,
     )
 
 
 def _model(result: Result, rows: QueryRows, chosen: ChosenDag, action: Intervention, outcome: str) -> StructuralModel:
-    parents = (parent for family in chosen.families.values() for parent in family)
-    names = list(dict.fromkeys([outcome, *action.names, *chosen.families, *parents]))
+    parents = (parent for family in chosen.parents.values() for parent in family)
+    names = list(dict.fromkeys([outcome, *action.names, *chosen.parents, *parents]))
     columns, stored = {name: rows[name] for name in names if name not in action.latents}, {}
     if fitted := result.equations:
         for name in (name for name in names if name in action.latents):
             columns[name] = latent_column(name, fitted, rows.__getitem__, len(rows), inferred=name in action.fixed)
         stored = {name: stored_mechanism(x, fitted, rows.__getitem__) for name, x in chosen.equations.items()}
-    model = StructuralModel(columns, chosen.families, stored)
+    model = StructuralModel(columns, columns[outcome], chosen.parents, stored)
     if (count := int(model.usable.sum())) < FEWEST_ROWS:
         raise InputError(
             f"{rows.origin} has too few rows ({count}) with all of {listing(names)} to fit the equations. "
@@ -157,30 +142,19 @@ def _model(result: Result, rows: QueryRows, chosen: ChosenDag, action: Intervent
     return model
 
 
-def _run(model: StructuralModel, values: Values, outcome: Column, seed: int) -> Branches:
-    """An outcome that nothing reaches stays as it was."""
-    branches, name = model.run(values, np.ones_like(model.usable), seed), outcome.variable.name
-    if model.families:
-        return branches
-    own = outcome.values[branches.row]
-    return replace(
-        branches, values={name: np.eye(len(outcome.variable.categories))[own] if outcome.categorical else own}
-    )
-
-
 def _by_row(branches: Branches, outcome: Column) -> pd.DataFrame:
     new, rows, labels = branches.values[outcome.variable.name], len(outcome.values), outcome.variable.categories
     if not outcome.categorical:
         return pd.DataFrame({"observed": outcome.values, "counterfactual": branches.by_row(new, rows)})
-    chances = {f"P({labels[code]})": branches.by_row(new[:, code], rows) for code in natural_order(outcome.variable)}
-    return pd.DataFrame({"observed": pd.Categorical.from_codes(outcome.values, labels), **chances})
+    shares = {f"P({labels[code]})": branches.by_row(new[:, code], rows) for code in natural_order(outcome.variable)}
+    return pd.DataFrame({"observed": pd.Categorical.from_codes(outcome.values, labels), **shares})
 
 
 def _doubts(
     result: Result, graph: EquivalenceClass, chosen: ChosenDag, causes: Sequence[str], outcome: str
 ) -> Iterator[str]:
     """Why the change is not identified."""
-    numbers = what_if_assumptions.stored_numbers(result.equations, chosen, causes)
+    numbers = what_if_assumptions.stored_coefficients(result.equations, chosen, causes)
     if unknown := [arrow for arrow, estimate in numbers.items() if estimate.basis != "data"]:
         yield f"The data does not identify {listing(unknown)}, so the answer rests on the latent's prior."
     for cause in (name for name in causes if name in graph.names):
@@ -189,15 +163,15 @@ def _doubts(
             yield f"{found.obstacle} The figures hold only in the one DAG that was taken."
             continue
         # A set that is valid for each cause alone need not settle their joint effect.
-        differing = len(found.ways) > 1 if len(causes) > 1 else found.agreement < 1 - _OPEN
-        if differing and (chosen.assumed or _OPEN < (found.ways.get(None) or 0) < 1 - _OPEN):
+        differing = len(found.estimands) > 1 if len(causes) > 1 else found.agreement < 1 - _DOUBT
+        if differing and (chosen.assumed or _DOUBT < (found.estimands.get(NoPath()) or 0) < 1 - _DOUBT):
             yield f"The effect of {cause!r} differs among the possible graphs. `causalweave effect` gives its range."
 
 
-def _cautions(
+def _model_warnings(
     model: StructuralModel, chosen: ChosenDag, action: Intervention, branches: Branches, outcome: str
 ) -> Iterator[str]:
-    reaching = {parent for parents in model.families.values() for parent in parents}
+    reaching = {parent for parents in model.parents.values() for parent in parents}
     if idle := [name for name in action.names if name not in reaching]:
         yield f"In this DAG the change in {listing(idle)} does not reach {outcome!r}."
     if left_out := int((~model.usable).sum()):

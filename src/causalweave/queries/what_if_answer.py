@@ -1,34 +1,59 @@
 """The answer that `what_if` gives."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from causalweave.estimation.scm.counterfactuals import Distribution
+from causalweave.estimation.scm.counterfactuals import Branches
 from causalweave.queries.formatting import level, number, quantity, span
-from causalweave.report.distributions import save_picture
+from causalweave.queries.rows import natural_order
+from causalweave.table.table import Column
 
 _UNSETTLED = "Not identified: this rests on assumptions that the data leaves open."
 
 
+@dataclass(frozen=True)
+class Distribution:
+    """The outcome's distribution: the share of the rows in each category, or in each bin between two `edges`."""
+
+    categories: tuple[str, ...]
+    edges: tuple[float, ...]
+    observed: tuple[float, ...]
+    counterfactual: tuple[float, ...]
+
+    @classmethod
+    def of(cls, branches: Branches, outcome: Column) -> "Distribution":
+        old, new = outcome.values[branches.row], branches.values[outcome.variable.name]
+        weights = branches.weight / branches.weight.sum()
+        if outcome.categorical:
+            order, labels = natural_order(outcome.variable), outcome.variable.categories
+            shares: tuple[NDArray[Any], ...] = np.bincount(old, weights, len(order))[order], (weights @ new)[order]
+            return cls(tuple(labels[code] for code in order), (), *(tuple(x.tolist()) for x in shares))
+        bins = int(np.clip(np.sqrt(branches.weight.sum()), 8, 50))
+        edges = np.histogram_bin_edges(np.concatenate([old, new]), bins)
+        shares = tuple(np.histogram(values, edges, weights=weights)[0] for values in (old, new))
+        return cls((), tuple(edges.tolist()), *(tuple(x.tolist()) for x in shares))
+
+
 @dataclass(frozen=True, kw_only=True)
-class WhatIf:
+class WhatIfAnswer:
     """What an outcome would have been under an intervention, for each row and over them all."""
 
     outcome: str
     category: str | None
-    """Of a categorical outcome: the three numbers below are about its probability."""
+    """For a categorical outcome, the category whose probability is `observed` and `counterfactual`."""
     set: Mapping[str, str | float]
     shift: Mapping[str, float]
     observed: float
     counterfactual: float
     change: float
     interval: tuple[float, float] | None
-    """For the change, at 95%, taking the DAG as right. None where that would claim too much."""
+    """The change's 95% interval, given the DAG. None if it is not identified or comes from stored equations."""
     identified: bool
     """False if another graph that the result allows, or another prior for a latent, gives another change."""
     rows: int
@@ -43,11 +68,6 @@ class WhatIf:
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, without `by_row`: what `--json` prints."""
         return json.loads(json.dumps({key: x for key, x in vars(self).items() if key != "by_row"}, default=vars))
-
-    def save_plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the observed and the counterfactual distribution, as PNG, SVG or PDF."""
-        means = self.observed, self.counterfactual
-        save_picture(path, self.distribution, self.outcome, (self._question(), self._answer()), means)
 
     def __repr__(self) -> str:
         return (

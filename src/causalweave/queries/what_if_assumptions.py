@@ -1,4 +1,4 @@
-"""The one DAG on which a what-if is worked out, and what choosing it takes for granted."""
+"""What a what-if assumes: the one DAG that it is worked out on, and the form of each mechanism."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,17 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import listing
-from causalweave.estimation.design import Coding, coded, products
+from causalweave.estimation.design import (
+    continuous_features,
+    design_matrix,
+    feature_blocks,
+    pairwise_products,
+    squares_and_cubes,
+)
 from causalweave.estimation.glm import fit_glm
 from causalweave.estimation.latent_sem.equations import Equation, Equations, ParameterEstimate
 from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
-from causalweave.estimation.scm.mechanisms import RegressionMechanism, combinations_of
+from causalweave.estimation.scm.mechanisms import RegressionMechanism, parent_strata
 from causalweave.graph.marks import possible_arrows
 from causalweave.graph.orientation.extension import representative_arrows
 from causalweave.graph.paths import causal_nodes, reachable
@@ -20,13 +26,16 @@ from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.result.result import Result
 from causalweave.table.table import Column
 
+_UNSEEN_SHARE = 0.02
+"""Combinations of parents that were never seen are reported if at least this share of the rows takes one."""
+
 
 @dataclass(frozen=True)
 class ChosenDag:
-    families: dict[str, list[str]]
+    parents: dict[str, list[str]]
     """The parents, latents among them, of the mediators and then the outcome, in causal order."""
     equations: dict[str, Equation]
-    """The stored ones that are used: those that have a latent."""
+    """The stored equations that are used, which are those with a latent."""
     assumed: tuple[tuple[str, str], ...]
     refitted: tuple[str, ...]
     """Variables whose stored equation has a latent, but not the graph's parents."""
@@ -35,7 +44,8 @@ class ChosenDag:
 def choose_dag(result: Result, graph: EquivalenceClass, causes: Sequence[str], outcome: str) -> ChosenDag:
     arrows = _best_guess(result, graph)
     dag, possible = (_named(x, graph.names) for x in (arrows, possible_arrows(graph.marks)))
-    confounded = list(_confounded(result))
+    fitted = result.equations or Equations(0)
+    confounded = [(x, latents) for x in fitted.equations if (latents := list(fitted.loadings(x.child)))]
     usable = {x.child: x for x, _ in confounded if {term.parent for term in x.terms} == set(dag.predecessors(x.child))}
     for equation, latents in confounded:
         for one in (dag, possible):
@@ -67,12 +77,6 @@ def _best_guess(result: Result, graph: EquivalenceClass) -> Bools:
     return stored if fits else made
 
 
-def _confounded(result: Result) -> Iterator[tuple[Equation, list[str]]]:
-    for equation in result.equations.equations if result.equations else ():
-        if result.equations and (latents := list(result.equations.loadings(equation.child))):
-            yield equation, latents
-
-
 def _named(arrows: Bools, names: list[str]) -> nx.DiGraph:
     return nx.relabel_nodes(nx.DiGraph(arrows), dict(enumerate(names)))
 
@@ -85,17 +89,11 @@ def _on_paths(graph: nx.DiGraph, causes: Sequence[str], outcome: str) -> set[str
     }
 
 
-# JOINED: What a what-if rests on, in sentences.
-
-_UNSEEN = 0.02
-"""Parents' combinations that were never seen are reported from this share of the rows up."""
-
-
 def assumptions(model: StructuralModel, chosen: ChosenDag) -> Iterator[str]:
-    kinds = {name: model.columns[name].categorical for name in model.families}
+    kinds = {name: model.columns[name].categorical for name in model.parents}
     if linear := [name for name, categorical in kinds.items() if not categorical]:
         yield f"Each row keeps its own noise, added to a linear function of the parents ({', '.join(linear)})."
-    fitted = {name: model.mechanism(name, np.ones_like(model.usable)) for name in linear}
+    fitted = {name: model.mechanism(name) for name in linear}
     if interacting := [name for name, x in fitted.items() if isinstance(x, RegressionMechanism) and x.interacting]:
         yield f"That function includes the parents' products where the rows call for them ({', '.join(interacting)})."
     if categorical := [name for name in kinds if name not in linear]:
@@ -108,9 +106,11 @@ def assumptions(model: StructuralModel, chosen: ChosenDag) -> Iterator[str]:
         yield f"These arrows, which the graph leaves open: {arrows}."
 
 
-def stored_numbers(fitted: Equations | None, chosen: ChosenDag, causes: Sequence[str]) -> dict[str, ParameterEstimate]:
+def stored_coefficients(
+    fitted: Equations | None, chosen: ChosenDag, causes: Sequence[str]
+) -> dict[str, ParameterEstimate]:
     """The stored coefficients that the change passes through, by arrow."""
-    changed, used = {*causes, *chosen.families}, dict[str, ParameterEstimate]()
+    changed, used = {*causes, *chosen.parents}, dict[str, ParameterEstimate]()
     for child, equation in chosen.equations.items():
         used |= {f"{term.label} --> {child}": term.coefficient for term in equation.terms if term.parent in changed}
         loadings = fitted.loadings(child) if fitted else {}
@@ -126,15 +126,15 @@ def about_latents(fitted: Equations, chosen: ChosenDag, causes: Sequence[str], f
             yield f"{latent}: its units are that prior's."
         elif set(latent.children) & set(chosen.equations):
             yield f"{latent} stays as it was in each row."
-    for arrow, estimate in stored_numbers(fitted, chosen, causes).items():
+    for arrow, estimate in stored_coefficients(fitted, chosen, causes).items():
         yield f"The stored coefficient of {arrow}, {estimate}."
 
 
 def misfits(model: StructuralModel, branches: Branches) -> Iterator[str]:
-    """Where the rows speak against a fitted mechanism, or say nothing of it."""
-    for name in (name for name in model.families if name not in model.stored):
-        child, *parents = model.family(name, np.ones_like(model.usable))
-        if (unseen := _unseen(model, branches, [x for x in parents if x.categorical])) >= _UNSEEN:
+    """Warnings about a mechanism that fits the rows badly, or is used where there were no rows to fit."""
+    for name in (name for name in model.parents if name not in model.stored):
+        child, *parents = model.family(name)
+        if (unseen := _unseen(model, branches, [x for x in parents if x.categorical])) >= _UNSEEN_SHARE:
             yield (
                 f"In {unseen:.0%} of the rows the parents of {name!r} take a combination that was never seen. "
                 "There a regression extrapolates, which the interval does not cover."
@@ -147,15 +147,14 @@ def _unseen(model: StructuralModel, branches: Branches, parents: Sequence[Column
     if not parents:
         return 0.0
     before = {x.variable.name: model.columns[x.variable.name].values[branches.row] for x in parents}
-    fitted, asked = combinations_of(parents, {**before, **branches.values})
+    fitted, asked = parent_strata(parents, {**before, **branches.values})
     return float(np.average(~np.isin(asked, fitted), weights=branches.weight))
 
 
 def _misfit(child: Column, parents: Sequence[Column]) -> Iterator[str]:
-    """The form of a child with three categories or more is not tested."""
-    name, design = child.variable.name, coded(parents, len(child.values))
-    measured = coded([x for x in parents if not x.categorical], len(design))[:, 1:]
-    powers = np.hstack([measured**2, measured**3])
+    """Tests for collinear parents and omitted terms. The form of a child with over two categories is not tested."""
+    name, design = child.variable.name, design_matrix(parents, len(child.values))
+    powers = squares_and_cubes(continuous_features(parents, len(design)))
     if np.linalg.matrix_rank(design.T @ design, hermitian=True, rtol=1e-11) < design.shape[1]:
         yield (
             f"The parents of {name!r}, {listing(x.variable.name for x in parents)}, are constant or collinear in "
@@ -165,6 +164,6 @@ def _misfit(child: Column, parents: Sequence[Column]) -> Iterator[str]:
         if RegressionMechanism.of(child, parents).fit.lacks(powers):
             yield f"{name!r} is a curved function of its parents, so its equation is only an approximation."
     elif np.count_nonzero(counts := np.bincount(child.values)) == 2:
-        further = np.hstack([powers, products([Coding.of(x)(x.values) for x in parents])])
+        further = np.hstack([powers, pairwise_products(feature_blocks(parents), len(design))])
         if fit_glm(design, (child.values == counts.argmax()).astype(float), logistic=True).lacks(further):
             yield f"The log-odds of {name!r} are not linear in its parents, so its equation is only an approximation."

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from causalweave.errors import InputError, listing
-from causalweave.estimation.scm.counterfactuals import Distribution
 from causalweave.output import replacing, writable_folder
+from causalweave.queries.what_if_answer import Distribution
 from causalweave.report.labels import drawing_names
 
 _FORMATS = (".png", ".svg", ".pdf")

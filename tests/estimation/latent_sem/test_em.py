@@ -5,16 +5,8 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
-from causalweave.estimation.latent_sem.ascent import climb
-from causalweave.estimation.latent_sem.em import (
-    BlockParameters,
-    LatentBlock,
-    LatentPosterior,
-    e_step,
-    m_step,
-    objective,
-)
-from causalweave.estimation.latent_sem.likelihood import information, score
+from causalweave.estimation.latent_sem.em import LatentPosterior, e_step, iterate, m_step
+from causalweave.estimation.latent_sem.likelihood import BlockParameters, LatentBlock, information, objective, score
 
 # Children a, b and c, with z -> a -> b. One latent is on a and b, and another on b and c.
 FREE = np.array([[0, 0, 0, 1, 1, 0], [1, 0, 0, 0, 1, 1], [0, 0, 0, 0, 0, 1]], bool)
@@ -118,9 +110,9 @@ def test_no_em_step_lowers_the_objective(penalty):
 
 def test_the_loop_never_falls_and_settles_higher_than_many_more_plain_steps():
     _, block, at = case(3, penalty=1, count=20_000)
-    rounds = list(climb(block, at))
+    rounds = list(iterate(block, at))
     assert np.diff([objective(block, one.at) for one in rounds]).min() >= 0
-    assert rounds[-1].settled
+    assert rounds[-1].converged
     for _ in range(300):
         at = m_step(block, e_step(at), at.noise)
     assert rounds[-1].objective > objective(block, at) + 0.01

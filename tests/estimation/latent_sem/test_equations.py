@@ -1,5 +1,7 @@
 import json
 
+import msgspec
+
 from causalweave.estimation.latent_sem.equations import (
     Equation,
     Equations,
@@ -22,7 +24,7 @@ FITTED = Equations(
 
 def test_the_stored_form_reads_back_past_unknown_keys():
     stored = json.dumps(FITTED, default=lambda value: vars(value) | {"newer": [1]})
-    assert Equations.from_dict(json.loads(stored)) == FITTED
+    assert msgspec.json.decode(stored, type=Equations) == FITTED
 
 
 def test_the_text_gives_each_number_with_what_it_rests_on():

@@ -1,11 +1,11 @@
 import json
 
+import msgspec
 import numpy as np
 import pytest
 from scipy import stats
 
 from causalweave.errors import InputError
-from causalweave.estimation.latent_sem import ascent
 from causalweave.estimation.latent_sem.equations import Equations, Latent
 from causalweave.estimation.latent_sem.fitting import fit_equations
 from causalweave.stats.moments import Feature, Scatter
@@ -28,7 +28,7 @@ def fit(columns, arrows, *latents, **options):
     moments = Scatter.of(np.array(list(columns.values()), float))
     features = [Feature(*name.split("=")) for name in columns]
     fitted = fit_equations(moments, features, [tuple(arrow) for arrow in arrows], latents, **options)
-    assert Equations.from_dict(json.loads(json.dumps(fitted, default=vars, allow_nan=False))) == fitted
+    assert msgspec.json.decode(json.dumps(fitted, default=vars, allow_nan=False), type=Equations) == fitted
     return fitted
 
 
@@ -162,11 +162,10 @@ def test_batch_by_batch_ends_where_one_fit_does_though_the_graph_changes():
     assert loadings(last) == pytest.approx(loadings(fit(columns, arrows, BELIEVED)))
 
 
-def test_em_resumes_from_the_last_batch_and_says_when_it_has_not_settled(monkeypatch):
+def test_em_resumes_from_the_last_batch_and_says_when_it_has_not_settled():
     columns, arrows = simulate({"Ua": 1, "Ub": 1, "Uc": 2, "za": 0.3, "ab": 0.5})
     settled = fit(columns, arrows, ABC)
-    monkeypatch.setattr(ascent, "_ROUNDS", 1)
-    cold, warm = fit(columns, arrows, ABC), fit(columns, arrows, ABC, previous=settled)
+    cold, warm = (fit(columns, arrows, ABC, previous=last, iterations=1) for last in (None, settled))
     assert loadings(warm) == pytest.approx(loadings(settled), rel=1e-4)
     assert loadings(cold) != pytest.approx(loadings(settled), rel=1e-3)
     assert noted(cold, "still improving")

@@ -73,8 +73,8 @@ def what_if(
     from causalweave.cli.views.queries import show_what_if
     from causalweave.cli.views.terminal import console, show_json, show_line
     from causalweave.output import frame_as_csv, write_new
-    from causalweave.queries.what_if import what_if as work_out
     from causalweave.report.distributions import picture_file
+    from causalweave.what_if_facade import what_if as work_out
 
     with relaying_warnings(), running("Stopping."):
         opened, picture = open_result(result), None if plot is None else picture_file(plot)

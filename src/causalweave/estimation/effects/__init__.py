@@ -1,1 +1,1 @@
-"""The total effect of one variable on another, estimated by adjustment."""
+"""Total effects. An estimand says what identifies an effect, and an estimator computes it from rows."""

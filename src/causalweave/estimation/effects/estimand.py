@@ -1,63 +1,96 @@
-"""What is compared with what, and an estimate of the difference."""
+"""What an estimator is asked for: an estimand, a contrast, and the columns to compute them from."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 from causalweave.arrays import Floats
-from causalweave.table.conform import as_numbers
-from causalweave.table.table import Column, Variable
+from causalweave.table.rows import complete_rows, on_rows
+from causalweave.table.table import Column
 
-_RANKS = {
-    **dict.fromkeys(("no", "n", "false", "absent", "none", "never", "off", "negative", "control", "placebo"), -3),
-    **dict.fromkeys(("zero", "very low", "very poor", "strongly disagree"), -3),
-    **dict.fromkeys(("low", "mild", "poor", "small", "rarely", "disagree"), -2),
-    **dict.fromkeys(("normal", "medium", "moderate", "fair", "sometimes", "neutral"), -1),
-    **dict.fromkeys(("high", "severe", "good", "large", "often", "agree"), 1),
-    **dict.fromkeys(("very high", "very good", "always", "strongly agree"), 2),
-    "excellent": 3,
-    **dict.fromkeys(("yes", "y", "true", "present", "on", "positive", "treated"), 2),
-}
+
+@dataclass(frozen=True)
+class Estimand:
+    """What identifies an effect in a graph. Each way of identifying one is a subclass."""
+
+    covariates: tuple[str, ...] = ()
+    """The variables that are adjusted for."""
+    optional: tuple[str, ...] = ()
+    """Those of the covariates that only reduce the variance. The estimand is also valid with all of them left out."""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """All that an estimator reads besides the cause and the outcome. A subclass adds its own."""
+        return self.covariates
+
+    @property
+    def efficient(self) -> Self:
+        """This estimand with its optional covariates kept."""
+        return replace(self, optional=())
+
+    @property
+    def minimal(self) -> Self:
+        """This estimand with its optional covariates left out."""
+        return replace(self, covariates=tuple(x for x in self.covariates if x not in self.optional), optional=())
+
+
+@dataclass(frozen=True)
+class Adjustment(Estimand):
+    """The covariates block every back-door path, so the association that remains is the total effect."""
+
+
+@dataclass(frozen=True)
+class NoPath(Estimand):
+    """No causal path leads from the cause to the outcome, so the effect is 0."""
 
 
 @dataclass(frozen=True)
 class CausalContrast:
-    levels: tuple[float, float] | None
-    """The cause's values before and after, as numbers or category codes. None for the slope per unit."""
-    event: int | None
-    """The category of a categorical outcome whose probability is meant."""
+    """Which values of the cause are compared, and on what measure of the outcome."""
 
-    def response(self, outcome: Column) -> Floats:
-        return (outcome.values == self.event if outcome.categorical else outcome.values).astype(float)
+    levels: tuple[float, float] | None
+    """The cause's baseline and treatment values, as numbers or category codes. None for the slope per unit."""
+    event: int | None
+    """For a categorical outcome, the code of the category whose probability is compared."""
 
 
 @dataclass(frozen=True)
-class EffectEstimate:
-    value: float
-    error: float
-    """The standard error."""
-    freedom: float
-    means: tuple[float, float] | None
-    """The outcome's mean at each of the two levels."""
-    model: str
-    thin: float = 0.0
-    """The share of rows whose like were hardly or never seen at one of the levels."""
+class EffectData:
+    """One estimand and one contrast, with the columns that they need."""
 
+    estimand: Estimand
+    contrast: CausalContrast
+    cause: Column
+    outcome: Column
+    columns: Mapping[str, Column]
+    """The estimand's `variables`, by name."""
 
-class InestimableError(Exception):
-    """These rows say nothing of the contrast. The message says why."""
+    @property
+    def rows(self) -> int:
+        return len(self.cause.values)
 
+    @property
+    def covariates(self) -> list[Column]:
+        return [self.columns[name] for name in self.estimand.covariates]
 
-def natural_order(variable: Variable) -> list[int]:
-    """Category codes by number, by the sense of words such as no and yes or low and high, then by alphabet.
+    @property
+    def response(self) -> Floats:
+        """The outcome as numbers: its own values, or 1 in the rows that have the contrast's event and 0 in others."""
+        values = self.outcome.values
+        return (values == self.contrast.event if self.outcome.categorical else values).astype(float)
 
-    How common a category is has no bearing, so two samples get the same contrast.
-    """
-    numbers = as_numbers(variable.categories).tolist()
+    @property
+    def compared_categories(self) -> tuple[float, ...]:
+        """The codes of the two categories of the cause that are compared. Empty for a continuous cause."""
+        return (self.contrast.levels or ()) if self.cause.categorical else ()
 
-    def key(code: int) -> tuple[float, float, str]:
-        text = variable.categories[code].casefold()
-        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), text)
-        bound = {"<": -1, "≤": -1, ">": 1, "≥": 1}.get(text[:1], 0)
-        return _RANKS.get(text, bound), numbers[code] if numbers[code] == numbers[code] else float("inf"), padded
+    @property
+    def all_categorical(self) -> bool:
+        """Whether the cause and every covariate are categorical."""
+        return all(column.categorical for column in (self.cause, *self.covariates))
 
-    return sorted(range(len(numbers)), key=key)
+    def complete_cases(self) -> "EffectData":
+        """Without the rows that have a missing value in any of the columns."""
+        columns = [self.cause, self.outcome, *self.columns.values()]
+        cause, outcome, *others = on_rows(columns, complete_rows(columns))
+        return replace(self, cause=cause, outcome=outcome, columns=dict(zip(self.columns, others, strict=True)))

@@ -1,24 +1,52 @@
-"""Intervals for one estimate, and for several that each hold with some probability."""
+"""What an estimator declares and what it returns, and 95% intervals for one estimate or a mixture of several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
-from causalweave.estimation.effects.estimand import EffectEstimate
-
-TAIL = 0.025
-
-
-def interval(difference: EffectEstimate) -> tuple[float, float]:
-    margin = difference.error * float(stdtrit(difference.freedom, 1 - TAIL))
-    return difference.value - margin, difference.value + margin
+from causalweave.estimation.effects.estimand import EffectData, Estimand
+from causalweave.estimation.glm import TAIL, margin_of_error
 
 
-def mixed_interval(differences: Sequence[EffectEstimate], weights: Sequence[float]) -> tuple[float, float]:
-    """The central 95% of a mixture of t distributions. One with no error is a point."""
-    values, errors, freedom = np.array([(x.value, x.error, x.freedom) for x in differences]).T
-    shares, exact, ends = np.array(weights) / sum(weights), errors == 0, np.array([*map(interval, differences)])
+@dataclass(frozen=True)
+class EffectEstimate:
+    value: float
+    standard_error: float
+    degrees_of_freedom: float
+    means: tuple[float, float] | None
+    """The outcome's mean with every row at the baseline, and at the treatment. None for a slope."""
+    model: str
+    """How it was estimated, in words that can follow "estimated by"."""
+    poor_overlap: float = 0.0
+    """The share of rows whose covariate values were rarely or never seen at one of the two levels of the cause."""
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        margin = margin_of_error(self.standard_error, self.degrees_of_freedom)
+        return self.value - margin, self.value + margin
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """One way to estimate effects. Both functions are given rows with no missing values."""
+
+    estimand: type[Estimand]
+    """The kind of estimand that it serves."""
+    estimate: Callable[[EffectData], EffectEstimate]
+    suits: Callable[[EffectData], bool] = lambda _: True
+    """Whether it serves these kinds of column and this many rows. It must not look at the outcome's values."""
+
+
+class InestimableError(Exception):
+    """The rows hold no information on the effect. The message says why, and is shown to the user."""
+
+
+def mixture_interval(estimates: Sequence[EffectEstimate], weights: Sequence[float]) -> tuple[float, float]:
+    """The central 95% of a mixture of t distributions. An estimate whose standard error is 0 is a point mass."""
+    values, errors, freedom = np.array([(x.value, x.standard_error, x.degrees_of_freedom) for x in estimates]).T
+    shares, exact, ends = np.array(weights) / sum(weights), errors == 0, np.array([x.interval for x in estimates])
 
     def quantile(level: float) -> float:
         low, high = float(ends.min()), float(ends.max())

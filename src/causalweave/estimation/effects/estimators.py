@@ -1,79 +1,84 @@
-"""One contrast under one valid adjustment."""
+"""The list of estimators, the choice among them, and the checks that the rows can support an estimate."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from importlib import import_module
 
 import numpy as np
 
 from causalweave.errors import listing
-from causalweave.estimation.design import coded, complete, inverse, on_rows, strata
-from causalweave.estimation.effects.estimand import CausalContrast, EffectEstimate, InestimableError
-from causalweave.estimation.effects.outcome_regression import by_regression
-from causalweave.estimation.effects.stratification import by_strata
-from causalweave.estimation.glm import ROWS_PER_TERM
-from causalweave.table.table import Column
+from causalweave.estimation.design import design_matrix, strata
+from causalweave.estimation.effects.estimand import EffectData, NoPath
+from causalweave.estimation.effects.estimate import EffectEstimate, Estimator, InestimableError
+from causalweave.estimation.glm import ROWS_PER_TERM, gram_inverse
+from causalweave.table.rows import on_rows
+
+ESTIMATORS = (
+    "stratification",
+    "outcome_regression",
+)
+"""Files of this package that each define an `ESTIMATOR`. The first to serve the estimand and suit the data is used."""
 
 _FEWEST_ROWS = 2
-"""At each level compared, and beyond a regression's terms."""
+"""The rows needed at each category compared, and beyond the number of a regression's terms."""
 _SPARSE_ROWS, _SPARSE_SHARE = 5, 0.01
-"""Strata are sparse if over this share of all rows are in one that expects fewer rows than this at a level."""
+"""Strata are too sparse if over this share of the rows are in one that expects fewer rows than this at a level."""
 _ROWS_KEPT = 0.9
-"""The efficient set's empty cells must leave this share of the rows that the minimal set would."""
+"""Optional covariates are left out if their missing values would leave less than this share of the usable rows."""
 
 
-@dataclass(frozen=True)
-class Adjusted:
-    difference: EffectEstimate
-    names: tuple[str, ...]
-    rows: int
+def estimate_effect(data: EffectData) -> EffectEstimate:
+    """Estimate from the rows that have no missing value. Raises `InestimableError` if those cannot give the effect."""
+    if isinstance(data.estimand, NoPath):
+        mean = float(data.response[data.outcome.present].mean())
+        return EffectEstimate(0.0, 0.0, 1.0, data.contrast.levels and (mean, mean), "")
+    data = data.complete_cases()
+    _check_support(data)
+    for estimator in _estimators():
+        if isinstance(data.estimand, estimator.estimand) and estimator.suits(data):
+            return estimator.estimate(data)
+    raise InestimableError("The graph identifies the effect, but no estimator can take these kinds of column.")
 
 
-def affordable(
-    cause: Column, outcome: Column, efficient: Sequence[Column], minimal: Sequence[Column], contrast: CausalContrast
-) -> bool:
-    """Whether the rows can bear the efficient set. The outcome's values have no say, so the choice adds no bias."""
-    rows = complete([cause, outcome, *efficient])
-    count, terms = int(rows.sum()), sum(max(1, len(column.variable.categories) - 1) for column in efficient)
-    if count < max(ROWS_PER_TERM * (terms + 2), _ROWS_KEPT * complete([cause, outcome, *minimal]).sum()):
+def supports_optional_covariates(efficient: EffectData, minimal: EffectData) -> bool:
+    """Whether there are enough rows for the larger set. The outcome's values are not read, so this adds no bias."""
+    data = efficient.complete_cases()
+    terms = sum(max(1, len(column.variable.categories) - 1) for column in data.covariates)
+    if data.rows < max(ROWS_PER_TERM * (terms + 2), _ROWS_KEPT * minimal.complete_cases().rows):
         return False
-    if not (cause.categorical and contrast.levels and all(column.categorical for column in efficient)):
+    if not data.all_categorical:
         return True
-    rarer = min(float((cause.values[rows] == level).mean()) for level in contrast.levels)
-    sizes = np.bincount(strata([column.values[rows] for column in efficient], count))
-    return bool(sizes[sizes * rarer < _SPARSE_ROWS].sum() <= _SPARSE_SHARE * count)
+    rarer = min(float((data.cause.values == code).mean()) for code in data.compared_categories)
+    sizes = np.bincount(strata([column.values for column in data.covariates], data.rows))
+    return bool(sizes[sizes * rarer < _SPARSE_ROWS].sum() <= _SPARSE_SHARE * data.rows)
 
 
-def adjust(cause: Column, outcome: Column, given: Sequence[Column], contrast: CausalContrast) -> Adjusted:
-    """From the rows that have all of these columns."""
-    cause, outcome, *given = on_rows([cause, outcome, *given], complete([cause, outcome, *given]))
-    _check_support(cause, given, contrast)
-    stratify = cause.categorical and all(column.categorical for column in given)
-    difference = (by_strata if stratify else by_regression)(cause, outcome, given, contrast)
-    return Adjusted(difference, tuple(column.variable.name for column in given), len(cause.values))
+def _estimators() -> Iterator[Estimator]:
+    """Each is imported only when its turn comes, so an estimator's libraries slow no other."""
+    return (import_module(f"{__package__}.{name}").ESTIMATOR for name in ESTIMATORS)
 
 
-def _check_support(cause: Column, given: Sequence[Column], contrast: CausalContrast) -> None:
-    name, rows, others = cause.variable.name, len(cause.values), listing(column.variable.name for column in given)
-    for level in contrast.levels if cause.categorical and contrast.levels else ():
-        if (count := int((cause.values == level).sum())) < _FEWEST_ROWS:
-            label = cause.variable.categories[int(level)]
+def _check_support(data: EffectData) -> None:
+    cause, name, rows = data.cause, data.cause.variable.name, data.rows
+    for code in data.compared_categories:
+        if (count := int((cause.values == code).sum())) < _FEWEST_ROWS:
+            label = cause.variable.categories[int(code)]
             raise InestimableError(f"Too few complete rows ({count}) have {name!r} at {label!r}.")
-    if rows <= _FEWEST_ROWS or rows < coded([*given, cause], rows).shape[1] + _FEWEST_ROWS:
+    if rows <= _FEWEST_ROWS or rows < design_matrix([*data.covariates, cause], rows).shape[1] + _FEWEST_ROWS:
         raise InestimableError(f"Too few rows ({rows}) have the cause, the outcome and all that must be adjusted for.")
     if not np.ptp(cause.values):
         raise InestimableError(f"{name!r} never varies in the complete rows.")
-    if _determined(cause, given, contrast):
+    if _cause_is_collinear(data):
         raise InestimableError(
             f"There is no overlap: in these rows the change in {name!r} cannot be told apart from a change in "
-            f"{others}, which must be adjusted for."
+            f"{listing(data.estimand.covariates)}, which must be adjusted for."
         )
 
 
-def _determined(cause: Column, given: Sequence[Column], contrast: CausalContrast) -> bool:
-    """Whether the cause is a linear function of the others. Rows at a third category are no bridge between the two."""
-    columns = [*given, cause]
-    if cause.categorical and contrast.levels:
-        columns = on_rows(columns, np.isin(cause.values, contrast.levels))
-    design = coded(columns, len(columns[-1].values))
-    products = design.T @ design
-    return not np.isclose(products[-1] @ inverse(products)[:, -1], 1, atol=1e-4)
+def _cause_is_collinear(data: EffectData) -> bool:
+    """Whether the cause is a linear function of the covariates, among the rows at the categories that are compared."""
+    columns = [*data.covariates, data.cause]
+    if data.compared_categories:
+        columns = on_rows(columns, np.isin(data.cause.values, data.compared_categories))
+    design = design_matrix(columns, len(columns[-1].values))
+    gram = design.T @ design
+    return not np.isclose(gram[-1] @ gram_inverse(gram)[:, -1], 1, atol=1e-4)

@@ -1,129 +1,140 @@
-"""Standardisation by regression: fit the outcome, then average its change over the rows."""
+"""Outcome regression (g-computation): regress the outcome on cause and covariates, and average the fitted change."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causalweave.arrays import Floats
-from causalweave.estimation.design import Coding, coded, inverse, products
-from causalweave.estimation.effects.estimand import CausalContrast, EffectEstimate
-from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit, fit_glm
+from causalweave.estimation.design import (
+    Coding,
+    continuous_features,
+    design_matrix,
+    feature_blocks,
+    pairwise_products,
+    squares_and_cubes,
+)
+from causalweave.estimation.effects.estimand import Adjustment, EffectData
+from causalweave.estimation.effects.estimate import EffectEstimate, Estimator
+from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit, fit_glm, gram_inverse
 from causalweave.table.table import Column
 
-_STEP = 1e-3
-"""Half the step over which a slope is taken, in standard deviations."""
-_RARE = 0.1
-"""A row's like are hardly seen at a level if they have it under this fraction as often as all rows do."""
+_HALF_STEP = 1e-3
+"""Half the step over which a slope is taken, in standard deviations of the cause."""
+_LOW_PROPENSITY = 0.1
+"""Overlap is poor for a row whose propensity for a level is under this fraction of that level's overall share."""
 
 
 @dataclass(frozen=True)
-class _Terms:
+class _OutcomeDesign:
+    """The regression's design matrix, as a function of the values that the cause is given."""
+
     cause: Coding
-    given: Floats
+    covariates: Floats
+    """The intercept and the covariates' features."""
     modifiers: Floats
-    """The columns with which the effect may vary."""
-    measured: Floats
-    pairs: Floats
-    """The products of the variables adjusted for."""
-    crossed: bool = False
-    curved: bool = False
+    """The features whose products with the cause are always terms, so that the effect may vary with them."""
+    continuous: Floats
+    covariate_products: Floats
+    with_products: bool = False
+    with_powers: bool = False
 
     def __call__(self, values: Floats) -> Floats:
         own = self.cause(values)
-        modified = (own[:, :, None] * self.modifiers[:, None, :]).reshape(len(own), -1)
-        further = [self.crosses(values)] if self.crossed else []
-        return np.hstack([self.given, own, modified, *further, *([self.powers(values)] if self.curved else [])])
+        terms = [self.covariates, own, (own[:, :, None] * self.modifiers[:, None, :]).reshape(len(own), -1)]
+        terms += [self.products(values)] if self.with_products else []
+        terms += [self.powers(values)] if self.with_powers else []
+        return np.hstack(terms)
 
-    def crosses(self, values: Floats) -> Floats:
-        if self.cause.categories is not None:
-            return self.pairs
-        return np.hstack([self.pairs, self.cause(values) * self.measured])
+    def products(self, values: Floats) -> Floats:
+        if self.cause.codes is not None:
+            return self.covariate_products
+        return np.hstack([self.covariate_products, self.cause(values) * self.continuous])
 
     def powers(self, values: Floats) -> Floats:
-        bases = self.measured if self.cause.categories is not None else np.hstack([self.measured, self.cause(values)])
-        return np.hstack([bases**2, bases**3])
+        if self.cause.codes is not None:
+            return squares_and_cubes(self.continuous)
+        return squares_and_cubes(np.hstack([self.continuous, self.cause(values)]))
 
 
-def by_regression(cause: Column, outcome: Column, given: Sequence[Column], contrast: CausalContrast) -> EffectEstimate:
-    """Logistic for a categorical outcome. The variance counts both the fit and the sampling of the rows averaged."""
-    response = contrast.response(outcome)
-    terms, fit = _simplest(_terms(cause, given), cause.values, response, outcome.categorical)
-    further = ", ".join(["products"] * terms.crossed + ["squares and cubes"] * terms.curved)
-    rows, step = len(response), _STEP * terms.cause.scale
-    if contrast.levels is None:
-        before, after, span = terms(cause.values - step), terms(cause.values + step), 2 * step
+def outcome_regression(data: EffectData) -> EffectEstimate:
+    """Linear, or logistic for a categorical outcome. The variance covers the fit and the sampling of the covariates."""
+    design, fit = _simplest_adequate_model(data)
+    rows, levels, step = data.rows, data.contrast.levels, _HALF_STEP * design.cause.scale
+    if levels is None:
+        before, after, span = design(data.cause.values - step), design(data.cause.values + step), 2 * step
     else:
-        before, after, span = terms(np.full(rows, contrast.levels[0])), terms(np.full(rows, contrast.levels[1])), 1.0
+        before, after, span = design(np.full(rows, levels[0])), design(np.full(rows, levels[1])), 1.0
     changes = (fit.mean(after) - fit.mean(before)) / span
-    gradient = (fit.steepness(after) @ after - fit.steepness(before) @ before) / (rows * span)
+    gradient = (fit.derivative(after) @ after - fit.derivative(before) @ before) / (rows * span)
+    # A category with few rows leaves its noise poorly known, however many rows the others have.
+    freedoms = [int((data.cause.values == code).sum()) - 1 for code in data.compared_categories]
+    further = ", ".join(["products"] * design.with_products + ["squares and cubes"] * design.with_powers)
     return EffectEstimate(
-        float(changes.mean()),
-        float(np.sqrt(fit.variance(gradient) + changes.var() / rows)),
-        _freedom(cause, contrast, rows - fit.design.shape[1]),
-        contrast.levels and (float(fit.mean(before).mean()), float(fit.mean(after).mean())),
-        f"{'logistic' if fit.logistic else 'linear'} regression{further and ' with '}{further}",
-        _thin(cause, np.hstack([terms.given, terms.pairs]) if terms.crossed else terms.given, contrast),
+        value=float(changes.mean()),
+        standard_error=float(np.sqrt(fit.variance(gradient) + changes.var() / rows)),
+        degrees_of_freedom=max(1, min([rows - fit.design.shape[1], *freedoms])),
+        means=levels and (float(fit.mean(before).mean()), float(fit.mean(after).mean())),
+        model=f"{'logistic' if fit.logistic else 'linear'} regression{further and ' with '}{further}",
+        poor_overlap=_poor_overlap(data, design),
     )
 
 
-def _simplest(plain: _Terms, values: Floats, response: Floats, logistic: bool) -> tuple[_Terms, GlmFit]:
-    """The first model that lacks neither products nor powers. Either can pass for the other, so each is tried alone."""
-    crosses, powers = plain.crosses(values), plain.powers(values)
-    for crossed, curved in ((False, False), (False, True), (True, False), (True, True)):
-        terms = replace(plain, crossed=crossed, curved=curved)
-        fit = fit_glm(terms(values), response, logistic)
-        if (crossed or not fit.lacks(crosses)) and (curved or not fit.lacks(powers)):
+ESTIMATOR = Estimator(Adjustment, outcome_regression)
+
+
+def _simplest_adequate_model(data: EffectData) -> tuple[_OutcomeDesign, GlmFit]:
+    """The first model that lacks neither products nor powers. Either can mimic the other, so each is tried alone."""
+    plain, values = _plain_design(data), data.cause.values
+    products, powers = plain.products(values), plain.powers(values)
+    for with_products, with_powers in ((False, False), (False, True), (True, False), (True, True)):
+        design = replace(plain, with_products=with_products, with_powers=with_powers)
+        fit = fit_glm(design(values), data.response, data.outcome.categorical)
+        if (with_products or not fit.lacks(products)) and (with_powers or not fit.lacks(powers)):
             break
-    return terms, fit
+    return design, fit
 
 
-def _terms(cause: Column, given: Sequence[Column]) -> _Terms:
-    """The effect may vary with a variable if either is categorical, and the rarest categories have the rows for it."""
-    rows = len(cause.values)
-    modifiers = coded([x for x in given if cause.categorical or (x.categorical and _rarest(x) >= ROWS_PER_TERM)], rows)
-    enough = _rarest(cause) >= ROWS_PER_TERM * modifiers.shape[1] and _all_seen(cause, given)
-    measured = coded([column for column in given if not column.categorical], rows)
-    modifiers = modifiers[:, 1 : None if enough else 1]
-    return _Terms(Coding.of(cause), coded(given, rows), modifiers, measured[:, 1:], _pairs(cause, given))
+def _plain_design(data: EffectData) -> _OutcomeDesign:
+    """The effect may vary with a covariate if it or the cause is categorical, and no category is too rare."""
+    cause, given, rows = data.cause, data.covariates, data.rows
+    modifying = [x for x in given if cause.categorical or (x.categorical and _rarest_count(x) >= ROWS_PER_TERM)]
+    modifiers = design_matrix(modifying, rows)
+    enough = _rarest_count(cause) >= ROWS_PER_TERM * modifiers.shape[1] and _cause_varies_in_every_category(data)
+    coding, covariates = Coding.fitted(cause), design_matrix(given, rows)
+    products = pairwise_products(feature_blocks(given), rows)
+    if products.size and _determines(np.hstack([covariates, products]), coding(cause.values)):
+        products = products[:, :0]  # their effect could not be told from that of the cause
+    modifiers = modifiers[:, 1:] if enough else modifiers[:, :0]
+    return _OutcomeDesign(coding, covariates, modifiers, continuous_features(given, rows), products)
 
 
-def _pairs(cause: Column, given: Sequence[Column]) -> Floats:
-    """None where they determine the cause, since its effect could not then be told from theirs."""
-    rows = len(cause.values)
-    pairs = products([Coding.of(column)(column.values) for column in given]) if given else np.empty((rows, 0))
-    if pairs.size:
-        design = np.hstack([coded(given, rows), pairs])
-        own = Coding.of(cause)(cause.values)
-        if (own - design @ (inverse(design.T @ design) @ (design.T @ own))).var(axis=0).min() < 1e-10:
-            return pairs[:, :0]
-    return pairs
+def _determines(design: Floats, features: Floats) -> bool:
+    """Whether any of the features is a linear function of the design's columns."""
+    residuals = features - design @ (gram_inverse(design.T @ design) @ (design.T @ features))
+    return bool(residuals.var(axis=0).min() < 1e-10)
 
 
-def _rarest(column: Column) -> int:
+def _rarest_count(column: Column) -> int:
+    """The rows in the rarest category that occurs, or all the rows of a continuous column."""
     if not column.categorical:
         return len(column.values)
     counts = np.bincount(column.values)
     return int(counts[counts > 0].min())
 
 
-def _all_seen(cause: Column, given: Sequence[Column]) -> bool:
-    """Whether the cause takes all its categories, or two values, within each category of the others."""
-    groups = (cause.values[x.values == code] for x in given if x.categorical for code in np.unique(x.values))
-    if cause.categorical:
-        levels = len(np.unique(cause.values))
+def _cause_varies_in_every_category(data: EffectData) -> bool:
+    """Whether the cause takes all its categories, or at least two values, within each category of each covariate."""
+    values, categorical = data.cause.values, [x.values for x in data.covariates if x.categorical]
+    groups = (values[codes == code] for codes in categorical for code in np.unique(codes))
+    if data.cause.categorical:
+        levels = len(np.unique(values))
         return all((np.bincount(group) > 1).sum() == levels for group in groups)
     return all(np.ptp(group) > 0 or len(group) < ROWS_PER_TERM for group in groups)
 
 
-def _freedom(cause: Column, contrast: CausalContrast, spare: int) -> int:
-    """A level with few rows leaves its noise poorly known, however many rows the others have."""
-    counts = [int((cause.values == level).sum()) - 1 for level in contrast.levels or () if cause.categorical]
-    return max(1, min([spare, *counts]))
-
-
-def _thin(cause: Column, given: Floats, contrast: CausalContrast) -> float:
-    if not cause.categorical or contrast.levels is None:
-        return 0.0
-    chosen = [(cause.values == level).astype(float) for level in contrast.levels]
-    return float(np.any([fit_glm(given, x, True).mean(given) < _RARE * x.mean() for x in chosen], axis=0).mean())
+def _poor_overlap(data: EffectData, design: _OutcomeDesign) -> float:
+    """The share of rows with a low propensity for either of the categories that are compared."""
+    given = np.hstack([design.covariates, design.covariate_products]) if design.with_products else design.covariates
+    treated = [(data.cause.values == code).astype(float) for code in data.compared_categories]
+    low = [fit_glm(given, x, logistic=True).mean(given) < _LOW_PROPENSITY * x.mean() for x in treated]
+    return float(np.any(low, axis=0).mean())

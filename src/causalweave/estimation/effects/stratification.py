@@ -1,4 +1,4 @@
-"""Standardisation: where all is categorical, compare within each combination and average over the rows."""
+"""Stratification: compare the outcome's means within each combination of covariates, and average over the rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,66 +6,73 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalweave.arrays import Floats, Ints
-from causalweave.estimation.design import coded, inverse, strata
-from causalweave.estimation.effects.estimand import CausalContrast, EffectEstimate
+from causalweave.estimation.design import design_matrix, strata
+from causalweave.estimation.effects.estimand import Adjustment, EffectData
+from causalweave.estimation.effects.estimate import EffectEstimate, Estimator
+from causalweave.estimation.glm import gram_inverse
 from causalweave.table.table import Column
 
 
 @dataclass(frozen=True)
-class _Cells:
-    """The rows at each [level of the cause, stratum]."""
+class _StratumSummaries:
+    """The response in each cell. Every array is [level of the cause, stratum]."""
 
     count: Floats
     mean: Floats
     squares: Floats
+    """The sum of squared deviations from the cell's mean."""
 
 
-def by_strata(cause: Column, outcome: Column, given: Sequence[Column], contrast: CausalContrast) -> EffectEstimate:
-    """No form is assumed, except that a cell with no rows is filled in from an additive model of the others."""
-    assert contrast.levels is not None
-    response = contrast.response(outcome)
-    stratum = strata([column.values for column in given], len(response))
-    share = np.bincount(stratum) / len(response)
-    cells = _cells(cause.values, contrast.levels, stratum, response)
-    weights = _weights(cells.count, share, given, stratum)
+def stratification(data: EffectData) -> EffectEstimate:
+    """No functional form is assumed, except that a cell with no rows is filled in from an additive model."""
+    stratum, binary = strata([column.values for column in data.covariates], data.rows), data.outcome.categorical
+    share = np.bincount(stratum) / data.rows
+    cells = _summarise(data, stratum)
+    weights = _cell_weights(cells.count, share, data.covariates, stratum)
     means = (weights * cells.mean).sum(axis=(1, 2))
-    noise = _cell_variances(cells, share, outcome.categorical) / np.maximum(cells.count, 1)
+    noise = _cell_variances(cells, share, binary) / np.maximum(cells.count, 1)
     parts = (weights[1] - weights[0]) ** 2 * noise
-    variance = parts.sum() + _between(cells, share, noise) / len(response)
+    variance = parts.sum() + _variance_between_strata(cells, share, noise) / data.rows
     # Satterthwaite's approximation: a few small cells can carry most of the variance.
     freedom = variance**2 / (parts**2 / np.maximum(cells.count, 1)).sum() if parts.any() else np.inf
-    before, after = (means.clip(0, 1) if outcome.categorical else means).tolist()
-    model = "means within each combination" if given else "a comparison of means"
-    thin = float(share[(cells.count == 0).any(axis=0)].sum())
-    return EffectEstimate(after - before, float(np.sqrt(variance)), float(freedom), (before, after), model, thin)
+    before, after = (means.clip(0, 1) if binary else means).tolist()
+    model = "means within each combination" if data.covariates else "a comparison of means"
+    one_sided = float(share[(cells.count == 0).any(axis=0)].sum())
+    return EffectEstimate(after - before, float(np.sqrt(variance)), float(freedom), (before, after), model, one_sided)
 
 
-def _cells(cause: Ints, levels: tuple[float, float], stratum: Ints, response: Floats) -> _Cells:
+ESTIMATOR = Estimator(Adjustment, stratification, suits=lambda data: data.all_categorical)
+
+
+def _summarise(data: EffectData, stratum: Ints) -> _StratumSummaries:
     size, arms = int(stratum.max()) + 1, []
-    for level in levels:
-        at, values = stratum[cause == level], response[cause == level]
+    for code in data.compared_categories:
+        at, values = stratum[data.cause.values == code], data.response[data.cause.values == code]
         count = np.bincount(at, minlength=size).astype(float)
         mean = np.bincount(at, values, size) / np.maximum(count, 1)
         arms.append((count, mean, np.bincount(at, (values - mean[at]) ** 2, size)))
-    return _Cells(*np.array(arms).transpose(1, 0, 2))
+    return _StratumSummaries(*np.array(arms).transpose(1, 0, 2))
 
 
-def _weights(count: Floats, share: Floats, given: Sequence[Column], stratum: Ints) -> Floats:
+def _cell_weights(count: Floats, share: Floats, covariates: Sequence[Column], stratum: Ints) -> Floats:
     """[level asked about, level, stratum]: each adjusted mean as a weighted sum of the cells' means."""
     weights = np.eye(2)[:, :, None] * share * (count > 0)
     if count.all():
         return weights
-    examples = np.unique(stratum, return_index=True)[1]
-    features = coded([Column(column.variable, column.values[examples]) for column in given], len(examples))
+    first_rows = np.unique(stratum, return_index=True)[1]
+    features = design_matrix([Column(x.variable, x.values[first_rows]) for x in covariates], len(first_rows))
     design = np.array([np.column_stack([features, np.full(len(share), level)]) for level in (0, 1)])
     flat = design.reshape(count.size, -1)
     wanted = np.einsum("ls,lsf->lf", share * (count == 0), design)
-    borrowed = wanted @ inverse(flat.T * count.ravel() @ flat) @ flat.T * count.ravel()
+    borrowed = wanted @ gram_inverse(flat.T * count.ravel() @ flat) @ flat.T * count.ravel()
     return weights + borrowed.reshape(weights.shape)
 
 
-def _cell_variances(cells: _Cells, share: Floats, binary: bool) -> Floats:
-    """Each cell's own, steadied by one row's worth of its level's. A rare event also gets half a case a level."""
+def _cell_variances(cells: _StratumSummaries, share: Floats, binary: bool) -> Floats:
+    """The response's variance in each cell, shrunk by one row's worth towards the pooled variance at its level.
+
+    A binary response also gets half a case at each level, so that an event that never occurred has some variance.
+    """
     total = cells.count.sum(axis=1, keepdims=True)
     overall = (cells.count * cells.mean).sum(axis=1, keepdims=True) / total
     within, spare = cells.squares.sum(axis=1, keepdims=True), np.maximum(cells.count - 1, 0).sum(axis=1, keepdims=True)
@@ -74,7 +81,7 @@ def _cell_variances(cells: _Cells, share: Floats, binary: bool) -> Floats:
     return (cells.squares + pooled + binary * share / 2) / np.maximum(cells.count, 1)
 
 
-def _between(cells: _Cells, share: Floats, noise: Floats) -> float:
+def _variance_between_strata(cells: _StratumSummaries, share: Floats, noise: Floats) -> float:
     """The variance of the effect from stratum to stratum, which counts because their shares are estimated too."""
     both = cells.count.all(axis=0)
     if not both.any():

@@ -1,4 +1,4 @@
-"""Equations that share latents: from names and the user's units to a block for EM, and back."""
+"""Fits equations that share latents: builds a standardised block for EM, and returns to the user's units."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -7,8 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from causalweave.errors import listing
-from causalweave.estimation.latent_sem.ascent import maximise
-from causalweave.estimation.latent_sem.em import BlockParameters, LatentBlock
+from causalweave.estimation.latent_sem.em import maximise
 from causalweave.estimation.latent_sem.equations import (
     Basis,
     Equation,
@@ -25,7 +24,7 @@ from causalweave.estimation.latent_sem.least_squares import (
     intercept_of,
     terms_of,
 )
-from causalweave.estimation.latent_sem.likelihood import precision
+from causalweave.estimation.latent_sem.likelihood import BlockParameters, LatentBlock, standard_errors
 
 _LEAST_NOISE = 1e-3
 """As a share of the noise variance without latents."""
@@ -56,11 +55,11 @@ class ConfoundedEquations:
         correlation = data.correlation[np.ix_(self.columns, self.columns)]
         self.block = LatentBlock(data.count, correlation, free, targets, penalty, _LEAST_NOISE * self.plain.noise)
 
-    def fit(self, assumed: Collection[tuple[str, str]], previous: Equations | None) -> Equations:
+    def fit(self, assumed: Collection[tuple[str, str]], previous: Equations | None, iterations: int) -> Equations:
         block, count = self.block, self.data.count
-        at, _, settled = maximise(block, self.plain, self._resumed(previous) if previous else None)
+        at, _, converged = maximise(block, self.plain, self._warm_start(previous) if previous else None, iterations)
         pairs = sorted({pair for latent in self.latents for pair in combinations(sorted(self._rows(latent)), 2)})
-        errors, identified = precision(block, at, pairs)
+        errors, identified = standard_errors(block, at, pairs)
         place = np.cumsum(block.free).reshape(block.free.shape) - 1
         first_noise = int(block.free.sum())
 
@@ -88,12 +87,12 @@ class ConfoundedEquations:
             shared = tuple(latent.name for latent in self.latents if set(names) <= set(latent.children))
             covariance = number(at.loadings[one] @ at.loadings[other], index, self.sd[one] * self.sd[other], freedom)
             products.append(LatentCovariance(names, shared, covariance))
-        return Equations(count, tuple(equations), tuple(latents), tuple(products), self._cautions(at, settled))
+        return Equations(count, tuple(equations), tuple(latents), tuple(products), self._notes(at, converged))
 
     def _rows(self, latent: Latent) -> list[int]:
         return [self.children.index(child) for child in latent.children]
 
-    def _resumed(self, previous: Equations) -> BlockParameters | None:
+    def _warm_start(self, previous: Equations) -> BlockParameters | None:
         """The last batch's fit, if it had these latents on these children, whatever their names and priors."""
         coefficients, loadings, noise = (np.copy(part) for part in self.plain)
         unused = list(previous.latents)
@@ -116,14 +115,14 @@ class ConfoundedEquations:
             noise[row] = max(equation.noise_variance.value / self.sd[row] ** 2, self.block.least_noise[row])
         return BlockParameters(coefficients, loadings, noise)
 
-    def _cautions(self, at: BlockParameters, settled: bool) -> tuple[str, ...]:
+    def _notes(self, at: BlockParameters, converged: bool) -> tuple[str, ...]:
         notes = []
         if spent := [self.children[row] for row in np.flatnonzero(at.noise < 2 * self.block.least_noise)]:
             notes.append(
                 f"The fit leaves almost no noise in {listing(spent)}. The latents or their correlations may be wrong, "
                 "and the intervals there are rough."
             )
-        if not settled:
+        if not converged:
             names = listing(latent.name for latent in self.latents)
             notes.append(f"EM was still improving the fit of {names} when it reached its last round.")
         return tuple(notes)

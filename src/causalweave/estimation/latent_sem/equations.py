@@ -1,8 +1,8 @@
-"""Fitted linear equations in the user's units, each number with what it rests on."""
+"""Fitted linear equations in the user's units, each number with its basis: the data or a prior."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeAlias, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 Basis: TypeAlias = Literal["data", "scale", "prior", "collinear"]
 
@@ -12,8 +12,6 @@ BASES: Mapping[Basis, str] = {
     "prior": "prior",
     "collinear": "not identified",
 }
-
-_Stored = TypeVar("_Stored", "Latent", "ParameterEstimate", "EquationTerm", "Equation", "LatentCovariance", "Equations")
 
 
 @dataclass(frozen=True)
@@ -127,40 +125,13 @@ class Equations:
         lines += [str(latent.prior) for latent in self.latents]
         return "\n".join([*lines, *map(str, self.products), *self.notes])
 
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Equations":
-        """The inverse of `json.dumps(equations, default=vars)`. Unknown keys are passed over."""
-        return _read(
-            Equations,
-            stored,
-            equations=tuple(map(_read_equation, stored["equations"])),
-            latents=tuple(
-                FittedLatent(
-                    _read(Latent, one["prior"]), tuple(_read(ParameterEstimate, each) for each in one["loadings"])
-                )
-                for one in stored["latents"]
-            ),
-            products=tuple(
-                _read(LatentCovariance, one, covariance=_read(ParameterEstimate, one["covariance"]))
-                for one in stored["products"]
-            ),
-        )
 
-
-def _read_equation(stored: Mapping[str, Any]) -> Equation:
-    return _read(
-        Equation,
-        stored,
-        intercept=_read(ParameterEstimate, stored["intercept"]),
-        terms=tuple(
-            _read(EquationTerm, term, coefficient=_read(ParameterEstimate, term["coefficient"]))
-            for term in stored["terms"]
-        ),
-        noise_variance=_read(ParameterEstimate, stored["noise_variance"]),
-    )
-
-
-def _read(kind: type[_Stored], stored: Mapping[str, Any], **nested: Any) -> _Stored:
-    known = {field.name: stored[field.name] for field in fields(kind) if field.name in stored}
-    flat: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in known.items()}
-    return kind(**flat | nested)
+def linked_groups(latents: Sequence[Latent]) -> Iterator[list[Latent]]:
+    """The groups of latents that are connected through shared children."""
+    left = list(latents)
+    while left:
+        group = [left.pop(0)]
+        for member in group:
+            group += [latent for latent in left if set(latent.children) & set(member.children)]
+            left = [latent for latent in left if latent not in group]
+        yield group

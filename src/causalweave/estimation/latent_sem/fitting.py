@@ -7,7 +7,8 @@ from itertools import permutations
 
 from causalweave.errors import InputError, listing
 from causalweave.estimation.latent_sem.confounded import ConfoundedEquations
-from causalweave.estimation.latent_sem.equations import Equations, FittedLatent, Latent
+from causalweave.estimation.latent_sem.em import MOST_ITERATIONS
+from causalweave.estimation.latent_sem.equations import Equations, FittedLatent, Latent, linked_groups
 from causalweave.estimation.latent_sem.least_squares import (
     LeastSquaresFit,
     StandardisedMoments,
@@ -20,7 +21,7 @@ PENALTY = 1.0
 """Eq. 11's lambda, against the log-likelihood of all rows. It settles what the data leaves open, and little else."""
 
 _SPARE_ROWS = 10
-"""What each of a latent's children needs beyond its own coefficients, since those intervals are for large samples."""
+"""The rows that a latent's child needs beyond its number of coefficients, since its intervals are asymptotic."""
 
 
 def fit_equations(
@@ -32,6 +33,7 @@ def fit_equations(
     assumed: Sequence[tuple[str, str]] = (),
     previous: Equations | None = None,
     penalty: float = PENALTY,
+    iterations: int = MOST_ITERATIONS,
 ) -> Equations:
     """Fit the DAG `arrows` to the `moments` of all rows so far. Whatever cannot be fitted is left out, with a note.
 
@@ -43,23 +45,26 @@ def fit_equations(
         return Equations(int(moments.count), notes=("There are too few rows to fit any equation.",))
     data = StandardisedMoments.of(moments, features)
     fits, notes = _regressions(data, arrows)
-    kept, doubted = [], set(assumed)
+    kept, uncertain = [], set(assumed)
     for latent in latents:
-        if obstacle := _obstacle(latent, fits):
-            notes.append(f"The latent {latent.name!r} is left out, and nothing is adjusted for it: {obstacle}.")
-            doubted.update((one, other) for one, other in permutations(latent.children, 2))
+        if reason := _why_unfit(latent, fits):
+            notes.append(f"The latent {latent.name!r} is left out, and nothing is adjusted for it: {reason}.")
+            uncertain.update((one, other) for one, other in permutations(latent.children, 2))
         else:
             kept.append(latent)
-    parts = [ConfoundedEquations(data, fits, group, penalty).fit(doubted, previous) for group in _linked(kept)]
+    blocks = (ConfoundedEquations(data, fits, group, penalty) for group in linked_groups(kept))
+    parts = [block.fit(uncertain, previous, iterations) for block in blocks]
     equations = {equation.child: equation for part in parts for equation in part.equations}
     by_name = {latent.prior.name: latent for part in parts for latent in part.latents}
     fitted = Equations(
         data.count,
-        tuple(equations.get(name) or plain_equation(data, fit, doubted) for name, fit in fits.items()),
+        tuple(equations.get(name) or plain_equation(data, fit, uncertain) for name, fit in fits.items()),
         tuple(by_name[latent.name] for latent in kept),
         tuple(product for part in parts for product in part.products),
     )
-    return replace(fitted, notes=(*notes, *(note for part in parts for note in part.notes), *statement(fitted)))
+    return replace(
+        fitted, notes=(*notes, *(note for part in parts for note in part.notes), *_identification_notes(fitted))
+    )
 
 
 def _regressions(
@@ -94,7 +99,7 @@ def _regressions(
     return fits, [f"{what}: {listing(names)}." for what, names in omissions.items() if names]
 
 
-def _obstacle(latent: Latent, fits: Mapping[str, LeastSquaresFit]) -> str | None:
+def _why_unfit(latent: Latent, fits: Mapping[str, LeastSquaresFit]) -> str | None:
     if len(set(latent.children)) < max(2, len(latent.children)):
         return "it needs two or more children, each named once"
     if not (math.isfinite(latent.mean) and 0 < latent.sd < math.inf):
@@ -111,21 +116,8 @@ def _obstacle(latent: Latent, fits: Mapping[str, LeastSquaresFit]) -> str | None
     return None
 
 
-def _linked(latents: Sequence[Latent]) -> Iterator[list[Latent]]:
-    """The groups that shared children join."""
-    left = list(latents)
-    while left:
-        group = [left.pop(0)]
-        for member in group:
-            group += [latent for latent in left if set(latent.children) & set(member.children)]
-            left = [latent for latent in left if latent not in group]
-        yield group
-
-
-# JOINED: In plain words, which of the fitted numbers the data identifies and which come from the prior.
-
-
-def statement(fitted: Equations) -> Iterator[str]:
+def _identification_notes(fitted: Equations) -> Iterator[str]:
+    """Which of the fitted numbers the data identifies, and which come from the prior."""
     terms = {f"{term.label} -> {one.child}": term for one in fitted.equations for term in one.terms}
     if fitted.latents:
         yield (
@@ -144,10 +136,10 @@ def statement(fitted: Equations) -> Iterator[str]:
     if binary := [one.child for one in fitted.equations if one.category is not None]:
         yield f"Read as 0 or 1, each with a linear probability whose intervals are approximate: {listing(binary)}."
     for latent in fitted.latents:
-        yield _about(latent, fitted)
+        yield _latent_note(latent, fitted)
 
 
-def _about(latent: FittedLatent, fitted: Equations) -> str:
+def _latent_note(latent: FittedLatent, fitted: Equations) -> str:
     prior = latent.prior
     products = [product for product in fitted.products if prior.name in product.latents]
     known = [product for product in products if product.covariance.basis == "data"]

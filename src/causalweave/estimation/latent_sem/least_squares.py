@@ -63,7 +63,7 @@ def least_squares(data: StandardisedMoments, child: int, candidates: Sequence[in
 
 
 def estimate(value: float, error: float, freedom: int, basis: Basis = "data") -> ParameterEstimate:
-    """With Student's interval, if the data identifies it."""
+    """The value with Student's 95% interval, or with none if the data does not identify it."""
     from scipy.special import stdtrit
 
     if basis in ("prior", "collinear"):
@@ -79,7 +79,7 @@ def terms_of(
     identified: Bools,
     assumed: Collection[tuple[str, str]],
 ) -> tuple[EquationTerm, ...]:
-    """In the user's units."""
+    """The equation's terms, in the user's units."""
     terms = []
     for place, parent in enumerate(fit.parents):
         feature, unit = data.features[parent], data.sd[fit.child] / data.sd[parent]

@@ -52,8 +52,8 @@ class Prediction:
         model, linear = self.predictor, self.predictor.linear(parents, rows)
         if not model.classes:
             return pd.DataFrame({"prediction": linear[:, 0]})
-        chances = zip((f"P({name})" for name in model.classes), model.probabilities(linear).T, strict=True)
-        return pd.DataFrame({"prediction": _as_values(model.classes)[model.decisions(linear)], **dict(chances)})
+        probabilities = zip((f"P({name})" for name in model.classes), model.probabilities(linear).T, strict=True)
+        return pd.DataFrame({"prediction": _as_values(model.classes)[model.decisions(linear)], **dict(probabilities)})
 
 
 def _as_values(labels: Sequence[str]) -> NDArray[Any]:
@@ -85,7 +85,7 @@ def assess(predictor: Predictor, training: Column, test: Column, parents: Sequen
 
 
 def _classification(true: Ints, decided: Ints, probabilities: Floats) -> dict[str, float | None]:
-    """Class 0 is the commonest of the training rows."""
+    """The scores of a classifier. Class 0 is the commonest in the training rows."""
     from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
     binary = probabilities.shape[1] == 2

@@ -1,7 +1,7 @@
 """Logistic or linear regression of a target on its parents, kept as plain numbers so that a stored result predicts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from causalweave.table.table import Column
 
 RARE = 0.25
 """An outcome is rare if it has less than this share of the rows of the commonest."""
-_STRAY = 10
+_FEWEST_CLASS_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class PredictorTerm:
     parent: str
     category: str | None
     mean: float
-    """Over the training rows. It is subtracted, so an empty cell or a new category counts as the average."""
+    """The mean in the training rows. It is subtracted, so a missing value or a new category counts as the average."""
     scale: float
     slopes: tuple[float, ...]
     """For each of the target's classes, or one for a continuous target."""
@@ -39,7 +39,7 @@ class Predictor:
     classes: tuple[str, ...]
     """The target's categories, commonest first. Empty for a continuous target."""
     weights: tuple[float, ...]
-    """Of each class's rows in the fit."""
+    """The weight of each class's rows in the fit."""
     intercepts: tuple[float, ...]
     terms: tuple[PredictorTerm, ...]
 
@@ -60,14 +60,14 @@ class Predictor:
         return linear.argmax(axis=1)
 
     def probabilities(self, linear: Floats) -> Floats:
-        """[row, class] with the weights taken out again, so that they are chances among rows like the training ones."""
+        """[row, class] with the class weights undone, so that they hold for rows like the training rows."""
         from scipy.special import softmax
 
         return softmax(linear - np.log(self.weights), axis=1)
 
 
 def fit_predictor(target: Column, parents: Sequence[Column], class_weights: str) -> Predictor:
-    """On the rows that have the target. Every one of its categories must occur."""
+    """Fit on the rows that have a value for the target. Every one of its categories must occur."""
     rows, classes = target.present, target.variable.categories
     outcome = target.values[rows]
     terms = [term for parent in parents for term in _terms(parent)]
@@ -77,10 +77,7 @@ def fit_predictor(target: Column, parents: Sequence[Column], class_weights: str)
         features[:, position] = term.values(by_name[term.parent])[rows]
     weights = _weights(np.bincount(outcome), class_weights) if classes else np.empty(0)
     intercepts, slopes = _logistic(features, outcome, weights) if classes else _linear(features, outcome)
-    fitted = (
-        PredictorTerm(term.parent, term.category, term.mean, term.scale, tuple(own))
-        for term, own in zip(terms, slopes.T.tolist(), strict=True)
-    )
+    fitted = (replace(term, slopes=tuple(own)) for term, own in zip(terms, slopes.T.tolist(), strict=True))
     return Predictor(classes, tuple(weights.tolist()), tuple(intercepts.tolist()), tuple(fitted))
 
 
@@ -101,7 +98,7 @@ def _terms(parent: Column) -> list[PredictorTerm]:
 def _weights(counts: Ints, rule: str) -> Floats:
     if rule == "auto":
         # A stray label must not count as much as a real outcome. The two commonest are always real.
-        counts = np.where((counts < _STRAY) & (np.arange(len(counts)) > 1), counts.max(), counts)
+        counts = np.where((counts < _FEWEST_CLASS_ROWS) & (np.arange(len(counts)) > 1), counts.max(), counts)
     balanced = rule == "balanced" or (rule == "auto" and counts.min() < RARE * counts.max())
     return counts.mean() / counts if balanced else np.ones(len(counts))
 

@@ -1,1 +1,1 @@
-"""A structural model fitted on a DAG, and what it says each row would have been."""
+"""Structural causal models: a mechanism for each variable of a DAG, and the counterfactuals that follow."""

@@ -1,126 +1,110 @@
-"""Carries an intervention down a DAG, row by row: abduction, action and prediction (Pearl, 2009)."""
+"""Counterfactuals, row by row: abduction, action and prediction on a DAG (Pearl, 2009)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.estimation.design import complete, on_rows
-from causalweave.estimation.effects.estimand import natural_order
-from causalweave.estimation.effects.estimate import TAIL
+from causalweave.estimation.glm import margin_of_error
 from causalweave.estimation.scm.mechanisms import Mechanism, Values, fit_mechanism
+from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
 
-MOST_BRANCHES = 400_000
-_GROUPS = 20
-"""Of rows, each left out in turn for the jackknife."""
+_JACKKNIFE_GROUPS = 20
 
 
 @dataclass(frozen=True)
 class Branches:
-    """The ways that the rows could have gone. A row branches at each categorical mediator."""
+    """The counterfactual values of the rows. A row splits into weighted branches at each categorical mediator."""
 
     row: Ints
+    """The row that each branch comes from."""
     weight: Floats
+    """The branch's probability within its row."""
     values: Values
-    """Of the variables that have changed. A categorical outcome's are [branch, category], with its chances."""
+    """Of the outcome and each variable that changed. A categorical outcome has [branch, category] probabilities."""
     sampled: bool = False
+    """Whether the branches grew too many, so that some mediator's category was drawn at random."""
 
     def by_row(self, values: Floats, rows: int) -> Floats:
-        """Each row's expected value; NaN for those that took no part."""
+        """Each row's expected value over its branches. NaN for the rows that have none."""
         total = np.bincount(self.row, self.weight, rows)
         return np.bincount(self.row, self.weight * values, rows) / np.where(total > 0, total, np.nan)
+
+    def mean_change(self, outcome: Column, event: int | None) -> float:
+        """The change in the outcome's mean, or in the probability of its category `event`."""
+        new, old = self.values[outcome.variable.name], outcome.values[self.row]
+        change: NDArray[Any] = new - old if event is None else new[:, event] - (old == event)
+        return float(np.average(change, weights=self.weight))
 
 
 @dataclass(frozen=True)
 class StructuralModel:
+    """The part of a structural causal model that lies between an intervention and an outcome."""
+
     columns: Mapping[str, Column]
-    families: Mapping[str, Sequence[str]]
-    """The parents of each variable that the intervention reaches, in causal order. The outcome is last."""
+    outcome: Column
+    parents: Mapping[str, Sequence[str]]
+    """The parents of each mediator and then of the outcome, in causal order. Empty if no path reaches the outcome."""
     stored: Mapping[str, Mechanism] = field(default_factory=dict)
-    """Those that are not fitted to these rows."""
+    """The mechanisms that are given. The others are fitted to the columns."""
+    most_branches: int = 400_000
 
     @property
     def usable(self) -> Bools:
-        return complete(list(self.columns.values()))
+        """The rows that get an answer: those with no missing value."""
+        return complete_rows(list(self.columns.values()))
 
-    def family(self, name: str, kept: Bools) -> list[Column]:
+    def family(self, name: str, kept: Bools | bool = True) -> list[Column]:
         """A variable and then its parents, on those of the kept rows that have them all."""
-        columns = [self.columns[member] for member in (name, *self.families[name])]
-        return on_rows(columns, kept & complete(columns))
+        columns = [self.columns[member] for member in (name, *self.parents[name])]
+        return on_rows(columns, kept & complete_rows(columns))
 
-    def mechanism(self, name: str, kept: Bools) -> Mechanism:
+    def mechanism(self, name: str, kept: Bools | bool = True) -> Mechanism:
         child, *parents = self.family(name, kept)
         return self.stored.get(name) or fit_mechanism(child, parents)
 
-    def run(self, action: Values, kept: Bools, seed: int) -> Branches:
-        """`action` holds the new value of each variable that is set, for every row."""
+    def counterfactual(self, intervention: Values, seed: int, kept: Bools | bool = True) -> Branches:
+        """Fit the mechanisms to the kept rows, and carry the intervention's new values down to the outcome."""
         row, rng = np.flatnonzero(kept & self.usable), np.random.default_rng(seed)
-        branches = Branches(row, np.ones(len(row)), {name: values[row] for name, values in action.items()})
-        for position, (name, parents) in enumerate(self.families.items(), start=1):
+        if not self.parents:
+            own, variable = self.outcome.values[row], self.outcome.variable
+            unchanged = np.eye(len(variable.categories))[own] if self.outcome.categorical else own
+            return Branches(row, np.ones(len(row)), {variable.name: unchanged})
+        branches = Branches(row, np.ones(len(row)), {name: values[row] for name, values in intervention.items()})
+        for name, parents in self.parents.items():
             before = {parent: self.columns[parent].values[branches.row] for parent in parents}
             own = self.columns[name].values[branches.row]
             response = self.mechanism(name, kept).respond(own, before, {**before, **branches.values})
-            if response.ndim == 1 or position == len(self.families):
-                branches = Branches(
-                    branches.row, branches.weight, {**branches.values, name: response}, branches.sampled
-                )
+            if response.ndim == 1 or name == self.outcome.variable.name:
+                branches = replace(branches, values={**branches.values, name: response})
             else:
-                branches = _split(branches, name, response, rng.random(len(kept)))
+                branches = self._split(branches, name, response, rng.random(len(self.outcome.values)))
         return branches
 
+    def jackknife_margin(self, intervention: Values, event: int | None, seed: int) -> float:
+        """Half the 95% interval of the mean change, from refits that each leave out one random group of rows."""
+        if not self.parents:
+            return 0.0
+        usable = self.usable
+        count, order = min(_JACKKNIFE_GROUPS, int(usable.sum())), np.random.default_rng(seed).permutation(len(usable))
+        group = np.empty(len(usable), np.int64)
+        group[order[np.argsort(usable[order], kind="stable")]] = np.arange(len(usable)) % count
+        refits = (self.counterfactual(intervention, seed, group != left_out) for left_out in range(count))
+        changes = [branches.mean_change(self.outcome, event) for branches in refits]
+        return margin_of_error(np.sqrt((count - 1) * np.var(changes)), count - 1)
 
-def _split(branches: Branches, name: str, chances: Floats, luck: Floats) -> Branches:
-    """Follow every category while the branches are few, and after that one drawn at random."""
-    sampled = bool(np.count_nonzero(chances) > max(MOST_BRANCHES, len(chances)))
-    if sampled:
-        source, share = np.arange(len(chances)), np.ones(len(chances))
-        codes = (chances.cumsum(axis=1)[:, :-1] <= luck[branches.row, None]).sum(axis=1)
-    else:
-        source, codes = np.nonzero(chances)
-        share = chances[source, codes]
-    values = {other: x[source] for other, x in branches.values.items()} | {name: codes}
-    return Branches(branches.row[source], branches.weight[source] * share, values, branches.sampled or sampled)
-
-
-def mean_change(branches: Branches, outcome: Column, event: int | None) -> float:
-    new, old = branches.values[outcome.variable.name], outcome.values[branches.row]
-    change: NDArray[Any] = new - old if event is None else new[:, event] - (old == event)
-    return float(np.average(change, weights=branches.weight))
-
-
-def margin(model: StructuralModel, action: Values, outcome: Column, event: int | None, seed: int) -> float:
-    """Half the 95% interval of the mean change, by refitting without each of some random groups of rows."""
-    usable = model.usable
-    count, order = min(_GROUPS, int(usable.sum())), np.random.default_rng(seed).permutation(len(usable))
-    group = np.empty(len(usable), np.int64)
-    group[order[np.argsort(usable[order], kind="stable")]] = np.arange(len(usable)) % count
-    changes = [mean_change(model.run(action, group != left, seed), outcome, event) for left in range(count)]
-    return float(np.sqrt((count - 1) * np.var(changes)) * stdtrit(count - 1, 1 - TAIL))
-
-
-@dataclass(frozen=True)
-class Distribution:
-    """Shares of the rows, in each category or between each two edges."""
-
-    categories: tuple[str, ...]
-    edges: tuple[float, ...]
-    observed: tuple[float, ...]
-    counterfactual: tuple[float, ...]
-
-    @classmethod
-    def of(cls, branches: Branches, outcome: Column) -> "Distribution":
-        old, new = outcome.values[branches.row], branches.values[outcome.variable.name]
-        weights = branches.weight / branches.weight.sum()
-        if outcome.categorical:
-            order, labels = natural_order(outcome.variable), outcome.variable.categories
-            shares: tuple[NDArray[Any], ...] = np.bincount(old, weights, len(order))[order], (weights @ new)[order]
-            return cls(tuple(labels[code] for code in order), (), *(tuple(x.tolist()) for x in shares))
-        bins = int(np.clip(np.sqrt(branches.weight.sum()), 8, 50))
-        edges = np.histogram_bin_edges(np.concatenate([old, new]), bins)
-        shares = tuple(np.histogram(values, edges, weights=weights)[0] for values in (old, new))
-        return cls((), tuple(edges.tolist()), *(tuple(x.tolist()) for x in shares))
+    def _split(self, branches: Branches, name: str, probabilities: Floats, uniforms: Floats) -> Branches:
+        """Follow every category of a mediator while the branches are few, and after that one drawn at random."""
+        sampled = bool(np.count_nonzero(probabilities) > max(self.most_branches, len(probabilities)))
+        if sampled:
+            source, share = np.arange(len(probabilities)), np.ones(len(probabilities))
+            codes = (probabilities.cumsum(axis=1)[:, :-1] <= uniforms[branches.row, None]).sum(axis=1)
+        else:
+            source, codes = np.nonzero(probabilities)
+            share = probabilities[source, codes]
+        values = {other: x[source] for other, x in branches.values.items()} | {name: codes}
+        return Branches(branches.row[source], branches.weight[source] * share, values, branches.sampled or sampled)

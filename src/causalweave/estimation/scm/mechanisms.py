@@ -1,6 +1,9 @@
-"""How each variable answers a change in its parents, while all else about its row stays as it was."""
+"""Mechanisms: how a variable responds to a change in its parents, while each row keeps its own noise.
 
-from collections.abc import Mapping, Sequence
+Some are fitted to the rows. Others come from NLPSCM's stored equations, whose latents act as further columns.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
@@ -9,38 +12,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
-from causalweave.estimation.design import Coding, coded, products, strata
+from causalweave.errors import InputError
+from causalweave.estimation.design import Coding, design_matrix, feature_blocks, pairwise_products, strata
 from causalweave.estimation.glm import GlmFit, fit_glm
-from causalweave.table.table import Column
+from causalweave.estimation.latent_sem.equations import Equation, Equations, linked_groups
+from causalweave.table.rows import complete_rows
+from causalweave.table.table import Column, Variable
 
 Values: TypeAlias = Mapping[str, NDArray[Any]]
+"""Each variable's value in every row, by name."""
 _PRIOR_VARIANCE = 20.0
-"""Of a logistic coefficient in standard units. It only keeps the fit finite."""
+"""The prior variance of a standardised logistic coefficient. It only keeps the fit finite."""
 
 
 class Mechanism(Protocol):
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
-        """Each row's new value, or for a categorical variable [row, category] with its chances."""
+        """Each row's new value when the parents go from `before` to `after`, given its `own` observed value.
+
+        For a categorical variable the result is [row, category] probabilities.
+        """
 
 
-@dataclass(frozen=True)
-class LinearMechanism:
-    """A stored equation. The row keeps its noise, so it moves by the coefficients times its parents' changes."""
-
-    slopes: Mapping[str, float | Floats]
-    """For a categorical parent, a term for each category."""
-
-    def total(self, values: Values) -> Floats:
-        terms = (x[values[name]] if isinstance(x, np.ndarray) else x * values[name] for name, x in self.slopes.items())
-        return np.asarray(sum(terms), float)
-
-    def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
-        return own + (self.total(after) - self.total(before))
+def fit_mechanism(child: Column, parents: Sequence[Column]) -> Mechanism:
+    """The columns must have no missing values."""
+    return CategoricalMechanism(child, parents) if child.categorical else RegressionMechanism.of(child, parents)
 
 
 @dataclass(frozen=True)
 class RegressionMechanism:
-    """The row keeps its residual, so it moves as far as its fitted value does."""
+    """A regression with additive noise. A row keeps its residual, so it moves as far as its fitted value does."""
 
     codings: Mapping[str, Coding]
     interacting: bool
@@ -50,11 +50,10 @@ class RegressionMechanism:
     @classmethod
     def of(cls, child: Column, parents: Sequence[Column]) -> "RegressionMechanism":
         """Linear, unless the rows show that one parent's effect varies with another."""
-        codings = {parent.variable.name: Coding.of(parent) for parent in parents}
-        pairs = products([coding(x.values) for coding, x in zip(codings.values(), parents, strict=True)])
-        fit = fit_glm(coded(parents, len(child.values)), child.values, logistic=False)
-        if fit.lacks(pairs):
-            return cls(codings, True, fit_glm(np.hstack([fit.design, pairs]), child.values, logistic=False))
+        codings, rows = {parent.variable.name: Coding.fitted(parent) for parent in parents}, len(child.values)
+        fit = fit_glm(design_matrix(parents, rows), child.values, logistic=False)
+        if fit.lacks(products := pairwise_products(feature_blocks(parents), rows)):
+            return cls(codings, True, fit_glm(np.hstack([fit.design, products]), child.values, logistic=False))
         return cls(codings, False, fit)
 
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
@@ -62,23 +61,7 @@ class RegressionMechanism:
 
     def _terms(self, values: Values) -> Floats:
         blocks = [coding(values[name]) for name, coding in self.codings.items()]
-        return np.hstack([*blocks, products(blocks)] if self.interacting else blocks)
-
-
-def combinations_of(parents: Sequence[Column], values: Values) -> list[Ints]:
-    """Categorical parents' combinations in their own rows and in `values`, numbered alike."""
-    joined = [np.concatenate([parent.values, values[parent.variable.name]]) for parent in parents]
-    return np.split(strata(joined, len(joined[0])), [len(parents[0].values)])
-
-
-def coupled(own: Ints, before: Floats, after: Floats) -> Floats:
-    """A row keeps its category as often as the two sets of chances allow, and otherwise moves to one that gained."""
-    rows = np.arange(len(own))
-    stays = np.minimum(1, (after[rows, own] + 1e-300) / (before[rows, own] + 1e-300))
-    gains = np.maximum(after - before, 0)
-    chances = gains * ((1 - stays) / np.maximum(gains.sum(axis=1), 1e-300))[:, None]
-    chances[rows, own] += np.maximum(0, 1 - chances.sum(axis=1))
-    return chances
+        return np.hstack([*blocks, pairwise_products(blocks, len(blocks[0]))] if self.interacting else blocks)
 
 
 @dataclass(frozen=True)
@@ -89,58 +72,134 @@ class CategoricalMechanism:
     parents: Sequence[Column]
 
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
-        return coupled(own, self.chances(before), self.chances(after))
+        return maximal_coupling(own, self._probabilities(before), self._probabilities(after))
 
-    def chances(self, values: Values) -> Floats:
+    def _probabilities(self, values: Values) -> Floats:
         asked = [values[parent.variable.name] for parent in self.parents]
         if not all(parent.categorical for parent in self.parents):
             return self._modelled(asked)
-        counts = self._counts(values)
+        (fitted, wanted), size = parent_strata(self.parents, values), len(self.child.variable.categories)
+        cells = np.bincount(fitted * size + self.child.values, minlength=(max(fitted.max(), wanted.max()) + 1) * size)
+        counts = cells.reshape(-1, size).astype(float)[wanted]
         totals = counts.sum(axis=1, keepdims=True)
-        chances, unseen = counts / np.maximum(totals, 1), totals[:, 0] == 0
+        probabilities, unseen = counts / np.maximum(totals, 1), totals[:, 0] == 0
         if unseen.any():
-            chances[unseen] = self._modelled([codes[unseen] for codes in asked])
-        return chances
-
-    def _counts(self, values: Values) -> Floats:
-        """[row, category], among the fitted rows that have that row's parents."""
-        (fitted, asked), size = combinations_of(self.parents, values), len(self.child.variable.categories)
-        cells = np.bincount(fitted * size + self.child.values, minlength=(max(fitted.max(), asked.max()) + 1) * size)
-        return cells.reshape(-1, size).astype(float)[asked]
+            probabilities[unseen] = self._modelled([codes[unseen] for codes in asked])
+        return probabilities
 
     def _modelled(self, asked: Sequence[NDArray[Any]]) -> Floats:
-        chances = np.zeros((len(asked[0]), len(self.child.variable.categories)))
+        found = np.zeros((len(asked[0]), len(self.child.variable.categories)))
         if not np.ptp(self.child.values):
-            chances[:, self.child.values[0]] = 1
-            return chances
-        blocks = (Coding.of(parent)(values) for parent, values in zip(self.parents, asked, strict=True))
-        chances[:, self._model.classes_] = self._model.predict_proba(np.hstack([np.ones((len(chances), 1)), *blocks]))
-        return chances
+            found[:, self.child.values[0]] = 1
+            return found
+        blocks = (Coding.fitted(parent)(values) for parent, values in zip(self.parents, asked, strict=True))
+        found[:, self._model.classes_] = self._model.predict_proba(np.hstack([np.ones((len(found), 1)), *blocks]))
+        return found
 
     @cached_property
     def _model(self) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        design = coded(self.parents, len(self.child.values))
+        design = design_matrix(self.parents, len(self.child.values))
         return LogisticRegression(C=_PRIOR_VARIANCE, tol=1e-6, max_iter=5000).fit(design, self.child.values)
 
 
-@dataclass(frozen=True)
-class LinearProbabilityMechanism:
-    """A stored equation for the chance of one of two categories, with its latents at their means."""
+def parent_strata(parents: Sequence[Column], values: Values) -> list[Ints]:
+    """The strata of categorical parents in their own rows, and then in `values`, under one numbering."""
+    joined = [np.concatenate([parent.values, values[parent.variable.name]]) for parent in parents]
+    return np.split(strata(joined, len(joined[0])), [len(parents[0].values)])
 
-    event: int
+
+def maximal_coupling(own: Ints, before: Floats, after: Floats) -> Floats:
+    """[row, category]: where each row goes when its probabilities change from `before` to `after`.
+
+    A row keeps its `own` category as often as the two distributions allow, and otherwise moves to one that gained.
+    """
+    rows = np.arange(len(own))
+    stays = np.minimum(1, (after[rows, own] + 1e-300) / (before[rows, own] + 1e-300))
+    gains = np.maximum(after - before, 0)
+    probabilities = gains * ((1 - stays) / np.maximum(gains.sum(axis=1), 1e-300))[:, None]
+    probabilities[rows, own] += np.maximum(0, 1 - probabilities.sum(axis=1))
+    return probabilities
+
+
+@dataclass(frozen=True)
+class StoredMechanism:
+    """One of NLPSCM's stored linear equations. That of a variable with two categories gives the probability of one."""
+
+    event: int | None
+    """The code of that category. None for a continuous variable."""
     intercept: float
-    measured: LinearMechanism
-    whole: LinearMechanism
+    """The intercept with every latent at its prior mean."""
+    slopes: Mapping[str, float | Floats]
+    """By measured parent. A categorical parent has a coefficient for each category."""
+    loadings: Mapping[str, float]
+    """By latent."""
+
+    @classmethod
+    def of(cls, equation: Equation, fitted: Equations, column: Callable[[str], Column]) -> "StoredMechanism":
+        slopes: dict[str, float | Floats] = {}
+        for term in equation.terms:
+            if term.category is None:
+                slopes[term.parent] = term.coefficient.value
+            else:
+                indicator = np.array(column(term.parent).variable.categories) == term.category
+                slopes[term.parent] = slopes.get(term.parent, 0.0) + indicator * term.coefficient.value
+        loadings = {name: loading.value for name, loading in fitted.loadings(equation.child).items()}
+        intercept = equation.intercept.value + sum(loadings.get(x.prior.name, 0) * x.prior.mean for x in fitted.latents)
+        categories = column(equation.child).variable.categories
+        event = None if equation.category is None else categories.index(equation.category)
+        return cls(event, intercept, slopes, loadings)
+
+    def expected(self, values: Values) -> Floats:
+        """The variable's mean given its measured parents, with every latent at its prior mean."""
+        return self.intercept + _linear_sum(self.slopes, values)
 
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
-        chance = np.broadcast_to(self.intercept + self.measured.total(before), len(own)).clip(0.001, 0.999)
-        moved = (chance + self.whole.total(after) - self.whole.total(before)).clip(0, 1)
-        first, second = (np.column_stack([1 - x, x] if self.event else [x, 1 - x]) for x in (chance, moved))
-        return coupled(own, first, second)
+        slopes = {**self.slopes, **self.loadings}
+        change = _linear_sum(slopes, after) - _linear_sum(slopes, before)
+        if self.event is None:
+            return own + change
+        probability = np.broadcast_to(self.expected(before), len(own)).clip(0.001, 0.999)
+        moved = (probability + change).clip(0, 1)
+        first, second = (np.column_stack([1 - x, x] if self.event else [x, 1 - x]) for x in (probability, moved))
+        return maximal_coupling(own, first, second)
 
 
-def fit_mechanism(child: Column, parents: Sequence[Column]) -> Mechanism:
-    """From complete rows."""
-    return CategoricalMechanism(child, parents) if child.categorical else RegressionMechanism.of(child, parents)
+def stored_mechanism(equation: Equation, fitted: Equations, column: Callable[[str], Column]) -> Mechanism:
+    if equation.category is not None and len(column(equation.child).variable.categories) != 2:
+        raise InputError(f"The stored equation of {equation.child!r} is for two categories, and the rows have more.")
+    return StoredMechanism.of(equation, fitted, column)
+
+
+def latent_column(name: str, fitted: Equations, column: Callable[[str], Column], rows: int, inferred: bool) -> Column:
+    """A latent's value in each row: its prior mean or, if `inferred`, its posterior mean given the row.
+
+    The posterior is normal, and comes from the residuals of every equation that latents link to this one.
+    """
+    priors = [latent.prior for latent in fitted.latents]
+    own = next(prior for prior in priors if prior.name == name)
+    values = np.full(rows, own.mean)
+    if inferred:
+        linked = next(group for group in linked_groups(priors) if own in group)
+        equations = [x for x in fitted.equations if any(x.child in prior.children for prior in linked)]
+        stored = {x.child: StoredMechanism.of(x, fitted, column) for x in equations}
+        loadings = np.array([[x.loadings.get(prior.name, 0.0) for prior in linked] for x in stored.values()])
+        spread = loadings * [prior.sd**2 for prior in linked]
+        covariance = spread @ loadings.T + np.diag([x.noise_variance.value for x in equations])
+        residuals = np.array([_residuals(x, column(child), column) for child, x in stored.items()])
+        values = values + np.linalg.solve(covariance, spread[:, linked.index(own)]) @ residuals
+    return Column(Variable(name, "continuous"), values)
+
+
+def _residuals(mechanism: StoredMechanism, child: Column, column: Callable[[str], Column]) -> Floats:
+    """NaN in the rows where the child or a parent is missing."""
+    parents = {name: column(name) for name in mechanism.slopes}
+    observed = child.values if mechanism.event is None else child.values == mechanism.event
+    residuals = observed - mechanism.expected({name: parent.values for name, parent in parents.items()})
+    return np.where(complete_rows([child, *parents.values()]), residuals, np.nan)
+
+
+def _linear_sum(slopes: Mapping[str, float | Floats], values: Values) -> Floats:
+    terms = (x[values[name]] if isinstance(x, np.ndarray) else x * values[name] for name, x in slopes.items())
+    return np.asarray(sum(terms), float)
