@@ -35,8 +35,8 @@ def heard(session, questions=QUESTIONS):
     return Answers(answers, session.usage.calls, session.way, session.notices, len(session.unasked), session.usage)
 
 
-def verdicts(testimony):
-    return [answer and answer.verdict for answer in testimony.answers]
+def verdicts(outcome):
+    return [answer and answer.verdict for answer in outcome.answers]
 
 
 def texts(session, question):

@@ -1,12 +1,13 @@
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 import pytest
 from hypothesis import settings
 from loopback import serving
 
-from causalweave.expert.chat import failures
+from causalweave.expert.chat.providers import PROVIDERS
 from causalweave.methods import problem
 from causalweave.search.score.posterior import Effort
 
@@ -29,7 +30,8 @@ def serve(monkeypatch, tmp_path):
     # The server speaks plain HTTP, and each new client would otherwise parse every trusted certificate.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-    monkeypatch.setattr(failures, "FIRST_PAUSE_SECONDS", 0.0001)
+    for name, provider in PROVIDERS.items():
+        monkeypatch.setitem(PROVIDERS, name, replace(provider, first_pause=0.0001))
     with ExitStack() as stack:
         yield lambda reply: stack.enter_context(serving(reply))
 

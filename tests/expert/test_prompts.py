@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 
 from causalweave.expert.question import PromptSettings
 from causalweave.expert.questions import PairQuestion, Subject
-from causalweave.expert.questions.follow_up import FollowUpQuestion
-from causalweave.expert.questions.neighbours import NeighboursQuestion
-from causalweave.expert.questions.roots import RootsQuestion
+from causalweave.expert.questions.neighbours import NeighboursQuestion, RootsQuestion
+from causalweave.expert.questions.pair import FollowUpQuestion
 
 
 def lines(text):

@@ -23,8 +23,8 @@ def hear(tmp_path):
 
 
 def test_a_row_answers_in_either_order_and_an_unlisted_or_blank_pair_abstains(hear):
-    testimony = hear("a,b,answer", "rain,mud,a->b", "sun,heat, A -> B", "mud,sun,")
-    assert (verdicts(testimony), testimony.calls) == (["a->b", "b->a", None, None], 0)
+    outcome = hear("a,b,answer", "rain,mud,a->b", "sun,heat, A -> B", "mud,sun,")
+    assert (verdicts(outcome), outcome.calls) == (["a->b", "b->a", None, None], 0)
 
 
 @pytest.mark.parametrize("answer", ["none", "None", "hidden", "unsure"])
@@ -39,9 +39,9 @@ def test_rows_on_one_pair_are_pooled(hear):
 
 
 def test_rows_about_other_columns_are_noticed_and_passed_over(hear):
-    testimony = hear("a,b,answer", "rain,mud,a->b", "rain,umbrellas,a->b")
-    assert verdicts(testimony)[0] == "a->b"
-    assert "'umbrellas'" in testimony.notices[0]
+    outcome = hear("a,b,answer", "rain,mud,a->b", "rain,umbrellas,a->b")
+    assert verdicts(outcome)[0] == "a->b"
+    assert "'umbrellas'" in outcome.notices[0]
 
 
 @pytest.mark.parametrize(

@@ -20,17 +20,15 @@ from causalweave.expert.questions import PairQuestion, Subject
 from causalweave.expert.questions.confounder import ConfounderQuestion
 from causalweave.expert.questions.cycle import CycleBreak, CycleQuestion
 from causalweave.expert.questions.edge_type import EdgeQuestion
-from causalweave.expert.questions.follow_up import FollowUpQuestion
 from causalweave.expert.questions.independence import IndependenceQuestion
-from causalweave.expert.questions.neighbours import NeighboursQuestion
+from causalweave.expert.questions.neighbours import NeighboursQuestion, RootsQuestion
 from causalweave.expert.questions.orientation import ArrowQuestion, DirectionQuestion
+from causalweave.expert.questions.pair import FollowUpQuestion
 from causalweave.expert.questions.prior import PriorQuestion
 from causalweave.expert.questions.relevance import RelevanceQuestion
-from causalweave.expert.questions.roots import RootsQuestion
 from causalweave.expert.questions.triplet import TripletQuestion
 from causalweave.expert.recorded import RecordedExpert
-from causalweave.expert.tuning import corr2cause
-from causalweave.expert.tuning.examples import from_pairs
+from causalweave.expert.tuning.examples import corr2cause, from_pairs
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "requests-2.json"
 A, B = Subject("rain", "rain <|end|>"), Subject("flow", 'd\u00e9bit of\n"water".')
@@ -118,7 +116,7 @@ def observe(expert, server, monkeypatch, folder):
 def training_questions(folder):
     """A fine-tuning is resumed only if the digest of its questions is unchanged."""
     labelled, _ = from_pairs(recorded_answers(folder), {"rain": "rainfall."}, "farms", seed=1)
-    return {"generated": digest(corr2cause.generate(24, seed=1)), "labelled": digest(labelled)}
+    return {"generated": digest(corr2cause(24, seed=1)), "labelled": digest(labelled)}
 
 
 def digest(value):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import dirichlet, entropy
 
-from causalweave.expert.uncertainty import black_box, stability, stated, white_box
+from causalweave.expert.uncertainty import black_box, single_reply, stability, white_box
 from causalweave.options import Options
 
 
@@ -35,7 +35,7 @@ def test_eq_13_takes_the_divergence_from_the_mean_to_each_reply():
 def test_replies_that_agree_have_a_finite_stability_and_only_their_own_doubt():
     judgement = black_box([[0.0, 1.0]] * 3)
     assert (judgement.choice, judgement.stability, judgement.uncertainty) == (1, pytest.approx(30), pytest.approx(0))
-    assert vars(black_box([[0.7, 0.3]])) == pytest.approx(vars(stated(0, 0.7)))
+    assert vars(black_box([[0.7, 0.3]])) == pytest.approx(vars(single_reply(0, 0.7)))
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Questions, and the models, files and simulations that answer them."""
+"""Questions about columns, and the experts that answer them: language models, recorded answers and simulations."""

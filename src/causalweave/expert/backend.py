@@ -1,19 +1,24 @@
-"""What a run's requests took: calls, tokens and money. Replies from the cache take none."""
+"""The interface to a model, which takes requests and returns raw replies, and the record of what those cost."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
+Json: TypeAlias = dict[str, Any]
+Deliver: TypeAlias = Callable[[int, Json], None]
+
 
 @dataclass(frozen=True)
 class Usage:
+    """Calls, tokens and money. A reply from the cache uses none."""
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     dollars: float = 0.0
-    """Of the calls whose price is known."""
+    """The cost of the calls whose price is known."""
     unpriced: int = 0
-    """The calls whose price is not."""
+    """The number of calls whose price is unknown."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: value + vars(other)[name] for name, value in vars(self).items()})
@@ -23,29 +28,18 @@ class Usage:
 
     @property
     def cost(self) -> float | None:
-        """In US dollars. An unknown price is not zero."""
+        """In US dollars, or None if any call's price is unknown."""
         return None if self.unpriced else round(self.dollars, 8)
 
 
-# JOINED: A model as a session sees it: requests in, raw replies out.
-
-Json: TypeAlias = dict[str, Any]
-Deliver: TypeAlias = Callable[[int, Json], None]
-
-
 class Backend(Protocol):
-    """A model that replies to requests."""
-
-    @property
-    def identity(self) -> object:
-        """JSON that tells this endpoint and model from any other."""
-
-    @property
-    def wasted(self) -> Usage:
-        """What it has been billed so far for requests that brought no reply."""
+    identity: object
+    """A JSON value that tells this endpoint and model from any other. It is part of every cache key."""
+    wasted: Usage
+    """The total billed so far for requests that failed."""
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """Deliver each reply, with its request's position, the moment it arrives."""
 
     def usage(self, reply: Json) -> Usage:
-        """What one call took."""
+        """The usage of the call that returned this reply."""

@@ -1,4 +1,4 @@
-"""Raw replies on disk, so that nothing is paid for twice."""
+"""A cache of raw replies on disk, so that no request is paid for twice."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ class ReplyCache:
         self.path = Path(folder).expanduser() / "replies.sqlite"
 
     def get(self, key: object) -> Any:
-        """The value put under this key, or None. Looking creates no file."""
+        """The value stored under this key, or None. A lookup creates no file."""
         if not os.path.exists(self.path):  # noqa: PTH110 (Path.exists raises where a folder may not be entered)
             return None
         with self._open() as database:
@@ -37,7 +37,7 @@ class ReplyCache:
             database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", [_digest(key), json.dumps(value)])
 
     def check_writable(self) -> None:
-        """Fail now, before a reply is paid for that could not be kept."""
+        """Raise now if the cache cannot be written, before a reply is paid for and lost."""
         with self._open() as database:
             database.execute(f"PRAGMA user_version = {FORMAT}")
 

@@ -1,4 +1,4 @@
-"""From `--model` to an expert."""
+"""Turns the `--model` option into an expert, and an expert into a session."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -22,7 +22,7 @@ Expert: TypeAlias = SessionExpert | PairExpert
 
 
 def open_session(expert: Expert, options: Options, budget: int | None = None, progress: Progress = silent) -> Session:
-    """The expert, ready for one run's questions."""
+    """A session for one run's questions to this expert."""
     given = {field.name: getattr(options, field.name) for field in fields(PromptSettings)}
     settings = replace(PromptSettings(**given), context=options.context or "")
     if isinstance(expert, SessionExpert):
@@ -56,4 +56,4 @@ def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
     if provider.sdk == "anthropic" and options.probabilities == "logprobs":
         raise InputError("Anthropic's models give no log-probabilities. Use --probabilities stated or auto.")
     endpoint = Endpoint(provider, name, options.concurrency, options.max_cost)
-    return ChatExpert(spec, endpoint, provider, ReplyCache(options.cache), options.probabilities)
+    return ChatExpert(spec, endpoint, ReplyCache(options.cache), options.probabilities)

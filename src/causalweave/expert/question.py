@@ -1,24 +1,29 @@
-"""The one protocol: a question says what each kind of expert must supply, and what follows from that."""
+"""The base class of questions. For each kind of expert, a question plans what to request and how to read the replies.
 
-import random
+To add a kind of question, write a frozen dataclass in `questions/` that subclasses `Question`, with a `topic` and
+`for_chat`. Nothing registers it: pass instances to `Session.ask`.
+"""
+
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import combinations, islice
+from operator import itemgetter
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from causalweave.expert.backend import Json
-from causalweave.expert.verdicts import SimulatedTruth
+from causalweave.expert.simulated import SimulatedExpert
 
 NeedT = TypeVar("NeedT")
 AnswerT = TypeVar("AnswerT", covariant=True)
 ProbabilityMode: TypeAlias = Literal["logprobs", "stated"]
+"""Whether a chat model's probabilities come from its token log-probabilities, or are stated in its reply."""
 Messages: TypeAlias = list[dict[str, str]]
 
 
 @dataclass(frozen=True)
 class Subject:
-    """All that an expert learns of a column. No cell, and no category's label, is part of it."""
+    """A column as an expert sees it. The expert never sees a value or a category's label."""
 
     name: str
     description: str = ""
@@ -29,7 +34,7 @@ Pair: TypeAlias = tuple[Subject, Subject]
 
 @dataclass(frozen=True)
 class PromptSettings:
-    """How one run's questions are put. Only LLM-CD's questions use more than the context and the seed."""
+    """The options that shape a run's prompts. Only LLM-CD's questions use more than `context` and `seed`."""
 
     context: str = ""
     verb: str = "causes"
@@ -41,93 +46,75 @@ class PromptSettings:
 
 
 class Prompt(NamedTuple):
-    """One request to a chat model, and its parser, which gives None for a reply that it cannot read."""
+    """One request to a chat model, and a parser that returns None for an unreadable reply."""
 
     messages: Messages
-    read: Callable[[Json], Any]
+    parse: Callable[[Json], Any]
     sample: int = 0
-    """Another number gives a fresh reply to the same messages."""
+    """Part of the cache key, so another number gets a fresh reply to the same messages."""
 
 
 @dataclass(frozen=True)
 class AnswerPlan(Generic[NeedT, AnswerT]):
-    """What an answer needs from an expert, and how it follows from what came back, in the same order."""
+    """What a question needs from an expert, and how to turn the replies into an answer."""
 
     needs: Sequence[NeedT]
-    conclude: Callable[[list[Any]], AnswerT | None]
-    least: int | None = None
-    """How many of a chat model's replies must be readable, if not all. Only those reach `conclude`."""
+    conclude: Callable[[list[Any]], AnswerT | None] = itemgetter(0)
+    """Gets a reply for each need, in order, and returns None to abstain. By default the first reply is the answer."""
+    min_readable: int | None = None
+    """How many of a chat model's replies must be readable, if not all. Only readable ones reach `conclude`."""
     notice: str = ""
+    """A warning for the user, from a local model's plan."""
+
+    @classmethod
+    def combine(
+        cls, plans: Sequence["AnswerPlan[NeedT, Any]"], conclude: Callable[[list[Any]], AnswerT | None]
+    ) -> "AnswerPlan[NeedT, AnswerT]":
+        """One plan whose `conclude` gets the answers of several plans."""
+        return cls([need for plan in plans for need in plan.needs], lambda got: conclude(conclude_each(plans, got)))
 
 
-def joined(
-    plans: Sequence[AnswerPlan[NeedT, Any]], conclude: Callable[[list[Any]], AnswerT | None]
-) -> AnswerPlan[NeedT, AnswerT]:
-    """One plan that concludes from the answers of several."""
-
-    def in_turn(got: list[Any]) -> AnswerT | None:
-        rest = iter(got)
-        return conclude([plan.conclude(list(islice(rest, len(plan.needs)))) for plan in plans])
-
-    return AnswerPlan([need for plan in plans for need in plan.needs], in_turn)
+def conclude_each(plans: Sequence[AnswerPlan[Any, AnswerT]], replies: Sequence[Any]) -> list[AnswerT | None]:
+    """Each plan's answer, from one flat list of the replies to all of their needs."""
+    rest = iter(replies)
+    return [plan.conclude(list(islice(rest, len(plan.needs)))) for plan in plans]
 
 
 class Question(ABC, Generic[AnswerT]):
-    """A frozen dataclass whose answer is a `AnswerT`. A plan of None means that such an expert cannot be asked."""
+    """A frozen dataclass with an answer of type `AnswerT`. An expert for which it has no plan is not asked."""
 
     topic: ClassVar[str]
-    """What a warning calls this kind."""
+    """What a warning calls this kind, after "questions on"."""
     multiple_choice: ClassVar[bool] = False
     """Whether one token can answer it, so that log-probabilities can be used."""
-    sampled: ClassVar[bool] = False
-    """Whether its requests set the temperature and top-p."""
-    tentative: ClassVar[bool] = False
-    """Whether a dry run can tell only how many of this kind may be asked, and not which."""
+    sampling: ClassVar[bool] = False
+    """Whether its multiple-choice requests set the temperature and top-p."""
+    follow_up: ClassVar[bool] = False
+    """Whether earlier answers select it, so that a dry run can count such questions but not list them."""
 
     @property
     def about(self) -> tuple[Subject, ...]:
-        return tuple(field for field in vars(self).values() if isinstance(field, Subject))
+        """The columns in question: by default the `Subject` fields or, if there are none, those in tuple fields."""
+        fields = list(vars(self).values())
+        nested = [member for field in fields if isinstance(field, tuple) for member in field]
+        return tuple(x for x in fields if isinstance(x, Subject)) or tuple(x for x in nested if isinstance(x, Subject))
 
     @property
     def pairs(self) -> list[Pair]:
-        return [(self.about[0], self.about[1])]
+        """The pairs of columns that the answer covers: by default every pair from `about`."""
+        return list(combinations(self.about, 2))
 
     @abstractmethod
     def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, AnswerT]:
-        """From what the prompts' parsers read."""
+        """The plan for a chat model. It needs prompts, and `conclude` gets what their parsers return."""
 
     def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, AnswerT] | None:
-        """From a local model's replies to requests for scores."""
+        """The plan for a local model, which may be fine-tuned. It needs the requests that `LocalModel` describes."""
         return None
 
-    def for_pairs(
-        self, settings: PromptSettings, simulation: SimulatedTruth | None
-    ) -> AnswerPlan[Pair, AnswerT] | None:
-        """From an `Answer`, or None, on each of some pairs. A simulated expert brings its `simulation`."""
+    def for_pairs(self, settings: PromptSettings, truth: SimulatedExpert | None) -> AnswerPlan[Pair, AnswerT] | None:
+        """The plan for a `PairExpert`, which gives an `Answer` or None on a pair. If it is simulated, it is `truth`."""
         return None
 
-    def complaint(self, unread: int, asked: int) -> str:
+    def unreadable_warning(self, unread: int, asked: int) -> str:
         return f"{unread:,} of {asked:,} questions on {self.topic} got no readable reply, and count as abstentions."
-
-
-# JOINED: Seeded draws that owe nothing to the order in which questions come.
-
-Outcome = TypeVar("Outcome", bound=str)
-
-
-def draw(weights: Mapping[Outcome, float], seed: int, a: Subject, b: Subject, sample: int | str) -> Outcome:
-    """One outcome, in proportion to its weight. The chance behind it is the same whichever of the pair is first."""
-    rng = random.Random(f"{seed} {sorted((a.name, b.name))} {sample}")
-    outcomes = sorted(weights)
-    return rng.choices(outcomes, [weights[outcome] for outcome in outcomes])[0]
-
-
-def by_name(a: Subject, b: Subject) -> tuple[Subject, Subject]:
-    """The one order in which a pair is put to an expert."""
-    return (a, b) if a.name <= b.name else (b, a)
-
-
-def shuffled(subjects: Iterable[Subject], *seed: object) -> list[Subject]:
-    """In an order that depends on the seed alone, since a table's order of columns often gives its causes away."""
-    ordered = sorted(subjects, key=lambda subject: subject.name)
-    return random.Random(repr(seed)).sample(ordered, len(ordered))

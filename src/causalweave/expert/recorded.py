@@ -1,10 +1,11 @@
-"""Answers read from a table: a model's recorded ones, or a person's."""
+"""An expert whose answers are read from a file: a model's recorded answers, or a person's."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from causalweave.errors import InputError, suggestion
 from causalweave.expert.questions.pair import PairQuestion
+from causalweave.expert.replies import as_number
 from causalweave.expert.verdicts import VERDICTS, Answers, Opinion, pool, reverse
 from causalweave.progress import Progress
 from causalweave.spelling import respellings
@@ -12,7 +13,7 @@ from causalweave.table.readers.files import read_records
 from causalweave.table.variables_file import unknown_names
 
 _BLANK = ("", "NA")
-"""R writes an empty cell as NA."""
+"""R writes a missing value as NA."""
 
 
 class RecordedExpert:
@@ -25,9 +26,8 @@ class RecordedExpert:
         self._opinions = read_opinions(path, columns)
         self.listed = list(self._opinions)
         """The pairs that have an answer, each in both orders."""
-        self._notices = unknown_names(path, dict.fromkeys(a for a, _ in self._opinions), columns)
-        if not self._opinions:
-            self._notices.append(f"{path} holds no answers, so it changed nothing.")
+        unknown = unknown_names(path, dict.fromkeys(a for a, _ in self._opinions), columns)
+        self._notices: Sequence[str] = unknown if self.listed else [f"{path} holds no answers, so it changed nothing."]
 
     def preview(self, question: PairQuestion) -> list[str]:
         return [f"Look up {question.a.name} and {question.b.name}."]
@@ -38,7 +38,7 @@ class RecordedExpert:
 
 
 def read_opinions(path: str, columns: Sequence[str] = ()) -> dict[tuple[str, str], list[Opinion]]:
-    """The rows on each pair, under both of its orders. A name in another letter case is spelt as its column."""
+    """The file's rows for each pair, under both orders. A name that differs from a column only in case is corrected."""
     records = list(read_records(path, ["a", "b", "answer"], optional=["probability"]))
     respelt = respellings({record[end] for _, record in records for end in "ab"}, columns)
     opinions: dict[tuple[str, str], list[Opinion]] = defaultdict(list)
@@ -59,10 +59,7 @@ def _opinion(place: str, record: dict[str, str]) -> Opinion:
     if verdict is None:
         raise InputError(f"{place}: {record['answer']!r} is not an answer. {suggestion('', VERDICTS)}")
     number = record.get("probability", "")
-    try:
-        probability = 1.0 if number in _BLANK else float(number.replace(",", "."))
-    except ValueError:
-        probability = -1.0
+    probability = 1.0 if number in _BLANK else as_number(number.replace(",", "."))
     if not 0 <= probability <= 1:
         raise InputError(f"{place}: the probability {number!r} must be a number from 0 to 1.")
     return {verdict: probability}

@@ -1,4 +1,4 @@
-"""Reads a chat model's reply. What cannot be read is None, never a guess."""
+"""Parses a chat model's reply: its choice, its probabilities, or JSON in its text. An unreadable reply gives None."""
 
 import json
 import math
@@ -14,13 +14,17 @@ from causalweave.expert.backend import Json
 # Some chat templates open the thinking themselves, so only its end appears.
 _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _NUMBER = r"""["'*]*(-?\d*\.?\d+(?:e[-+]?\d+)?)[ ]?(%?)"""
-"""What stands before it must be possessive, or a long run of asterisks takes quadratic time."""
+"""The pattern before it must be possessive, or a long run of asterisks takes quadratic time."""
 _CONFIDENCE = re.compile(rf"""\b(?:probability|confidence)["'*]*\s*[:=][*\s]*+{_NUMBER}""", re.IGNORECASE)
+_FENCE = re.compile(r"```(?:\w*\n|json)?(.*?)```", re.DOTALL)
+_JSON_ERRORS = re.compile(r",(?=\s*[}\]])|(?<=[\s:])\+(?=\d)")
+"""A trailing comma and a plus sign, which models write and JSON does not allow."""
+_MOST_OPENINGS = 100
 
 
 @cache
-def _stated(labels: str) -> re.Pattern[str]:
-    """A label and its number: as in JSON anywhere, or as in "B. 0.7" at the start of a line."""
+def _stated_pattern(labels: str) -> re.Pattern[str]:
+    """Matches a label and its number: anywhere as in JSON, or at the start of a line as in "B. 0.7"."""
     keyed = rf"""(?<!\d\.)\b(?=[{labels}]["'*]*\s*[:=])"""
     if labels.isdigit():  # In "on a scale of 0 to 5: 1", the 5 is no key.
         keyed = rf"""[{{,"'*]\s*{keyed}"""
@@ -31,8 +35,8 @@ def _stated(labels: str) -> re.Pattern[str]:
 
 
 @cache
-def _choices(labels: str) -> tuple[re.Pattern[str], ...]:
-    """A label announced as the answer outranks those that start lines or are called options.
+def _choice_patterns(labels: str) -> tuple[re.Pattern[str], ...]:
+    """Patterns for the chosen label, best first: one announced as the answer, then one that starts a line or option.
 
     A label must stand apart: "A direct link", "B cells" and "E. coli" begin sentences, not answers.
     A key of a JSON object is no answer either.
@@ -50,30 +54,30 @@ def _choices(labels: str) -> tuple[re.Pattern[str], ...]:
     )
 
 
-def probabilities(reply: Json, labels: str, way: str) -> dict[str, float] | None:
-    return (stated_probabilities if way == "stated" else token_probabilities)(reply, labels)
+def probabilities(reply: Json, labels: str, mode: str) -> dict[str, float] | None:
+    return (stated_probabilities if mode == "stated" else token_probabilities)(reply, labels)
 
 
 def finished_text(reply: Json) -> str:
-    """What the model wrote, less its thinking. A reply cut short says nothing."""
-    return "" if _part(reply, "finish_reason") in ("length", "content_filter") else _text(reply)
+    """The reply's text without the model's reasoning. It is empty if the reply was truncated or filtered."""
+    return "" if _choice_field(reply, "finish_reason") in ("length", "content_filter") else _text(reply)
 
 
-def option_weights(reply: Json, labels: str, way: str) -> dict[str, float] | None:
-    """A weight for every label. What the reply leaves over goes to the options that it does not mention.
+def option_weights(reply: Json, labels: str, mode: str) -> dict[str, float] | None:
+    """A weight for every label. Probability that the reply leaves unassigned goes to the options that it omits.
 
-    None of those gets more than the one that it chose, or a hesitant answer would be read as its opposite.
+    None of those gets more than the chosen option, or a hesitant answer would be read as its opposite.
     """
-    if (given := probabilities(reply, labels, way)) is None:
+    if (given := probabilities(reply, labels, mode)) is None:
         return None
     rest = min(max(given.values()), max(0.0, 1 - sum(given.values())) / max(1, len(labels) - len(given)))
     return {label: given.get(label, rest) for label in labels}
 
 
 def stated_probabilities(reply: Json, labels: str) -> dict[str, float] | None:
-    """The probabilities that the reply states or, failing that, its one choice. A reply cut short has neither."""
+    """The probabilities that the reply states or, failing that, its one choice. A truncated reply has neither."""
     text = finished_text(reply)
-    stated = {label.upper(): _number(*number) for label, *number in _stated(labels).findall(text)}
+    stated = {label.upper(): _number(*number) for label, *number in _stated_pattern(labels).findall(text)}
     if not stated and (label := _choice(text, labels)):
         confidence = _CONFIDENCE.search(text)
         value = _number(*confidence.groups()) if confidence else 1.0
@@ -87,25 +91,25 @@ def stated_probabilities(reply: Json, labels: str) -> dict[str, float] | None:
 
 def lacks_log_probabilities(reply: Json) -> bool:
     """Whether the model wrote something, and no log-probabilities came with it."""
-    return bool(_part(reply, "message", "content")) and not _part(reply, "logprobs", "content")
+    return bool(_choice_field(reply, "message", "content")) and not _choice_field(reply, "logprobs", "content")
 
 
-def account(unread: Sequence[Json], way: str) -> str:
+def describe_unreadable(unread: Sequence[Json], mode: str) -> str:
     """What was wrong with these replies, and what the user can do about it."""
-    flaws = Counter(_flaw(reply, way) for reply in unread)
-    listed = ", ".join(f"{count:,} {flaw}" for flaw, count in sorted(flaws.items(), key=lambda x: (-x[1], x[0])))
+    reasons = Counter(_why_unreadable(reply, mode) for reply in unread)
+    listed = ", ".join(f"{count:,} {reason}" for reason, count in sorted(reasons.items(), key=lambda x: (-x[1], x[0])))
     return (
         (listed and f"The unread replies: {listed}. ")
         + "Those replies are cached too: to ask again, choose a new folder with --cache."
-        + " --probabilities stated may suit this model better." * (way == "logprobs")
+        + " --probabilities stated may suit this model better." * (mode == "logprobs")
     )
 
 
-def _flaw(reply: Json, way: str) -> str:
-    finish = _part(reply, "finish_reason")
-    if finish == "content_filter" or _part(reply, "message", "refusal"):
+def _why_unreadable(reply: Json, mode: str) -> str:
+    finish = _choice_field(reply, "finish_reason")
+    if finish == "content_filter" or _choice_field(reply, "message", "refusal"):
         return "refused"
-    if way == "logprobs" and lacks_log_probabilities(reply):
+    if mode == "logprobs" and lacks_log_probabilities(reply):
         return "without log-probabilities"
     if finish == "length":
         return "cut short"
@@ -120,7 +124,7 @@ def token_probabilities(reply: Json, labels: str) -> dict[str, float] | None:
     """
     choice = _choice(_text(reply), labels)
     try:
-        tokens = _part(reply, "logprobs", "content")
+        tokens = _choice_field(reply, "logprobs", "content")
         chosen = next(token for token in tokens if choice and _label(token["token"], labels) == choice)
         alternatives = {other["token"]: other["logprob"] for other in [chosen, *(chosen.get("top_logprobs") or [])]}
         # JSON has no minus infinity, so some servers write null.
@@ -138,8 +142,8 @@ def token_probabilities(reply: Json, labels: str) -> dict[str, float] | None:
     return {label: probability / total for label, probability in mass.items()} if total > 0 else None
 
 
-def _part(reply: Json, *path: str) -> Any:
-    """What lies at this path in the first choice, or None."""
+def _choice_field(reply: Json, *path: str) -> Any:
+    """The value at this path in the reply's first choice, or None."""
     try:
         part = reply["choices"][0]
         for name in path:
@@ -154,14 +158,14 @@ def _number(digits: str, percent: str) -> float:
 
 
 def _text(reply: Json) -> str:
-    content = _part(reply, "message", "content")
+    content = _choice_field(reply, "message", "content")
     if isinstance(content, list):
         content = "".join(str(piece.get("text", "")) for piece in content if isinstance(piece, dict))
     return _THINKING.sub("", content).strip() if isinstance(content, str) else ""
 
 
 def _choice(text: str, labels: str) -> str | None:
-    for pattern in _choices(labels):
+    for pattern in _choice_patterns(labels):
         if named := {_label(found, labels) for found in pattern.findall(text)}:
             return named.pop() if len(named) == 1 else None
     return None
@@ -175,22 +179,14 @@ def _label(token: str, labels: str) -> str | None:
     return bare if bare in list(labels) else None
 
 
-# JOINED: Finds JSON in a reply, through the fences, prose and slips that models put around it.
-
-_FENCE = re.compile(r"```(?:\w*\n|json)?(.*?)```", re.DOTALL)
-_SLIPS = re.compile(r",(?=\s*[}\]])|(?<=[\s:])\+(?=\d)")
-"""A trailing comma and a plus sign, which JSON does not allow."""
-_MOST_OPENINGS = 100
-
-
 def unfenced(text: str) -> str:
     fenced = _FENCE.findall(text)
     return (fenced[-1] if fenced else text).strip()
 
 
 def json_values(text: str) -> Iterator[Any]:
-    """The objects and lists in the text, the last one first. One inside another is not given again."""
-    for written in (text, _SLIPS.sub("", text).replace("'", '"')):
+    """The top-level JSON objects and lists in the text, last first. Prose around them and small errors are allowed."""
+    for written in (text, _JSON_ERRORS.sub("", text).replace("'", '"')):
         values, end = [], 0
         for opening in islice(re.finditer(r"[{\[]", written), _MOST_OPENINGS):
             if opening.start() >= end:
@@ -200,6 +196,14 @@ def json_values(text: str) -> Iterator[Any]:
                     continue
                 values.append(value)
         yield from reversed(values)
+
+
+def as_number(value: Any) -> float:
+    """A JSON value as a number, or NaN, which fails every check of a range."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def plain_keys(fields: dict[str, Any]) -> dict[str, Any]:

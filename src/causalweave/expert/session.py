@@ -1,4 +1,4 @@
-"""One run's dealings with an expert: it asks any question, within one budget, and through the cache."""
+"""A session asks an expert any kind of question, within one budget and through the cache, or lists it in a dry run."""
 
 import json
 from abc import ABC, abstractmethod
@@ -27,7 +27,7 @@ class Budget:
         return self.left is None or len(set(keys) - self.spent) <= self.left
 
     def spend(self, keys: Collection[Hashable]) -> bool:
-        """On all of these requests, or on none."""
+        """Charge for all of these requests or, if the budget cannot cover them all, for none."""
         if covered := self.covers(keys):
             self.spent.update(keys)
         return covered
@@ -38,21 +38,21 @@ class Preview(NamedTuple):
 
     text: str
     mode: str = ""
-    """From a chat model: how the reply is expected to give its probabilities."""
+    """For a chat model: the expected `ProbabilityMode`. Its reply may have `output_cap` tokens."""
     output_cap: int = 0
 
 
 class Session(ABC):
-    """Each kind of expert supplies the three abstract methods, which follow the question's plan for that kind."""
+    """One run's questions. Each kind of expert has a subclass, which carries out a question's plan for that kind."""
 
     way = ""
-    """How the probabilities were obtained."""
+    """How the probabilities were obtained, such as "logprobs" or "recorded". A result stores it."""
 
     def __init__(self, settings: PromptSettings, budget: int | None, progress: Progress) -> None:
         self.settings, self.budget, self._progress = settings, Budget(budget), progress
         self.usage = Usage()
         self.unasked: set[Question[Any]] = set()
-        """Those that never reached the expert: past the budget, or of a kind that it cannot be asked."""
+        """Questions that never reached the expert: those `over_budget`, and those with no plan for this expert."""
         self.over_budget: set[Question[Any]] = set()
         self.unread = 0
         """How many questions got too few readable replies."""
@@ -60,11 +60,11 @@ class Session(ABC):
 
     @property
     def notices(self) -> list[str]:
-        """What the user should know about the run so far."""
+        """Warnings for the user about the run so far."""
         return list(filter(None, self._notices.values()))
 
     def ask(self, questions: Sequence[Question[AnswerT]]) -> list[AnswerT | None]:
-        """None where the expert abstained, and for a question that is `unasked`. The budget covers whole questions."""
+        """Each answer, or None if the expert abstained or the question is `unasked`. No question is asked in part."""
         ready, admitted = self._prepare(questions), []
         for question in questions:
             keys = self.keys(question)
@@ -74,26 +74,26 @@ class Session(ABC):
                 self.over_budget.update([] if keys is None else [question])
         # To a caller that asks one question at a time, "1 of 1" would mislead.
         answers = iter(self._answer(list(compress(questions, admitted)), self._progress if questions[1:] else silent))
-        return [next(answers) if put else None for put in admitted]
+        return [next(answers) if asked else None for asked in admitted]
 
     @abstractmethod
     def keys(self, question: Question[Any]) -> Sequence[Hashable] | None:
-        """One for each request that the question takes, or None if it cannot be put to this expert."""
+        """A budget key for each request that the question needs, or None if this expert cannot be asked it."""
 
     @abstractmethod
     def preview(self, question: Question[Any]) -> list[Preview]:
-        """Nothing is sent or loaded."""
+        """The question's requests as text. Nothing is sent, and no model is loaded."""
 
     @abstractmethod
     def _answer(self, questions: Sequence[Question[AnswerT]], progress: Progress) -> list[AnswerT | None]: ...
 
     def _prepare(self, questions: Sequence[Question[Any]]) -> bool:
-        """Whether the budget covered what must come before these questions."""
+        """Send whatever must precede these questions, and return whether the budget covered it."""
         return True
 
 
 class CachedSession(Session):
-    """With a model behind it, whose every reply is stored as it arrives."""
+    """A session with a language model. Every reply is stored in the cache as it arrives."""
 
     def __init__(
         self, backend: Backend, cache: ReplyCache, settings: PromptSettings, budget: int | None, progress: Progress
@@ -103,7 +103,7 @@ class CachedSession(Session):
         self._replies: dict[str, Json | None] = {}
 
     def fetch(self, requests: Sequence[tuple[Json, int]], progress: Progress = silent) -> list[Json | None]:
-        """The reply to each request and sample, or None where the budget had run out."""
+        """The reply to each (request, sample number), or None where the budget had run out."""
         keys, unsent = [self._key(*request) for request in requests], []
         for key, (request, _) in zip(keys, requests, strict=True):
             if key not in self._replies and self.budget.spend([key]):
@@ -130,30 +130,30 @@ class CachedSession(Session):
         return [self._replies.get(key) for key in keys]
 
     def _key(self, request: Json, sample: int) -> str:
-        """Part of the cache's format: written any other way, it would miss every stored reply."""
+        """The cache key. Any change to its form would miss every stored reply."""
         return json.dumps([self._backend.identity, request, sample], sort_keys=True)
 
 
 @runtime_checkable
 class SessionExpert(Protocol):
-    """An expert with a kind of session of its own."""
+    """An expert that opens its own kind of session."""
 
     @property
     def name(self) -> str:
-        """What a result calls it."""
+        """Its name in a result."""
 
     def session(self, settings: PromptSettings, budget: int | None, progress: Progress) -> Session: ...
 
-
-# JOINED: A session that sends nothing: it notes the requests that each question would take, and abstains.
 
 DryRunLog: TypeAlias = list[tuple[Question[Any], Preview]]
 
 
 class DryRunSession(Session):
-    def __init__(self, real: Session, noted: DryRunLog) -> None:
+    """Sends nothing: it logs the requests that the real session would send, and abstains on every question."""
+
+    def __init__(self, real: Session, log: DryRunLog) -> None:
         super().__init__(real.settings, real.budget.limit, silent)
-        self._real, self._noted, self._seen = real, noted, set[Hashable]()
+        self._real, self._log, self._seen = real, log, set[Hashable]()
 
     def keys(self, question: Question[Any]) -> Sequence[Hashable] | None:
         return self._real.keys(question)
@@ -165,15 +165,16 @@ class DryRunSession(Session):
         for question in questions:
             if not self._seen.issuperset(keys := self.keys(question) or ()):
                 self._seen.update(keys)
-                self._noted += [(question, preview) for preview in self.preview(question)]
+                self._log += [(question, preview) for preview in self.preview(question)]
         return [None] * len(questions)
 
 
-def summarise_dry_run(noted: DryRunLog) -> dict[str, Any]:
-    """A plan's `pairs` and `questions`, and the most `follow_ups` that could come after them."""
-    certain, questions = [(question, preview) for question, preview in noted if not question.tentative], []
+def summarise_dry_run(log: DryRunLog) -> dict[str, Any]:
+    """A dry run's count of `pairs`, its `questions`, and the most `follow_ups` that could come after them."""
+    certain, questions = [(question, preview) for question, preview in log if not question.follow_up], []
     for question, preview in certain:
-        (a, b), *more = question.pairs
-        questions.append({"a": a.name, "b": "the other columns" if more else b.name, "text": preview.text})
+        names = [subject.name for subject in (question.pairs[0] if question.pairs else question.about)]
+        a, b = [*names, "", ""][:2]  # A question may be about one column, or none.
+        questions.append({"a": a, "b": "the other columns" if question.pairs[1:] else b, "text": preview.text})
     pairs = {frozenset(pair) for question, _ in certain for pair in question.pairs}
-    return {"pairs": len(pairs), "questions": questions, "follow_ups": len(noted) - len(certain)}
+    return {"pairs": len(pairs), "questions": questions, "follow_ups": len(log) - len(certain)}

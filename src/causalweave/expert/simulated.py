@@ -1,26 +1,24 @@
 """An expert of known accuracy, for tests and benchmarks."""
 
+import random
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from causalweave.errors import InputError
-from causalweave.expert.lookup import LookupSession
-from causalweave.expert.question import PromptSettings
-from causalweave.expert.questions import Answers, PairQuestion
-from causalweave.expert.session import Session
-from causalweave.expert.verdicts import SimulatedTruth
+from causalweave.expert.verdicts import Answer, Answers
 from causalweave.progress import Progress
 
 
 class SimulatedExpert:
-    """Knows the true (cause, effect) edges, and gives each one's direction rightly with chance `accuracy`.
+    """Knows the true (cause, effect) edges, and gives each one's direction correctly with probability `accuracy`.
 
-    It says `none` to the share `misses` of the true edges. It puts a random arrow on the share `false_arrows` of the
-    other pairs, and says `none` to the rest. An answer depends only on the seed and the pair. With accuracy 0.5, and
-    `misses` and `false_arrows` that sum to 1, it is a pure coin flip.
-    Of a pair in `confounded` it says `hidden` with chance `accuracy`, and otherwise gives a random arrow.
-    A sample for NLPSCM is, with even chances, that standing answer or a fresh one, so its errors partly persist.
-    It scores a variable's relevance as 6 less its distance from the target, and breaks a cycle at an edge that is
-    not true, each with chance `accuracy`; otherwise it answers at random.
+    It answers `none` for the share `misses` of the true edges. It puts a random arrow on the share `false_arrows` of
+    the other pairs, and answers `none` for the rest. An answer depends only on the seed and the pair. With accuracy
+    0.5, and `misses` and `false_arrows` that sum to 1, its answers carry no information.
+    For a pair in `confounded` it answers `hidden` with probability `accuracy`, and otherwise gives a random arrow.
+    Half of its samples for NLPSCM repeat that fixed answer and half are drawn afresh, so its errors partly persist.
+    It scores a variable's relevance as 6 minus its distance from the target, and breaks a cycle at a false edge, each
+    with probability `accuracy`; otherwise it answers at random.
     """
 
     questions_per_pair = 1
@@ -38,14 +36,28 @@ class SimulatedExpert:
         if not (0 <= accuracy <= 1 and 0 <= false_arrows <= 1 and 0 <= misses <= 1):
             raise InputError("A simulated expert's accuracy and shares of false arrows and misses must be from 0 to 1.")
         self.name = f"simulated:{accuracy:g}"
-        true, hidden = frozenset((cause, effect) for cause, effect in edges), frozenset(map(frozenset, confounded))
-        self._simulation = SimulatedTruth(true, hidden, accuracy, false_arrows, misses, seed)
+        self.edges = frozenset((cause, effect) for cause, effect in edges)
+        self._confounded = frozenset(map(frozenset, confounded))
+        self.accuracy, self._false_arrows, self._misses, self.seed = accuracy, false_arrows, misses, seed
 
-    def preview(self, question: PairQuestion) -> list[str]:
+    def preview(self, question: Any) -> list[str]:
         return [f"Simulate an answer on {question.a.name} and {question.b.name}."]
 
-    def answer(self, questions: Sequence[PairQuestion], budget: int | None, progress: Progress) -> Answers:
-        return Answers([self._simulation.answer(x.a.name, x.b.name) for x in questions], way="simulated")
+    def answer(self, questions: Sequence[Any], budget: int | None, progress: Progress) -> Answers:
+        """Answer each `PairQuestion`, as a `PairExpert` does."""
+        return Answers([self.draw(x.a.name, x.b.name) for x in questions], way="simulated")
 
-    def session(self, settings: PromptSettings, budget: int | None, progress: Progress) -> Session:
-        return LookupSession(self, settings, budget, progress, self._simulation)
+    def draw(self, a: str, b: str, *occasion: str) -> Answer:
+        """The pair's fixed answer or, for each distinct `occasion`, an independent one with the same error rates."""
+        rng = random.Random(repr((self.seed, sorted((a, b)), *occasion)))
+        if (a, b) in self.edges or (b, a) in self.edges:
+            forward = ((a, b) in self.edges) == (rng.random() < self.accuracy)
+            if rng.random() < self._misses:
+                return Answer("none")
+        elif (confounded := frozenset((a, b)) in self._confounded) and rng.random() < self.accuracy:
+            return Answer("hidden")
+        elif confounded or rng.random() < self._false_arrows:
+            forward = (a < b) == (rng.random() < 0.5)
+        else:
+            return Answer("none")
+        return Answer("a->b" if forward else "b->a")

@@ -8,23 +8,23 @@ from numpy.typing import ArrayLike
 from causalweave.arrays import Floats
 
 KL_FLOOR = 0.1
-"""Replies nearer than this to their mean count as agreeing. Without a floor, û would then be infinite."""
+"""Replies with a smaller KL divergence from their mean count as agreeing. Without a floor, û would be infinite."""
 _LEAST_PROBABILITY = 0.01
-"""Inside the KL alone, so that a stated 0 does not make it infinite."""
+"""A floor inside the KL divergence only, so that a probability of 0 does not make it infinite."""
 _TIE = 1e-9
-LARGEST_LEAD = 20.0
-"""Of one logit over another. Beyond it, evidence grows no further, so that it cannot overflow."""
+MAX_MARGIN = 20.0
+"""The cap on the difference between two logits when it is turned into evidence, which could otherwise overflow."""
 
 
 @dataclass(frozen=True)
 class Judgement:
     choice: int
-    """A position among the question's options."""
+    """The index of the chosen option."""
     confidence: float
     uncertainty: float
-    """From 0 to 1: the figure that the gate compares with ω."""
+    """From 0 to 1. LLM-CD's gate compares it with ω."""
     stability: float | None = None
-    """The û of Eq. 13, where the uncertainty comes from replies and not from logits."""
+    """The û of Eq. 13. None where the uncertainty comes from logits rather than from repeated replies."""
 
 
 def vacuity(evidence: Floats) -> Floats:
@@ -33,9 +33,9 @@ def vacuity(evidence: Floats) -> Floats:
 
 
 def white_box(evidence: ArrayLike) -> Judgement | None:
-    """From each option's evidence. The confidence is the Dirichlet's mean."""
+    """The judgement from each option's evidence (Eq. 12). The confidence is the mean of the Dirichlet distribution."""
     each = np.asarray(evidence, np.float64)
-    if not np.isfinite(each).all() or (choice := _leader(each)) is None:
+    if not np.isfinite(each).all() or (choice := _argmax(each)) is None:
         return None
     return Judgement(choice, float((each[choice] + 1) / (each + 1).sum()), float(vacuity(each)))
 
@@ -50,24 +50,24 @@ def stability(replies: Floats) -> float:
 
 
 def black_box(replies: ArrayLike) -> Judgement | None:
-    """From [reply, option] probabilities. The uncertainty is 1 - û / (the most that û can be for n replies).
+    """The judgement from [reply, option] probabilities. Its uncertainty is 1 - û / (the largest û for n replies).
 
     It falls as û rises, and for replies that agree it is one minus their confidence.
     """
     probabilities = np.asarray(replies, np.float64)
     mean = probabilities.mean(axis=0)
-    if (choice := _leader(mean)) is None:
+    if (choice := _argmax(mean)) is None:
         return None
     stable = stability(probabilities)
     return Judgement(choice, float(mean[choice]), max(0.0, 1 - stable * KL_FLOOR / len(probabilities)), stable)
 
 
-def stated(choice: int, probability: float) -> Judgement:
-    """One answer and its probability. A single reply agrees with itself, so Eq. 13 leaves only its confidence."""
+def single_reply(choice: int, probability: float) -> Judgement:
+    """The judgement from one answer. A single reply agrees with itself, so Eq. 13 reduces to its probability."""
     return Judgement(choice, probability, 1 - probability, probability / KL_FLOOR)
 
 
-def _leader(mean: Floats) -> int | None:
-    """A tie is an abstention."""
+def _argmax(mean: Floats) -> int | None:
+    """The index of the largest value, or None for a tie, which counts as an abstention."""
     leaders = np.flatnonzero(mean > mean.max() - _TIE)
     return int(leaders[0]) if len(leaders) == 1 else None

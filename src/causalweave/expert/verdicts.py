@@ -1,6 +1,5 @@
-"""What an expert may say about a pair."""
+"""The verdicts that an expert can give on a pair of columns, and how several of them are pooled."""
 
-import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +48,7 @@ def pool(opinions: Sequence[Opinion]) -> Answer | None:
 
 @dataclass(frozen=True)
 class Answers:
-    """What a `PairExpert` returns: its answers, None where it abstained, and what it took to get them."""
+    """What a `PairExpert` returns: its answers, with None where it abstained, and what they cost."""
 
     answers: Sequence[Answer | None]
     calls: int = 0
@@ -58,38 +57,6 @@ class Answers:
     """How the probabilities were obtained."""
     notices: Sequence[str] = ()
     unasked: int = 0
-    """How many questions, at the end, the budget left unasked. Their answers are None, but they are no abstentions."""
+    """How many of the last questions the budget left unasked. Their answers are None, but are not abstentions."""
     usage: Usage | None = None
     """Tokens and money, from an expert that counts them."""
-
-    @property
-    def took(self) -> Usage:
-        return self.usage or Usage(self.calls, unpriced=self.calls)
-
-
-# JOINED: The truth that a simulated expert knows, and the rates at which it errs.
-
-
-@dataclass(frozen=True)
-class SimulatedTruth:
-    edges: frozenset[tuple[str, str]]
-    confounded: frozenset[frozenset[str]]
-    accuracy: float
-    false_arrows: float
-    misses: float
-    seed: int
-
-    def answer(self, a: str, b: str, *occasion: str) -> Answer:
-        """The standing answer or, on a named occasion, a fresh one at the same rates."""
-        rng = random.Random(repr((self.seed, sorted((a, b)), *occasion)))
-        if (a, b) in self.edges or (b, a) in self.edges:
-            forward = ((a, b) in self.edges) == (rng.random() < self.accuracy)
-            if rng.random() < self.misses:
-                return Answer("none")
-        elif (confounded := frozenset((a, b)) in self.confounded) and rng.random() < self.accuracy:
-            return Answer("hidden")
-        elif confounded or rng.random() < self.false_arrows:
-            forward = (a < b) == (rng.random() < 0.5)
-        else:
-            return Answer("none")
-        return Answer("a->b" if forward else "b->a")

@@ -1,5 +1,6 @@
 import sys
 import threading
+from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
@@ -8,16 +9,17 @@ from asking import EDGES, QUESTIONS, TRUTH, ask, verdicts
 from loopback import Response, billed, knowing
 
 from causalweave import ExpertError, InputError
-from causalweave.expert.chat import client, endpoint
+from causalweave.expert.chat import client
 from causalweave.expert.chat.client import MOST_REPLY_BYTES
+from causalweave.expert.chat.providers import PROVIDERS, Provider
 
 SDKS = pytest.mark.parametrize("model", ["server:m", "anthropic:m"])
 
 
 def test_anthropic_is_asked_through_its_messages_api_and_its_thinking_is_no_answer(serve):
     server = serve(billed(knowing(EDGES)))
-    testimony = ask(server, model="anthropic:m")
-    assert (verdicts(testimony), testimony.usage.input_tokens, testimony.usage.output_tokens) == (TRUTH, 800, 80)
+    outcome = ask(server, model="anthropic:m")
+    assert (verdicts(outcome), outcome.usage.input_tokens, outcome.usage.output_tokens) == (TRUTH, 800, 80)
     request = server.requests[0]
     assert (request.path, [turn["role"] for turn in request.body["messages"]]) == ("/v1/messages", ["user"])
     assert "anthropic-version" in request.headers
@@ -37,8 +39,8 @@ def test_a_silent_server_is_asked_again_and_then_given_up_on(serve, monkeypatch,
         arrived.release()
         over.wait(60)
 
-    monkeypatch.setattr(client, "TIMEOUT_SECONDS", 0.01)
-    monkeypatch.setattr(endpoint, "RETRIES", 1)
+    name = model.removesuffix(":m")
+    monkeypatch.setitem(PROVIDERS, name, replace(PROVIDERS[name], timeout=0.01))
     try:
         with pytest.raises(ExpertError, match=r"did not reply in time.*--concurrency"):
             ask(serve(silent), model=model, concurrency=1)
@@ -50,7 +52,7 @@ def test_a_silent_server_is_asked_again_and_then_given_up_on(serve, monkeypatch,
 
 @SDKS
 def test_a_reply_that_trickles_in_times_out_as_a_whole(serve, monkeypatch, model):
-    monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=count(step=client.TIMEOUT_SECONDS + 1).__next__))
+    monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=count(step=Provider.timeout + 1).__next__))
     with pytest.raises(ExpertError, match="did not reply in time"):
         ask(serve(knowing(EDGES)), model=model, concurrency=1)
 

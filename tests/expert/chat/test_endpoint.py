@@ -177,8 +177,8 @@ def test_as_many_requests_as_the_concurrency_are_under_way_at_once(serve):
 def test_a_temporary_failure_is_repeated_and_is_not_a_question(serve, trouble):
     knows = knowing(EDGES)
     server = serve(lambda request: trouble if request.number <= 2 else knows(request))
-    testimony = ask(server, budget=8)
-    assert (verdicts(testimony), testimony.calls, len(server.requests)) == (TRUTH, 8, 10)
+    outcome = ask(server, budget=8)
+    assert (verdicts(outcome), outcome.calls, len(server.requests)) == (TRUTH, 8, 10)
 
 
 @pytest.mark.parametrize(
@@ -252,8 +252,8 @@ def test_a_router_with_no_upstream_for_log_probabilities_has_them_stated(serve):
     server = serve(
         lambda request: failure(404, "No endpoints found.") if "provider" in request.body else knows(request)
     )
-    testimony = ask(server, model="openrouter:m")
-    assert (testimony.way, verdicts(testimony)) == ("stated", TRUTH)
+    outcome = ask(server, model="openrouter:m")
+    assert (outcome.way, verdicts(outcome)) == ("stated", TRUTH)
 
 
 def test_a_failure_that_is_billed_is_part_of_the_cost(serve):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causalweave.expert.chat.failures import Failure
+from causalweave.expert.chat.client import Failure
 
 
 @pytest.mark.parametrize(
@@ -27,18 +27,18 @@ def test_the_reason_is_found_in_every_providers_wrapping(body):
     ("headers", "seconds"), [({"retry-after": "7"}, 7), ({"retry-after": "7", "retry-after-ms": "250"}, 0.25)]
 )
 def test_the_pause_is_the_one_that_the_server_names(headers, seconds):
-    assert Failure.of(429, "", headers).pause(3) == seconds
+    assert Failure.of(429, "", headers).pause(3, 0.5) == seconds
 
 
 @pytest.mark.parametrize("hint", ["soon", "-1", "nan"])
 def test_pauses_grow_where_the_server_names_none_that_can_be_used(hint):
-    pauses = [Failure.of(503, "", {"retry-after": hint}).pause(repeats) for repeats in range(4)]
+    pauses = [Failure.of(503, "", {"retry-after": hint}).pause(repeats, 0.5) for repeats in range(4)]
     assert 0 < pauses[0] < pauses[1] < pauses[2] < pauses[3] < 10
 
 
 def test_a_date_to_come_back_on_is_read(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: 1_000_000_000)
-    assert Failure.of(429, "", {"retry-after": formatdate(1_000_000_030, usegmt=True)}).pause(0) == 30
+    assert Failure.of(429, "", {"retry-after": formatdate(1_000_000_030, usegmt=True)}).pause(0, 0.5) == 30
 
 
 KEYS = st.sampled_from(["error", "message", "detail", "code", "type", "details", "metadata", "error_code", "usage"])
@@ -53,4 +53,4 @@ BODIES = st.recursive(
 def test_any_failure_has_a_reason_and_a_bounded_pause(status, body, hint):
     failure = Failure.of(status, body, {"retry-after": hint})
     assert isinstance(failure.message, str)
-    assert failure.pause(0) is None or 0 < failure.pause(0) <= 120
+    assert failure.pause(0, 0.5) is None or 0 < failure.pause(0, 0.5) <= 120

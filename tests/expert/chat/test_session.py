@@ -12,11 +12,11 @@ ENDPOINTS = ["given", "ignored", "refused"]
 )
 def test_the_way_suits_the_endpoint_and_costs_one_probe_at_most(serve, logprobs, way, calls):
     server = serve(knowing(EDGES, logprobs))
-    testimony = ask(server)
-    assert verdicts(testimony) == TRUTH
-    assert [answer.probability for answer in testimony.answers] == pytest.approx([0.9] * 4)
-    assert (testimony.way, testimony.calls, len(server.requests)) == (way, calls, calls)
-    assert not testimony.notices
+    outcome = ask(server)
+    assert verdicts(outcome) == TRUTH
+    assert [answer.probability for answer in outcome.answers] == pytest.approx([0.9] * 4)
+    assert (outcome.way, outcome.calls, len(server.requests)) == (way, calls, calls)
+    assert not outcome.notices
 
 
 def test_each_pair_is_asked_in_both_orders(serve):
@@ -49,10 +49,10 @@ def test_an_endpoint_is_probed_once_for_all_tables(serve, logprobs):
 
 def test_a_pair_that_the_probe_crowds_out_is_not_half_asked(serve):
     server = serve(knowing(EDGES, "ignored"))
-    testimony = ask(server, budget=8)
-    assert verdicts(testimony) == [*TRUTH[:3], None]
+    outcome = ask(server, budget=8)
+    assert verdicts(outcome) == [*TRUTH[:3], None]
     assert len(server.requests) == 7
-    assert testimony.unasked == 1
+    assert outcome.unasked == 1
 
 
 def test_a_probe_refused_for_another_reason_is_not_remembered(serve):
@@ -67,8 +67,8 @@ def test_a_probe_refused_for_another_reason_is_not_remembered(serve):
 def test_a_model_that_thinks_past_the_short_cap_states_its_probabilities(serve):
     knows = knowing(EDGES)
     server = serve(lambda r: completion("<think>", {"<think>": 1.0}, "length") if r.wants_logprobs else knows(r))
-    testimony = ask(server)
-    assert (testimony.way, verdicts(testimony)) == ("stated", TRUTH)
+    outcome = ask(server)
+    assert (outcome.way, verdicts(outcome)) == ("stated", TRUTH)
 
 
 @pytest.mark.parametrize("logprobs", ["ignored", "refused"])
@@ -91,17 +91,17 @@ def test_no_probe_is_sent_where_the_way_is_stated_from_the_start(serve, options)
 def test_an_unreadable_reply_is_asked_again(serve):
     knows = knowing(EDGES)
     server = serve(lambda request: completion("Hmm.") if request.number == 3 else knows(request))
-    testimony = ask(server)
-    assert (verdicts(testimony), testimony.calls) == (TRUTH, 9)
+    outcome = ask(server)
+    assert (verdicts(outcome), outcome.calls) == (TRUTH, 9)
 
 
 def test_a_pair_unreadable_in_one_order_is_a_counted_abstention(serve):
     knows = knowing(EDGES)
     server = serve(lambda request: completion("Hmm.") if request.pair == ("sun", "heat") else knows(request))
-    testimony = ask(server)
-    assert verdicts(testimony) == ["a->b", None, "none", "none"]
+    outcome = ask(server)
+    assert verdicts(outcome) == ["a->b", None, "none", "none"]
     assert sum(request.pair == ("sun", "heat") for request in server.requests) == 2
-    assert "1 of 4 questions on pairs got no readable reply" in testimony.notices[0]
+    assert "1 of 4 questions on pairs got no readable reply" in outcome.notices[0]
     assert ask(server).calls == 0
 
 
@@ -117,16 +117,16 @@ def test_a_pair_unreadable_in_one_order_is_a_counted_abstention(serve):
 )
 def test_bad_replies_are_abstentions_that_are_told_apart_and_paid_for(serve, model, bad, flaw):
     server = serve(billed(lambda _: bad))
-    testimony = ask(server, QUESTIONS[:1], model=model, probabilities="stated")
-    assert (verdicts(testimony), testimony.usage.output_tokens) == ([None], 40)
-    assert f"The unread replies: 4 {flaw}." in testimony.notices[0]
+    outcome = ask(server, QUESTIONS[:1], model=model, probabilities="stated")
+    assert (verdicts(outcome), outcome.usage.output_tokens) == ([None], 40)
+    assert f"The unread replies: 4 {flaw}." in outcome.notices[0]
 
 
 def test_log_probabilities_that_go_missing_midway_do_not_switch_the_way(serve):
     server = serve(lambda request: knowing(EDGES, "ignored" if "sun" in request.pair else "given")(request))
-    testimony = ask(server)
-    assert (testimony.way, verdicts(testimony)) == ("logprobs", ["a->b", None, None, "none"])
-    assert "8 without log-probabilities" in testimony.notices[0]
+    outcome = ask(server)
+    assert (outcome.way, verdicts(outcome)) == ("logprobs", ["a->b", None, None, "none"])
+    assert "8 without log-probabilities" in outcome.notices[0]
 
 
 @pytest.mark.parametrize("budget", [0, 3, 5, 9, 12])
@@ -169,5 +169,5 @@ def test_an_interrupted_run_keeps_every_reply_that_was_on_its_way(serve):
 
 @pytest.mark.parametrize(("budget", "unasked"), [(None, 0), (1, 4), (5, 2)])
 def test_pairs_beyond_the_budget_are_told_from_abstentions(serve, budget, unasked):
-    testimony = ask(serve(lambda _: completion("Hmm.")), budget=budget, probabilities="stated")
-    assert (verdicts(testimony), testimony.unasked) == ([None] * 4, unasked)
+    outcome = ask(serve(lambda _: completion("Hmm.")), budget=budget, probabilities="stated")
+    assert (verdicts(outcome), outcome.unasked) == ([None] * 4, unasked)

@@ -11,7 +11,7 @@ from causalweave.expert.local.session import LocalExpert
 from causalweave.expert.question import PromptSettings
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.orientation import DirectionQuestion
-from causalweave.expert.statements import UNLINKED, Claim, as_prompts, cause_statements, direction, link
+from causalweave.expert.statements import UNLINKED, Claim, cause_statements, direction, link
 from causalweave.options import Options
 
 RIGHT = list(zip(KINDS[2:], [2, 0, 1], ["reverse", "rain -> mud", "remove sun -> rain"], strict=True))
@@ -72,7 +72,7 @@ def test_two_variables_with_one_description_have_no_direction():
 
 def tuned_judge(question, leads):
     """`leads` has, for each option, the lead of yes over no in each of its two wordings."""
-    prompts = [prompt for claim in question.claims() for prompt in as_prompts(claim, PromptSettings())]
+    prompts = [prompt for claim in question.claims() for prompt in claim.prompts(PromptSettings())]
     lead = dict(zip(prompts, chain.from_iterable(leads), strict=True))
     return judge(lambda text: [math.expm1(max(sign * lead[text], 0)) for sign in (1, -1)], tuned=True)
 
@@ -100,9 +100,7 @@ def test_the_budget_is_a_hard_cap(tuned):
     assert limited.usage.calls == 3
 
 
-@pytest.mark.parametrize(
-    "wordings", [partial(cause_statements, RAIN, MUD), partial(as_prompts, Claim("causes", RAIN, MUD))]
-)
+@pytest.mark.parametrize("wordings", [partial(cause_statements, RAIN, MUD), Claim("causes", RAIN, MUD).prompts])
 def test_the_verb_the_examples_and_the_context_reach_the_wording(wordings):
     plain = wordings(PromptSettings())
     written = wordings(PromptSettings("a farm", "sparks", shots=2))

@@ -14,9 +14,10 @@ def hear(score, questions=QUESTIONS, budget=None):
 
 def test_the_likelier_direction_wins_in_either_order_and_equals_are_unsure():
     true = {phrasing.format(cause="rain", effect="mud") for phrasing in PHRASINGS}
-    testimony = hear(lambda text: -1 if text in true else -3, [QUESTIONS[0], QUESTIONS[0].reversed(), QUESTIONS[1]])
-    assert verdicts(testimony) == ["a->b", "b->a", "unsure"]
-    assert 0.5 < testimony.answers[0].probability < 1
+    backwards = PairQuestion(QUESTIONS[0].b, QUESTIONS[0].a)
+    outcome = hear(lambda text: -1 if text in true else -3, [QUESTIONS[0], backwards, QUESTIONS[1]])
+    assert verdicts(outcome) == ["a->b", "b->a", "unsure"]
+    assert 0.5 < outcome.answers[0].probability < 1
 
 
 def test_a_liking_for_one_word_order_cancels():
@@ -40,5 +41,5 @@ def test_statements_use_the_description_or_else_the_name_and_take_braces_as_text
 
 
 def test_pairs_beyond_the_budget_are_told_from_abstentions():
-    testimony = hear(lambda _: math.nan, budget=3)
-    assert (verdicts(testimony), testimony.unasked) == ([None] * 4, 1)
+    outcome = hear(lambda _: math.nan, budget=3)
+    assert (verdicts(outcome), outcome.unasked) == ([None] * 4, 1)

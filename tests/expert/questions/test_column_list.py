@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causalweave.expert.questions import Subject
-from causalweave.expert.questions.column_list import numbered, read_columns
+from causalweave.expert.questions.neighbours import numbered, read_columns
 
 SHOWN = numbered([Subject("smoke", "smoking"), Subject("air_quality"), Subject("age")])
 ASKED = Subject("lung")

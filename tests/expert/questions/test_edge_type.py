@@ -1,7 +1,9 @@
+from typing import get_args
+
 from causalweave.expert.question import PromptSettings
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.confounder import ConfounderQuestion
-from causalweave.expert.questions.edge_type import EDGE_TYPES, LETTERS, EdgeQuestion
+from causalweave.expert.questions.edge_type import LETTERS, EdgeQuestion, EdgeType
 from causalweave.expert.questions.prior import PriorQuestion
 from causalweave.expert.questions.triplet import TripletQuestion
 from causalweave.graph.graph import Edge
@@ -14,7 +16,7 @@ def prompt_of(question, context=""):
 
 
 def test_every_type_of_edge_is_an_option():
-    assert sorted(LETTERS.values()) == sorted(EDGE_TYPES)
+    assert sorted(LETTERS.values()) == sorted(get_args(EdgeType))
 
 
 def test_the_graph_is_capped_nearest_first_and_lacks_the_pairs_own_edge():

@@ -6,9 +6,9 @@ from itertools import combinations, permutations
 import networkx as nx
 from truth import all_dags
 
-from causalweave.expert.tuning.corr2cause import generate, markov_classes
+from causalweave.expert.tuning.examples import corr2cause, markov_classes
 
-EXAMPLES = generate(240, seed=3)
+EXAMPLES = corr2cause(240, seed=3)
 GRAPHS = [nx.DiGraph(arrows) for arrows in all_dags(4)]
 CLAIMS = {
     r"(.) directly causes (.)\.": lambda graph, a, b: graph.has_edge(a, b),
@@ -73,5 +73,5 @@ def test_each_wording_is_true_as_often_as_false_on_both_sides():
 
 
 def test_the_seed_fixes_the_questions():
-    assert generate(240, seed=3) == EXAMPLES
-    assert all(generate(24, one) != generate(24, other) for one, other in combinations(range(3), 2))
+    assert corr2cause(240, seed=3) == EXAMPLES
+    assert all(corr2cause(24, one) != corr2cause(24, other) for one, other in combinations(range(3), 2))

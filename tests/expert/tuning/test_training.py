@@ -14,8 +14,8 @@ from causalweave.expert.local import model as local
 from causalweave.expert.local.model import LocalModel
 from causalweave.expert.questions import Subject
 from causalweave.expert.questions.orientation import ArrowQuestion
-from causalweave.expert.tuning import corr2cause, training
-from causalweave.expert.tuning.examples import TrainingExample
+from causalweave.expert.tuning import training
+from causalweave.expert.tuning.examples import TrainingExample, corr2cause
 from causalweave.options import TuningOptions
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -48,7 +48,7 @@ def test_bad_settings_are_refused_before_anything_is_written(tmp_path, options, 
 
 
 def test_each_epoch_has_every_question_once_in_batches_that_are_half_true():
-    examples = corr2cause.generate(48, seed=0)
+    examples = corr2cause(48, seed=0)
     batches = training._batches(examples, TuningOptions(epochs=2))
     assert [sum(example.true for example in batch) for _, batch in batches] == [4] * 12
     first, second = ([x for epoch, batch in batches if epoch == number for x in batch] for number in (1, 2))

@@ -1,8 +1,10 @@
 """The expected figures are worked from the paper's formulas, with the steps beside them."""
 
+from typing import get_args
+
 import pytest
 
-from causalweave.expert.questions.edge_type import EDGE_TYPES
+from causalweave.expert.questions.edge_type import EdgeType
 from causalweave.methods.nlpscm.histograms import counted, dynamic_threshold, entropy, passes, selection_score
 from causalweave.options import StudyOptions
 from causalweave.result.records import Histogram
@@ -18,7 +20,7 @@ def test_eq_4_adds_each_answer_to_its_own_bin_of_the_earlier_histogram():
 
 def test_eight_equally_full_bins_have_an_entropy_of_log_8():
     histogram = Histogram("x", "y")
-    for answer in EDGE_TYPES:
+    for answer in get_args(EdgeType):
         histogram = counted(histogram, answer)
     assert entropy(histogram.counts.values()) == pytest.approx(2.079442)
 

@@ -13,8 +13,7 @@ from causalweave.arrays import Floats, Ints
 from causalweave.errors import InputError
 from causalweave.expert.question import Question
 from causalweave.expert.questions.independence import IndependenceQuestion
-from causalweave.expert.questions.neighbours import ColumnProbabilities, NeighboursQuestion
-from causalweave.expert.questions.roots import RootsQuestion
+from causalweave.expert.questions.neighbours import ColumnProbabilities, NeighboursQuestion, RootsQuestion
 from causalweave.expert.session import Session
 from causalweave.graph.graph import Edge
 from causalweave.graph.marks import directed

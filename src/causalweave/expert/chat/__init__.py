@@ -1,1 +1,1 @@
-"""A chat model behind an endpoint."""
+"""A chat model behind an HTTP endpoint."""

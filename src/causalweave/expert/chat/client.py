@@ -1,27 +1,110 @@
-"""One exchange through a provider's SDK, with the key kept to its address and the reply within its limits."""
+"""Sends one request through a provider's SDK, and returns a completion or an interpreted `Failure`.
+
+The key goes only to its own address, and a reply's size is limited. The rest of the package speaks OpenAI's chat
+completions, so Anthropic's Messages API is translated here.
+"""
 
 import importlib
 import json
 import os
+import random
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from functools import partial
-from types import ModuleType
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from causalweave.errors import InputError
 from causalweave.expert.backend import Json
-from causalweave.expert.chat.failures import Failure
 from causalweave.expert.chat.providers import OWN_KEY, Provider
 
-TIMEOUT_SECONDS = 180.0
+_DOUBLINGS = 4
+_LONGEST_PAUSE_SECONDS = 120
+_BILLING_CODES = {"insufficient_quota", "billing_error", "enforced_spend_limit_reached"}
 MOST_REPLY_BYTES = 1_000_000
 _SHORTEST_SECRET = 8
-"""A shorter key is a placeholder, and blanking it out of a completion could change the answer."""
+"""A shorter key is a placeholder, and redacting it from a completion could change the answer."""
 _UNFINISHED = ("error", "aborted", "insufficient_system_resource")
 """Finish reasons by which OpenRouter and DeepSeek report a failure of their own."""
+_FINISH_REASONS = {"refusal": "content_filter", "max_tokens": "length", "model_context_window_exceeded": "length"}
+"""Anthropic's stop reasons in OpenAI's terms."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A request that returned no completion: the endpoint's message, whether to retry, and whether it may be billed."""
+
+    status: int | None
+    """The HTTP status, or None if no complete response arrived."""
+    message: str
+    codes: frozenset[str] = frozenset()
+    """The endpoint's error codes, and ours: "unsent", "timeout", "oversized", and "midway" (after status 200)."""
+    retry_after: float | None = None
+    usage: Any = None
+    """The usage that the endpoint reports despite the failure."""
+
+    @classmethod
+    def of(cls, status: int, body: Any, headers: Mapping[str, str]) -> "Failure":
+        """Parse a response. Providers wrap their errors in several ways, and some send them with status 200."""
+        whole = body[0] if isinstance(body, list) and body else body
+        outer = whole if isinstance(whole, dict) else {}
+        error = outer.get("error") or whole
+        fields = error if isinstance(error, dict) else {"message": error}
+        message = fields.get("message") or fields.get("detail") or error
+        codes = _codes(fields)
+        if status < 300 and (outer.get("error") or (isinstance(body, str) and not body.strip())):
+            codes.add("midway")
+        if status < 300 and isinstance(fields.get("code"), int) and 400 <= fields["code"] < 600:
+            status = fields["code"]
+        text = message if isinstance(message, str) else json.dumps(message)
+        return cls(status, text, frozenset(codes), _retry_after(headers), outer.get("usage"))
+
+    @property
+    def billing(self) -> bool:
+        """Whether the account is out of money. A 402 with a Retry-After header is only a delay."""
+        return bool(self.codes & _BILLING_CODES) or (self.status == 402 and self.retry_after is None)
+
+    @property
+    def temporary(self) -> bool:
+        if self.billing or self.status is None:
+            return not self.billing
+        midway = self.status < 400 and "midway" in self.codes
+        return midway or self.status in (402, 408, 409, 429) or self.status >= 500
+
+    @property
+    def free(self) -> bool:
+        """Whether the request was rejected before a model could work on it, and so costs nothing."""
+        if self.status is None or "midway" in self.codes:
+            return "unsent" in self.codes
+        return self.status in (503, 529) or (300 <= self.status < 500 and self.status != 408)
+
+    def pause(self, retries: int, first: float) -> float | None:
+        """Seconds to wait after this many retries, doubling from `first`, or None if waiting will not help."""
+        if not self.temporary:
+            return None
+        seconds = self.retry_after or first * 2 ** min(retries, _DOUBLINGS) * random.Random().uniform(0.75, 1.25)
+        return seconds if seconds <= _LONGEST_PAUSE_SECONDS else None
+
+
+def _codes(fields: dict[str, Any]) -> set[str]:
+    details, metadata = (part if isinstance(part := fields.get(name), dict) else {} for name in ("details", "metadata"))
+    # OpenRouter's moderation answers 403, as a bad key might.
+    flagged = "content_filter" if "flagged_input" in metadata else None
+    return {str(code) for code in (fields.get("code"), fields.get("type"), details.get("error_code"), flagged) if code}
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(KeyError, ValueError):
+            if (seconds := float(headers[name]) * unit) >= 0:
+                return seconds
+    with suppress(KeyError, ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
 
 
 class _OversizedError(Exception):
@@ -29,11 +112,15 @@ class _OversizedError(Exception):
 
 
 class Client:
-    """Threads may share it."""
+    """A connection to one model, which threads may share."""
 
     def __init__(self, provider: Provider, model: str, key: str) -> None:
         self._provider, self._model, self._key = provider, model, key
-        self._sdk = _import(provider.sdk)
+        try:
+            self._sdk = importlib.import_module(sdk := provider.sdk)
+        except ImportError:
+            raise InputError(f"This model needs the {sdk} package. Install it with: pip install {sdk}") from None
+        limits = {"response": [partial(_limit_body, provider.timeout)]}
         _check_key(key, provider)
         address, native = urlsplit(provider.base_url), provider.sdk == "anthropic"
         # Anthropic's SDK adds the version to the path itself.
@@ -43,34 +130,34 @@ class Client:
             default_query=dict(parse_qsl(address.query)),
             api_key=key or "no-key",
             default_headers=self._headers(),
-            # The SDK's own repeats go on after a billing error, and its waits cannot be interrupted.
+            # The SDK's own retries go on after a billing error, and its waits cannot be interrupted.
             max_retries=0,
-            timeout=self._sdk.Timeout(TIMEOUT_SECONDS, connect=10),
+            timeout=self._sdk.Timeout(provider.timeout, connect=10),
             # A redirect would take the questions, and any header that holds a key, to an address that nobody chose.
-            http_client=self._sdk.DefaultHttpxClient(follow_redirects=False, event_hooks={"response": [_limit]}),
+            http_client=self._sdk.DefaultHttpxClient(follow_redirects=False, event_hooks=limits),
         )
         self._create = (client.messages if native else client.chat.completions).with_raw_response.create
         weakref.finalize(self, client.close)
 
     def post(self, request: Json) -> Json | Failure:
-        """A chat completion, whichever SDK brought it."""
+        """The reply as a chat completion, whichever SDK is used."""
         native = self._provider.sdk == "anthropic"
-        fields = to_messages_api(request) if native else self._provider.routed(request)
+        fields = _to_messages_api(request) if native else self._provider.routed(request)
         named = {name: fields.pop(name) for name in ("messages", "max_tokens") if name in fields}
         try:
             response = self._create(model=self._model, **named, extra_body=fields).http_response
         except self._sdk.APIStatusError as error:
             response = error.response
         except (self._sdk.APIError, _OversizedError, TimeoutError) as error:
-            return self._broken_off(error)
+            return self._transport_failure(error)
         body = self._parse(response.text)
-        reply = from_messages_api(body) if native else body
-        if response.is_success and _is_completion(reply):
+        reply = _from_messages_api(body) if native else body
+        if response.is_success and isinstance(reply, dict) and reply.get("choices") and not reply.get("error"):
             return _unfinished(reply) or reply
         return Failure.of(response.status_code, body, response.headers)
 
     def _headers(self) -> dict[str, Any]:
-        """Unless told otherwise, an SDK sends what its own environment variables hold to any address."""
+        """Headers that stop the SDK from sending what its own environment variables hold to another address."""
         prefix = self._provider.sdk.upper()
         if self._provider.key_variable == f"{prefix}_API_KEY":
             return {}
@@ -86,7 +173,7 @@ class Client:
         except (ValueError, RecursionError):
             return text
 
-    def _broken_off(self, error: Exception) -> Failure:
+    def _transport_failure(self, error: Exception) -> Failure:
         cause = error.__cause__ or error
         if isinstance(cause, _OversizedError):
             return Failure(200, f"over {MOST_REPLY_BYTES:,} bytes", frozenset({"oversized"}))
@@ -97,13 +184,6 @@ class Client:
         return Failure(None, str(cause), frozenset({"timeout"} if late else ()))
 
 
-def _import(sdk: str) -> ModuleType:
-    try:
-        return importlib.import_module(sdk)
-    except ImportError:
-        raise InputError(f"This model needs the {sdk} package. Install it with: pip install {sdk}") from None
-
-
 def _check_key(key: str, provider: Provider) -> None:
     variable = provider.key_variable
     if not key and variable != OWN_KEY:
@@ -112,24 +192,22 @@ def _check_key(key: str, provider: Provider) -> None:
         raise InputError(f"{variable} holds characters that no API key has. Set it again.")
 
 
-def _limit(response: Any) -> None:
-    """The SDKs read a whole body, an error's too, before they hand it over. They read it through `iter_bytes`."""
-    response.iter_bytes = partial(_limited, response.iter_bytes)
+def _limit_body(timeout: float, response: Any) -> None:
+    """Limit a body's size and total time. The SDKs read it whole through `iter_bytes`, even for an error.
 
+    A busy endpoint may trickle blank lines, so the SDK's time-out between two reads is not enough.
+    """
 
-def _limited(chunks: Callable[[], Iterator[bytes]]) -> Iterator[bytes]:
-    """A busy endpoint may trickle blank lines, so the time-out between two reads is not enough."""
-    size, deadline = 0, time.monotonic() + TIMEOUT_SECONDS
-    for chunk in chunks():
-        if (size := size + len(chunk)) > MOST_REPLY_BYTES:
-            raise _OversizedError
-        if time.monotonic() > deadline:
-            raise TimeoutError("timed out")
-        yield chunk
+    def limited(chunks: Any = response.iter_bytes) -> Iterator[bytes]:
+        size, deadline = 0, time.monotonic() + timeout
+        for chunk in chunks():
+            if (size := size + len(chunk)) > MOST_REPLY_BYTES:
+                raise _OversizedError
+            if time.monotonic() > deadline:
+                raise TimeoutError("timed out")
+            yield chunk
 
-
-def _is_completion(body: Any) -> bool:
-    return isinstance(body, dict) and bool(body.get("choices")) and not body.get("error")
+    response.iter_bytes = limited
 
 
 def _unfinished(reply: Json) -> Failure | None:
@@ -139,20 +217,15 @@ def _unfinished(reply: Json) -> Failure | None:
     return Failure.of(200, reply | {"error": choice.get("error") or choice["finish_reason"]}, {})
 
 
-# JOINED: Between Anthropic's Messages API and the chat completions that the rest of the package speaks.
-
-_FINISH_REASONS = {"refusal": "content_filter", "max_tokens": "length", "model_context_window_exceeded": "length"}
-
-
-def to_messages_api(chat: Json) -> Json:
-    """The system line is a field of its own."""
+def _to_messages_api(chat: Json) -> Json:
+    """Anthropic takes the system message as a separate field."""
     system = "\n".join(message["content"] for message in chat["messages"] if message["role"] == "system")
     turns = [message for message in chat["messages"] if message["role"] != "system"]
     return chat | {"messages": turns} | ({"system": system} if system else {})
 
 
-def from_messages_api(body: Any) -> Any:
-    """The message whole, with its text added as a choice. Anything but a message comes back as it is."""
+def _from_messages_api(body: Any) -> Any:
+    """Anthropic's message, with its text added under `choices`. Any other body is returned unchanged."""
     if not isinstance(body, dict) or not isinstance(body.get("content"), list):
         return body
     blocks = (block for block in body["content"] if isinstance(block, dict) and block.get("type") == "text")

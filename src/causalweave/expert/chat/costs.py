@@ -1,4 +1,4 @@
-"""What a model's tokens cost: after a reply, at worst before one, and as a dry run's estimate."""
+"""The cost of a chat model: of each reply, of a dry run's requests, and the cap that `--max-cost` puts on a run."""
 
 import math
 import os
@@ -12,28 +12,28 @@ from causalweave.expert.backend import Usage
 from causalweave.expert.session import Preview
 
 OWN_PRICE = "CAUSALWEAVE_PRICE"
-"""Dollars for a million tokens in and out, for a model that the price list lacks."""
+"""The variable that gives dollars per million input and output tokens, for a model that the price list lacks."""
 _TEMPLATE_TOKENS = 32
-"""More than a chat template puts around a message."""
+"""An upper bound on the tokens that a chat template adds to a message."""
 _BYTES_PER_TOKEN = 4
 _USUAL_REPLY_TOKENS = {"logprobs": 2, "stated": 60}
 
 
 @dataclass(frozen=True)
 class CostEstimate:
-    """In US dollars, and None where the price is unknown."""
+    """A dry run's estimate. Costs are in US dollars, and None if the price is unknown."""
 
     input_tokens: int
     cost: float | None
-    """If the replies are short and the model does not think first."""
+    """The cost if the replies are short and the model does not reason first."""
     most: float | None
-    """If every reply runs to its cap."""
+    """The cost if every reply reaches the cap on output tokens."""
     least_cap: float | None
-    """The `--max-cost` that covers `cost`, and what the last request sets aside before it is sent."""
+    """The lowest `--max-cost` that covers `cost` and what the last request reserves before it is sent."""
 
 
 class Pricing:
-    """`price_list` is the provider's name in genai-prices, whose table is read offline."""
+    """A model's prices. `price_list` is the provider's name in genai-prices, whose table is read offline."""
 
     def __init__(self, model: str, price_list: str | None) -> None:
         self._model, self._price_list, self._own = model, price_list, _own_price()
@@ -43,10 +43,10 @@ class Pricing:
         return self._price(1, 1) is not None
 
     def usage(self, reply: dict[str, Any]) -> Usage:
-        """What a reply, in OpenAI's form or Anthropic's, says that it took."""
+        """The usage that a reply reports, in OpenAI's form or Anthropic's."""
         usage = reply.get("usage")
         stated = _amount(usage, "cost")  # OpenRouter states what it charged.
-        if (tokens := _chat_tokens(usage) or _message_tokens(usage)) is None:
+        if (tokens := _openai_tokens(usage) or _anthropic_tokens(usage)) is None:
             return Usage(1, dollars=stated or 0.0, unpriced=int(stated is None))
         dollars = self._price(*tokens) if stated is None else stated
         return Usage(1, *tokens[:2], dollars or 0.0, int(dollars is None))
@@ -54,11 +54,11 @@ class Pricing:
     def most(self, texts: Sequence[str], output_cap: int) -> float | None:
         """The most that one request with these messages can cost. No token is shorter than a byte."""
         read = sum(_size(text) + _TEMPLATE_TOKENS for text in texts)
-        plain, stored = self._price(read, output_cap), self._price(read, output_cap, stored=read)
-        return None if plain is None or stored is None else max(plain, stored)
+        plain, cache_writes = self._price(read, output_cap), self._price(read, output_cap, cache_writes=read)
+        return None if plain is None or cache_writes is None else max(plain, cache_writes)
 
     def estimate(self, previews: Sequence[Preview]) -> CostEstimate:
-        """The first line of each text is the system message."""
+        """The cost of a dry run's requests. The first line of each text is the system message."""
         tokens = [math.ceil(_size(x.text) / _BYTES_PER_TOKEN) for x in previews]
         if not self.known:
             return CostEstimate(sum(tokens), None, None, None)
@@ -66,13 +66,13 @@ class Pricing:
         most = [self.most(x.text.split("\n", 1), x.output_cap) or 0 for x in previews]
         return CostEstimate(sum(tokens), *(round(x, 8) for x in (usual, sum(most), usual + max(most, default=0))))
 
-    def _price(self, read: int, written: int, recalled: int = 0, stored: int = 0) -> float | None:
-        """Of the tokens read, some were `recalled` from the provider's prompt cache and some `stored` in it."""
+    def _price(self, read: int, written: int, cache_hits: int = 0, cache_writes: int = 0) -> float | None:
+        """The price of a call. Of the input tokens, some may be read from or written to the provider's prompt cache."""
         if self._price_list:
             import genai_prices
 
             tokens = genai_prices.Usage(
-                input_tokens=read, output_tokens=written, cache_read_tokens=recalled, cache_write_tokens=stored
+                input_tokens=read, output_tokens=written, cache_read_tokens=cache_hits, cache_write_tokens=cache_writes
             )
             try:
                 return float(genai_prices.calc_price(tokens, self._model, provider_id=self._price_list).total_price)
@@ -82,7 +82,7 @@ class Pricing:
 
 
 def dollars(amount: float) -> str:
-    """Cents, or two figures of a smaller amount."""
+    """The amount as text: to the cent, or to two significant figures if it is small."""
     places = 2 if not 0 < amount < 0.1 else 1 - math.floor(math.log10(amount))
     return f"${amount:,.{places}f}"
 
@@ -99,25 +99,26 @@ def _own_price() -> tuple[float, float] | None:
     return read, written
 
 
-def _chat_tokens(usage: Any) -> tuple[int, int, int, int] | None:
+def _openai_tokens(usage: Any) -> tuple[int, int, int, int] | None:
+    """The arguments of `Pricing._price`, from OpenAI's form of usage."""
     read, written = _amount(usage, "prompt_tokens"), _amount(usage, "completion_tokens")
     if read is None or written is None:
         return None
     # Thinking is paid for as output, even where only the total includes it.
     written = max(written, _count(usage, "total_tokens") - read)
-    recalled = _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
-    recalled = min(recalled, int(read))
-    stored = min(_count(usage, "prompt_tokens_details", "cache_write_tokens"), int(read) - recalled)
-    return int(read), int(written), recalled, stored
+    cache_hits = _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
+    cache_hits = min(cache_hits, int(read))
+    cache_writes = min(_count(usage, "prompt_tokens_details", "cache_write_tokens"), int(read) - cache_hits)
+    return int(read), int(written), cache_hits, cache_writes
 
 
-def _message_tokens(usage: Any) -> tuple[int, int, int, int] | None:
-    """Anthropic's count of input leaves out its prompt cache."""
+def _anthropic_tokens(usage: Any) -> tuple[int, int, int, int] | None:
+    """The same counts from Anthropic's form, whose input tokens exclude the prompt cache."""
     fresh, written = _amount(usage, "input_tokens"), _amount(usage, "output_tokens")
     if fresh is None or written is None:
         return None
-    recalled, stored = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
-    return int(fresh) + recalled + stored, int(written), recalled, stored
+    cache_hits, cache_writes = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
+    return int(fresh) + cache_hits + cache_writes, int(written), cache_hits, cache_writes
 
 
 def _size(text: str) -> int:
@@ -134,23 +135,20 @@ def _amount(part: Any, *path: str) -> float | None:
     return part if isinstance(part, int | float) and not isinstance(part, bool) and 0 <= part < 1e15 else None
 
 
-# JOINED: Holds a run's spending under `--max-cost`.
-
-
 class SpendingCap:
-    """Each request first sets aside the most that it can cost, so those under way together cannot overspend."""
+    """Enforces `--max-cost`. Each request first reserves the most it can cost, so concurrent ones cannot overspend."""
 
     def __init__(self, cap: float) -> None:
         self._cap, self._spent, self._changed = cap, 0.0, Condition()
-        self._held: list[float] = []
+        self._reserved: list[float] = []
         self._markup = 1.0
-        """How far a stated charge has exceeded the listed price at worst, as a router's may."""
+        """The highest ratio so far of a stated charge to the listed price, which a router may exceed."""
 
-    def hold(self, most: float) -> None:
-        """Wait until the cap has room for a request. Raises once there is none, with nothing left to wait for."""
+    def reserve(self, most: float) -> None:
+        """Wait until the cap has room for a request. Raises if it has none and no other request is under way."""
         with self._changed:
-            while self._spent + (sum(self._held) + most) * self._markup > self._cap:
-                if not self._held:
+            while self._spent + (sum(self._reserved) + most) * self._markup > self._cap:
+                if not self._reserved:
                     raise ExpertError(
                         f"The run stopped at --max-cost {self._cap:g}: it has spent up to {dollars(self._spent)}, and "
                         f"the next request could cost {dollars(most * self._markup)}. Raise --max-cost, or set a "
@@ -158,12 +156,12 @@ class SpendingCap:
                         "again goes on from here."
                     )
                 self._changed.wait()
-            self._held.append(most)
+            self._reserved.append(most)
 
     def settle(self, most: float, cost: float | None) -> None:
-        """Replace what a request held by what it cost. If that is not known, it counts at its most."""
+        """Replace a request's reservation by its cost. An unknown cost counts as the whole reservation."""
         with self._changed:
-            self._held.remove(most)
+            self._reserved.remove(most)
             self._spent += most * self._markup if cost is None else cost
             if cost and most:
                 self._markup = max(self._markup, cost / most)

@@ -1,4 +1,4 @@
-"""Where each provider's endpoint is, and what it accepts."""
+"""The profile of each provider of chat models: its address, its key's variable and the request fields it takes."""
 
 import os
 from dataclasses import dataclass, field, replace
@@ -10,43 +10,47 @@ from causalweave.errors import InputError
 OWN_KEY = "CAUSALWEAVE_API_KEY"
 """The only key ever sent to an address given as `base_url`."""
 OUTPUT_CAPS = {"logprobs": 16, "stated": 4096}
-"""In tokens. The second is generous, because a model's thinking counts against it."""
+"""The most tokens in a reply, by mode. The second is generous, because a model's reasoning counts against it."""
 
 
 @dataclass(frozen=True)
 class Provider:
     base_url: str
-    """Empty where only the user knows it."""
+    """Empty if the user must supply it."""
     key_variable: str = OWN_KEY
     price_list: str | None = None
     """Its name in genai-prices."""
     address_variable: str | None = None
-    """Moves the provider, key and all, as it does for the provider's own SDK."""
+    """An environment variable that overrides the address but keeps the key, as it does for the provider's own SDK."""
     path: str = ""
-    """Completes an address that names only a host."""
+    """Appended to an address that names only a host."""
     sdk: Literal["openai", "anthropic"] = "openai"
     cap_field: str = "max_tokens"
     """The request's field for the most tokens to generate."""
     log_probabilities: bool = True
-    """False where asking for them is known to be useless."""
+    """False if the provider is known to give none."""
     sampling: bool = True
-    """Whether a temperature and top-p are worth trying."""
+    """False if the provider is known to take no temperature or top-p."""
     extras: dict[str, Any] = field(default_factory=dict)
     """Further fields for every request."""
     routing: dict[str, Any] = field(default_factory=dict)
-    """Fields that keep a request for log-probabilities from upstreams that have none. No part of the cache's key."""
+    """Fields that stop a router from using upstream providers without log-probabilities. Not part of the cache key."""
+    timeout: float = 180.0
+    """The most seconds for one request."""
+    first_pause: float = 0.5
+    """Seconds before the first retry, unless the endpoint names a delay. Later pauses double."""
 
     @property
     def host(self) -> str:
-        """Without any password."""
+        """The host and port, without any password."""
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 
-    def request(self, messages: list[dict[str, str]], way: str) -> dict[str, Any]:
-        """A request whose probabilities are "stated" or "logprobs"."""
+    def request(self, messages: list[dict[str, str]], mode: str) -> dict[str, Any]:
+        """The body of a request in this `ProbabilityMode`."""
         return {
             "messages": messages,
-            self.cap_field: OUTPUT_CAPS[way],
-            **({} if way == "stated" else {"logprobs": True, "top_logprobs": 5}),
+            self.cap_field: OUTPUT_CAPS[mode],
+            **({} if mode == "stated" else {"logprobs": True, "top_logprobs": 5}),
             **self.extras,
         }
 
@@ -89,7 +93,7 @@ PROVIDERS = {
 
 
 def locate(name: str, base_url: str | None) -> Provider:
-    """A provider's profile, moved to the user's address if there is one. Its key and its prices do not move with it."""
+    """A provider's profile, at the user's address if there is one. Its key and its prices do not apply there."""
     provider = PROVIDERS[name]
     setting = "--base-url" if base_url else provider.address_variable or "--base-url"
     if base_url:

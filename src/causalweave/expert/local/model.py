@@ -1,5 +1,9 @@
-"""The back end for a causal language model run in this process, through transformers."""
+"""The back end for a causal language model run in this process, through transformers.
 
+A fine-tuned model is read as a source of evidence for yes and for no (Sensoy, Kaplan and Kandemir, 2018).
+"""
+
+import json
 import os
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,26 +13,31 @@ from typing import Any
 
 from causalweave.errors import ExpertError, InputError, listing
 from causalweave.expert.backend import Deliver, Json, Usage
-from causalweave.expert.local.evidential import evidence, padded, read_manifest, yes_over_no
+from causalweave.expert.uncertainty import MAX_MARGIN
 
+FORMAT = 1
+MANIFEST = "finetune.json"
+"""The file that marks a folder as written by `causalweave finetune`."""
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _BATCH_TOKENS = {"cpu": 512, "cuda": 4096, "mps": 1024}
-"""Tokens in one forward pass. Their logits, a vocabulary wide each, are what takes the memory."""
+"""The most tokens in one forward pass. Memory goes mainly to their logits, one for each word of the vocabulary."""
 
 
 class LocalModel:
-    """It is loaded only if something is sent.
+    """A model that is loaded when the first request is sent.
 
     It replies to {"statements": [...]} with each one's "log_likelihoods" and, if it is fine-tuned, to
     {"prompts": [...]} with each one's "evidence" for yes and for no.
     """
+
+    wasted = Usage()
 
     def __init__(self, name: str) -> None:
         folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
         self.source, self._is_folder = name, folder.is_dir()
         self.identity: object = ["local", name]
         self.manifest = read_manifest(folder) if self._is_folder else None
-        """Of a fine-tuned model."""
+        """What `finetune` recorded. None if the model is not fine-tuned."""
         if self.manifest and not self.manifest["report"]:
             raise InputError(f"The fine-tuning in {name} has not finished. Run the same command again to resume it.")
         if self._is_folder:
@@ -41,19 +50,15 @@ class LocalModel:
         elif name.startswith((".", "~")) or folder.is_absolute() or folder.exists():
             raise InputError(f"{name} is not a folder. Give the folder that holds the model's config.json and weights.")
 
-    @property
-    def wasted(self) -> Usage:
-        return Usage()
-
     def usage(self, reply: Json) -> Usage:
         return Usage(1, reply["tokens"])
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
-        for asked, given in (("statements", "log_likelihoods"), ("prompts", "evidence")):
-            encoded = {at: self.encode(request[asked]) for at, request in enumerate(requests) if asked in request}
-            self._send(encoded, asked, given, deliver)
+        for kind, reply_key in (("statements", "log_likelihoods"), ("prompts", "evidence")):
+            encoded = {at: self.encode(request[kind]) for at, request in enumerate(requests) if kind in request}
+            self._send(encoded, kind, reply_key, deliver)
 
-    def _send(self, encoded: dict[int, list[list[int]]], asked: str, given: str, deliver: Deliver) -> None:
+    def _send(self, encoded: dict[int, list[list[int]]], kind: str, reply_key: str, deliver: Deliver) -> None:
         device = self.loaded[1].device.type
         lengths = {position: max(map(len, texts)) for position, texts in encoded.items()}
         waiting = sorted(encoded, key=lambda position: -lengths[position])
@@ -62,18 +67,18 @@ class LocalModel:
             size = max(1, _BATCH_TOKENS[device] // width)
             batch, waiting = waiting[:size], waiting[size:]
             try:
-                scores = iter(self._score(asked, [ids for position in batch for ids in encoded[position]]))
+                scores = iter(self._score(kind, [ids for position in batch for ids in encoded[position]]))
             except RuntimeError as error:  # running out of memory is the usual one
                 raise ExpertError(
-                    f"The model {self.source!r} failed on {device} ({reason(error)}). "
+                    f"The model {self.source!r} failed on {device} ({short_reason(error)}). "
                     "Free some memory or choose a smaller model. Scores so far are cached."
                 ) from None
             for position in batch:
                 texts = encoded[position]
-                deliver(position, {given: [next(scores) for _ in texts], "tokens": sum(map(len, texts))})
+                deliver(position, {reply_key: [next(scores) for _ in texts], "tokens": sum(map(len, texts))})
 
     def encode(self, texts: list[str]) -> list[list[int]]:
-        """After a start token, so that the first is scored too. Text such as "<|im_end|>" stays text."""
+        """Tokenize after a start token, so the first word is scored too. Text such as "<|im_end|>" stays text."""
         tokenizer, model = self.loaded
         start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         plain = tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"]
@@ -82,11 +87,11 @@ class LocalModel:
             raise InputError(f"A question of {longest} tokens is too long for {self.source}. Shorten the descriptions.")
         return [[start, *ids] for ids in plain]
 
-    def _score(self, asked: str, sequences: list[list[int]]) -> list[Any]:
+    def _score(self, kind: str, sequences: list[list[int]]) -> list[Any]:
         import torch
 
         tokenizer, model = self.loaded
-        if asked == "statements" or self.manifest is None:
+        if kind == "statements" or self.manifest is None:
             return log_likelihoods(model, sequences)
         with torch.inference_mode():
             return evidence(yes_over_no(tokenizer, model, sequences), self.manifest["offset"]).tolist()
@@ -122,9 +127,23 @@ class LocalModel:
             return tokenizer, model.to(device).eval()
         except Exception as error:  # the hub, the file formats and torch each raise their own kinds
             raise (InputError if self._is_folder else ExpertError)(
-                f"The model {self.source!r} could not be loaded ({reason(error)}). "
+                f"The model {self.source!r} could not be loaded ({short_reason(error)}). "
                 "Give a causal language model's name on Hugging Face, or its folder."
             ) from None
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """The manifest that `finetune` wrote in the folder, or None if there is none."""
+    if not (folder / MANIFEST).is_file():
+        return None
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        newer, _ = manifest["format"] > FORMAT, (manifest["base"], manifest["offset"], manifest["report"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{folder / MANIFEST} could not be read ({error!r}). Fine-tune into a new folder.") from None
+    if newer:
+        raise InputError(f"{folder} has format {manifest['format']}. Upgrade causalweave to use it.")
+    return manifest
 
 
 def require_extra(*packages: str) -> None:
@@ -134,7 +153,7 @@ def require_extra(*packages: str) -> None:
         )
 
 
-def reason(error: Exception) -> str:
+def short_reason(error: Exception) -> str:
     return " ".join(str(error).split())[:300].rstrip(".")
 
 
@@ -156,8 +175,45 @@ def log_likelihoods(model: Any, sequences: list[list[int]]) -> list[float]:
     """The log-probability of each sequence of tokens given its first, in one padded batch."""
     import torch
 
-    tokens, real = padded(sequences, model.device)
+    tokens, mask = _padded(sequences, model.device)
     with torch.inference_mode():
-        logits = model(input_ids=tokens[:, :-1], attention_mask=real[:, :-1], use_cache=False).logits.float()
+        logits = model(input_ids=tokens[:, :-1], attention_mask=mask[:, :-1], use_cache=False).logits.float()
         scores = logits.gather(2, tokens[:, 1:, None]).squeeze(2) - logits.logsumexp(dim=2)
-    return (scores * real[:, 1:]).sum(dim=1).tolist()
+    return (scores * mask[:, 1:]).sum(dim=1).tolist()
+
+
+def yes_over_no(tokenizer: Any, model: Any, sequences: Sequence[list[int]]) -> Any:
+    """The margin after each sequence: the logit of "Yes" minus that of "No".
+
+    Only those two rows of the output layer are applied, and in float32: bfloat16 would round them to eighths.
+    """
+    import torch
+
+    tokens, mask = _padded(sequences, model.device)
+    states = model.base_model(input_ids=tokens, attention_mask=mask, use_cache=False).last_hidden_state
+    last = states[torch.arange(len(tokens), device=model.device), mask.sum(dim=1) - 1]
+    words = [tokenizer.encode(f"Answer: {word}", add_special_tokens=False)[-1] for word in ("Yes", "No")]
+    yes, no = model.get_output_embeddings().weight[words].float()
+    return last.float() @ (yes - no)
+
+
+def evidence(margins: Any, offset: float) -> Any:
+    """The evidence [question, (yes, no)]: exp(margin) - 1 for the likelier answer, and 0 for the other.
+
+    The loss is lowest with no evidence for the less likely answer, so this form loses nothing. With a free logit for
+    each answer, training drives both evidences to 0, and the gradient with them. `offset` removes the untrained
+    model's bias towards one word.
+    """
+    import torch
+
+    return torch.stack([margins - offset, offset - margins], dim=1).clamp(0, MAX_MARGIN).expm1()
+
+
+def _padded(sequences: Sequence[list[int]], device: Any) -> tuple[Any, Any]:
+    """The tokens, padded on the right, and their attention mask."""
+    import torch
+
+    pad = torch.nn.utils.rnn.pad_sequence
+    tokens = pad([torch.tensor(ids) for ids in sequences], batch_first=True)
+    mask = pad([torch.ones(len(ids), dtype=torch.long) for ids in sequences], batch_first=True)
+    return tokens.to(device), mask.to(device)

@@ -1,13 +1,12 @@
-"""A small model as an expert: it scores the statements that a question gives it."""
+"""The session for a local model, which scores the statements that a question supplies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from causalweave.expert.backend import Backend
 from causalweave.expert.cache import ReplyCache
-from causalweave.expert.question import AnswerT, PromptSettings, Question
+from causalweave.expert.question import AnswerT, PromptSettings, Question, conclude_each
 from causalweave.expert.questions.choice import ChoiceQuestion
 from causalweave.expert.session import CachedSession, Preview, Session
 from causalweave.progress import Progress
@@ -42,9 +41,7 @@ class LocalSession(CachedSession):
 
     def _answer(self, questions: Sequence[Question[AnswerT]], progress: Progress) -> list[AnswerT | None]:
         plans = [plan for question in questions if (plan := question.for_local(self.settings, self._tuned))]
-        requests = [(request, 0) for plan in plans for request in plan.needs]
         if self._tuned and any(isinstance(question, ChoiceQuestion) for question in questions):
             self.way = "evidence"
         self._notices |= {plan.notice: plan.notice for plan in plans}
-        replies = iter(self.fetch(requests, progress))
-        return [plan.conclude(list(islice(replies, len(plan.needs)))) for plan in plans]
+        return conclude_each(plans, self.fetch([(request, 0) for plan in plans for request in plan.needs], progress))

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from causalweave.expert.backend import Json
-from causalweave.expert.prompts import messages, named
-from causalweave.expert.question import AnswerPlan, ProbabilityMode, Prompt, PromptSettings, Question, Subject, draw
-from causalweave.expert.questions.edge_type import in_turn, pair_in_graph
-from causalweave.expert.replies import finished_text, json_values, unfenced, words
-from causalweave.expert.statements import causing, causing_strangers, each_scored
+from causalweave.expert.prompts import named, text_plan
+from causalweave.expert.question import AnswerPlan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
+from causalweave.expert.questions.edge_type import alternated, draw, pair_in_graph
+from causalweave.expert.replies import json_values, unfenced, words
+from causalweave.expert.statements import causing, causing_unrelated, contrast_plan
 from causalweave.graph.graph import Edge
 
 _NO_CANDIDATES = "A local model cannot name a confounder by itself. Give it some candidates with --confounders FILE."
@@ -39,11 +39,11 @@ class ConfounderQuestion(Question[str]):
     sample: int = 0
     graph: tuple[Edge, ...] = ()
     candidates: tuple[Subject, ...] = ()
-    """The user's. Where there are any, the answer is one of their names."""
+    """The user's candidates. If there are any, the answer is one of their names."""
     topic = "confounders"
 
     def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, str]:
-        lines = pair_in_graph(*in_turn(self.a, self.b, self.sample), self.graph)
+        lines = pair_in_graph(*alternated(self.a, self.b, self.sample), self.graph)
         lines.append("Something that is not a column of the table seems to cause both X and Y.")
         if self.candidates:
             turn = self.sample % len(self.candidates)  # Each candidate comes first in its turn.
@@ -52,11 +52,11 @@ class ConfounderQuestion(Question[str]):
         else:
             asked = "What is it? Reply with its name, in four words at most, and nothing else."
             lines.append(f"{asked} If you cannot tell, reply: unknown")
-        prompt = Prompt(messages(settings.context, lines), lambda x: read_name(finished_text(x), self), self.sample)
-        return AnswerPlan([prompt], lambda read: read[0] or None)
+        plan = text_plan(settings, lines, lambda text: read_name(text, self), self.sample)
+        return AnswerPlan(plan.needs, lambda names: names[0] or None)
 
     def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, str]:
-        """A candidate's logit is how much likelier it is to cause each of the two than to cause a stranger."""
+        """A candidate's logit is how much likelier it is to cause each of the pair than something unrelated."""
         if not self.candidates:
             return AnswerPlan((), lambda _: None, notice=_NO_CANDIDATES)
 
@@ -69,14 +69,14 @@ class ConfounderQuestion(Question[str]):
 
         plain = PromptSettings(settings.context)
         contrasts = [
-            (causing(x, self.a, plain), causing(x, self.b, plain), causing_strangers(x, plain)) for x in self.candidates
+            (causing(x, self.a, plain), causing(x, self.b, plain), causing_unrelated(x, plain)) for x in self.candidates
         ]
-        return each_scored([contrast for three in contrasts for contrast in three], drawn)
+        return contrast_plan([contrast for three in contrasts for contrast in three], drawn)
 
 
 def read_name(text: str, question: ConfounderQuestion) -> str | None:
-    """A short name or, where there are candidates, one of theirs. It is "" if the reply names nothing."""
-    said = _answer(text)
+    """A short name or, if there are candidates, one of theirs. "" if the model declines, and None if unreadable."""
+    said = _answer_line(text)
     if said is None:
         return None
     if candidate := _candidate(said, question.candidates):
@@ -88,7 +88,7 @@ def read_name(text: str, question: ConfounderQuestion) -> str | None:
     return name if not question.candidates and _is_name(name) and words(name) not in measured else None
 
 
-def _answer(text: str) -> str | None:
+def _answer_line(text: str) -> str | None:
     """The one line that holds the answer."""
     text = unfenced(text)
     for value in json_values(text) if text.startswith(("{", "[")) else ():
@@ -106,7 +106,7 @@ def _answer(text: str) -> str | None:
 
 
 def _candidate(said: str, candidates: tuple[Subject, ...]) -> Subject | None:
-    """The one candidate that fits, by the strictest test that any passes."""
+    """The one candidate that matches, by the strictest test that any candidate passes."""
     tests: list[Callable[[Subject], bool]] = [
         lambda one: one.name == said,
         lambda one: one.name == said.strip(_WRAPPING),

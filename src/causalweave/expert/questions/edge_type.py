@@ -1,39 +1,32 @@
 """NLPSCM: which of the eight types of edge joins two variables? An answer is one sample."""
 
 import math
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from functools import partial
+from typing import Literal, TypeAlias, TypeVar
 
 import networkx as nx
 
 from causalweave.expert.backend import Json
-from causalweave.expert.prompts import labelled, messages, quote, reply_form
-from causalweave.expert.question import (
-    AnswerPlan,
-    Pair,
-    ProbabilityMode,
-    Prompt,
-    PromptSettings,
-    Question,
-    Subject,
-    by_name,
-    draw,
-)
+from causalweave.expert.prompts import by_name, labelled, messages, quote, reply_form
+from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject
 from causalweave.expert.replies import option_weights
-from causalweave.expert.statements import direction, each_scored, link
-from causalweave.expert.verdicts import Answer, SimulatedTruth, Verdict
+from causalweave.expert.simulated import SimulatedExpert
+from causalweave.expert.statements import contrast_plan, direction, link
+from causalweave.expert.verdicts import Answer, Verdict
 from causalweave.graph.graph import Edge
 
 EdgeType: TypeAlias = Literal["-->", "<--", "<->", "o->", "<-o", "o-o", "---", "none"]
-EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
 """Each reads from a to b."""
+OutcomeT = TypeVar("OutcomeT", bound=str)
 _MIRRORED: dict[EdgeType, EdgeType] = {"-->": "<--", "<--": "-->", "o->": "<-o", "<-o": "o->"}
 _TYPE_OF: dict[Verdict, EdgeType] = {"a->b": "-->", "b->a": "<--", "none": "none", "hidden": "<->", "unsure": "o-o"}
 PERSISTENCE = 0.5
-"""The chance that a simulated expert's sample repeats its standing answer, as a real model's errors partly persist."""
+"""The chance that a simulated expert's sample repeats its fixed answer, as a real model's errors partly persist."""
 MOST_EDGES = 60
-"""Of the graph so far, in one prompt."""
+"""The most edges of the current graph that one prompt shows."""
 _MEANINGS: dict[EdgeType, str] = {
     "-->": "X directly causes Y.",
     "<--": "Y directly causes X.",
@@ -58,26 +51,26 @@ class EdgeQuestion(Question[EdgeType]):
     sample: int = 0
     """Another number gives a fresh answer, and the same number the same answer."""
     graph: tuple[Edge, ...] = ()
-    """The graph so far."""
+    """The current graph, which the prompt shows to a chat model."""
     topic, multiple_choice = "edges", True
 
     def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, EdgeType]:
         """Every sample is a request of its own, and the type is drawn from the reply's probabilities."""
-        x, y = in_turn(self.a, self.b, self.sample)
+        x, y = alternated(self.a, self.b, self.sample)
         options = [f"{letter}. {_MEANINGS[kind]}" for letter, kind in LETTERS.items()]
         lines = [*pair_in_graph(x, y, self.graph), "Which is true?", *options, reply_form(mode, count="eight")]
-        prompt = Prompt(
-            messages(settings.context, lines), lambda reply: option_weights(reply, "".join(LETTERS), mode), self.sample
-        )
-        return AnswerPlan(
-            [prompt], lambda read: _turned(LETTERS[draw(read[0], settings.seed, x, y, self.sample)], x, self.a)
-        )
+        parse = partial(option_weights, labels="".join(LETTERS), mode=mode)
+
+        def drawn(weights: list[dict[str, float]]) -> EdgeType:
+            return _read_from(LETTERS[draw(weights[0], settings.seed, x, y, self.sample)], x, self.a)
+
+        return AnswerPlan([Prompt(messages(settings.context, lines), parse, self.sample)], drawn)
 
     def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, EdgeType]:
         return scored_sample(self.a, self.b, self.sample, settings)
 
-    def for_pairs(self, settings: PromptSettings, simulation: SimulatedTruth | None) -> AnswerPlan[Pair, EdgeType]:
-        return looked_up_sample(self.a, self.b, self.sample, settings, simulation)
+    def for_pairs(self, settings: PromptSettings, truth: SimulatedExpert | None) -> AnswerPlan[Pair, EdgeType]:
+        return looked_up_sample(self.a, self.b, self.sample, settings, truth)
 
 
 def mirrored(kind: EdgeType) -> EdgeType:
@@ -85,47 +78,50 @@ def mirrored(kind: EdgeType) -> EdgeType:
     return _MIRRORED.get(kind, kind)
 
 
+def draw(weights: Mapping[OutcomeT, float], seed: int, a: Subject, b: Subject, sample: int | str) -> OutcomeT:
+    """A weighted random outcome. It depends neither on the order of the pair nor on the order of the questions."""
+    rng = random.Random(f"{seed} {sorted((a.name, b.name))} {sample}")
+    outcomes = sorted(weights)
+    return rng.choices(outcomes, [weights[outcome] for outcome in outcomes])[0]
+
+
 def scored_sample(a: Subject, b: Subject, sample: int | str, settings: PromptSettings) -> AnswerPlan[Json, EdgeType]:
     """A local model is not shown the graph, so one scoring of a pair serves all of its samples."""
     pair = by_name(a, b)
 
     def drawn(log_odds: list[float]) -> EdgeType | None:
-        """An arrow takes two draws of the direction that agree, so that a toss-up shows as `o-o`."""
+        """An arrow needs two draws of the direction to agree, so that an even chance often gives `o-o`."""
         if not math.isfinite(sum(log_odds)):
             return None
-        edge, there = (0.5 + 0.5 * math.tanh(logit / 2) for logit in log_odds)
-        back = 1 - there
-        chances: dict[EdgeType, float] = {
-            "none": 1 - edge,
-            "-->": edge * there**2,
-            "<--": edge * back**2,
-            "o-o": edge * 2 * there * back,
-        }
-        return _turned(draw(chances, settings.seed, a, b, sample), pair[0], a)
+        edge, forward = (0.5 + 0.5 * math.tanh(logit / 2) for logit in log_odds)
+        backward = 1 - forward
+        arrows: dict[EdgeType, float] = {"-->": edge * forward**2, "<--": edge * backward**2}
+        chances: dict[EdgeType, float] = arrows | {"none": 1 - edge, "o-o": edge * 2 * forward * backward}
+        return _read_from(draw(chances, settings.seed, a, b, sample), pair[0], a)
 
-    return each_scored([link(*pair), direction(*pair, PromptSettings(settings.context))], drawn)
+    return contrast_plan([link(*pair), direction(*pair, PromptSettings(settings.context))], drawn)
 
 
 def looked_up_sample(
-    a: Subject, b: Subject, sample: int | str, settings: PromptSettings, simulation: SimulatedTruth | None
+    a: Subject, b: Subject, sample: int | str, settings: PromptSettings, truth: SimulatedExpert | None
 ) -> AnswerPlan[Pair, EdgeType]:
-    """The verdict on the pair, with its probability, or else `o-o`."""
+    """A `PairExpert`'s sample: its verdict on the pair with the probability that it gave, and otherwise `o-o`."""
     (x, y), seed = by_name(a, b), settings.seed
 
     def drawn(answers: list[Answer | None]) -> EdgeType | None:
-        if simulation and draw({"standing": PERSISTENCE, "fresh": 1 - PERSISTENCE}, seed, a, b, sample) == "fresh":
-            return _turned(_TYPE_OF[simulation.answer(x.name, y.name, f"{seed} {sample}").verdict], x, a)
+        if truth and draw({"standing": PERSISTENCE, "fresh": 1 - PERSISTENCE}, seed, a, b, sample) == "fresh":
+            return _read_from(_TYPE_OF[truth.draw(x.name, y.name, f"{seed} {sample}").verdict], x, a)
         if (answer := answers[0]) is None:
             return None
         kind = _TYPE_OF[answer.verdict]
         chances: Mapping[EdgeType, float] = {kind: answer.probability, "o-o": 1 - answer.probability}
-        return kind if kind == "o-o" else _turned(draw(chances, seed, a, b, sample), x, a)
+        return kind if kind == "o-o" else _read_from(draw(chances, seed, a, b, sample), x, a)
 
     return AnswerPlan([(x, y)], drawn)
 
 
-def in_turn(a: Subject, b: Subject, sample: int) -> Pair:
-    """X and Y. They change places from one sample to the next, so that a liking for the first cancels."""
+def alternated(a: Subject, b: Subject, sample: int) -> Pair:
+    """The prompt's X and Y. They swap from one sample to the next, so that a bias towards the first cancels out."""
     first, second = by_name(a, b)
     return (second, first) if sample % 2 else (first, second)
 
@@ -136,7 +132,7 @@ def pair_in_graph(x: Subject, y: Subject, graph: Sequence[Edge]) -> list[str]:
 
 
 def _nearest(graph: Sequence[Edge], pair: set[str]) -> list[Edge]:
-    """The pair's own edge is left out, or the model would repeat it."""
+    """The edges nearest to the pair. Its own edge is left out, or the model would repeat it."""
     others = [edge for edge in graph if {edge.a, edge.b} != pair]
     skeleton = nx.Graph([(edge.a, edge.b) for edge in others])
     skeleton.add_nodes_from(pair)
@@ -145,6 +141,6 @@ def _nearest(graph: Sequence[Edge], pair: set[str]) -> list[Edge]:
     return others[:MOST_EDGES]
 
 
-def _turned(kind: EdgeType, first: Subject, asked_first: Subject) -> EdgeType:
-    """An edge that reads from `first`, turned to read from the member that the question began with."""
+def _read_from(kind: EdgeType, first: Subject, asked_first: Subject) -> EdgeType:
+    """An edge type that reads from `first`, mirrored if the question began with the other member."""
     return kind if first.name == asked_first.name else mirrored(kind)

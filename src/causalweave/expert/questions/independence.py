@@ -15,7 +15,7 @@ class IndependenceQuestion(ChoiceQuestion):
     b: Subject
     given: tuple[Subject, ...] = ()
     options = ("independent", "dependent")
-    by_verdict: ClassVar = {"none": 0, "a->b": 1, "b->a": 1, "hidden": 1}
+    option_of: ClassVar = {"none": 0, "a->b": 1, "b->a": 1, "hidden": 1}
 
     def __str__(self) -> str:
         given = ", ".join(subject.name for subject in self.given)

@@ -1,4 +1,4 @@
-"""LLM-CD's orientation: what becomes of an arrow that the data drew, and which way does an open edge run?"""
+"""LLM-CD's orientation: should an arrow from the data be kept, and which way does an undirected edge run?"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,12 +11,12 @@ from causalweave.expert.statements import Claim, LikelihoodContrast, direction, 
 
 @dataclass(frozen=True)
 class ArrowQuestion(ChoiceQuestion):
-    """The data has a → b."""
+    """Keep, remove or reverse the arrow a → b that the data gave?"""
 
     a: Subject
     b: Subject
     options = ("keep", "remove", "reverse")
-    by_verdict: ClassVar = {"a->b": 0, "none": 1, "hidden": 1, "b->a": 2}
+    option_of: ClassVar = {"a->b": 0, "none": 1, "hidden": 1, "b->a": 2}
 
     def __str__(self) -> str:
         return f"Keep, remove or reverse {self.a.name} -> {self.b.name}?"
@@ -42,11 +42,11 @@ class ArrowQuestion(ChoiceQuestion):
 
 @dataclass(frozen=True)
 class DirectionQuestion(ChoiceQuestion):
-    """The data links a and b, and leaves the direction open."""
+    """Which way does the edge run that the data left undirected between a and b?"""
 
     a: Subject
     b: Subject
-    by_verdict: ClassVar = {"a->b": 0, "b->a": 1}
+    option_of: ClassVar = {"a->b": 0, "b->a": 1}
 
     @property
     def options(self) -> tuple[str, ...]:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from causalweave.expert.prompts import labelled, messages, named
+from causalweave.expert.prompts import labelled, named, text_plan
 from causalweave.expert.question import AnswerPlan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
-from causalweave.expert.replies import finished_text, json_values, plain_keys
+from causalweave.expert.replies import as_number, json_values, plain_keys
 
 _LARGEST = 1e100
 """Beyond this, a variance's products overflow."""
@@ -43,12 +43,11 @@ class PriorQuestion(Question[LatentPrior]):
             "Reply with one JSON object and nothing else, in this form: "
             f'{{"mean": NUMBER, "sd": NUMBER, "correlations": {{{form}}}}}',
         ]
-        prompt = Prompt(messages(settings.context, lines), lambda reply: read_prior(finished_text(reply), children))
-        return AnswerPlan([prompt], lambda read: read[0])
+        return text_plan(settings, lines, lambda text: read_prior(text, children))
 
 
 def read_prior(text: str, children: Mapping[str, Subject]) -> LatentPrior | None:
-    """`children` are by their labels in the prompt. A correlation that is missing or impossible is None."""
+    """`children` is keyed by the prompt's labels. A correlation that is missing or impossible is None."""
     objects = (plain_keys(value) for value in json_values(text) if isinstance(value, dict))
     fields = next((fields for fields in objects if "mean" in fields), {})
     mean, sd = _number(fields.get("mean")), next((_number(fields[key]) for key in _SD if key in fields), None)
@@ -66,8 +65,4 @@ def read_prior(text: str, children: Mapping[str, Subject]) -> LatentPrior | None
 
 
 def _number(value: Any) -> float | None:
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return number if abs(number) < _LARGEST and not isinstance(value, bool) else None
+    return number if abs(number := as_number(value)) < _LARGEST and not isinstance(value, bool) else None

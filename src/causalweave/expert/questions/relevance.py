@@ -1,4 +1,4 @@
-"""LLM-CD's screening: how much does a variable bear on the target?"""
+"""LLM-CD's screening: how relevant is a variable to the target, from 0 to 5?"""
 
 from dataclasses import dataclass, replace
 
@@ -9,9 +9,9 @@ from causalweave.arrays import Floats
 from causalweave.expert.prompts import labelled
 from causalweave.expert.question import PromptSettings, Subject
 from causalweave.expert.questions.choice import CROP, DICE, RAIN, WET, ChoiceQuestion
+from causalweave.expert.simulated import SimulatedExpert
 from causalweave.expert.statements import LikelihoodContrast, link
 from causalweave.expert.uncertainty import Judgement, black_box
-from causalweave.expert.verdicts import SimulatedTruth
 
 _SCALE = (
     "X has nothing to do with Y.",
@@ -25,7 +25,7 @@ _SCALE = (
 
 @dataclass(frozen=True)
 class RelevanceQuestion(ChoiceQuestion):
-    """b is the target. What counts is on which side of `cut` the score falls."""
+    """b is the target. A variable that scores below `cut` is dropped."""
 
     a: Subject
     b: Subject
@@ -46,19 +46,21 @@ class RelevanceQuestion(ChoiceQuestion):
         return "".join(self.options)
 
     def from_replies(self, opinions: list[Floats]) -> Judgement | None:
-        """Doubt between a 4 and a 5 is no doubt about keeping the variable."""
+        """The score is the median. The uncertainty is about the side of `cut`: doubt between 4 and 5 is harmless."""
         judgement = black_box([[opinion[: self.cut].sum(), opinion[self.cut :].sum()] for opinion in opinions])
         return judgement and replace(judgement, choice=int(np.searchsorted(np.mean(opinions, axis=0).cumsum(), 0.5)))
 
     def contrasts(self, settings: PromptSettings) -> list[LikelihoodContrast]:
         return [link(self.a, self.b)]
 
-    def from_leads(self, leads: Floats) -> Judgement | None:
-        said = super().from_leads(leads)
-        return said and replace(said, choice=round(5 * (said.confidence if said.choice else 1 - said.confidence)))
+    def from_margins(self, margins: Floats) -> Judgement | None:
+        if (judgement := super().from_margins(margins)) is None:
+            return None
+        high = judgement.confidence if judgement.choice else 1 - judgement.confidence
+        return replace(judgement, choice=round(5 * high))
 
-    def truth(self, simulation: SimulatedTruth) -> int:
-        """6 less the distance from the target."""
-        skeleton = nx.Graph(list(simulation.edges))
+    def true_option(self, truth: SimulatedExpert) -> int:
+        """6 minus the distance from the target in the true graph."""
+        skeleton = nx.Graph(list(truth.edges))
         skeleton.add_node(self.b.name)
         return 6 - nx.single_source_shortest_path_length(skeleton, self.b.name, 5).get(self.a.name, 6)

@@ -3,26 +3,16 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, TypeAlias
 
 import networkx as nx
 
 from causalweave.expert.backend import Json
-from causalweave.expert.prompts import labelled, messages
-from causalweave.expert.question import (
-    AnswerPlan,
-    Pair,
-    ProbabilityMode,
-    Prompt,
-    PromptSettings,
-    Question,
-    Subject,
-    joined,
-)
+from causalweave.expert.prompts import labelled, text_plan
+from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject
 from causalweave.expert.questions.edge_type import EdgeType, looked_up_sample, scored_sample
-from causalweave.expert.replies import finished_text, json_values, plain_keys, unfenced
-from causalweave.expert.verdicts import SimulatedTruth
+from causalweave.expert.replies import json_values, plain_keys, unfenced
+from causalweave.expert.simulated import SimulatedExpert
 
 Arrows: TypeAlias = list[tuple[str, str]]
 _ASKED = (
@@ -38,28 +28,21 @@ _ONLY_ARROWS = re.compile(
 
 @dataclass(frozen=True)
 class TripletQuestion(Question[Arrows]):
-    """For any expert but a chat model it is three samples of an edge's type, each named after the third member."""
+    """For any expert but a chat model, each pair gets one sample of its edge type, seeded by the third member."""
 
     members: tuple[Subject, Subject, Subject]
     topic = "triplets"
 
-    @property
-    def pairs(self) -> list[Pair]:
-        return list(combinations(self.members, 2))
-
     def for_chat(self, settings: PromptSettings, mode: ProbabilityMode) -> AnswerPlan[Prompt, Arrows]:
-        """In order of name, since a table's order of columns often gives its causes away."""
+        """The members are listed by name, since a table's order of columns often reveals its causal order."""
         corners = dict(zip("XYZ", sorted(self.members, key=lambda member: member.name), strict=True))
-        asked = messages(settings.context, [*labelled(corners), *_ASKED])
-        return AnswerPlan(
-            [Prompt(asked, lambda reply: read_arrows(finished_text(reply), corners))], lambda read: read[0]
-        )
+        return text_plan(settings, [*labelled(corners), *_ASKED], lambda text: read_arrows(text, corners))
 
     def for_local(self, settings: PromptSettings, tuned: bool) -> AnswerPlan[Json, Arrows]:
-        return joined([scored_sample(*side, settings) for side in self._sides()], self._arrows)
+        return AnswerPlan.combine([scored_sample(*side, settings) for side in self._sides()], self._arrows)
 
-    def for_pairs(self, settings: PromptSettings, simulation: SimulatedTruth | None) -> AnswerPlan[Pair, Arrows]:
-        return joined([looked_up_sample(*side, settings, simulation) for side in self._sides()], self._arrows)
+    def for_pairs(self, settings: PromptSettings, truth: SimulatedExpert | None) -> AnswerPlan[Pair, Arrows]:
+        return AnswerPlan.combine([looked_up_sample(*side, settings, truth) for side in self._sides()], self._arrows)
 
     def _sides(self) -> list[tuple[Subject, Subject, str]]:
         return [(a, b, f"with {third.name}") for (a, b), third in zip(self.pairs, self.members[::-1], strict=True)]
@@ -70,7 +53,7 @@ class TripletQuestion(Question[Arrows]):
 
 
 def read_arrows(text: str, members: Mapping[str, Subject]) -> list[tuple[str, str]] | None:
-    """`members` are by their letters in the prompt. Arrows that form a cycle are no answer."""
+    """`members` is keyed by the prompt's letters. Arrows that form a cycle make the reply unreadable."""
     names = {one.name: one.name for one in members.values()} | {label: one.name for label, one in members.items()}
     for listed in _listings(text):
         ends = [[names.get(end) or names.get(end.upper(), "") for end in _ends(item)] for item in listed]
@@ -81,7 +64,7 @@ def read_arrows(text: str, members: Mapping[str, Subject]) -> list[tuple[str, st
 
 
 def _listings(text: str) -> Iterator[list[Any]]:
-    """Whatever in the text may be the list of arrows."""
+    """Each part of the text that may be the list of arrows."""
     for value in json_values(text):
         if isinstance(value, dict):
             value = plain_keys(value).get("arrows", plain_keys(value).get("edges"))

@@ -2,20 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from causalweave.errors import InputError
-from causalweave.expert.local.evidential import FORMAT, MANIFEST, read_manifest
+from causalweave.expert.local.model import FORMAT, MANIFEST, read_manifest
 from causalweave.output import replacing, writable_folder, write_text
 
 _CHECKPOINT = "checkpoint.pt"
 
 
 class TuningFolder:
-    """Belongs to one set of settings. Nothing that another run wrote is ever replaced."""
+    """A folder for one set of settings. Nothing written under other settings is ever replaced."""
 
     def __init__(self, folder: str | os.PathLike[str], settings: dict[str, Any]) -> None:
         self.path, self._settings = writable_folder(folder), settings
@@ -34,7 +31,7 @@ class TuningFolder:
         write_text(self.path / MANIFEST, json.dumps(self.manifest, indent=1) + "\n")
         return self.manifest
 
-    def keep(self, step: int, adapted: Any, optimiser: Any) -> None:
+    def save_checkpoint(self, step: int, adapted: Any, optimiser: Any) -> None:
         import peft
         import torch
 
@@ -42,36 +39,30 @@ class TuningFolder:
         with replacing(self.path / _CHECKPOINT) as draft, draft.open("wb") as file:
             torch.save(state, file)
 
-    def restore(self, adapted: Any, optimiser: Any) -> int:
-        """Take up the checkpoint, if there is one, and return the steps done."""
+    def load_checkpoint(self, adapted: Any, optimiser: Any) -> int:
+        """Load the checkpoint, if there is one, and return the number of steps done."""
         import peft
         import torch
 
-        if not (self.path / _CHECKPOINT).exists():
+        if not (file := self.path / _CHECKPOINT).exists():
             return 0
-        with _reading(self.path / _CHECKPOINT):
-            state = torch.load(self.path / _CHECKPOINT, map_location="cpu", weights_only=True)
+        try:
+            state = torch.load(file, map_location="cpu", weights_only=True)
             peft.set_peft_model_state_dict(adapted, state["adapter"])
             optimiser.load_state_dict(state["optimiser"])
+        except Exception:  # torch raises a different type for each kind of damage
+            raise InputError(f"{file} is damaged. Delete it to train from the start.") from None
         return int(state["step"])
 
     def finish(self, adapted: Any, report: dict[str, Any]) -> None:
-        """The report is written last, since it is what marks the folder as whole."""
+        """Save the adapter. The report is written last, since it marks the folder as complete."""
         try:
             card = self.path / "README.md"
             had_card = card.exists()
             adapted.save_pretrained(self.path, save_embedding_layers=False)
             if not had_card:
-                card.unlink(missing_ok=True)  # peft's is an empty form.
+                card.unlink(missing_ok=True)  # peft's model card is an empty template.
         except OSError as error:
             raise InputError(f"The adapter could not be written to {self.path} ({error}).") from None
         self.record(report=report)
         (self.path / _CHECKPOINT).unlink(missing_ok=True)
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception:  # torch raises a different kind for each way in which a file can be damaged
-        raise InputError(f"{file} is damaged. Delete it to train from the start.") from None

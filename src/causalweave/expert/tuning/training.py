@@ -10,40 +10,38 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from causalweave.errors import ExpertError, InputError
-from causalweave.expert.local.evidential import evidence, yes_over_no
-from causalweave.expert.local.model import DEFAULT_MODEL, LocalModel, reason, require_extra
-from causalweave.expert.tuning import corr2cause
-from causalweave.expert.tuning.examples import TrainingExample, TrainingSet, from_pairs
+from causalweave.expert.local.model import DEFAULT_MODEL, LocalModel, evidence, require_extra, short_reason, yes_over_no
+from causalweave.expert.tuning.examples import TrainingExample, TrainingSet, corr2cause, from_pairs
 from causalweave.expert.tuning.folder import TuningFolder
-from causalweave.expert.tuning.loss import evidential_loss
 from causalweave.expert.uncertainty import vacuity
 from causalweave.options import TuningOptions
 from causalweave.progress import Progress, silent
 
 CHECKPOINT_SECONDS = 30.0
 _WARM_UP = 0.05
-"""The share of the steps over which the learning rate rises. It then falls in a straight line to nothing."""
+"""The share of the steps over which the learning rate rises. It then falls linearly to 0."""
 _CALIBRATING = 200
-"""The most training questions that set the margins' offset."""
+"""The most training questions used to estimate the offset of the margins."""
 
 
 @dataclass(frozen=True)
 class HeldOutMetrics:
-    """On the held-out questions."""
+    """A model's performance on the held-out questions."""
 
     accuracy: float
     auroc: float | None
-    """The chance that a wrong answer has a higher u than a right one. None if all are right, or all wrong."""
+    """The chance that a wrong answer has a higher uncertainty than a right one. None if all are right, or all wrong."""
     uncertainty: float
-    """The mean u."""
+    """The mean uncertainty u (Eq. 12)."""
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """What a fine-tuning did."""
+    """The report of a fine-tuning."""
 
     base: str
     trained_on: int
@@ -80,18 +78,23 @@ def finetune(
     """
     given = locals()
     options = TuningOptions(**{option.name: given[option.name] for option in fields(TuningOptions)})
-    base, (examples, notices) = _open_base(options.model), _examples(options)
+    base = _open_base(options.model)
+    notices: Sequence[str] = ()
+    if options.pairs is None:
+        examples = corr2cause(options.questions, options.seed)
+    else:
+        examples, notices = from_pairs(options.pairs, options.variables, options.context or "", options.seed)
     require_extra("torch", "transformers", "peft")
     settings = {name: getattr(options, name) for name in ("epochs", "batch_size", "learning_rate", "rank", "seed")}
     digest = hashlib.sha256(json.dumps(examples).encode()).hexdigest()
     folder = TuningFolder(out, {"base": base.source, **settings, "questions": digest})
     if folder.manifest and (report := folder.manifest["report"]):
-        return _tuning(report)
+        return msgspec.convert(report, Tuning)
     try:
-        return _tuning(_run(base, examples, options, folder, notices, progress))
+        return _run(base, examples, options, folder, notices, progress)
     except RuntimeError as error:  # running out of memory is the usual one
         raise ExpertError(
-            f"Fine-tuning {base.source!r} failed ({reason(error)}). Free some memory and run it again to resume, "
+            f"Fine-tuning {base.source!r} failed ({short_reason(error)}). Free some memory and run it again to resume, "
             "or start afresh with a smaller model or --batch-size."
         ) from None
 
@@ -106,32 +109,20 @@ def _open_base(spec: str) -> LocalModel:
     return base
 
 
-def _examples(options: TuningOptions) -> tuple[TrainingSet, list[str]]:
-    if options.pairs is None:
-        return corr2cause.generate(options.questions, options.seed), []
-    return from_pairs(options.pairs, options.variables, options.context or "", options.seed)
-
-
-def _tuning(report: dict[str, Any]) -> Tuning:
-    typed: dict[str, Any] = {key: HeldOutMetrics(**report[key]) for key in ("before", "after")}
-    typed["warnings"] = tuple(report["warnings"])
-    return Tuning(**report | typed)
-
-
 def _run(
     base: LocalModel,
     examples: TrainingSet,
     options: TuningOptions,
     folder: TuningFolder,
-    notices: list[str],
+    notices: Sequence[str],
     progress: Progress,
-) -> dict[str, Any]:
+) -> Tuning:
     import peft
     import torch
 
-    def measure(stage: str, offset: float) -> dict[str, Any]:
+    def measure(stage: str, offset: float) -> HeldOutMetrics:
         margins = _margins(base, examples.held_out, options.batch_size, stage, progress)
-        return asdict(held_out_metrics(evidence(margins, offset).double().numpy(), examples.held_out))
+        return held_out_metrics(evidence(margins, offset).double().numpy(), examples.held_out)
 
     progress("Loading the model", 0, None)
     _, model = base.loaded
@@ -142,7 +133,7 @@ def _run(
         true = sum(example.true for example in sample)
         margins = _margins(base, sample, options.batch_size, "Centring the logits", progress)
         offset = margins.mean().item() - math.log(true / (len(sample) - true))
-        manifest = folder.record(offset=offset, before=measure("Measuring the model as it is", offset))
+        manifest = folder.record(offset=offset, before=asdict(measure("Measuring the model as it is", offset)))
     with torch.random.fork_rng():
         torch.manual_seed(options.seed)
         lora = peft.LoraConfig(r=options.rank, lora_alpha=2 * options.rank, target_modules="all-linear")
@@ -150,12 +141,12 @@ def _run(
     steps = _train(base, adapted, examples, manifest["offset"], options, folder, progress)
     after, yes = measure("Measuring the result", manifest["offset"]), np.mean([x.true for x in examples.held_out])
     majority = round(float(max(yes, 1 - yes)), 4)
-    if after["accuracy"] <= majority:
+    if after.accuracy <= majority:
         notices = [*notices, "The model does no better than always giving the commoner answer. Train it for longer."]
-    sizes = {"trained_on": len(examples.training), "held_out": len(examples.held_out), "steps": steps}
-    report = {"base": base.source, **sizes, "majority": majority, "before": manifest["before"], "after": after}
-    folder.finish(adapted, report | {"warnings": notices})
-    return report | {"warnings": notices}
+    before, sizes = HeldOutMetrics(**manifest["before"]), (len(examples.training), len(examples.held_out), steps)
+    tuning = Tuning(base.source, *sizes, majority, before, after, tuple(notices))
+    folder.finish(adapted, tuning.to_dict())
+    return tuning
 
 
 def _train(
@@ -172,7 +163,7 @@ def _train(
 
     weights = [weight for weight in adapted.parameters() if weight.requires_grad]
     optimiser, batches = torch.optim.AdamW(weights, weight_decay=0.0), _batches(examples, options)
-    first, kept = folder.restore(adapted.eval(), optimiser), time.monotonic()
+    first, saved_at = folder.load_checkpoint(adapted.eval(), optimiser), time.monotonic()
     for step, (epoch, batch) in enumerate(batches[first:], start=first):
         progress("Training", step, len(batches))
         share = min((step + 1) / (_WARM_UP * len(batches)), 1.0) * (1 - step / len(batches))
@@ -186,16 +177,16 @@ def _train(
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimiser.step()
-        if time.monotonic() - kept >= CHECKPOINT_SECONDS or step + 1 == len(batches):
-            folder.keep(step + 1, adapted, optimiser)
-            kept = time.monotonic()
+        if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or step + 1 == len(batches):
+            folder.save_checkpoint(step + 1, adapted, optimiser)
+            saved_at = time.monotonic()
     return len(batches)
 
 
 def _batches(examples: TrainingSet, options: TuningOptions) -> list[tuple[int, list[TrainingExample]]]:
     """Each step's epoch and questions.
 
-    Groups stay together. In a small batch drawn freely, the chance surplus of one answer drowns what there is to learn.
+    Groups stay together: in a small random batch, a chance surplus of one answer would swamp the gradient.
     """
     rng, batches = random.Random(options.seed), []
     groups = [examples.training[at : at + examples.group] for at in range(0, len(examples.training), examples.group)]
@@ -218,10 +209,32 @@ def _margins(base: LocalModel, examples: Sequence[TrainingExample], size: int, s
 
 
 def held_out_metrics(evidences: Any, examples: Sequence[TrainingExample]) -> HeldOutMetrics:
-    """From each question's evidence for (yes, no)."""
+    """The metrics from each question's evidence for (yes, no)."""
     from sklearn.metrics import roc_auc_score
 
     wrong = (evidences[:, 0] > evidences[:, 1]) != np.array([example.true for example in examples])
     u = vacuity(evidences)
     auroc = round(float(roc_auc_score(wrong, u)), 4) if 0 < wrong.sum() < len(wrong) else None
     return HeldOutMetrics(round(1 - float(wrong.mean()), 4), auroc, round(float(u.mean()), 4))
+
+
+def negative_log_likelihood(evidence: Any, truth: Any) -> Any:
+    """Eq. 10: Σₖ yₖ (log S - log(eₖ + 1)), where S = Σₖ (eₖ + 1)."""
+    alpha = evidence + 1
+    return (truth * (alpha.sum(dim=1, keepdim=True).log() - alpha.log())).sum(dim=1)
+
+
+def misleading_evidence(evidence: Any, truth: Any) -> Any:
+    """Eq. B.6: the KL divergence from the flat Dirichlet of one that has only the wrong options' evidence."""
+    alpha = truth + (1 - truth) * (evidence + 1)
+    strength = alpha.sum(dim=1, keepdim=True)
+    normalisers = strength.squeeze(1).lgamma() - alpha.lgamma().sum(dim=1) - math.lgamma(alpha.shape[1])
+    return normalisers + ((alpha - 1) * (alpha.digamma() - strength.digamma())).sum(dim=1)
+
+
+def evidential_loss(evidence: Any, truth: Any, epoch: int) -> Any:
+    """Eq. 11 and B.7, for each question. The tensors are [question, option], and `truth` is one-hot."""
+    # In float64, since the KL is a small difference of large log-gammas.
+    evidence, truth = evidence.cpu().double(), truth.cpu().double()
+    annealing = min(1.0, epoch / 10)  # λ, with epochs counted from 1
+    return negative_log_likelihood(evidence, truth) + annealing * misleading_evidence(evidence, truth)

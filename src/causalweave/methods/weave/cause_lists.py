@@ -12,8 +12,8 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.expert.chat.endpoint import QuestionTooLongError, RequestRefusedError
 from causalweave.expert.questions import Answer, Subject
-from causalweave.expert.questions.follow_up import FollowUpQuestion
 from causalweave.expert.questions.neighbours import NeighboursQuestion, Role
+from causalweave.expert.questions.pair import FollowUpQuestion
 from causalweave.expert.session import Session
 from causalweave.expert.verdicts import Opinion, pool
 from causalweave.methods.weave.pair_selection import IndexPair

@@ -36,8 +36,8 @@ def test_requests_wait_for_room_and_short_replies_give_it_back(serve):
         seats.release()
         return knows(request)
 
-    testimony = ask(serve(reply), max_cost=40)
-    assert (verdicts(testimony), testimony.usage.cost) == (TRUTH, 8)
+    outcome = ask(serve(reply), max_cost=40)
+    assert (verdicts(outcome), outcome.usage.cost) == (TRUTH, 8)
 
 
 def test_a_stopped_run_resumes_and_cached_replies_are_free(serve):
