@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from causalweave.bench.sources.networks import load_network, true_graph
+import numpy as np
+
+from causalweave.bench.sources.networks import GaussianNode, Network, load_network, true_graph
 from causalweave.bench.sources.samples import BenchmarkSample
 from causalweave.graph.graph import Graph
 from sections.setting import Witness, require
@@ -41,12 +43,23 @@ class Case:
     @property
     def target(self):
         """For LLM-CD: the paper's, or else the first by name of those with the most parents."""
-        return TARGETS.get(self.name) or BenchmarkSample(self.sample(0), self.true).outcome
+        return TARGETS.get(self.name) or BenchmarkSample([self.sample(0)], self.true).outcome
 
 
 def network_case(name, rows, witness):
     network = load_network(name)
     return Case(name, f"{rows:,}", true_graph(network), cache(partial(network.sample, rows)), witness)
+
+
+def random_network(variables, degree, seed):
+    """A linear-Gaussian Erdős-Rényi network: slopes of 0.25 to 1 of either sign, and noise variances of 0.5 to 2."""
+    rng = np.random.default_rng(seed)
+    names, nodes = [f"x{number:04}" for number in rng.permutation(variables)], {}
+    for position, name in enumerate(names):
+        parents = tuple(names[parent] for parent in np.flatnonzero(rng.random(position) < degree / (variables - 1)))
+        slopes = rng.uniform(0.25, 1, len(parents)) * rng.choice([-1, 1], len(parents))
+        nodes[name] = GaussianNode(parents, 0.0, tuple(slopes), rng.uniform(0.5, 2))
+    return Network(f"random-{variables}", nodes)
 
 
 def findings(setting, case, entrant):

@@ -6,12 +6,10 @@ from functools import partial
 
 import contestants
 
-from causalweave.bench.baselines.context import BaselineContext
-from causalweave.bench.baselines.pc_based import obeyed
-from causalweave.bench.baselines.registry import BATCH_BASELINES
+from causalweave.bench.baselines.one_table import obeyed
 from causalweave.bench.calibration import rated_pairs
-from causalweave.bench.entrants import run_entrant
-from causalweave.bench.runner import expert_for
+from causalweave.bench.runner import expert_for, run_on
+from causalweave.bench.runs import Run
 from causalweave.bench.sources.samples import BenchmarkSample
 from causalweave.graph.graph import Edge
 from causalweave.graph.marks import marked_edges
@@ -41,11 +39,13 @@ def _options(case, seed):
 
 
 def _run(case, seed, /, baseline=None, **options):
-    result, asked = run_entrant(BenchmarkSample(case.sample(seed), case.true), baseline, **options)
-    dag = result.dag if not baseline and result.method in ("weave", "llm-cd") else None
+    (outcome,) = run_on(BenchmarkSample([case.sample(seed)], case.true), Run(options, baseline=baseline))
+    if (result := outcome.result) is None:
+        return _found(outcome.graph.edges, asked=outcome.questions)
+    dag = result.dag if result.traits.asks_expert else None  # PC and the baselines are scored on the graph they show
     shown = set(result.edges)
     others = [edge for edge in rated_pairs(result) if edge not in shown]
-    return _found(result.edges, dag, others, asked, result.expert and result.expert.reliability)
+    return _found(result.edges, dag, others, outcome.questions, result.expert and result.expert.reliability)
 
 
 def _alone(case, seed, **options):
@@ -64,12 +64,6 @@ def _baseline(name, case, seed):
     return _helped(case, seed, baseline=name)
 
 
-def _batch_baseline(name, case, seed):
-    trial = BaselineContext([case.sample(seed)], Options(**_options(case, seed)))
-    (graph,) = BATCH_BASELINES[name](trial)
-    return _found(graph.edges, asked=trial.questions)
-
-
 def _peer_edges(library, task, frame):
     """Constant columns are left out, since some peers refuse them."""
     frame = frame.astype(dict.fromkeys(frame.select_dtypes("number"), float))
@@ -84,7 +78,7 @@ def _peer(library, task, case, seed):
 def _pc_then_obey(case, seed):
     """As the package's baseline, on andrey's PC."""
     problem = load_problem(case.sample(seed), Options(**_options(case, seed)))
-    edges, asked = obeyed(problem, _peer_edges(contestants.andrey, "pc", case.sample(seed)))
+    edges, asked = obeyed(problem, problem.session(), _peer_edges(contestants.andrey, "pc", case.sample(seed)))
     return _found(edges, asked=asked)
 
 
@@ -106,10 +100,10 @@ WITH_EXPERT = [
     LLM_CD,
     NLPSCM,
     OBEY,
-    Entrant("ils-csl", partial(_batch_baseline, "ils-csl"), asks=True),
+    Entrant("ils-csl", partial(_baseline, "ils-csl"), asks=True),
     Entrant("llm-greedy", partial(_baseline, "llm-greedy"), asks=True),
     *(Entrant(name, partial(_baseline, name), asks=True) for name in ("chatpc", "llm-bfs", "pairwise")),
-    Entrant("triplet-voting", partial(_batch_baseline, "triplet-voting"), asks=True),
+    Entrant("triplet-voting", partial(_baseline, "triplet-voting"), asks=True),
 ]
 DATA_ALONE = [
     WEAVE_ALONE,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from causalweave.bench.calibration import calibration, surest
-from causalweave.bench.sources.samples import ROWS, SimulatedTables, draw_sample
+from causalweave.bench.sources.samples import ROWS, SamplingDesign, SimulatedTables, draw_sample
 from causalweave.bench.sources.simulated_tables import FLAWS
 from sections.calibration import link_claims
 from sections.cases import Case, findings
@@ -44,7 +44,7 @@ def blocks(setting):
 def _case(setting, flaw, seed):
     """Each seed has a graph of its own."""
     rows = setting.sized(ROWS, 200)
-    sample = draw_sample(SimulatedTables(flaw), rows, seed)
+    sample = draw_sample(SimulatedTables(flaw), SamplingDesign(rows=rows), seed)
     return Case(flaw, f"{rows:,}", sample.true, lambda _: sample.table, GOOD, seeds=[seed])
 
 

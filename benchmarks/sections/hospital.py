@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import causalweave
-from causalweave.bench.sources.networks import random_network
+from sections.cases import random_network
 from sections.markdown import figure, table
 from sections.racing import machine, peak_megabytes
 

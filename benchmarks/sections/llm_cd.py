@@ -3,14 +3,15 @@
 from dataclasses import asdict
 from functools import partial
 
-from causalweave.bench.baselines.pc_based import BASELINES
-from causalweave.bench.runner import score_method
+from causalweave.bench.baselines.one_table import ACYCLIC
+from causalweave.bench.runner import score_run
+from causalweave.bench.runs import ABLATIONS, table_runs
 from causalweave.bench.sources.networks import load_network
-from causalweave.bench.variants import ABLATIONS, variants
+from causalweave.bench.sources.samples import SamplingDesign
 from sections.cases import TARGETS
 from sections.markdown import figure, table
 
-COLUMNS = [*ABLATIONS, "LLM-CD", "no model", *BASELINES]
+COLUMNS = [*ABLATIONS, "LLM-CD", "no model", *ACYCLIC]
 _PREDICTION = ("accuracy", "majority", "recall", "precision", "auc")
 
 
@@ -37,12 +38,12 @@ def ratios(setting, witnesses):
 def _scores(setting, name, witness):
     options = {"method": "llm-cd", "target": TARGETS[name], "skip": "screening", "model": witness.spec}
     rows, scores = setting.sized(10_000, 500), {}
-    for run in variants(options | {"variables": setting.descriptions(name)}, ablations=True, baselines=list(BASELINES)):
-        column = run.get("baseline") or run.get("variant") or ("LLM-CD" if run["model"] else "no model")
+    for run in table_runs(options | {"variables": setting.descriptions(name)}, ablations=True, baselines=list(ACYCLIC)):
+        column = run.baseline or run.variant or ("LLM-CD" if run.options["model"] else "no model")
         key = f"LLM-CD on {name}, {rows:,}: {column}, {witness.label}, {len(setting.seeds)} samples"
         scores[column] = setting.notebook.recall(key, partial(_score, name, rows, setting.seeds, run))
     return scores
 
 
 def _score(name, rows, seeds, run):
-    return asdict(score_method(load_network(name), rows, seeds, **run))
+    return asdict(score_run(load_network(name), SamplingDesign(rows=rows), seeds, run))

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from causalweave.bench.calibration import brier_score
-from causalweave.bench.metrics import adjacency_accuracy, arrows
+from causalweave.bench.metrics import accuracy, adjacency_accuracy, arrows
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.marks import directed, marks_of
 from causalweave.graph.orientation.cpdag import compelled_arrows
@@ -18,7 +18,7 @@ def directed_f1(found, true):
     right = sum(
         (a, b) in real if mark in _ARROWS else ((a, b) in real or (b, a) in real) / 2 for a, b, mark, *_ in claims
     )
-    return 2 * right / (len(claims) + len(real))
+    return accuracy(right, len(claims), len(real)).f1
 
 
 def class_f1(found, true):
@@ -27,7 +27,7 @@ def class_f1(found, true):
         claims = _equivalence_class(Graph(true.nodes, tuple(Edge(a, b) for a, b in found["dag"])))
     else:
         claims = {(a, b) if mark in _ARROWS else frozenset((a, b)) for a, b, mark, *_ in found["edges"]}
-    return 2 * len(claims & _equivalence_class(true)) / (len(claims) + len(true.edges))
+    return accuracy(len(claims & _equivalence_class(true)), len(claims), len(true.edges)).f1
 
 
 def adjacency_f1(found, true):

@@ -6,8 +6,10 @@ from statistics import geometric_mean
 import contestants
 import numpy as np
 
-from causalweave.bench.sources.networks import load_network, random_network, true_graph
+from causalweave.bench.metrics import accuracy
+from causalweave.bench.sources.networks import load_network, true_graph
 from causalweave.graph.marks import directed, marks_of
+from sections.cases import random_network
 from sections.markdown import table
 from sections.racing import machine, race
 from sections.setting import require
@@ -75,7 +77,7 @@ def _measure(contestant, task, name, rows):
         return None
     seconds, peak, marks = outcome
     right = (marks > 0) & (true > 0) & ((task == "fci") | ((marks == true) & (marks == true).T))
-    return seconds, peak, 2 * right.sum() / ((marks > 0).sum() + (true > 0).sum())
+    return seconds, peak, accuracy(right.sum(), (marks > 0).sum(), (true > 0).sum()).f1
 
 
 @cache

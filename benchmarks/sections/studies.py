@@ -1,16 +1,17 @@
 """NLPSCM beside its baselines and ablations, and weave on batches beside `discover` on the pooled rows."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from statistics import fmean
 
 from causalweave.bench.baselines.context import BaselineContext
-from causalweave.bench.baselines.fci_based import llm_first
+from causalweave.bench.baselines.in_batches import llm_first
 from causalweave.bench.metrics import arrow_accuracy, arrows
-from causalweave.bench.runner import expert_for
-from causalweave.bench.sequential.runner import SamplingDesign, score_run
-from causalweave.bench.sequential.variants import POOLED, batch_variants
+from causalweave.bench.runner import expert_for, score_run
+from causalweave.bench.runs import POOLED, batch_runs
 from causalweave.bench.sources.networks import draw_batches, load_network, true_graph
+from causalweave.bench.sources.samples import SamplingDesign
+from causalweave.options import StudyOptions
 from sections.markdown import table
 
 PAPER = {"earthquake": 0.85, "asia": 0.67, "child": 0.43, "alarm": 0.29}
@@ -24,7 +25,7 @@ def blocks(setting):
 def _nlpscm(setting):
     witnesses, columns = {name: setting.witness(name) for name in setting.sized(PAPER, ["earthquake"])}, []
     for name, witness in witnesses.items():
-        runs = batch_variants({"method": "nlpscm", "model": witness.spec}, ablations=True, baselines=["all"])
+        runs = batch_runs({"method": "nlpscm", "model": witness.spec}, ablations=True, baselines=["all"])
         columns.append({_label(run): _last(setting, name, run) for run in runs})
     rows = [[label, *("{:.3f} ({:,.0f})".format(*x[label]) for x in columns)] for label in columns[0]]
     rows.insert(1, ["the paper's NLPSCM", *(PAPER[name] for name in witnesses)])
@@ -34,7 +35,7 @@ def _nlpscm(setting):
 def _weave(setting):
     rows = []
     for name in setting.sized(["child", "alarm"], ["earthquake"]):
-        runs = batch_variants({"method": "weave", "model": setting.witness(name).spec})
+        runs = batch_runs({"method": "weave", "model": setting.witness(name).spec})
         study, pooled = runs[0], next(run for run in runs if run.variant == POOLED)
         for bias in (0, 1):
             (first, *_, last), (whole,) = (_score(setting, name, run, bias)["batches"] for run in (study, pooled))
@@ -44,7 +45,7 @@ def _weave(setting):
 
 
 def _label(run):
-    return run.baseline or ", ".join(filter(None, [run.options.method, run.variant]))
+    return run.baseline or ", ".join(filter(None, [run.traits.name, run.variant]))
 
 
 def _last(setting, name, run):
@@ -65,11 +66,11 @@ def _last(setting, name, run):
 def _llm_first(name, design, run, seed):
     """Its FCI is slow under so many required arrows, and it remembers nothing, so only the last batch is searched."""
     true = true_graph(network := load_network(name))
-    options = replace(run.options.shared(), model=expert_for(run.options.model, true, seed), seed=seed)
+    options = StudyOptions(**run.options | {"model": expert_for(run.options["model"], true, seed), "seed": seed})
     (graph,) = llm_first(
-        trial := BaselineContext(draw_batches(network, design.batches, design.rows, seed)[-1:], options)
+        context := BaselineContext(draw_batches(network, design.batches, design.rows, seed)[-1:], options.shared())
     )
-    return arrow_accuracy(arrows(graph), network.edges).f1, trial.questions
+    return arrow_accuracy(arrows(graph), network.edges).f1, context.questions
 
 
 def _design(setting, bias=0):

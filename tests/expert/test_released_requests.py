@@ -15,8 +15,8 @@ from truth import linear_table
 
 from causalweave import SimulatedExpert, Study, discover
 from causalweave.bench.baselines.context import BaselineContext
-from causalweave.bench.baselines.pc_based import run_baseline
-from causalweave.bench.baselines.registry import BATCH_BASELINES
+from causalweave.bench.baselines.in_batches import BATCH_BASELINES
+from causalweave.bench.baselines.one_table import run_baseline
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.local.model import LocalModel
 from causalweave.options import Options

@@ -1,1 +1,4 @@
-"""Accuracy on networks whose true graph is known."""
+"""Measures accuracy where the true graph is known.
+
+`sources/` draws samples, `runs` lists what to compare, `runner` runs each on the samples, and `scores` averages.
+"""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import comb
 from statistics import fmean
 
-from causalweave.graph.graph import Edge, Graph
+from causalweave.bench.metrics import Arrows
+from causalweave.graph.graph import Edge, Graph, by_pair
 from causalweave.result.result import Result
 
-Arrows = Iterable[Sequence[str]]
 BAND_FLOORS = (0.9, 0.7, 0.5, 0.3, 0.0)
 
 
@@ -27,8 +27,7 @@ class CalibrationBand:
 def rated_pairs(result: Result) -> list[Edge]:
     """Every pair on which a result says anything: its edges, the doubtful ones and the associations."""
     associations = (Edge(pair.a, pair.b, "---", pair.probability) for pair in result.associations)
-    by_pair = {frozenset((edge.a, edge.b)): edge for edge in (*associations, *result.doubtful, *result.edges)}
-    return list(by_pair.values())
+    return list(by_pair((*associations, *result.doubtful, *result.edges)).values())
 
 
 def adjacency_claims(edges: Iterable[Edge], true: Arrows) -> list[tuple[float, bool]]:
@@ -42,8 +41,8 @@ def brier_score(edges: Iterable[Edge], true: Graph) -> float:
 
     A pair that is not among `edges` counts as 0, and an edge with no probability as 1.
     """
-    claimed = {frozenset((edge.a, edge.b)): 1.0 if edge.probability is None else edge.probability for edge in edges}
-    real = {frozenset((edge.a, edge.b)) for edge in true.edges}
+    claimed = {pair: 1.0 if edge.probability is None else edge.probability for pair, edge in by_pair(edges).items()}
+    real = by_pair(true.edges)
     errors = sum((claimed.get(pair, 0.0) - (pair in real)) ** 2 for pair in sorted({*claimed, *real}, key=sorted))
     return errors / comb(len(true.nodes), 2)
 

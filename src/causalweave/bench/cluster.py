@@ -15,13 +15,9 @@ def run_all(runs: Sequence[Callable[[Progress], T]], scheduler: str | None, prog
     if scheduler is None:
         return [run(progress) for run in runs]
     with _connect(scheduler) as client:
-        futures = [client.submit(_quietly, run, pure=False) for run in runs]
+        futures = [client.submit(run, silent, pure=False) for run in runs]
         _await(futures, progress)
         return [future.result() for future in futures]
-
-
-def _quietly(run: Callable[[Progress], T]) -> T:
-    return run(silent)
 
 
 def _connect(scheduler: str) -> Any:

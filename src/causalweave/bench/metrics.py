@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalweave.graph.graph import Graph
+from causalweave.graph.graph import Graph, by_pair
 from causalweave.graph.marks import CIRCLE, NONE, marks_of
 
 Arrows = Iterable[Sequence[str]]
@@ -19,22 +19,23 @@ class PrecisionRecall(NamedTuple):
     f1: float
 
 
-def _overlap(found: Set[object], true: Set[object]) -> PrecisionRecall:
-    both, claimed, real = len(found & true), len(found), len(true)
-    return PrecisionRecall(
-        both / claimed if claimed else 1.0,
-        both / real if real else 1.0,
-        2 * both / (claimed + real) if claimed + real else 1.0,
-    )
+def accuracy(right: float, claimed: int, real: int) -> PrecisionRecall:
+    """From the numbers of right claims, of all claims and of true edges. Every F1 in a benchmark comes from here."""
+    f1 = 2 * right / (claimed + real) if claimed + real else 1.0
+    return PrecisionRecall(right / claimed if claimed else 1.0, right / real if real else 1.0, f1)
+
+
+def overlap(found: Set[object], true: Set[object]) -> PrecisionRecall:
+    return accuracy(len(found & true), len(found), len(true))
 
 
 def arrow_accuracy(found: Arrows, true: Arrows) -> PrecisionRecall:
     """Over directed edges: a reversed edge is both a false one and a missed one."""
-    return _overlap(set(map(tuple, found)), set(map(tuple, true)))
+    return overlap(set(map(tuple, found)), set(map(tuple, true)))
 
 
 def adjacency_accuracy(found: Graph, true: Graph) -> PrecisionRecall:
-    return _overlap(*({frozenset((edge.a, edge.b)) for edge in graph.edges} for graph in (found, true)))
+    return overlap(*(by_pair(graph.edges).keys() for graph in (found, true)))
 
 
 def arrows(graph: Graph) -> set[tuple[str, str]]:

@@ -1,175 +1,91 @@
-"""Runs a method on samples of a network, a simulated table or a measured one, and scores it."""
+"""Runs a method or a baseline on samples, batch by batch, and scores it. A table is a sample of one batch."""
 
+import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from importlib.util import find_spec
-from statistics import fmean, pstdev
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-import networkx as nx
-
-from causalweave.bench import metrics
-from causalweave.bench.calibration import (
-    CalibrationBand,
-    adjacency_claims,
-    brier_score,
-    calibration,
-    direction_claims,
-    rated_pairs,
-    surest,
-)
-from causalweave.bench.entrants import run_entrant
-from causalweave.bench.sid import sid_bounds
+from causalweave.bench.baselines.context import BaselineContext
+from causalweave.bench.baselines.in_batches import BATCH_BASELINES
+from causalweave.bench.baselines.one_table import run_baseline
+from causalweave.bench.metrics import true_arrows
+from causalweave.bench.runs import Run
+from causalweave.bench.scores import BatchOutcome, SeriesScore, TableScore, series_score, table_score
 from causalweave.bench.sources.measured_tables import VARIABLES, MeasuredTable
-from causalweave.bench.sources.samples import Source, draw_sample, model_in
+from causalweave.bench.sources.samples import BenchmarkSample, SamplingDesign, Source, draw_sample, model_in
 from causalweave.errors import InputError
 from causalweave.expert.simulated import SimulatedExpert
-from causalweave.graph.graph import Edge, Graph
+from causalweave.graph.graph import Graph
+from causalweave.methods.discovery import discover
+from causalweave.options import QUESTIONS_PER_VARIABLE, StudyOptions
 from causalweave.progress import Progress, silent
-from causalweave.result.result import Result
+from causalweave.study.study import Study
+
+_BUDGET_BATCHES = 6
+"""A study that gets a whole table as one batch has the questions of this many, unless a budget is given."""
 
 
-@dataclass(frozen=True)
-class TableScore:
-    """Means over the samples, except the calibration bands, which pool their edges.
-
-    Where the reference has only tiers, the measures that need its edges are None or empty.
-    """
-
-    network: str
-    """Or the table's name."""
-    rows: int
-    method: str
-    expert: str | None
-    samples: int
-    f1: float | None = None
-    """This and the next two are of `dag`, or of the graph where there is none."""
-    f1_sd: float | None = None
-    shd: float | None = None
-    graph: dict[str, float] = field(default_factory=dict)
-    """The measures of the graph as it is shown, open marks and all."""
-    sid: tuple[float, float] | None = None
-    reliability: float | None = None
-    pairs_asked: float = 0.0
-    seconds: float = 0.0
-    calibration: list[CalibrationBand] = field(default_factory=list)
-    direction_calibration: list[CalibrationBand] = field(default_factory=list)
-    variant: str = ""
-    """The ablation or the swept value, if any."""
-    arrows: float = 0.0
-    """The `-->` edges shown."""
-    prediction: dict[str, float | None] | None = None
-    """The target's scores on held-out rows. One that any sample lacks is None."""
-    link_f1: float | None = None
-    """As `f1`, whichever way the edges point."""
-    directions: dict[str, float] = field(default_factory=dict)
-    """The arrows of the `reference`, and those of them that `dag` has `found` and `reversed`."""
-    tiers: dict[str, float] = field(default_factory=dict)
-    """The arrows of `dag` that run `along` the reference's tiers, and `against` them."""
-    brier: float | None = None
-    sure_links: CalibrationBand | None = None
-    """The links given a probability of 0.9 or more."""
-
-
-def score_method(
-    source: Source,
-    rows: int | None,
-    seeds: Sequence[int],
-    progress: Progress = silent,
-    hide: int = 0,
-    *,
-    baseline: str | None = None,
-    variant: str = "",
-    **options: Any,
-) -> TableScore:
-    """One sample per seed. A network's are each without `hide` common causes.
-
-    `options` are those of `discover`, whose `model` may also be `simulated:ACCURACY` and whose `method` may also be
-    `nlpscm`. A `baseline` runs in place of their method.
-    """
-    if (rows is not None and rows < 1) or not seeds:
-        raise InputError("A benchmark needs at least one row and one seed.")
-    spec, seconds, pairs = options.pop("model", None), 0.0, 0
+def score_run(
+    source: Source, design: SamplingDesign, seeds: Sequence[int], run: Run, progress: Progress = silent
+) -> TableScore | SeriesScore:
+    """Score a run on one sample for each seed. Every run gets the same samples from the same seeds."""
+    if not seeds or any(count is not None and count < 1 for count in (design.batches, design.rows)):
+        raise InputError("A benchmark needs at least one batch, one row and one seed.")
+    options, spec, batches = run.options, run.options.get("model"), design.batches or 1
     if isinstance(source, MeasuredTable) and options.get("variables") is None:
-        options["variables"] = source.file(VARIABLES)
-    results, truths = [], []
+        options = options | {"variables": source.file(VARIABLES)}
+    series, seconds = list[list[BatchOutcome]](), 0.0
     for done, seed in enumerate(seeds):
-        sample = draw_sample(source, rows, seed, hide)
-        rows = len(sample.table)
-        progress(f"{source.name}, {rows:,} rows, {baseline or variant or spec or 'data alone'}", done, len(seeds))
-        model, start = expert_for(model_in(source, spec), sample.true, seed), time.perf_counter()
-        result, asked = run_entrant(sample, baseline, model=model, seed=seed, **options)
-        seconds, pairs = seconds + time.perf_counter() - start, pairs + asked
-        results.append(result)
-        truths.append(sample.true)
-    judged = [(result, true) for result, true in zip(results, truths, strict=True) if true is not None]
-    experts = [result.expert for result in results if result.expert]
-    return TableScore(
-        network=source.name,
-        rows=len(sample.table),
-        method=results[0].method,
-        expert=spec,
-        samples=len(seeds),
-        reliability=fmean(expert.reliability for expert in experts) if experts else None,
-        pairs_asked=pairs / len(seeds),
-        seconds=seconds / len(seeds),
-        variant=variant,
-        arrows=fmean(len(metrics.arrows(result.graph)) for result in results),
-        prediction=_mean_scores([result.prediction.scores for result in results if result.prediction]),
-        tiers=_means(metrics.tier_directions(_best_guess(result), sample.tiers) for result in results if sample.tiers),
-        sid=None if hide else _mean_sid(judged),
-        **(_against_edges(judged) if judged else {}),
-    )
+        sample = draw_sample(source, design, seed)
+        rows = len(sample.batches[0])
+        stage = f"{source.name}, {rows:,} rows, {run.baseline or run.variant or spec or 'data alone'}"
+        progress(stage, done * batches, len(seeds) * batches)
+        seeded = options | {"model": expert_for(model_in(source, spec), sample.true, seed), "seed": seed}
+        series.append([])
+        start = time.perf_counter()
+        for outcome in run_on(sample, replace(run, options=seeded), batched=bool(design.batches)):
+            series[-1].append(outcome)
+            progress(stage, done * batches + outcome.number, len(seeds) * batches)
+        seconds += time.perf_counter() - start
+    about: dict[str, Any] = {"network": source.name, "method": run.traits.name, "expert": spec, "variant": run.variant}
+    about |= {"samples": len(seeds), "seconds": seconds / len(seeds)}
+    if design.batches:
+        return series_score(series, replace(design, rows=rows), **about)
+    return table_score([outcome for (outcome,) in series], sample.tiers, with_sid=not design.hide, rows=rows, **about)
 
 
-def _against_edges(runs: Sequence[tuple[Result, Graph]]) -> dict[str, Any]:
-    """The fields of a score that need the reference's edges."""
-    guesses = [metrics.compare(_best_guess(result), true) for result, true in runs]
-    bands = calibration(
-        claim
-        for result, true in runs
-        for claim in adjacency_claims(rated_pairs(result), [(edge.a, edge.b) for edge in true.edges])
-    )
-    return {
-        "f1": fmean(guess["arrow_f1"] for guess in guesses),
-        "f1_sd": pstdev(guess["arrow_f1"] for guess in guesses),
-        "shd": fmean(guess["shd"] for guess in guesses),
-        "link_f1": fmean(guess["adjacency_f1"] for guess in guesses),
-        "graph": _means(metrics.compare(result.graph, true) for result, true in runs),
-        "directions": _means(metrics.directions(_best_guess(result), true) for result, true in runs),
-        "brier": fmean(brier_score(rated_pairs(result), true) for result, true in runs),
-        "calibration": bands,
-        "sure_links": surest(bands),
-        "direction_calibration": calibration(
-            claim for result, true in runs for claim in direction_claims(result.edges, metrics.arrows(true))
-        ),
-    }
+def run_on(sample: BenchmarkSample, run: Run, batched: bool = False) -> Iterator[BatchOutcome]:
+    """What a run finds after each batch of a sample. `discover` takes all rows at once, with all batches' budget."""
+    last, options = len(sample.batches), run.options
+    if run.baseline in BATCH_BASELINES:
+        context, before = BaselineContext(sample.batches, StudyOptions(**run.study_options(run.baseline)).shared()), 0
+        for number, graph in enumerate(BATCH_BASELINES[run.baseline](context), start=1):
+            yield BatchOutcome(number, graph, sample.true, context.questions - before)
+            before = context.questions
+    elif run.baseline:
+        result, asked = run_baseline(run.baseline, sample.table, **options)
+        yield BatchOutcome(last, result.graph, sample.true, asked, result)
+    elif run.needs_study(batched):
+        options = run.study_options(run.traits.name)
+        if not batched and options.get("budget") is None:
+            options["budget"] = _BUDGET_BATCHES * QUESTIONS_PER_VARIABLE * sample.table.shape[1]
+        yield from _run_study(sample, options)
+    else:
+        if options.get("budget"):
+            run = replace(run, options=options | {"budget": options["budget"] * last})
+        result = discover(sample.table, **run.table_options(sample.outcome))
+        yield BatchOutcome(last, result.graph, sample.true, result.expert.pairs_asked if result.expert else 0, result)
 
 
-def _mean_sid(runs: Sequence[tuple[Result, Graph]]) -> tuple[float, float] | None:
-    """None if any sample lacks one, as with a cyclic reference, and where gadjid is not installed."""
-    if not runs or find_spec("gadjid") is None:
-        return None
-    bounds = []
-    for result, true in runs:
-        acyclic = nx.is_directed_acyclic_graph(nx.DiGraph(list(metrics.true_arrows(true))))
-        if not acyclic or result.dag is None or (pair := sid_bounds(result.graph, true)) is None:
-            return None
-        bounds.append(pair)
-    return fmean(low for low, _ in bounds), fmean(high for _, high in bounds)
-
-
-def _means(samples: Iterable[Mapping[str, float]]) -> dict[str, float]:
-    listed = list(samples)
-    return {name: fmean(measures[name] for measures in listed) for name in (listed[0] if listed else ())}
-
-
-def _mean_scores(samples: Sequence[Mapping[str, Any]]) -> dict[str, float | None] | None:
-    if not samples or not all(samples):
-        return None
-    by_name = {name: [scores[name] for scores in samples] for name in samples[0]}
-    return {name: None if None in values else fmean(values) for name, values in by_name.items()}
+def _run_study(sample: BenchmarkSample, options: dict[str, Any]) -> Iterator[BatchOutcome]:
+    with tempfile.TemporaryDirectory(prefix="causalweave-") as folder:
+        study, before = Study(folder, **options), 0
+        for number, batch in enumerate(sample.batches, start=1):
+            result = study.update(batch)
+            questions = sum(kept.questions for kept in result.batches)  # a study ignores a duplicate batch
+            yield BatchOutcome(number, result.graph, sample.true, questions - before, result)
+            before = questions
 
 
 def expert_for(spec: str | None, true: Graph | None, seed: int) -> str | SimulatedExpert | None:
@@ -187,8 +103,4 @@ def expert_for(spec: str | None, true: Graph | None, seed: int) -> str | Simulat
         raise InputError("A simulated expert takes its answers from the reference's edges, and this one has none.")
     rates: dict[str, Any] = dict(zip(("accuracy", "false_arrows", "misses"), numbers, strict=False))
     confounded = [(edge.a, edge.b) for edge in true.edges if edge.mark == "<->"]
-    return SimulatedExpert(metrics.true_arrows(true), confounded=confounded, seed=seed, **rates)
-
-
-def _best_guess(result: Result) -> Graph:
-    return result.graph if result.dag is None else Graph(result.graph.nodes, tuple(Edge(a, b) for a, b in result.dag))
+    return SimulatedExpert(true_arrows(true), confounded=confounded, seed=seed, **rates)

@@ -12,15 +12,15 @@ from causalweave.graph.paths import reachable
 
 MOST_DAGS = 5000
 _MOST_STEPS = 200_000
-"""A dense group may have few ways or none, and countless dead ends."""
+"""Limits the search for a group's DAGs: a dense group may have few or none, and very many dead ends."""
 
 
 def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
     """The least and the most SID among the DAGs that `found` stands for.
 
     SID is a sum over variables of a function of their parents, so each connected group of open edges is varied alone.
-    A group that cannot be directed without a new collider keeps one best guess. None for a PAG, for arrows in a cycle,
-    and past `MOST_DAGS` ways to direct one group.
+    A group that cannot be directed without a new collider keeps one best guess. None for a PAG, for a cycle in either
+    graph, and past `MOST_DAGS` ways to direct one group.
     """
     try:
         import gadjid
@@ -28,7 +28,8 @@ def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
         raise InputError("SID needs gadjid. Add the bench extra; in a clone: pip install '.[bench]'") from None
     marks, truth = (marks_of(graph, list(true.nodes)) for graph in (found, true))
     arrows, undirected = directed(marks), (marks == TAIL) & (marks.T == TAIL)
-    if (marks == CIRCLE).any() or ((marks == ARROW) & ~arrows).any() or reachable(arrows).diagonal().any():
+    cyclic = any(reachable(each).diagonal().any() for each in (arrows, (truth > 0) & (truth.T != ARROW)))
+    if cyclic or (marks == CIRCLE).any() or ((marks == ARROW) & ~arrows).any():
         return None
 
     def sid(dag: Bools) -> int:
@@ -41,7 +42,7 @@ def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
         edges, rest = list(nx.edge_bfs(groups, min(members))), guess.copy()
         for a, b in edges:
             rest[a, b] = rest[b, a] = False
-        if (dags := _directions(rest, marks > 0, edges)) is None:
+        if (dags := _orientations(rest, marks > 0, edges)) is None:
             return None
         distances = [sid(dag) for dag in dags] or [start]
         low, high = low + min(distances) - start, high + max(distances) - start
@@ -54,7 +55,7 @@ def without_hidden_causes(pag: Graph) -> Graph:
     return Graph(pag.nodes, tuple(Edge(edge.a, edge.b, "-->" if ">" in edge.mark else "---") for edge in linked))
 
 
-def _directions(rest: Bools, adjacent: Bools, edges: list[tuple[int, int]]) -> list[Bools] | None:
+def _orientations(rest: Bools, adjacent: Bools, edges: list[tuple[int, int]]) -> list[Bools] | None:
     """Each way to add the edges with no cycle and no new collider, or None if they are too many to list."""
     waiting, dags = [(rest, 0)], list[Bools]()
     for _ in range(_MOST_STEPS):

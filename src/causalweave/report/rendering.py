@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache, partial
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -33,8 +34,9 @@ def _environment() -> Environment:
     made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     made.filters |= {"commas": "{:,}".format, "counted": counted, "dollars": dollars, "percent": percent}
     made.filters |= {"px": _px, "points": _points, "written": lambda edge: _write_edge(edge.a, edge.mark, edge.b)}
-    made.globals |= {"glossary": glossary, "summary": summary, "drawing": drawing, "labels": labels, "BASES": BASES}
-    made.globals |= {"write_edge": _write_edge, "write_answer": partial(describe_answer, symbols=UNICODE_MARKS)}
+    names: dict[str, Any] = {"glossary": glossary, "summary": summary, "drawing": drawing, "labels": labels}
+    names |= {"write_edge": _write_edge, "write_answer": partial(describe_answer, symbols=UNICODE_MARKS)}
+    made.globals |= names | {"BASES": BASES}
     return made
 
 

@@ -9,10 +9,9 @@ from loopback import knowing
 from truth import linear_table
 
 from causalweave import SimulatedExpert
-from causalweave.bench.baselines import fci_based
+from causalweave.bench.baselines import in_batches
 from causalweave.bench.baselines.context import BaselineContext
-from causalweave.bench.baselines.model_only import TRIPLETS, VOTES, covering_triplets
-from causalweave.bench.baselines.registry import BATCH_BASELINES, DATA_ALONE
+from causalweave.bench.baselines.in_batches import BATCH_BASELINES, DATA_ALONE, TRIPLETS, VOTES, covering_triplets
 from causalweave.bench.metrics import arrows
 from causalweave.expert.questions.triplet import TripletQuestion
 from causalweave.options import Options
@@ -63,8 +62,8 @@ def test_cumulative_fci_finds_what_no_batch_has_the_rows_for():
 
 
 def test_of_carried_arrows_that_form_a_cycle_the_last_is_not_required():
-    trial = BaselineContext([NOTHING], Options(alpha=0.001))
-    assert arrows(fci_based._fci(trial, trial.batch(0), map(tuple, ["ab", "bc", "ca", "ba"]))) == {
+    context = BaselineContext([NOTHING], Options(alpha=0.001))
+    assert arrows(in_batches._fci(context, context.batch(0), map(tuple, ["ab", "bc", "ca", "ba"]))) == {
         ("a", "b"),
         ("b", "c"),
     }
@@ -133,9 +132,9 @@ def test_each_obeys_the_knowledge_and_the_budget_even_where_a_batch_is_constant(
     knowledge = {"required": [["c", "b"], ["k", "a"]], "forbidden": [["a", "d"], ["d", "a"]], "tiers": [["d"], ["b"]]}
     coin = SimulatedExpert([], accuracy=0.5, false_arrows=1)
     batches = [batch.assign(k=1) for batch in (Y, TURNED.assign(c=0.5), Y * 0)]
-    trial = BaselineContext(batches, Options(model=coin, knowledge=knowledge, budget=1))
-    graphs = list(BATCH_BASELINES[name](trial))
-    assert (len(graphs), trial.questions) == (3, 0 if name in DATA_ALONE else 3)
+    context = BaselineContext(batches, Options(model=coin, knowledge=knowledge, budget=1))
+    graphs = list(BATCH_BASELINES[name](context))
+    assert (len(graphs), context.questions) == (3, 0 if name in DATA_ALONE else 3)
     for graph in graphs:
         assert nx.is_directed_acyclic_graph(nx.DiGraph([*arrows(graph), ("d", "b")]))
         assert {("c", "b"), ("k", "a")} <= arrows(graph)

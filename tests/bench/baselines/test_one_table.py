@@ -6,7 +6,7 @@ from loopback import knowing
 from truth import linear_table
 
 from causalweave import InputError, SimulatedExpert
-from causalweave.bench.baselines.pc_based import BASELINES, run_baseline
+from causalweave.bench.baselines.one_table import ACYCLIC, run_baseline
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.local.session import LocalExpert
 
@@ -64,7 +64,7 @@ def test_chatpc_builds_pcs_graph_from_the_models_independences_and_not_from_the_
     assert edges("chatpc", model) == {"a --> b", "d --> b", "b --> c"}
 
 
-@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("name", ACYCLIC)
 def test_each_obeys_the_knowledge_and_predicts_the_target(name):
     coin = SimulatedExpert([], accuracy=0.5, false_arrows=1)
     knowledge = {"required": [["c", "b"]], "forbidden": [["a", "d"], ["d", "a"]], "tiers": [["d"], ["b"]]}
@@ -82,7 +82,7 @@ def test_a_baseline_needs_a_model():
         run_baseline("pairwise", CHAIN)
 
 
-@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("name", ACYCLIC)
 def test_the_budget_caps_every_baseline_and_only_the_pairs_asked_are_counted(name):
     expert = SimulatedExpert([("a", "b"), ("b", "c"), ("c", "d")], accuracy=1)
     assert run_baseline(name, CHAIN, model=expert, budget=2)[1] == (3 if name == "llm-bfs" else 2)  # a list covers 3

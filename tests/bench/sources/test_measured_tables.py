@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from causalweave.bench import runner
-from causalweave.bench.sources.samples import draw_sample, open_sources
+from causalweave.bench.sources.samples import SamplingDesign, draw_sample, open_sources
 from causalweave.cli.app import app
 
 pytestmark = pytest.mark.usefixtures("short_chains")
@@ -91,10 +91,10 @@ def test_the_papers_methods_run_on_one_table_with_no_target_and_no_batches(folde
 
 def test_descriptions_and_trust_reach_the_method_and_the_condition_does_not(folder, monkeypatch):
     folder("garden", edges=EDGES, variables="name,description\nrain,Millimetres of rain\n")
-    results, run = [], runner.run_entrant
-    monkeypatch.setattr(runner, "run_entrant", lambda *a, **k: results.append(run(*a, **k)) or results[-1])
+    results, run = [], runner.discover
+    monkeypatch.setattr(runner, "discover", lambda *a, **k: results.append(run(*a, **k)) or results[-1])
     assert len(printed("garden --trust=data --model=none")["scores"]) == 1
-    ((result, _),) = results
+    (result,) = results
     described = {variable.name: variable.description for variable in result.variables}
     assert described == {"hose": "", "rain": "Millimetres of rain", "slip": "", "wet": ""}
     assert result.options["trust"] == "data"
@@ -103,7 +103,10 @@ def test_descriptions_and_trust_reach_the_method_and_the_condition_does_not(fold
 def test_fewer_rows_are_a_random_part_of_the_table_in_its_order(folder):
     folder("garden", edges=EDGES)
     (source,), _ = open_sources(["garden"])
-    whole, first, second = (draw_sample(source, *how).table["rain"] for how in [(9999, 0), (50, 0), (50, 1)])
+    whole, first, second = (
+        draw_sample(source, SamplingDesign(rows=rows), seed).table["rain"]
+        for rows, seed in [(9999, 0), (50, 0), (50, 1)]
+    )
     assert (len(whole), len(first)) == (400, 50)
     assert list(whole[whole.isin(first)]) == list(first) != list(second)
 
@@ -111,7 +114,7 @@ def test_fewer_rows_are_a_random_part_of_the_table_in_its_order(folder):
 def test_a_networks_name_wins_over_a_folders(folder):
     folder("asia", edges=EDGES)
     (network, table), _ = open_sources(["asia", "./asia"])
-    assert (draw_sample(network, 10, 0).table.shape[1], draw_sample(table, 10, 0).table.shape[1]) == (8, 4)
+    assert [draw_sample(source, SamplingDesign(rows=10), 0).table.shape[1] for source in (network, table)] == [8, 4]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from causalweave.bench.runner import score_method
-from causalweave.bench.sources.samples import open_sources
+from causalweave.bench.runner import score_run
+from causalweave.bench.runs import Run
+from causalweave.bench.sources.samples import SamplingDesign, open_sources
 from causalweave.bench.sources.simulated_tables import FLAWS, simulated_table
 
 
@@ -44,7 +45,7 @@ def test_each_flaw_misleads_a_linear_test_and_the_clean_table_does_not(flaw):
 def test_each_seed_is_scored_against_its_own_graph_and_an_expert_may_miss_edges():
     (source,), _ = open_sources(["simulated:curves"])
     perfect, forgetful = (
-        score_method(source, 30, range(4), baseline="model-arrows", model=model)
+        score_run(source, SamplingDesign(rows=30), range(4), Run({"model": model}, baseline="model-arrows"))
         for model in ("simulated:1:0", "simulated:1:0:0.5")
     )
     assert (perfect.network, perfect.f1, forgetful.graph["arrow_precision"]) == ("simulated:curves", 1, 1)

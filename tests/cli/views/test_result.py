@@ -7,7 +7,7 @@ from rich.console import Console
 from causalweave import Edge, Graph, Knowledge, Result
 from causalweave.bench.calibration import CalibrationBand
 from causalweave.bench.metrics import compare
-from causalweave.bench.runner import TableScore
+from causalweave.bench.scores import TableScore
 from causalweave.cli.views import result as display
 from causalweave.cli.views.bench import show_scores
 from causalweave.cli.views.terminal import printable

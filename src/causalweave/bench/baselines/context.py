@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from causalweave.bench.baselines.pc_based import add_arrow, required_draft
+from causalweave.bench.baselines.one_table import add_arrow, required_edges
 from causalweave.errors import InputError
 from causalweave.expert.question import AnswerT, Question
 from causalweave.expert.questions.edge_type import EdgeQuestion, EdgeType
@@ -28,7 +28,7 @@ class BaselineContext:
         self.numbers = range(len(batches))
         self.pairs: list[Pair] = list(combinations(self.whole.names, 2))
         self.questions = 0
-        """Put so far."""
+        """The number asked so far."""
         self._batch_of_row = np.repeat(self.numbers, [len(batch) for batch in batches])
         self._budget = None if options.budget is None else options.budget * len(batches)
 
@@ -41,7 +41,7 @@ class BaselineContext:
 
     def dag(self, arrows: Iterable[Pair]) -> Graph:
         """The user's required edges, then each arrow in turn unless the knowledge forbids it or it closes a cycle."""
-        draft, varying = required_draft(self.whole), set(self.whole.names)
+        draft, varying = required_edges(self.whole), set(self.whole.names)
         for a, b in arrows:
             if {a, b} <= varying:
                 add_arrow(draft, a, b)
@@ -51,7 +51,7 @@ class BaselineContext:
         return EdgeQuestion(self.whole.subject(pair[0]), self.whole.subject(pair[1]), sample)
 
     def ask(self, questions: Sequence[Question[AnswerT]]) -> list[AnswerT | None]:
-        """None past the budget, too. As in NLPSCM it counts questions, and probes and retries come on top."""
+        """None for an abstention or past the budget. As in NLPSCM, probes and retries do not count against it."""
         put = questions[: None if self._budget is None else self._budget - self.questions]
         self.questions += len(put)
         return [*(self._session.ask(put) if put else ()), *[None] * (len(questions) - len(put))]

@@ -16,12 +16,12 @@ from causalweave.table.readers.files import read_frame, read_records
 
 DATA, EDGES, TIERS, VARIABLES = "data.csv", "edges.csv", "tiers.json", "variables.csv"
 CONDITION = "condition"
-"""A column that names each row's experiment, and is no variable."""
+"""A column that names each row's experiment, and is not a variable."""
 
 
 @dataclass(frozen=True)
 class MeasuredTable:
-    """It holds no rows, so none are sent to a cluster."""
+    """A table's folder and its reference. It holds no rows, so none are sent to a cluster."""
 
     name: str
     path: Path
@@ -40,11 +40,6 @@ class MeasuredTable:
     def file(self, name: str) -> str | None:
         """The path of a file of its own, if it has one of that name."""
         return str(self.path / name) if os.path.isfile(self.path / name) else None  # noqa: PTH113
-
-
-def table_folders(path: Path) -> list[Path]:
-    """The folder if it holds a table, and otherwise those just inside it that do."""
-    return [path] if (path / DATA).is_file() else sorted(file.parent for file in path.glob(f"*/{DATA}"))
 
 
 def open_folder(path: Path) -> MeasuredTable:

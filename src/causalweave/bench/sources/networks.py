@@ -1,4 +1,7 @@
-"""Networks with a known graph, from Marco Scutari's bnlearn repository as pgmpy ships it, and samples of them."""
+"""Networks with a known graph, from Marco Scutari's bnlearn repository as pgmpy ships it.
+
+A sample of one may have common causes hidden, and may come in batches that each have their own selection bias.
+"""
 
 import gzip
 import json
@@ -23,6 +26,10 @@ from causalweave.graph.marks import directed, marks_of
 from causalweave.graph.paths import reachable
 from causalweave.graph.separation import d_separated
 
+TILTED = 3
+"""The number of variables on which a biased batch's selection depends."""
+CANDIDATES = 20
+"""A biased batch draws this many rows for each one that it keeps."""
 _VARIABLE = re.compile(r"variable (\S+) \{[^{]*\{([^}]*)\}")
 _TABLE = re.compile(r"probability \( (\S+) \|?([^)]*)\) \{([^}]*)\}")
 _LINE = re.compile(r"(?:table|\((.*)\))([^;]*);")
@@ -119,20 +126,6 @@ def _gaussian(file: Path) -> dict[str, GaussianNode]:
     return nodes
 
 
-def random_network(variables: int, degree: float, seed: int) -> Network:
-    """A linear-Gaussian Erdős-Rényi network: slopes of 0.25 to 1 of either sign, and noise variances of 0.5 to 2."""
-    rng = np.random.default_rng(seed)
-    names, nodes = [f"x{number:04}" for number in rng.permutation(variables)], {}
-    for position, name in enumerate(names):
-        parents = tuple(names[parent] for parent in np.flatnonzero(rng.random(position) < degree / (variables - 1)))
-        slopes = rng.uniform(0.25, 1, len(parents)) * rng.choice([-1, 1], len(parents))
-        nodes[name] = GaussianNode(parents, 0.0, tuple(slopes), rng.uniform(0.5, 2))
-    return Network(f"random-{variables}", nodes)
-
-
-# JOINED: A network with some common causes unmeasured, and the true graph over the rest.
-
-
 def choose_hidden(network: Network, count: int, seed: int) -> list[str]:
     """A random few of the variables with two children or more."""
     common = sorted(name for name, children in Counter(a for a, _ in network.edges).items() if children > 1)
@@ -159,14 +152,6 @@ def true_graph(network: Network, hidden: Collection[str] = ()) -> Graph:
             first, second = (b, a) if leads[b, a] else (a, b)
             edges.append(Edge(names[first], names[second], "-->" if leads[first, second] else "<->"))
     return Graph(tuple(names[at] for at in observed), tuple(edges))
-
-
-# JOINED: Batches of rows from a network, each with a selection bias of its own.
-
-TILTED = 3
-"""The variables on which a batch's selection depends."""
-CANDIDATES = 20
-"""Rows drawn for each one kept."""
 
 
 def draw_batches(network: Network, batches: int, rows: int, seed: int, bias: float = 0.0) -> list[pd.DataFrame]:

@@ -11,14 +11,14 @@ import pandas as pd
 
 from causalweave.bench import metrics
 from causalweave.bench.sources import networks
-from causalweave.bench.sources.measured_tables import DATA, EDGES, TIERS, MeasuredTable, open_folder, table_folders
-from causalweave.bench.sources.networks import Network, choose_hidden, true_graph
+from causalweave.bench.sources.measured_tables import DATA, EDGES, TIERS, MeasuredTable, open_folder
+from causalweave.bench.sources.networks import Network, choose_hidden, draw_batches, true_graph
 from causalweave.bench.sources.simulated_tables import FLAWS, simulated_table
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.graph import Edge, Graph
 
 ROWS = 1000
-"""In a sample that is generated, unless a number is given."""
+"""The rows of a generated table or batch, unless a number is given."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,27 @@ Source: TypeAlias = Network | SimulatedTables | MeasuredTable
 
 
 @dataclass(frozen=True)
+class SamplingDesign:
+    """How a sample is drawn. Only a network can give batches, a selection bias or hidden common causes."""
+
+    batches: int | None = None
+    """None for a benchmark on one table."""
+    rows: int | None = None
+    """In each batch. None is `ROWS`, or all the rows of a measured table."""
+    bias: float = 0.0
+    hide: int = 0
+
+
+@dataclass(frozen=True)
 class BenchmarkSample:
-    table: pd.DataFrame
+    batches: Sequence[pd.DataFrame]
     true: Graph | None
     """None where the reference has only tiers."""
     tiers: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.batches[0] if len(self.batches) == 1 else pd.concat(self.batches, ignore_index=True)
 
     @property
     def outcome(self) -> str:
@@ -49,15 +65,16 @@ class BenchmarkSample:
         return parents.most_common(1)[0][0] if parents else min(self.tiers[-1] if self.tiers else self.table)
 
 
-def draw_sample(source: Source, rows: int | None, seed: int, hide: int = 0) -> BenchmarkSample:
-    """`hide` is the number of a network's common causes to drop."""
+def draw_sample(source: Source, design: SamplingDesign, seed: int) -> BenchmarkSample:
     if isinstance(source, MeasuredTable):
-        return BenchmarkSample(source.sample(rows, seed), source.true, source.tiers)
+        return BenchmarkSample([source.sample(design.rows, seed)], source.true, source.tiers)
+    rows = design.rows or ROWS
     if isinstance(source, SimulatedTables):
-        table, edges = simulated_table(source.flaw, rows or ROWS, seed)
-        return BenchmarkSample(table, Graph(tuple(table), tuple(Edge(a, b) for a, b in edges)))
-    hidden = choose_hidden(source, hide, seed)
-    return BenchmarkSample(source.sample(rows or ROWS, seed).drop(columns=hidden), true_graph(source, hidden))
+        table, edges = simulated_table(source.flaw, rows, seed)
+        return BenchmarkSample([table], Graph(tuple(table), tuple(Edge(a, b) for a, b in edges)))
+    hidden, count = choose_hidden(source, design.hide, seed), design.batches
+    batches = draw_batches(source, count, rows, seed, design.bias) if count else [source.sample(rows, seed)]
+    return BenchmarkSample([batch.drop(columns=hidden) for batch in batches], true_graph(source, hidden))
 
 
 def open_sources(names: Sequence[str], model: str | None = None) -> tuple[list[Source], list[str]]:
@@ -111,10 +128,12 @@ def _generated(name: str) -> Sequence[Source] | None:
 
 
 def _folders(name: str) -> list[MeasuredTable]:
+    """The table in a folder, or else those in the folders just inside it."""
     path, layout = os.path.expanduser(name), f"A table's folder holds {DATA}, and {EDGES} or {TIERS}."  # noqa: PTH111
     if not os.path.isdir(path):  # noqa: PTH112
         raise InputError(f"{name} is not a folder. {layout}")
-    if not (found := table_folders(Path(path))):
+    own = Path(path, DATA)
+    if not (found := [own.parent] if own.is_file() else sorted(x.parent for x in Path(path).glob(f"*/{DATA}"))):
         raise InputError(f"There is no {DATA} in {name} or in the folders just inside it. {layout}")
     return [open_folder(each) for each in found]
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from causalweave.arrays import Floats, Ints
-from causalweave.errors import InputError, suggestion
 
 WEAK_SHARE = 0.2
 """Of the edges. A weak edge is at or below what a test can see in a thousand rows."""
@@ -58,8 +57,6 @@ def simulated_table(flaw: str, rows: int, seed: int) -> tuple[pd.DataFrame, list
 
     Neither the columns' names, their order nor their scales follow the graph.
     """
-    if flaw not in _BY_NAME:
-        raise InputError(f"There is no simulated table {flaw!r}. {suggestion(flaw, FLAWS)}")
     flaws, (of_graph, rng) = _BY_NAME[flaw], np.random.default_rng(seed).spawn(2)
     slopes = _random_slopes(of_graph)
     names = [f"x{number + 1:02}" for number in of_graph.permutation(len(slopes))]

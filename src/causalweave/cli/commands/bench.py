@@ -1,8 +1,7 @@
 """The command `bench`."""
 
 import json
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,13 +11,8 @@ import typer
 from causalweave.cli.flags import AsJson, with_options
 from causalweave.errors import InputError
 from causalweave.options import Options
-from causalweave.progress import Progress
 
 if TYPE_CHECKING:
-    from causalweave.bench.runner import TableScore
-    from causalweave.bench.scores import AverageScore
-    from causalweave.bench.sequential.runner import SeriesScore
-    from causalweave.bench.sources.networks import Network
     from causalweave.bench.sources.samples import Source
 
 SEEDS = 5
@@ -91,19 +85,30 @@ def bench(
 ) -> None:
     """Measure F1, SHD and calibration where the true graph is known."""
     from causalweave.bench.cluster import run_all
-    from causalweave.bench.sources.samples import open_sources
+    from causalweave.bench.runner import score_run
+    from causalweave.bench.runs import batch_runs, table_runs
+    from causalweave.bench.scores import mean_score
+    from causalweave.bench.sources.samples import SamplingDesign, open_sources
     from causalweave.cli.running import running
     from causalweave.cli.views.bench import show_batch_scores, show_scores
     from causalweave.cli.views.terminal import console, printable
 
     with running() as progress:
         sources, left_out = open_sources(names, options["model"])
-        request = _Request(
-            sources, [*rows] if rows else [None], seeds, hide, ablations, sweep or [], baseline or [], options
-        )
-        runs: list[Any] = _on_batches(request, batches, bias or 0.0) if batches else _at_once(request, bias)
-        scores = run_all(runs, scheduler, progress)
-    means = [] if batches else _means(request, scores)
+        if bias is not None and not batches:
+            raise InputError("--bias is for a benchmark on batches. Add --batches, as in --batches 5.")
+        runs = (batch_runs if batches else table_runs)(options, ablations, sweep or (), baseline or ())
+        if batches or hide:
+            _require_networks(sources, "--batches" if batches else "--hide")
+        sizes: list[int | None] = [*rows] if rows else [None]
+        cases = list(product((SamplingDesign(batches, size, bias or 0.0, hide) for size in sizes), runs))
+        tasks = [
+            partial(score_run, source, design, _seeds(source, design.rows, seeds, options), run)
+            for source, (design, run) in product(sources, cases)
+        ]
+        scores: list[Any] = run_all(tasks, scheduler, progress)
+    by_case = () if batches else (mean_score(scores[at :: len(cases)], x.rows) for at, (x, _) in enumerate(cases))
+    means = [mean for mean in by_case if mean]
     if as_json:
         found = {"runs": scores} if batches else {"scores": scores, "means": means, "left_out": left_out}
         typer.echo(json.dumps({"format": 1, **found}, indent=1, default=asdict))
@@ -119,76 +124,16 @@ def bench(
         console().print("\n".join(map(printable, left_out)))
 
 
-@dataclass(frozen=True)
-class _Request:
-    sources: list["Source"]
-    rows: list[int | None]
-    seeds: int | None
-    hide: int
-    ablations: bool
-    sweeps: list[str]
-    baselines: list[str]
-    options: dict[str, Any]
+def _seeds(source: "Source", rows: int | None, count: int | None, options: dict[str, Any]) -> range:
+    """By default there is one sample where every seed would have the same rows and the same answers."""
+    from causalweave.bench.sources.measured_tables import MeasuredTable
 
-    def seeds_for(self, source: "Source", rows: int | None) -> range:
-        """One is enough where every seed would have the same rows and the same answers."""
-        from causalweave.bench.sources.measured_tables import MeasuredTable
-
-        same = (
-            isinstance(source, MeasuredTable)
-            and rows is None
-            and not (self.options["model"] or "").startswith("simulated")
-        )
-        return range(self.options["seed"], self.options["seed"] + (self.seeds or (1 if same else SEEDS)))
-
-    def networks(self, flag: str) -> list["Network"]:
-        """The sources, for a flag that applies only to networks."""
-        from causalweave.bench.sources.networks import Network
-
-        if others := [source.name for source in self.sources if not isinstance(source, Network)]:
-            raise InputError(f"{flag} needs a network to sample, and {others[0]} is a table. Leave out {flag}.")
-        return [source for source in self.sources if isinstance(source, Network)]
+    same = isinstance(source, MeasuredTable) and rows is None and not (options["model"] or "").startswith("simulated")
+    return range(options["seed"], options["seed"] + (count or (1 if same else SEEDS)))
 
 
-def _at_once(request: _Request, bias: float | None) -> list[Callable[[Progress], "TableScore"]]:
-    from causalweave.bench.baselines.registry import BATCH_BASELINES
-    from causalweave.bench.runner import score_method
-    from causalweave.bench.variants import variants
+def _require_networks(sources: list["Source"], flag: str) -> None:
+    from causalweave.bench.sources.networks import Network
 
-    needing = [f"--baseline {name}" for name in request.baselines if name in BATCH_BASELINES]
-    if needing := needing + ["--bias"] * (bias is not None):
-        raise InputError(f"{needing[0]} is for a benchmark on batches. Add --batches, as in --batches 5.")
-    runs = variants(request.options, request.ablations, request.sweeps, request.baselines)
-    unseeded = [{name: value for name, value in run.items() if name != "seed"} for run in runs]
-    return [
-        partial(score_method, source, rows, request.seeds_for(source, rows), hide=request.hide, **run)
-        for source in (request.networks("--hide") if request.hide else request.sources)
-        for rows, run in product(request.rows, unseeded)
-    ]
-
-
-def _means(request: _Request, scores: list["TableScore"]) -> list["AverageScore"]:
-    """The scores come source by source, and each source has the same runs for each number of rows."""
-    from causalweave.bench.scores import mean_score
-
-    each = len(scores) // len(request.sources)
-    means = (mean_score(scores[at::each], request.rows[at * len(request.rows) // each]) for at in range(each))
-    return [mean for mean in means if mean]
-
-
-def _on_batches(request: _Request, batches: int, bias: float) -> list[Callable[[Progress], "SeriesScore"]]:
-    from causalweave.bench.sequential.runner import SamplingDesign, score_run
-    from causalweave.bench.sequential.variants import batch_variants
-    from causalweave.bench.sources.samples import ROWS
-
-    runs = batch_variants(request.options, request.ablations, request.sweeps, request.baselines)
-    return [
-        partial(
-            score_run,
-            network,
-            SamplingDesign(batches, rows or ROWS, bias, request.hide),
-            request.seeds_for(network, rows),
-            run,
-        )
-        for network, rows, run in product(request.networks("--batches"), request.rows, runs)
-    ]
+    if tables := [source.name for source in sources if not isinstance(source, Network)]:
+        raise InputError(f"{flag} needs a network to sample, and {tables[0]} is a table. Leave out {flag}.")

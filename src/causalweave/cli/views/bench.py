@@ -6,13 +6,11 @@ from typing import TypeAlias
 
 from rich.console import Console
 
+from causalweave.bench.baselines.one_table import TABLE_BASELINES
 from causalweave.bench.calibration import CalibrationBand
-from causalweave.bench.entrants import ALL_BASELINES
 from causalweave.bench.metrics import PrecisionRecall
-from causalweave.bench.runner import TableScore
-from causalweave.bench.scores import AverageScore
-from causalweave.bench.sequential.runner import BatchScore, SeriesScore
-from causalweave.bench.variants import ABLATIONS
+from causalweave.bench.runs import ABLATIONS
+from causalweave.bench.scores import AverageScore, BatchScore, SeriesScore, TableScore
 from causalweave.cli.views.terminal import new_table, printable, show_table
 from causalweave.formatting import counted, two_decimals
 
@@ -50,7 +48,7 @@ def show_batch_scores(out: Console, scores: Sequence[SeriesScore]) -> None:
     """For each network and size of batch: the last graph's measures, then F1 and entropy batch by batch."""
     for at, ((network, design), group) in enumerate(groupby(scores, lambda score: (score.network, score.design))):
         runs = list(group)
-        size = f"{counted(design.batches, 'batch', 'es')} of {design.rows:,} rows"
+        size = f"{counted(len(runs[0].batches), 'batch', 'es')} of {design.rows:,} rows"
         bias = [f"bias {design.bias:g}"] if design.bias else []
         title = [network, size, *bias, runs[0].expert or "no model", f"means of {counted(runs[0].samples, 'sample')}"]
         out.print("\n" * bool(at) + printable(", ".join(title)), style="bold")
@@ -60,7 +58,7 @@ def show_batch_scores(out: Console, scores: Sequence[SeriesScore]) -> None:
         _show_by_batch(out, runs, "Entropy of the answers", lambda batch: batch.entropy)
 
 
-def _show(out: Console, title: str, rows: Iterable[_Row]) -> None:
+def _show(out: Console, title: str, rows: Iterable[Mapping[str, object]]) -> None:
     """Print a table under its title, or nothing if there are no rows."""
     rows = list(rows)
     if headers := list(dict.fromkeys(header for row in rows for header in row)):
@@ -74,7 +72,7 @@ def _show(out: Console, title: str, rows: Iterable[_Row]) -> None:
 
 def _case(score: TableScore | AverageScore) -> _Row:
     """The cells that name a run. An ablation, a swept value or a baseline is indented under the expert it shares."""
-    variant = score.method if score.method in ALL_BASELINES else score.variant
+    variant = score.method if score.method in TABLE_BASELINES else score.variant
     return {
         "table": "all" if isinstance(score, AverageScore) else score.network,
         ">rows": f"{score.rows:,}" if score.rows else "",
@@ -143,7 +141,7 @@ def _show_by_batch(
 ) -> None:
     """A column for each batch. A long series continues in further tables."""
     series = [(_name(run, runs[0]), {x.number: _figure(measure(x)) for x in run.batches}) for run in runs]
-    numbers = range(1, runs[0].design.batches + 1)
+    numbers = [batch.number for batch in runs[0].batches]
     for start in range(0, len(numbers), _MOST_COLUMNS):
         part = numbers[start : start + _MOST_COLUMNS]
         rows = ({"run": name, **{f">{n}": x.get(n, "") for n in part}} for name, x in series if any(x.values()))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from causalweave import InputError
-from causalweave.bench.baselines.pc_based import OBEYING, run_obeying
+from causalweave.bench.baselines.one_table import OBEYING, run_baseline
 
 CHAIN = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 5)).cumsum(axis=1), columns=list("abcde"))
 """a → b → c → d → e, all of which PC leaves open."""
@@ -13,7 +13,7 @@ CHAIN = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 5)).cumsum(axis=
 def obey(tmp_path):
     def run(name, answers, **options):
         (file := tmp_path / "answers.csv").write_text("\n".join(["a,b,answer", *answers.split()]))
-        result, asked = run_obeying(name, CHAIN, model=f"table:{file}", alpha=0.001, **options)
+        result, asked = run_baseline(name, CHAIN, model=f"table:{file}", alpha=0.001, **options)
         return {str(edge) for edge in result.edges}, asked
 
     return run
@@ -36,4 +36,4 @@ def test_the_knowledge_and_the_budget_come_before_the_model(obey, name):
     assert edges & {"a --> b", "d --> c"} == {"a --> b"}
     assert obey(name, "a,b,none", budget=2)[1] == 2
     with pytest.raises(InputError, match="needs a model"):
-        run_obeying(name, CHAIN)
+        run_baseline(name, CHAIN)

@@ -1,4 +1,4 @@
-"""The other ways of using a model that the LLM-CD paper compares itself with. They obey the user's knowledge too."""
+"""Baselines that use a language model on one table. Each puts the user's knowledge before the model's answers."""
 
 import math
 from collections import deque
@@ -31,7 +31,7 @@ from causalweave.search.constraint.pc import pc
 from causalweave.search.constraint.skeleton import BorderlineTest
 
 Found = tuple[list[Edge], int]
-"""The edges, and the pairs asked about."""
+"""The edges, and the number of pairs asked about."""
 TOLERANCE = 0.5
 """LLM-greedy stops before the chance that it has ruled out the true graph passes this."""
 CHAT_DEPTH, CHAT_SETS = 1, 4
@@ -40,7 +40,7 @@ CHAT_DEPTH, CHAT_SETS = 1, 4
 
 def pairwise(problem: Problem, session: Session) -> Found:
     """The model alone: every pair is asked about, and its arrows are taken, surest first, unless they close a cycle."""
-    draft = required_draft(problem)
+    draft = required_edges(problem)
     arrows, asked = asked_arrows(problem, session, combinations(range(len(problem.names)), 2))
     for a, b, _ in arrows:
         add_arrow(draft, problem.names[a], problem.names[b])
@@ -69,7 +69,7 @@ def breadth_first(
 
     An arrow that would close a cycle is left out. Every question shows all the columns, so it needs no chat history.
     """
-    draft, names, seen = required_draft(problem), problem.names, correlations or {}
+    draft, names, seen = required_edges(problem), problem.names, correlations or {}
     roots = tuple(_likely(ask(RootsQuestion(tuple(map(problem.subject, names))))) if len(names) > 1 else ())
     queue, reached = deque(roots), set(roots)
     while queue:
@@ -92,7 +92,7 @@ def breadth_first(
 
 
 def _likely(named: ColumnProbabilities | None) -> list[str]:
-    """The surest first."""
+    """The columns with a probability of a half or more, likeliest first."""
     return [name for name, sure in sorted((named or {}).items(), key=lambda x: (-x[1], x[0])) if sure >= 0.5]
 
 
@@ -125,23 +125,52 @@ def chat_pc(problem: Problem, session: Session) -> Found:
     return list(found_edges(problem.names, found, constraints, False)), len(oracle.pairs)
 
 
-BASELINES: dict[str, Callable[[Problem, Session], Found]] = {
-    "pairwise": pairwise,
-    "llm-bfs": llm_bfs,
-    "llm-greedy": llm_greedy,
-    "chatpc": chat_pc,
-}
+def model_arrows(problem: Problem, session: Session) -> Found:
+    """The model alone: every pair is asked about, and every arrow is kept."""
+    edges, asked = obeyed(problem, session, [Edge(a, b, "---") for a, b in combinations(problem.names, 2)])
+    return [edge for edge in edges if edge.mark == "-->"], asked
+
+
+def pc_then_obey(problem: Problem, session: Session) -> Found:
+    """The model is asked about each edge that PC finds."""
+    return obeyed(problem, session, run_constraint_search(problem, silent).edges)
+
+
+def obeyed(problem: Problem, session: Session, edges: Sequence[Edge]) -> Found:
+    """Each edge is directed as the model says, or dropped if it says that neither causes the other.
+
+    An edge stays as it is where the model abstains, is unsure, or gives an arrow that the knowledge forbids.
+    """
+    draft = required_edges(problem)
+    free = {(min(x.a, x.b), max(x.a, x.b)): x for x in edges if not draft.get(x.a, x.b)}
+    answers = session.ask([problem.question(*map(problem.names.index, pair)) for pair in free])
+    for ((a, b), edge), answer in zip(free.items(), answers, strict=True):
+        if answer is None or answer.verdict == "unsure":
+            draft.put(edge)
+        elif arrow := {"a->b": (a, b), "b->a": (b, a)}.get(answer.verdict):
+            draft.put(Edge(*arrow, source="expert") if draft.allows(*arrow) else edge)
+    return list(draft), len(free) - len(session.unasked)
+
+
+_Baseline = Callable[[Problem, Session], Found]
+ACYCLIC: dict[str, _Baseline] = {"pairwise": pairwise, "llm-bfs": llm_bfs, "llm-greedy": llm_greedy, "chatpc": chat_pc}
+"""The baselines of the LLM-CD paper. Each gives a DAG."""
+OBEYING: dict[str, _Baseline] = {"model-arrows": model_arrows, "pc-then-obey": pc_then_obey}
+"""These keep the model's arrows even where they form a cycle, so their results have no `dag`."""
+TABLE_BASELINES = ACYCLIC | OBEYING
 
 
 def run_baseline(name: str, data: Any, **options: Any) -> tuple[Result, int]:
-    """Its result, on the same training rows as a method's, and the pairs that it asked about."""
-    problem = load_problem(data, replace(Options(**options), method="weave"))
+    """A baseline's result, on the same training rows as a method's, and the number of pairs that it asked about."""
+    problem = load_problem(data, Options(**{key: value for key, value in options.items() if key != "method"}))
     if problem.expert is None:
         raise InputError(f"The baseline {name} needs a model. Name one with --model.")
-    edges, asked = BASELINES[name](problem, problem.session(problem.options.budget))
-    graph = problem.graph(EditableGraph(problem.names, problem.knowledge, edges).dag_edges())
-    result = problem.result(graph, [], dag=tuple((edge.a, edge.b) for edge in graph.edges))
-    return with_prediction(problem, replace(result, method=name)), asked
+    edges, asked = TABLE_BASELINES[name](problem, problem.session(problem.options.budget))
+    if name in ACYCLIC:
+        edges = EditableGraph(problem.names, problem.knowledge, edges).dag_edges()
+    graph = problem.graph(edges)
+    dag = tuple((edge.a, edge.b) for edge in graph.edges) if name in ACYCLIC else None
+    return with_prediction(problem, replace(problem.result(graph, [], dag=dag), method=name)), asked
 
 
 @dataclass(frozen=True)
@@ -151,7 +180,7 @@ class _ModelOracle:
     problem: Problem
     session: Session
     pairs: set[frozenset[str]] = field(default_factory=set)
-    """Those asked about."""
+    """The pairs asked about."""
     alpha, margin = 0.5, 0.1
 
     def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
@@ -180,54 +209,12 @@ def asked_arrows(
     return sorted(arrows, key=lambda arrow: -arrow[2]), len(questions) - len(session.unasked)
 
 
-def required_draft(problem: Problem) -> EditableGraph:
+def required_edges(problem: Problem) -> EditableGraph:
     edges = (Edge(a, b, source="knowledge") for a, b in problem.knowledge.required if (a, b) not in problem.imposed)
     return EditableGraph(problem.names, problem.knowledge, edges)
 
 
 def add_arrow(draft: EditableGraph, a: str, b: str) -> None:
-    """Unless the knowledge forbids it, the pair has an edge already, or it closes a cycle."""
+    """Add a --> b, unless the knowledge forbids it, the pair has an edge already, or it closes a cycle."""
     if draft.allows(a, b) and not draft.get(a, b) and not draft.has_path(b, a):
         draft.put(Edge(a, b, source="expert"))
-
-
-# JOINED: Two baselines that take the model at its word, even where its arrows form a cycle. The knowledge comes first.
-
-
-def model_arrows(problem: Problem) -> Found:
-    """The model alone: every pair is asked about, and every arrow is kept."""
-    edges, asked = obeyed(problem, [Edge(a, b, "---") for a, b in combinations(problem.names, 2)])
-    return [edge for edge in edges if edge.mark == "-->"], asked
-
-
-def pc_then_obey(problem: Problem) -> Found:
-    """The model is asked about each edge that PC finds."""
-    return obeyed(problem, run_constraint_search(problem, silent).edges)
-
-
-def obeyed(problem: Problem, edges: Sequence[Edge]) -> Found:
-    """Each edge is directed as the model says, or dropped if it says that neither causes the other.
-
-    An edge stays as it is where the model abstains, is unsure, or gives an arrow that the knowledge forbids.
-    """
-    draft, session = required_draft(problem), problem.session(problem.options.budget)
-    free = {(min(x.a, x.b), max(x.a, x.b)): x for x in edges if not draft.get(x.a, x.b)}
-    answers = session.ask([problem.question(*map(problem.names.index, pair)) for pair in free])
-    for ((a, b), edge), answer in zip(free.items(), answers, strict=True):
-        if answer is None or answer.verdict == "unsure":
-            draft.put(edge)
-        elif arrow := {"a->b": (a, b), "b->a": (b, a)}.get(answer.verdict):
-            draft.put(Edge(*arrow, source="expert") if draft.allows(*arrow) else edge)
-    return list(draft), len(free) - len(session.unasked)
-
-
-OBEYING: dict[str, Callable[[Problem], Found]] = {"model-arrows": model_arrows, "pc-then-obey": pc_then_obey}
-
-
-def run_obeying(name: str, data: Any, **options: Any) -> tuple[Result, int]:
-    """Its result, which has no `dag`, and the pairs that it asked about."""
-    problem = load_problem(data, replace(Options(**options), method="weave"))
-    if problem.expert is None:
-        raise InputError(f"The baseline {name} needs a model. Name one with --model.")
-    edges, asked = OBEYING[name](problem)
-    return with_prediction(problem, replace(problem.result(problem.graph(edges), []), method=name)), asked

@@ -3,10 +3,11 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from causalweave.bench.baselines.registry import BATCH_BASELINES, DATA_ALONE
-from causalweave.bench.sequential.variants import batch_variants
+from causalweave.bench.baselines.in_batches import BATCH_BASELINES, DATA_ALONE
+from causalweave.bench.runs import batch_runs
 from causalweave.bench.sources.networks import GaussianNode, Network
 from causalweave.cli.app import app
+from causalweave.options import StudyOptions
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 
@@ -57,7 +58,7 @@ def test_the_tables_name_every_run_and_need_no_model(bench):
 
 def test_the_ablations_and_sweeps_change_one_setting_each():
     flags = {"method": "nlpscm", "model": "simulated:1"}
-    plain, *others = (vars(run.options) for run in batch_variants(flags, True, ["weights=1:0:2.5"]))
+    plain, *others = (vars(StudyOptions(**run.options)) for run in batch_runs(flags, True, ["weights=1:0:2.5"]))
     changes = [dict(other.items() - plain.items()) for other in others]
     assert changes == [{"selection": "random"}, {"threshold": 5}, {"weights": "1,0,2.5"}]
 
@@ -72,7 +73,7 @@ def test_the_ablations_and_sweeps_change_one_setting_each():
         ("--batches=2 --ablations", "Add --method nlpscm"),
         ("--batches=2 --baseline=ils-csl", "needs a model"),
         ("--batches=2 --baseline=chatpc", "no baseline 'chatpc' with --batches"),
-        ("--batches=2 --sweep=balance=0.1", "no use for balance"),
+        ("--batches=2 --sweep=balance=0.1", "no use for --balance"),
         ("--batches=2 --sweep=balanse=0.1", "Did you mean 'balance'"),
         ("--batches=2 --sweep=threshold=0.5", "needs whole numbers"),
         ("--batches=2 --sweep=weights=1,1,1", "with colons"),

@@ -5,7 +5,7 @@ from loopback import choosing
 from typer.testing import CliRunner
 
 from causalweave import InputError
-from causalweave.bench.variants import variants
+from causalweave.bench.runs import table_runs
 from causalweave.cli.app import app
 from causalweave.options import STEPS, Options
 
@@ -13,7 +13,7 @@ OPTIONS = {"method": "llm-cd", "target": "lung", "model": "simulated:0.9"}
 
 
 def test_the_ablations_are_the_papers_five():
-    runs = {run.pop("variant"): Options(**run) for run in variants(OPTIONS, ablations=True) if "variant" in run}
+    runs = {run.variant: Options(**run.options) for run in table_runs(OPTIONS, ablations=True) if run.variant}
     assert {name: [step for step in STEPS if options.runs(step)] for name, options in runs.items()} == {
         "IVS": ["screening"],
         "SC": ["screening", "skeleton"],
@@ -24,8 +24,8 @@ def test_the_ablations_are_the_papers_five():
 
 
 def test_a_step_that_the_user_skips_stays_off_in_every_ablation():
-    runs = variants(OPTIONS | {"skip": "screening"}, ablations=True)
-    assert not any(Options(skip=run["skip"]).runs("screening") for run in runs)
+    runs = table_runs(OPTIONS | {"skip": "screening"}, ablations=True)
+    assert not any(Options(skip=run.options["skip"]).runs("screening") for run in runs)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_step_that_the_user_skips_stays_off_in_every_ablation():
 )
 def test_a_bad_variant_is_refused_before_any_run(options, asked, message):
     with pytest.raises(InputError, match=message):
-        variants(OPTIONS | options, **asked)
+        table_runs(OPTIONS | options, **asked)
 
 
 def test_the_command_scores_every_variant():
