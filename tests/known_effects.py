@@ -64,8 +64,8 @@ class Record(NamedTuple):
     error: float
     """The standard error of the bias."""
     coverage: float
-    miscalibration: float
-    """The root mean square of the errors, in the standard errors that the intervals claim. It should be near 1."""
+    margin: float
+    """The mean half-width of the intervals."""
 
 
 @cache
@@ -90,6 +90,5 @@ def measure(model, method, runs, rows=500):
     result = result_of(EDGES, pd.DataFrame(model(np.random.default_rng(0), rows)))
     estimates, intervals, (truth, *_) = zip(*(method(model, result, frame) for frame in frames), strict=True)
     covered = np.mean([low <= truth <= high for low, high in intervals])
-    standardised = (np.array(estimates) - truth) / (np.ptp(intervals, axis=1) / (2 * 1.96))
-    bias, error = np.mean(estimates) - truth, np.std(estimates) / np.sqrt(runs)
-    return Record(truth, bias, error, covered, np.sqrt(np.mean(standardised**2)))
+    margin = np.ptp(intervals, axis=1).mean() / 2
+    return Record(truth, np.mean(estimates) - truth, np.std(estimates) / np.sqrt(runs), covered, margin)

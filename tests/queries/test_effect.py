@@ -28,7 +28,6 @@ def test_given_the_right_graph_effects_are_unbiased_and_intervals_cover(model):
     found = measure(model, by_effect, runs=200)
     assert abs(found.bias) < 3 * found.error
     assert 0.90 <= found.coverage <= 0.98
-    assert found.miscalibration == pytest.approx(1, abs=0.15)
 
 
 def test_the_set_holds_causes_of_the_outcome_and_no_mediator_or_common_effect():

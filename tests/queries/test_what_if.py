@@ -75,10 +75,19 @@ def test_asia_s_interventional_probabilities_match_exact_inference(asia, monkeyp
         assert found.counterfactual == pytest.approx(exact(action, "dysp"), abs=0.002)
 
 
-def test_the_mean_change_is_unbiased_even_where_the_effect_varies_from_row_to_row():
+def change_by_least_squares(seed):
+    """The mean change on setting x in a sample of `categorical_cause`, from the true form of y given x, z and w."""
+    rows = categorical_cause(np.random.default_rng(seed), 500)
+    x, z = rows["x"], rows["z"]
+    slopes = np.linalg.lstsq(np.column_stack([x, x * z, z, rows["w"], np.ones(500)]), rows["y"])[0]
+    return np.mean(~x * (slopes[0] + slopes[1] * z))
+
+
+def test_the_mean_change_is_unbiased_and_its_interval_has_the_right_width_where_the_effect_varies():
+    """Coverage over so few runs would pass almost any interval, so the width is compared with the sampling spread."""
     found = measure(categorical_cause, by_what_if, runs=20)
     assert abs(found.bias) < 3 * found.error
-    assert found.miscalibration == pytest.approx(1, abs=0.25)  # it is 1.5 for intervals that are a third too narrow
+    assert found.margin == pytest.approx(1.96 * np.std(list(map(change_by_least_squares, range(400)))), rel=0.15)
 
 
 def test_the_interval_for_a_shift_is_close_to_that_of_the_slope():
