@@ -8,7 +8,8 @@ import pytest
 from by_hand import graph_of, result_of
 from truth import linear_table
 
-from causalweave import Edge, Graph, discover, effect, what_if
+from causalweave import Edge, Graph, Result, discover, effect, what_if
+from causalweave.notices import Notice
 from causalweave.queries.formatting import span
 from causalweave.result.records import Association, Assumption
 
@@ -126,3 +127,13 @@ def test_no_path_is_not_left_unqualified_when_the_data_links_the_two():
 def test_a_failed_check_on_the_table_reaches_the_answer(held):
     result = result_of(GRAPH, ROWS, assumptions=(Assumption("even noise", held, 1, "", "", ("y",)),))
     assert len(cautions(result, "checks for even noise, with 'y' among")) == (held is False)
+
+
+def test_a_warning_is_repeated_for_the_columns_that_it_is_about_whatever_its_words():
+    said = Notice("Odd: one.", "outlier", ["x"]), Notice("Column 'x' Odd: two.", "outlier", ["c"]), "Column 'y' Odd: 3."
+    assert cautions(replace(result_of(GRAPH, ROWS), warnings=said), "Odd") == ["Odd: one."]
+
+
+def test_a_notice_about_a_column_reaches_the_answer_from_a_stored_result():
+    found = discover(ROWS.assign(x=ROWS.x.mask(ROWS.index < 9, -999)), method="pc")
+    assert len(cautions(found, "holds -999")) == len(cautions(Result.from_dict(found.to_dict()), "holds -999")) == 1

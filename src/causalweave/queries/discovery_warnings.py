@@ -10,6 +10,7 @@ from causalweave.formatting import first_few
 from causalweave.graph.graph import Pair, by_pair
 from causalweave.graph.marks import possible_arrows
 from causalweave.graph.paths import reachable_from
+from causalweave.notices import notices_about
 from causalweave.queries.equivalence_class import EquivalenceClass, conflicts
 from causalweave.queries.summary import failed_checks
 from causalweave.result.result import Result
@@ -19,8 +20,7 @@ _MOST_NAMED = 5
 
 def discovery_warnings(result: Result, graph: EquivalenceClass, asked: Sequence[str]) -> Iterator[str]:
     """`asked` holds the causes and then the outcome."""
-    about_columns = tuple(f"Column {name!r} " for name in asked)
-    yield from (warning for warning in result.warnings if warning.startswith(about_columns))
+    yield from notices_about(result.warnings, asked)
     upstream = reachable_from(possible_arrows(graph.marks).T, [graph.names.index(x) for x in asked if x in graph.names])
     relevant = {name for name, above in zip(graph.names, upstream, strict=True) if above}
     yield from _model_links(result, relevant, asked)
