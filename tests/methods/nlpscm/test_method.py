@@ -4,7 +4,7 @@ from loopback import sampled
 from truth import linear_table
 
 from causalweave import Result, Study
-from causalweave.methods.nlpscm.confounders import spelling
+from causalweave.methods.nlpscm.confounders import name_key
 
 CHAIN = [("a", "b"), ("b", "c")]
 CONFOUNDED = "ab ub uc dc"
@@ -143,8 +143,8 @@ def test_a_column_of_the_table_is_no_hidden_cause(tmp_path, serve):
 
 
 def test_spellings_of_one_name_merge_and_other_names_do_not():
-    assert len(set(map(spelling, ["Alcohol_content", "alcohol level", "AlcoholContent", "the level of alcohol"]))) == 1
-    assert len(set(map(spelling, ["vitamin A", "vitamin D", "vitamin", "level"]))) == 4
+    assert len(set(map(name_key, ["Alcohol_content", "alcohol level", "AlcoholContent", "the level of alcohol"]))) == 1
+    assert len(set(map(name_key, ["vitamin A", "vitamin D", "vitamin", "level"]))) == 4
 
 
 def test_with_no_latent_the_fit_is_least_squares_on_the_rows_of_all_batches(tmp_path):

@@ -43,7 +43,7 @@ def test_a_later_arrow_cannot_make_an_earlier_hidden_cause_almost_cyclic():
 def test_nothing_contradicts_the_user(knowledge, kind):
     made = background(**knowledge)
     assert not made.promote(0, 1, kind)
-    assert not (made.joined | made.apart).any()
+    assert not (made.joined | made.non_adjacent).any()
 
 
 def test_an_arrowhead_alone_rules_out_the_reverse_and_requires_nothing():

@@ -22,7 +22,7 @@ EdgeType: TypeAlias = Literal["-->", "<--", "<->", "o->", "<-o", "o-o", "---", "
 """Each reads from a to b."""
 OutcomeT = TypeVar("OutcomeT", bound=str)
 _MIRRORED: dict[EdgeType, EdgeType] = {"-->": "<--", "<--": "-->", "o->": "<-o", "<-o": "o->"}
-_TYPE_OF: dict[Verdict, EdgeType] = {"a->b": "-->", "b->a": "<--", "none": "none", "hidden": "<->", "unsure": "o-o"}
+TYPE_OF: dict[Verdict, EdgeType] = {"a->b": "-->", "b->a": "<--", "none": "none", "hidden": "<->", "unsure": "o-o"}
 PERSISTENCE = 0.5
 """The chance that a simulated expert's sample repeats its fixed answer, as a real model's errors partly persist."""
 MOST_EDGES = 60
@@ -110,10 +110,10 @@ def looked_up_sample(
 
     def drawn(answers: list[Answer | None]) -> EdgeType | None:
         if truth and draw({"standing": PERSISTENCE, "fresh": 1 - PERSISTENCE}, seed, a, b, sample) == "fresh":
-            return _read_from(_TYPE_OF[truth.draw(x.name, y.name, f"{seed} {sample}").verdict], x, a)
+            return _read_from(TYPE_OF[truth.draw(x.name, y.name, f"{seed} {sample}").verdict], x, a)
         if (answer := answers[0]) is None:
             return None
-        kind = _TYPE_OF[answer.verdict]
+        kind = TYPE_OF[answer.verdict]
         chances: Mapping[EdgeType, float] = {kind: answer.probability, "o-o": 1 - answer.probability}
         return kind if kind == "o-o" else _read_from(draw(chances, seed, a, b, sample), x, a)
 

@@ -12,7 +12,7 @@ from causalweave.graph.orientation.extension import extend_to_dag
 
 
 class EditableGraph:
-    """Edges that are `-->` or `---`. The knowledge's order counts as arrows too wherever cycles are concerned."""
+    """A mutable graph of `-->` and `---` edges. In checks for cycles, the knowledge's order counts as arrows too."""
 
     def __init__(self, names: list[str], knowledge: Knowledge, edges: Iterable[Edge] = ()) -> None:
         self._names, self._index = names, {name: at for at, name in enumerate(names)}
@@ -44,11 +44,11 @@ class EditableGraph:
         return bool(self._constraints.precedes[self._index[a], self._index[b]])
 
     def has_path(self, a: str, b: str) -> bool:
-        """Whether an arrow from b to a would close a cycle."""
+        """Whether a directed path leads from a to b, so that b → a would close a cycle."""
         return nx.has_path(self._order(), a, b)
 
     def shortest_cycle(self) -> list[str] | None:
-        """By a breadth-first search from each arrow's head back to its tail."""
+        """A shortest directed cycle, found by a breadth-first search from each arrow's head back to its tail."""
         order, paths = self._order(), []
         for members in nx.strongly_connected_components(order):
             for edge in self:
@@ -59,7 +59,7 @@ class EditableGraph:
         return min(paths, key=lambda path: (len(path), path), default=None)
 
     def dag_edges(self) -> list[Edge]:
-        """Every edge, each open one written the way round in which one DAG has it. There must be no cycle."""
+        """Every edge, with each undirected one's ends in the order of one consistent DAG. There must be no cycle."""
         adjacent, arrows = np.zeros((2, len(self._names), len(self._names)), np.bool_)
         for edge in self:
             a, b = self._index[edge.a], self._index[edge.b]

@@ -1,4 +1,4 @@
-"""Every question of a run passes through here: it is asked once, gated, and written down."""
+"""Step 6 of LLM-CD, the uncertainty gate. Every question passes through it: asked once, gated and recorded."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,35 +13,35 @@ from causalweave.result.records import Decision, StepUsage
 
 
 class UncertaintyGate:
-    """Without a session, or for a step that is switched off, nothing is asked and the data decides."""
+    """With no session, or for a step that is skipped, nothing is asked and the data decides."""
 
     def __init__(self, session: Session | None, options: Options) -> None:
         self._session, self._options = session, options
         self._decisions: dict[tuple[int, ChoiceQuestion], Decision] = {}
         self._usage: dict[str, Usage] = defaultdict(Usage)
         self._asked: Counter[str] = Counter()
-        self.heard: dict[ChoiceQuestion, Judgement | None] = {}
+        self.judgements: dict[ChoiceQuestion, Judgement | None] = {}
         self.round = 1
 
     def ask(self, step: str, questions: Sequence[ChoiceQuestion]) -> list[int | None]:
         """The option chosen for each question, or None where there is no answer that passes the gate."""
         if self._session is None or not self._options.runs(step):
             return [None] * len(questions)
-        if fresh := [question for question in dict.fromkeys(questions) if question not in self.heard]:
+        if fresh := [question for question in dict.fromkeys(questions) if question not in self.judgements]:
             before = self._session.usage
             answers = zip(fresh, self._session.ask(fresh), strict=True)
-            asked = {question: said for question, said in answers if question not in self._session.unasked}
-            self.heard |= asked
+            asked = {question: answer for question, answer in answers if question not in self._session.unasked}
+            self.judgements |= asked
             self._usage[step] += self._session.usage - before
             self._asked[step] += len(asked)
-        return [self._gate(step, question) if question in self.heard else None for question in questions]
+        return [self._gate(step, question) if question in self.judgements else None for question in questions]
 
-    def changed(self, question: ChoiceQuestion, change: str) -> None:
-        """Note what an answer altered or, where there was none, what was done instead."""
+    def record_change(self, question: ChoiceQuestion, change: str) -> None:
+        """Record what an answer changed in the graph or, if there was no answer, what was done instead."""
         if decision := self._decisions.get((self.round, question)):
             self._decisions[self.round, question] = replace(decision, change=change)
 
-    def overruled(self, question: ChoiceQuestion) -> None:
+    def record_overruled(self, question: ChoiceQuestion) -> None:
         key = self.round, question
         self._decisions[key] = replace(self._decisions[key], accepted=False, reason="knowledge")
 
@@ -66,8 +66,8 @@ class UncertaintyGate:
         )
 
     def _gate(self, step: str, question: ChoiceQuestion) -> int | None:
-        """Step 6. An answer whose uncertainty is above ω leaves the data's verdict in place."""
-        judgement = self.heard[question]
+        """Record the decision and return the choice. An answer whose uncertainty is above ω is not used."""
+        judgement = self.judgements[question]
         reason = None if judgement else "abstained"
         if judgement and self._options.runs("gate") and round(judgement.uncertainty, 9) > self._options.omega:
             reason = "uncertain"

@@ -1,4 +1,4 @@
-"""Steps 1 to 4, at which the model is asked. Equation numbers are the paper's."""
+"""Steps 1 to 5 of LLM-CD: screening, skeleton, orientation, cycles and further rounds. Equations are the paper's."""
 
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
@@ -21,9 +21,12 @@ from causalweave.methods.problem import Problem
 from causalweave.search.constraint.skeleton import BorderlineTest
 from causalweave.table.rows import take_rows
 
+FEWEST_ROWS = 30
+"""The fewest rows on which a further round is run."""
 
-def screen(problem: Problem, target: str, inquiry: UncertaintyGate) -> list[str]:
-    """Step 1, Eq. 1: the variables to drop. The target, the ends of required edges and the unanswered stay."""
+
+def screen(problem: Problem, target: str, gate: UncertaintyGate) -> list[str]:
+    """Step 1, Eq. 1: the variables to drop. The target, the ends of required edges and those with no answer stay."""
     staying, cut = {target, *chain.from_iterable(problem.knowledge.required)}, problem.options.relevance
     questions = [
         RelevanceQuestion(problem.subject(name), problem.subject(target), cut)
@@ -31,10 +34,10 @@ def screen(problem: Problem, target: str, inquiry: UncertaintyGate) -> list[str]
         if name not in staying and cut
     ]
     dropped = []
-    for question, score in zip(questions, inquiry.ask("screening", questions), strict=True):
+    for question, score in zip(questions, gate.ask("screening", questions), strict=True):
         if score is not None and score < cut:
             dropped.append(question.a.name)
-            inquiry.changed(question, f"dropped {question.a.name}")
+            gate.record_change(question, f"dropped {question.a.name}")
     return dropped
 
 
@@ -43,7 +46,7 @@ class ModelReferee:
     """Step 2, Eq. 2: the model decides the tests with |p - α| < σ, a depth at a time."""
 
     problem: Problem
-    inquiry: UncertaintyGate
+    gate: UncertaintyGate
 
     @property
     def margin(self) -> float:
@@ -52,91 +55,84 @@ class ModelReferee:
     def decide(self, tests: Sequence[BorderlineTest]) -> list[bool | None]:
         subjects = [self.problem.subject(name) for name in self.problem.names]
         questions = [
-            IndependenceQuestion(
-                subjects[test.x], subjects[test.y], tuple(subjects[member] for member in sorted(test.given))
-            )
+            IndependenceQuestion(subjects[test.x], subjects[test.y], tuple(subjects[at] for at in sorted(test.given)))
             for test in tests
         ]
-        verdicts = [None if choice is None else choice == 0 for choice in self.inquiry.ask("skeleton", questions)]
+        verdicts = [None if choice is None else choice == 0 for choice in self.gate.ask("skeleton", questions)]
         for test, question, independent in zip(tests, questions, verdicts, strict=True):
             if independent is not None and independent != (test.p_value > self.problem.options.alpha):
-                self.inquiry.changed(question, f"overturned the test (p = {test.p_value:.3f})")
+                self.gate.record_change(question, f"overturned the test (p = {test.p_value:.3f})")
         return verdicts
 
 
-def orient(draft: EditableGraph, subject: Callable[[str], Subject], inquiry: UncertaintyGate) -> set[frozenset[str]]:
-    """Step 3, Eq. 3: keep, remove or reverse each arrow, and direct each open edge. Returns the pairs reversed."""
+def orient(draft: EditableGraph, subject: Callable[[str], Subject], gate: UncertaintyGate) -> set[frozenset[str]]:
+    """Step 3, Eq. 3: keep, remove or reverse each arrow, and orient each undirected edge. Returns pairs reversed."""
     questions = [
         (ArrowQuestion if edge.mark == "-->" else DirectionQuestion)(subject(edge.a), subject(edge.b))
         for edge in draft
         if not draft.requires(edge.a, edge.b)
     ]
-    turned = set()
-    for question, choice in zip(questions, inquiry.ask("orientation", questions), strict=True):
+    flipped = set()
+    for question, choice in zip(questions, gate.ask("orientation", questions), strict=True):
         if choice is None:
             continue
         a, b, action = question.a.name, question.b.name, question.options[choice]
         if isinstance(question, DirectionQuestion):
             draft.put(Edge(*((b, a) if choice else (a, b)), source="expert"))
-            inquiry.changed(question, f"oriented {action}")
+            gate.record_change(question, f"oriented {action}")
         elif action == "remove":
             draft.remove(a, b)
-            inquiry.changed(question, f"removed {a} -> {b}")
+            gate.record_change(question, f"removed {a} -> {b}")
         elif action == "reverse" and not draft.allows(b, a):
-            inquiry.overruled(question)
+            gate.record_overruled(question)
         elif action == "reverse":
             draft.put(Edge(b, a, source="expert"))
-            turned.add(frozenset((a, b)))
-            inquiry.changed(question, f"reversed {a} -> {b}")
-    return turned
+            flipped.add(frozenset((a, b)))
+            gate.record_change(question, f"reversed {a} -> {b}")
+    return flipped
 
 
 def remove_cycles(
     draft: EditableGraph,
-    turned: set[frozenset[str]],
+    flipped: set[frozenset[str]],
     max_log_p: Callable[[str, str], float],
     subject: Callable[[str], Subject],
-    inquiry: UncertaintyGate,
+    gate: UncertaintyGate,
 ) -> list[str]:
     """Step 4, Eq. 4: break a shortest cycle until none is left. Returns the removals that the model did not choose.
 
     Each pass removes an edge or reverses one for its only time, so it ends.
     """
     unchosen = []
-    while ring := draft.shortest_cycle():
-        # A step that the knowledge's order makes would stay, whatever became of its edge.
-        loose = sorted(
-            (step for step in pairwise([*ring, ring[0]]) if not draft.precedes(*step)),
+    while cycle := draft.shortest_cycle():
+        # A step that follows the knowledge's order would remain even if its edge were removed.
+        breakable = sorted(
+            (step for step in pairwise([*cycle, cycle[0]]) if not draft.precedes(*step)),
             key=lambda step: -max_log_p(*step),
         )
-        moves = [CycleBreak("remove", subject(a), subject(b)) for a, b in loose[: MOST_OPTIONS // 2]]
+        moves = [CycleBreak("remove", subject(a), subject(b)) for a, b in breakable[: MOST_OPTIONS // 2]]
         moves += [
             CycleBreak("reverse", subject(a), subject(b))
-            for a, b in loose[: MOST_OPTIONS // 2]
-            if draft.allows(b, a) and frozenset((a, b)) not in turned
+            for a, b in breakable[: MOST_OPTIONS // 2]
+            if draft.allows(b, a) and frozenset((a, b)) not in flipped
         ]
-        question = CycleQuestion(tuple(map(subject, ring)), tuple(moves))
-        (choice,) = inquiry.ask("cycles", [question]) if len(moves) > 1 else [None]
+        question = CycleQuestion(tuple(map(subject, cycle)), tuple(moves))
+        (choice,) = gate.ask("cycles", [question]) if len(moves) > 1 else [None]
         move = moves[choice or 0]
         a, b = move.a.name, move.b.name
         if move.action == "reverse":
             draft.put(Edge(b, a, source="expert"))
-            turned.add(frozenset((a, b)))
+            flipped.add(frozenset((a, b)))
         else:
             draft.remove(a, b)
         if choice is None:
             unchosen.append(f"{a} -> {b}")
-        inquiry.changed(question, f"{move.action}d {a} -> {b}{', the weakest' if choice is None else ''}")
+        gate.record_change(question, f"{move.action}d {a} -> {b}{', the weakest' if choice is None else ''}")
     return unchosen
 
 
-# JOINED: Step 5: further rounds on the rows that the parents found so far fail to explain.
-
-FEWEST_ROWS = 30
-
-
 def missed_rows(problem: Problem, target: str, parents: list[str]) -> Bools:
-    """Eq. 8: the rows that a predictor on these parents gets wrong.
+    """Step 5, Eq. 8: the rows for the next round, which a predictor on these parents gets wrong.
 
     A continuous target is missed where the error is above its root mean square.
     """
@@ -158,10 +154,10 @@ def reason_to_stop(problem: Problem, target: str, missed: Bools) -> str | None:
 
 
 def new_edges(search: ConstraintSearch, first: ConstraintSearch, settled: Set[frozenset[str]]) -> Iterator[Edge]:
-    """A later round's edges on pairs that no earlier round has `settled` by joining them.
+    """A later round's edges, on pairs that are not `settled` by an edge in an earlier round.
 
-    PC on fewer rows loses neighbours, and so may never try the set that parted a pair in the first round. The edge is
-    new only if these rows show dependence given that set too.
+    PC on fewer rows loses neighbours, and so may never try the set that separated a pair in the first round. The edge
+    is new only if these rows show dependence given that set too.
     """
     for edge in search.edges:
         if frozenset((edge.a, edge.b)) not in settled:

@@ -12,7 +12,7 @@ from causalweave.expert.questions.confounder import ConfounderQuestion
 from causalweave.expert.questions.prior import PriorQuestion
 from causalweave.expert.session import Session
 from causalweave.graph.graph import Edge
-from causalweave.methods.nlpscm.histograms import passes
+from causalweave.methods.nlpscm.edge_sampling import passes
 from causalweave.methods.problem import Problem
 from causalweave.options import StudyOptions
 from causalweave.result.records import Confounder
@@ -21,8 +21,8 @@ from causalweave.table.candidates import Candidate
 _FILLERS = {"the", "a", "an", "of", "level", "content", "amount"}
 
 
-def spelling(name: str) -> str:
-    """Equal for "Alcohol_content", "alcohol level" and "AlcoholContent"."""
+def name_key(name: str) -> str:
+    """A key that is equal for "Alcohol_content", "alcohol level" and "AlcoholContent"."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", normalize("NFKC", name)).casefold())
     words = [word.removesuffix("s") if len(word) > 3 else word for word in words]
     # In "vitamin A" the last word is no article.
@@ -38,32 +38,32 @@ class ConfounderNaming:
     graph: tuple[Edge, ...]
     questions: int = 0
 
-    def continued(self, confounders: Sequence[Confounder]) -> list[Confounder]:
-        """Each with this batch's further suggestions, and with a prior for the name that now leads."""
+    def ask(self, confounders: Sequence[Confounder]) -> list[Confounder]:
+        """The confounders with this batch's suggested names added, each with a prior for its commonest name."""
         candidates = tuple(Subject(x.name, x.description) for x in self.options.confounders or ())
         found, total = list(confounders), sum(sum(x.names.values()) for x in confounders)
         for _ in range(self.options.confounder_budget):
-            open_ = [at for at, x in enumerate(found) if self._is_open(x, total)]
+            open_ = [at for at, x in enumerate(found) if self._undecided(x, total)]
             questions = [
                 ConfounderQuestion(*self._subjects(x), sum(x.names.values()) + x.abstained, self.graph, candidates)
                 for x in (found[at] for at in open_)
             ]
             for at, name in zip(open_, self.session.ask(questions), strict=True):
-                found[at] = self._counted(found[at], name)
+                found[at] = self._with_name(found[at], name)
             total, self.questions = sum(sum(x.names.values()) for x in found), self.questions + len(questions)
         return self._with_priors(found, {candidate.name: candidate for candidate in candidates})
 
-    def _is_open(self, confounder: Confounder, total: int) -> bool:
+    def _undecided(self, confounder: Confounder, total: int) -> bool:
         counts = list(confounder.names.values())
         return confounder.abstained < sum(counts) + 2 and not passes(counts, total, self.options)
 
-    def _counted(self, confounder: Confounder, name: str | None) -> Confounder:
-        """A column of the table is no hidden cause. A name keeps the spelling in which it first came."""
+    def _with_name(self, confounder: Confounder, name: str | None) -> Confounder:
+        """Count one suggestion. A column's name counts as an abstention, and a name keeps its first spelling."""
         listed = bool(self.options.confounders)
-        if name is None or (not listed and spelling(name) in map(spelling, self.problem.table.names)):
+        if name is None or (not listed and name_key(name) in map(name_key, self.problem.table.names)):
             return replace(confounder, abstained=confounder.abstained + 1)
         if not listed:
-            name = next((known for known in confounder.names if spelling(known) == spelling(name)), name)
+            name = next((known for known in confounder.names if name_key(known) == name_key(name)), name)
         names = {**confounder.names, name: confounder.names.get(name, 0) + 1}
         return replace(confounder, names=dict(sorted(names.items(), key=lambda item: -item[1])))
 
@@ -83,7 +83,7 @@ class ConfounderNaming:
 
 
 def latents(confounders: Iterable[Confounder], problem: Problem, candidates: Iterable[Candidate]) -> list[Latent]:
-    """One for each <->, as the paper assumes. The user's prior outranks the model's."""
+    """A latent variable for each <->, as the paper assumes. The user's prior takes precedence over the model's."""
     given, taken, found = {x.name: x for x in candidates if x.sd}, set(problem.table.names), []
     for x in confounders:
         names = chain([x.name], (f"{x.name} {n}" for n in count(2))) if x.name else (f"U{n}" for n in count(1))

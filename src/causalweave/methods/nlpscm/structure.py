@@ -1,7 +1,7 @@
-"""The background knowledge B: promoted answers, kept consistent with each other and with the user's knowledge."""
+"""Line 2 of Alg. 1: FCI on one batch, under the background knowledge B that the promoted answers form."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,21 +23,23 @@ _ENDS = {"-": TAIL, "<": ARROW, ">": ARROW, "o": CIRCLE}
 
 @dataclass
 class BackgroundKnowledge:
+    """The promoted answers, kept consistent with each other and with the user's knowledge."""
+
     user: Constraints
     marks: Ints = field(init=False)
-    """Of the promoted edges."""
-    apart: Bools = field(init=False)
-    """The pairs promoted to no edge."""
+    """The marks of the promoted edges."""
+    non_adjacent: Bools = field(init=False)
+    """The pairs for which "no edge" was promoted."""
 
     def __post_init__(self) -> None:
-        self.marks, self.apart = np.zeros(self.user.allowed.shape, np.int8), np.zeros_like(self.user.allowed)
+        self.marks, self.non_adjacent = np.zeros(self.user.allowed.shape, np.int8), np.zeros_like(self.user.allowed)
 
     def promote(self, a: int, b: int, kind: EdgeType) -> bool:
-        """Unless it contradicts the user, or closes a directed or almost-directed cycle."""
+        """Add the edge, or return False if it contradicts the user or closes a directed or almost directed cycle."""
         if self.user.required[a, b] or self.user.required[b, a]:
             return False
         if kind == "none":
-            self.apart[a, b] = self.apart[b, a] = True
+            self.non_adjacent[a, b] = self.non_adjacent[b, a] = True
             return True
         marks = self.marks.copy()
         marks[b, a], marks[a, b] = _ENDS[kind[0]], _ENDS[kind[-1]]
@@ -53,53 +55,52 @@ class BackgroundKnowledge:
         return True
 
     def constraints(self) -> Constraints:
-        """An arrowhead at b says only that b does not cause a."""
+        """The user's constraints with the promoted ones. An arrowhead at b says only that b does not cause a."""
         required = self.user.required | directed(self.marks)
         precedes = reachable(self.user.precedes | required)
-        return Constraints(self.user.allowed & ~(precedes.T | (self.marks.T == ARROW) | self.apart), required, precedes)
+        return Constraints(
+            self.user.allowed & ~(precedes.T | (self.marks.T == ARROW) | self.non_adjacent), required, precedes
+        )
 
     @property
     def joined(self) -> Bools:
         return self.marks != NONE
 
 
-# JOINED: Line 2 of Alg. 1: FCI on one batch, under the background knowledge.
-
-
 @dataclass(frozen=True)
 class BatchPag:
-    """Over all of the study's variables. Those that do not vary in the batch have only their promoted edges."""
+    """A PAG over all of the study's variables. Those that are constant in the batch have only promoted edges."""
 
     marks: Ints
     log_p: Floats
-    """Of the test that separated each pair, or came nearest."""
+    """The log p-value of the test that separated each pair, or came nearest."""
     edges: list[Edge]
     found: SearchOutcome
     warnings: list[str]
 
 
 def structure_under(
-    background: BackgroundKnowledge, alone: ConstraintSearch, names: list[str], barred: Bools, rule: str
+    background: BackgroundKnowledge, unaided: ConstraintSearch, names: list[str], barred: Bools, rule: str
 ) -> BatchPag:
-    """`alone` is FCI on the batch under the user's knowledge only."""
-    among = np.ix_(*[[names.index(name) for name in alone.names]] * 2)
+    """The batch's PAG under the background knowledge. `unaided` is FCI's under the user's knowledge only."""
+    among = np.ix_(*[[names.index(name) for name in unaided.names]] * 2)
     user, known = (
         Constraints(*(x[among] for x in vars(c).values())) for c in (background.user, background.constraints())
     )
-    found = alone.found
-    if background.joined.any() or background.apart.any():
-        found = fci(alone.tester, known, rule, barred, background.joined[among])
+    found = unaided.found
+    if background.joined.any() or background.non_adjacent.any():
+        found = fci(unaided.tester, known, rule, barred, background.joined[among])
     marks, log_p = background.marks.copy(), np.zeros(background.marks.shape)
     marks[among] = found.orientation.marks
     log_p[among] = np.triu(found.skeleton.log_p, 1) + np.triu(found.skeleton.log_p, 1).T
     marks[_undirected(background.marks, marks)] = TAIL
-    sources = {(edge.a, edge.b, edge.mark): edge.source for edge in _without_the_model(alone.names, found, user)}
-    sources |= {(edge.a, edge.b, edge.mark): edge.source for edge in alone.edges}
+    sources = {(edge.a, edge.b, edge.mark): edge.source for edge in _without_the_model(unaided.names, found, user)}
+    sources |= {(edge.a, edge.b, edge.mark): edge.source for edge in unaided.edges}
     edges = []
     for a, b, mark in marked_edges(marks):
         source: Source | None = None if mark == "o-o" else sources.get((names[a], names[b], mark), "expert")
         edges.append(Edge(names[a], names[b], mark, source=source))
-    return BatchPag(marks, log_p, edges, found, list(_overruled(alone, names, background)))
+    return BatchPag(marks, log_p, edges, found, list(_overruled_warnings(unaided, names, background)))
 
 
 def _undirected(promoted: Ints, marks: Ints) -> Bools:
@@ -108,20 +109,17 @@ def _undirected(promoted: Ints, marks: Ints) -> Bools:
     return tails & tails.T & circles & circles.T & ~(headed | headed[:, None])
 
 
-def _without_the_model(names: list[str], found: SearchOutcome, user: Constraints) -> Iterator[Edge]:
-    """The edges that the user requires or the tests support, as these orient the same skeleton."""
+def _without_the_model(names: list[str], found: SearchOutcome, user: Constraints) -> list[Edge]:
+    """The edges that need no answer from the model: the same skeleton, oriented by the tests and the user alone."""
     skeleton = found.skeleton
     oriented = orient_pag(skeleton.adjacent, found.triples, skeleton.separating_set, user)
     kept = skeleton.separated & ~(user.required | user.required.T)
-    for edge in found_edges(
-        names, SearchOutcome(skeleton, found.triples, oriented, found.unaided, found.dropped), user, True
-    ):
-        if not kept[names.index(edge.a), names.index(edge.b)]:
-            yield edge
+    edges = found_edges(names, replace(found, orientation=oriented), user, True)
+    return [edge for edge in edges if not kept[names.index(edge.a), names.index(edge.b)]]
 
 
-def _overruled(alone: ConstraintSearch, names: list[str], background: BackgroundKnowledge) -> Iterator[str]:
-    dropped = [edge for edge in alone.edges if background.apart[names.index(edge.a), names.index(edge.b)]]
+def _overruled_warnings(unaided: ConstraintSearch, names: list[str], background: BackgroundKnowledge) -> Iterator[str]:
+    dropped = [edge for edge in unaided.edges if background.non_adjacent[names.index(edge.a), names.index(edge.b)]]
     if dropped:
         pairs = listing((f"{edge.a} and {edge.b}" for edge in dropped), most=6)
         yield f"This batch links {pairs}, but the model's answer of no edge was promoted and followed."

@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from causalweave.expert.questions.edge_type import EdgeType
-from causalweave.methods.nlpscm.histograms import counted, dynamic_threshold, entropy, passes, selection_score
+from causalweave.methods.nlpscm.edge_sampling import dynamic_threshold, entropy, passes, selection_score, with_answer
 from causalweave.options import StudyOptions
 from causalweave.result.records import Histogram
 
@@ -13,7 +13,7 @@ from causalweave.result.records import Histogram
 def test_eq_4_adds_each_answer_to_its_own_bin_of_the_earlier_histogram():
     histogram = Histogram("x", "y", {"-->": 2, "none": 1})
     for answer in ["-->", "<->", None, "-->", "<--"]:
-        histogram = counted(histogram, answer)
+        histogram = with_answer(histogram, answer)
     assert histogram.counts == {"-->": 4, "none": 1, "<->": 1, "<--": 1}
     assert (histogram.total, histogram.top, histogram.abstained) == (7, "-->", 1)
 
@@ -21,7 +21,7 @@ def test_eq_4_adds_each_answer_to_its_own_bin_of_the_earlier_histogram():
 def test_eight_equally_full_bins_have_an_entropy_of_log_8():
     histogram = Histogram("x", "y")
     for answer in get_args(EdgeType):
-        histogram = counted(histogram, answer)
+        histogram = with_answer(histogram, answer)
     assert entropy(histogram.counts.values()) == pytest.approx(2.079442)
 
 
