@@ -46,7 +46,7 @@ def texts(session, question):
 class Scorer:
     """Stands in for a local model, and scores each text with a function."""
 
-    identity, wasted = "scorer", Usage()
+    identity, usage = "scorer", Usage()
 
     def __init__(self, score):
         self.score = score
@@ -54,10 +54,8 @@ class Scorer:
     def send(self, requests, deliver):
         for position, request in enumerate(requests):
             ((kind, texts),) = request.items()
+            self.usage += Usage(1)
             deliver(position, {"evidence" if kind == "prompts" else "log_likelihoods": list(map(self.score, texts))})
-
-    def usage(self, reply):
-        return Usage(1)
 
 
 class ScriptedSession(Session):

@@ -17,6 +17,7 @@ from causalweave import SimulatedExpert, Study, discover
 from causalweave.bench.baselines.context import BaselineContext
 from causalweave.bench.baselines.in_batches import BATCH_BASELINES
 from causalweave.bench.baselines.one_table import run_baseline
+from causalweave.expert.backend import Usage
 from causalweave.expert.cache import ReplyCache
 from causalweave.expert.local.model import LocalModel
 from causalweave.options import Options
@@ -81,6 +82,7 @@ def score_by_text(self, requests, deliver):
         ((kind, texts),) = request.items()
         scores = [random.Random(text).uniform(-1, 0) + 9 * any(x in text for x in RING_IN_WORDS) for text in texts]
         evidence = [[max(x, 0), max(-x, 0)] for x in scores]
+        self.usage += Usage(1, 1)
         deliver(
             position, {"tokens": 1} | ({"evidence": evidence} if kind == "prompts" else {"log_likelihoods": scores})
         )

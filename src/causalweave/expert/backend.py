@@ -35,11 +35,8 @@ class Usage:
 class Backend(Protocol):
     identity: object
     """A JSON value that tells this endpoint and model from any other. It is part of every cache key."""
-    wasted: Usage
-    """The total billed so far for requests that failed."""
+    usage: Usage
+    """The total so far. A failed request adds what it was billed, but is not a call."""
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """Deliver each reply, with its request's position, the moment it arrives."""
-
-    def usage(self, reply: Json) -> Usage:
-        """The usage of the call that returned this reply."""

@@ -3,8 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
-from itertools import compress
+from itertools import compress, count
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from causalweave.expert.backend import Backend, Json, Usage
@@ -110,23 +109,21 @@ class CachedSession(Session):
                 self._replies[key] = self._cache.get(key)
                 if self._replies[key] is None:
                     unsent.append((key, request))
-        arrived: list[Json] = []
+        arrived = count(1)
 
         def deliver(position: int, reply: Json) -> None:
             self._cache.put(unsent[position][0], reply)
             self._replies[unsent[position][0]] = reply
-            arrived.append(reply)
-            progress("Asking the model", len(arrived), len(unsent))
+            progress("Asking the model", next(arrived), len(unsent))
 
         if unsent:
             self._cache.check_writable()
             progress("Asking the model", 0, len(unsent))
-            wasted = self._backend.wasted
+            before = self._backend.usage
             try:
                 self._backend.send([request for _, request in unsent], deliver)
             finally:
-                used = sum(map(self._backend.usage, arrived), self._backend.wasted - wasted)
-                self.usage += replace(used, calls=len(arrived))
+                self.usage += self._backend.usage - before
         return [self._replies.get(key) for key in keys]
 
     def _key(self, request: Json, sample: int) -> str:

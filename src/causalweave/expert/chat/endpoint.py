@@ -42,11 +42,11 @@ class Endpoint:
 
     def __init__(self, provider: Provider, model: str, concurrency: int, max_cost: float | None = None) -> None:
         self.identity: object = [provider.base_url, model]
-        self.pricing, self.wasted = Pricing(model, provider.price_list), Usage()
+        self.pricing, self.usage = Pricing(model, provider.price_list), Usage()
         self.provider, self._model, self._concurrency = provider, model, concurrency
         self._key = os.environ.get(provider.key_variable, "").strip()
         self._cap = None if max_cost is None else SpendingCap(max_cost)
-        self._retries, self._counting = RETRIES, Lock()
+        self._retries, self._lock = RETRIES, Lock()
         if self._cap and not self.pricing.known:
             raise InputError(
                 f"--max-cost cannot be kept, since the price of {model} at {provider.host} is not known. Set "
@@ -54,17 +54,15 @@ class Endpoint:
                 "with --budget, and lift this cap with --max-cost inf."
             )
 
-    def usage(self, reply: Json) -> Usage:
-        return self.pricing.usage(reply)
-
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         """After a failure or an interrupt nothing more is sent, and replies on their way are still delivered."""
-        client, stopped, delivering = self._client, Event(), Lock()
+        client, stopped = self._client, Event()
 
         def exchange(position: int) -> None:
             try:
                 if reply := self._post_with_retries(client, requests[position], stopped):
-                    with delivering:
+                    with self._lock:
+                        self.usage += self.pricing.usage(reply)
                         deliver(position, reply)
             except BaseException:
                 stopped.set()
@@ -91,8 +89,8 @@ class Endpoint:
                 self._retries = PROVEN_RETRIES
                 return outcome
             if outcome.usage:
-                with self._counting:
-                    self.wasted += replace(self.usage({"usage": outcome.usage}), calls=0)
+                with self._lock:
+                    self.usage += replace(self.pricing.usage({"usage": outcome.usage}), calls=0)
             if "content_filter" in outcome.codes:
                 return _FILTERED
             pause = outcome.pause(retries, self.provider.first_pause)
@@ -119,7 +117,7 @@ class Endpoint:
         """The cost in dollars, or None if the endpoint may bill for the request and has not said how much."""
         if isinstance(outcome, Failure) and outcome.free and not outcome.usage:
             return 0.0
-        used = self.usage({"usage": outcome.usage} if isinstance(outcome, Failure) else outcome)
+        used = self.pricing.usage({"usage": outcome.usage} if isinstance(outcome, Failure) else outcome)
         return None if used.unpriced else used.dollars
 
     def _error_for(self, failure: Failure, request: Json) -> ExpertError:

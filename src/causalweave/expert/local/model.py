@@ -30,11 +30,9 @@ class LocalModel:
     {"prompts": [...]} with each one's "evidence" for yes and for no.
     """
 
-    wasted = Usage()
-
     def __init__(self, name: str) -> None:
         folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-        self.source, self._is_folder = name, folder.is_dir()
+        self.source, self._is_folder, self.usage = name, folder.is_dir(), Usage()
         self.identity: object = ["local", name]
         self.manifest = read_manifest(folder) if self._is_folder else None
         """What `finetune` recorded. None if the model is not fine-tuned."""
@@ -49,9 +47,6 @@ class LocalModel:
             self.identity = ["local", self.source, sorted(files)]
         elif name.startswith((".", "~")) or folder.is_absolute() or folder.exists():
             raise InputError(f"{name} is not a folder. Give the folder that holds the model's config.json and weights.")
-
-    def usage(self, reply: Json) -> Usage:
-        return Usage(1, reply["tokens"])
 
     def send(self, requests: Sequence[Json], deliver: Deliver) -> None:
         for kind, reply_key in (("statements", "log_likelihoods"), ("prompts", "evidence")):
@@ -74,8 +69,9 @@ class LocalModel:
                     "Free some memory or choose a smaller model. Scores so far are cached."
                 ) from None
             for position in batch:
-                texts = encoded[position]
-                deliver(position, {reply_key: [next(scores) for _ in texts], "tokens": sum(map(len, texts))})
+                texts, tokens = encoded[position], sum(map(len, encoded[position]))
+                self.usage += Usage(1, tokens)
+                deliver(position, {reply_key: [next(scores) for _ in texts], "tokens": tokens})
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         """Tokenize after a start token, so the first word is scored too. Text such as "<|im_end|>" stays text."""
@@ -91,9 +87,9 @@ class LocalModel:
         import torch
 
         tokenizer, model = self.loaded
-        if kind == "statements" or self.manifest is None:
-            return log_likelihoods(model, sequences)
         with torch.inference_mode():
+            if kind == "statements" or self.manifest is None:
+                return _log_likelihoods(model, sequences)
             return evidence(yes_over_no(tokenizer, model, sequences), self.manifest["offset"]).tolist()
 
     @cached_property
@@ -171,14 +167,11 @@ def _placement() -> tuple[str, Any]:
     return "cpu", torch.bfloat16 if native else torch.float32
 
 
-def log_likelihoods(model: Any, sequences: list[list[int]]) -> list[float]:
+def _log_likelihoods(model: Any, sequences: list[list[int]]) -> list[float]:
     """The log-probability of each sequence of tokens given its first, in one padded batch."""
-    import torch
-
     tokens, mask = _padded(sequences, model.device)
-    with torch.inference_mode():
-        logits = model(input_ids=tokens[:, :-1], attention_mask=mask[:, :-1], use_cache=False).logits.float()
-        scores = logits.gather(2, tokens[:, 1:, None]).squeeze(2) - logits.logsumexp(dim=2)
+    logits = model(input_ids=tokens[:, :-1], attention_mask=mask[:, :-1], use_cache=False).logits.float()
+    scores = logits.gather(2, tokens[:, 1:, None]).squeeze(2) - logits.logsumexp(dim=2)
     return (scores * mask[:, 1:]).sum(dim=1).tolist()
 
 

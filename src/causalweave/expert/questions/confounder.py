@@ -68,10 +68,10 @@ class ConfounderQuestion(Question[str]):
             return draw(weights, settings.seed, self.a, self.b, f"confounder {self.sample}") if weights else None
 
         plain = PromptSettings(settings.context)
-        contrasts = [
-            (causing(x, self.a, plain), causing(x, self.b, plain), causing_unrelated(x, plain)) for x in self.candidates
-        ]
-        return contrast_plan([contrast for three in contrasts for contrast in three], drawn)
+        contrasts = []
+        for one in self.candidates:
+            contrasts += [causing(one, self.a, plain), causing(one, self.b, plain), causing_unrelated(one, plain)]
+        return contrast_plan(contrasts, drawn)
 
 
 def read_name(text: str, question: ConfounderQuestion) -> str | None:

@@ -21,10 +21,7 @@ Role: TypeAlias = Literal["causes", "effects"]
 ColumnProbabilities: TypeAlias = Mapping[str, float]
 """The probability of each column that an answer names. A chat model gives the others next to none."""
 Arrow: TypeAlias = tuple[str, str]
-_ASKED = {
-    "causes": "Which of those columns directly cause X?",
-    "effects": "Which of those columns does X directly cause?",
-}
+_ASKED = {"causes": "directly cause X", "effects": "does X directly cause"}
 _DIRECT = (
     "A direct cause changes its effect even when the table's other columns are held fixed. Leave out a column that is "
     "linked to X only through other columns or through a common cause, or whose influence runs the other way."
@@ -84,7 +81,7 @@ class NeighboursQuestion(ColumnListQuestion):
         shown = numbered(order[:: -1 if self.sample % 2 else 1], self.subject)
         lines = [*labelled({"X": self.subject}), "The table's other columns, in no particular order:", *labelled(shown)]
         lines += self._hints({self.subject.name: "X"} | {x.name: label for label, x in shown.items()})
-        lines += [_ASKED[self.role], _DIRECT, _list_form(self.role)]
+        lines += [f"Which of those columns {_ASKED[self.role]}?", _DIRECT, _list_form(self.role)]
         return text_plan(settings, lines, lambda text: read_columns(text, self.role, shown, self.subject), self.sample)
 
     def from_arrows(self, arrows: Mapping[Arrow, float]) -> ColumnProbabilities:
