@@ -102,7 +102,7 @@ def show_beliefs(out: Console, result: Result) -> None:
 def show_dry_run(out: Console, plan: dict[str, Any]) -> None:
     """The questions that a run would send, and their total."""
     for number, question in enumerate(plan["questions"], start=1):
-        out.print(printable(f"{number}. {question['a']} and {question['b']}"), style="bold")
+        out.print(printable(f"{number}. {' and '.join(filter(None, (question['a'], question['b'])))}"), style="bold")
         for line in question["text"].split("\n"):
             out.print(f"   {printable(line)}")
     total = f"{counted(len(plan['questions']), 'question')} about {counted(plan['pairs'], 'pair')}"
