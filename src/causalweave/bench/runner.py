@@ -11,7 +11,7 @@ from causalweave.bench.baselines.in_batches import BATCH_BASELINES
 from causalweave.bench.baselines.one_table import run_baseline
 from causalweave.bench.metrics import true_arrows
 from causalweave.bench.runs import Run
-from causalweave.bench.scores import BatchOutcome, SeriesScore, TableScore, series_score, table_score
+from causalweave.bench.scores import RunOutcome, SeriesScore, TableScore, series_score, table_score
 from causalweave.bench.sources.measured_tables import VARIABLES, MeasuredTable
 from causalweave.bench.sources.samples import BenchmarkSample, SamplingDesign, Source, draw_sample, model_in
 from causalweave.errors import InputError
@@ -35,7 +35,7 @@ def score_run(
     options, spec, batches = run.options, run.options.get("model"), design.batches or 1
     if isinstance(source, MeasuredTable) and options.get("variables") is None:
         options = options | {"variables": source.file(VARIABLES)}
-    series, seconds = list[list[BatchOutcome]](), 0.0
+    series, seconds = list[list[RunOutcome]](), 0.0
     for done, seed in enumerate(seeds):
         sample = draw_sample(source, design, seed)
         rows = len(sample.batches[0])
@@ -55,17 +55,17 @@ def score_run(
     return table_score([outcome for (outcome,) in series], sample.tiers, with_sid=not design.hide, rows=rows, **about)
 
 
-def run_on(sample: BenchmarkSample, run: Run, batched: bool = False) -> Iterator[BatchOutcome]:
+def run_on(sample: BenchmarkSample, run: Run, batched: bool = False) -> Iterator[RunOutcome]:
     """What a run finds after each batch of a sample. `discover` takes all rows at once, with all batches' budget."""
     last, options = len(sample.batches), run.options
     if run.baseline in BATCH_BASELINES:
         context, before = BaselineContext(sample.batches, StudyOptions(**run.study_options(run.baseline)).shared()), 0
         for number, graph in enumerate(BATCH_BASELINES[run.baseline](context), start=1):
-            yield BatchOutcome(number, graph, sample.true, context.questions - before)
+            yield RunOutcome(number, graph, sample.true, context.questions - before)
             before = context.questions
     elif run.baseline:
         result, asked = run_baseline(run.baseline, sample.table, **options)
-        yield BatchOutcome(last, result.graph, sample.true, asked, result)
+        yield RunOutcome(last, result.graph, sample.true, asked, result)
     elif run.needs_study(batched):
         options = run.study_options(run.traits.name)
         if not batched and options.get("budget") is None:
@@ -75,16 +75,16 @@ def run_on(sample: BenchmarkSample, run: Run, batched: bool = False) -> Iterator
         if options.get("budget"):
             run = replace(run, options=options | {"budget": options["budget"] * last})
         result = discover(sample.table, **run.table_options(sample.outcome))
-        yield BatchOutcome(last, result.graph, sample.true, result.expert.pairs_asked if result.expert else 0, result)
+        yield RunOutcome(last, result.graph, sample.true, result.expert.pairs_asked if result.expert else 0, result)
 
 
-def _run_study(sample: BenchmarkSample, options: dict[str, Any]) -> Iterator[BatchOutcome]:
+def _run_study(sample: BenchmarkSample, options: dict[str, Any]) -> Iterator[RunOutcome]:
     with tempfile.TemporaryDirectory(prefix="causalweave-") as folder:
         study, before = Study(folder, **options), 0
         for number, batch in enumerate(sample.batches, start=1):
             result = study.update(batch)
             questions = sum(kept.questions for kept in result.batches)  # a study ignores a duplicate batch
-            yield BatchOutcome(number, result.graph, sample.true, questions - before, result)
+            yield RunOutcome(number, result.graph, sample.true, questions - before, result)
             before = questions
 
 

@@ -15,7 +15,7 @@ from causalweave.graph.graph import Edge, Graph
 from causalweave.result.result import Result
 
 
-class BatchOutcome(NamedTuple):
+class RunOutcome(NamedTuple):
     """What a run had found in one sample after one batch."""
 
     number: int
@@ -127,7 +127,7 @@ class AverageScore:
 
 
 def table_score(
-    outcomes: Sequence[BatchOutcome], tiers: Sequence[Sequence[str]], with_sid: bool, **about: Any
+    outcomes: Sequence[RunOutcome], tiers: Sequence[Sequence[str]], with_sid: bool, **about: Any
 ) -> TableScore:
     """From one outcome for each sample. `about` holds the fields that describe the run."""
     results = [x.result for x in outcomes if x.result]
@@ -144,7 +144,7 @@ def table_score(
     )
 
 
-def _against_edges(outcomes: Sequence[BatchOutcome]) -> dict[str, Any]:
+def _against_edges(outcomes: Sequence[RunOutcome]) -> dict[str, Any]:
     """The fields of a `TableScore` that need the reference's edges, if it has any."""
     if not (cases := [(x.result, x.dag or x.graph, x.true) for x in outcomes if x.result and x.true]):
         return {}
@@ -168,13 +168,13 @@ def _against_edges(outcomes: Sequence[BatchOutcome]) -> dict[str, Any]:
     }
 
 
-def series_score(series: Sequence[Sequence[BatchOutcome]], design: SamplingDesign, **about: Any) -> SeriesScore:
+def series_score(series: Sequence[Sequence[RunOutcome]], design: SamplingDesign, **about: Any) -> SeriesScore:
     """From each sample's outcomes in order. `about` holds the fields that describe the run."""
     batches = [_batch_score(outcomes, with_sid=not design.hide) for outcomes in zip(*series, strict=True)]
     return SeriesScore(**about, design=design, questions=sum(batch.questions for batch in batches), batches=batches)
 
 
-def _batch_score(outcomes: Sequence[BatchOutcome], with_sid: bool) -> BatchScore:
+def _batch_score(outcomes: Sequence[RunOutcome], with_sid: bool) -> BatchScore:
     shown = [metrics.compare(x.graph, x.true) for x in outcomes if x.true]
     return BatchScore(
         number=outcomes[0].number,
@@ -221,7 +221,7 @@ def _means(samples: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     return {name: _mean([measures[name] for measures in listed]) for name in (listed[0] if listed else ())}
 
 
-def _mean_sid(outcomes: Sequence[BatchOutcome]) -> tuple[float, float] | None:
+def _mean_sid(outcomes: Sequence[RunOutcome]) -> tuple[float, float] | None:
     """None if any sample lacks one."""
     bounds = []
     for outcome in outcomes:
