@@ -1,7 +1,9 @@
-"""Counts, probabilities, prices and lists, written the same way in every message and view."""
+"""Counts, probabilities, prices and lists, written the same way in every message and view, and numbers read back."""
 
+import math
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
+from typing import Any
 
 
 def counted(number: int, noun: str, plural: str = "s") -> str:
@@ -21,6 +23,14 @@ def percent(probability: float | None) -> str:
 
 def _hundredths(value: float) -> int:
     return int(value * 100 + 1e-9)
+
+
+def as_number(value: Any) -> float:
+    """Text or a JSON value as a number, or NaN, which fails every check of a range."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def dollars(cost: float | None) -> str:

@@ -6,9 +6,9 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.errors import InputError
 from causalweave.graph.graph import Edge, Graph
-from causalweave.graph.marks import ARROW, CIRCLE, TAIL, directed, marks_of
+from causalweave.graph.marks import ARROW, CIRCLE, directed, marks_of, possible_arrows, undirected
 from causalweave.graph.orientation.extension import extend_to_dag
-from causalweave.graph.paths import reachable
+from causalweave.graph.paths import has_cycle, reachable
 
 MOST_DAGS = 5000
 _MOST_STEPS = 200_000
@@ -27,8 +27,8 @@ def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
     except ImportError:
         raise InputError("SID needs gadjid. Add the bench extra; in a clone: pip install '.[bench]'") from None
     marks, truth = (marks_of(graph, list(true.nodes)) for graph in (found, true))
-    arrows, undirected = directed(marks), (marks == TAIL) & (marks.T == TAIL)
-    cyclic = any(reachable(each).diagonal().any() for each in (arrows, (truth > 0) & (truth.T != ARROW)))
+    arrows = directed(marks)
+    cyclic = has_cycle(arrows) or has_cycle(possible_arrows(truth))
     if cyclic or (marks == CIRCLE).any() or ((marks == ARROW) & ~arrows).any():
         return None
 
@@ -37,7 +37,7 @@ def sid_bounds(found: Graph, true: Graph) -> tuple[int, int] | None:
 
     guess = extend_to_dag(marks > 0, arrows, np.zeros_like(arrows))
     low = high = start = sid(guess)
-    groups = nx.Graph(np.argwhere(undirected).tolist())
+    groups = nx.Graph(np.argwhere(undirected(marks)).tolist())
     for members in nx.connected_components(groups):
         edges, rest = list(nx.edge_bfs(groups, min(members))), guess.copy()
         for a, b in edges:

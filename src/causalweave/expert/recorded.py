@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from causalweave.errors import InputError, suggestion
 from causalweave.expert.questions.pair import PairQuestion
-from causalweave.expert.replies import as_number
 from causalweave.expert.verdicts import VERDICTS, Answers, Opinion, pool, reverse
+from causalweave.formatting import as_number
 from causalweave.progress import Progress
 from causalweave.spelling import respellings
 from causalweave.table.readers.files import read_records

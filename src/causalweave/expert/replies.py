@@ -198,14 +198,6 @@ def json_values(text: str) -> Iterator[Any]:
         yield from reversed(values)
 
 
-def as_number(value: Any) -> float:
-    """A JSON value as a number, or NaN, which fails every check of a range."""
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-
-
 def plain_keys(fields: dict[str, Any]) -> dict[str, Any]:
     return {re.sub(r"[\W_]", "", key.casefold()): value for key, value in fields.items()}
 

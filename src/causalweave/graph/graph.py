@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeVar, get_args
+from typing import Literal, Protocol, TypeAlias, TypeVar, get_args
 
 from causalweave.errors import InputError, suggestion
 
@@ -67,7 +67,7 @@ class Graph:
 
     @cached_property
     def _by_pair(self) -> dict[frozenset[str], Edge]:
-        return {frozenset((edge.a, edge.b)): edge for edge in self.edges}
+        return by_pair(self.edges)
 
     def edge(self, a: str, b: str) -> Edge | None:
         """The edge between two nodes, whichever way it is written."""
@@ -96,9 +96,6 @@ class Graph:
     def _points(self, a: str, b: str) -> bool:
         return self.endpoint(b, at=a) == "tail" and self.endpoint(a, at=b) == "arrow"
 
-
-if TYPE_CHECKING:
-    pass
 
 Pair: TypeAlias = frozenset[str]
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.errors import InputError, suggestion
+from causalweave.graph.marks import matrix_of
 
 
 @dataclass(frozen=True)
@@ -94,18 +95,9 @@ class Knowledge:
 
     def constraints(self, names: Sequence[str]) -> Constraints:
         """The knowledge about these variables, numbered in this order."""
-        index = {name: position for position, name in enumerate(names)}
-
-        def matrix(pairs: Sequence[Sequence[str]]) -> Bools:
-            marked = np.zeros((len(names), len(names)), np.bool_)
-            for a, b in pairs:
-                if a in index and b in index:
-                    marked[index[a], index[b]] = True
-            return marked
-
-        precedes = self._precedes(index)
-        allowed = ~(matrix(self.forbidden) | precedes.T | np.eye(len(names), dtype=np.bool_))
-        return Constraints(allowed, matrix(self.required), precedes)
+        precedes = self._precedes({name: position for position, name in enumerate(names)})
+        allowed = ~(matrix_of(self.forbidden, names) | precedes.T | np.eye(len(names), dtype=np.bool_))
+        return Constraints(allowed, matrix_of(self.required, names), precedes)
 
     def _precedes(self, index: dict[str, int]) -> Bools:
         """The transitive closure of the tiers and required edges, through columns outside the index too."""

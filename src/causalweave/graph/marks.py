@@ -1,6 +1,6 @@
 """Graphs over numbered variables as matrices: [a, b] is the mark at b's end of the edge between a and b."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +59,15 @@ def marked_edges(marks: Ints) -> Iterator[tuple[int, int, Mark]]:
     for a, b in pairs_in(marks).tolist():
         ends = int(marks[b, a]), int(marks[a, b])
         yield (a, b, _MARK_OF_ENDS[ends]) if ends in _MARK_OF_ENDS else (b, a, _MARK_OF_ENDS[ends[1], ends[0]])
+
+
+def matrix_of(pairs: Iterable[Sequence[str]], names: Sequence[str]) -> Bools:
+    """[a, b] is set for each pair (a, b), with the variables numbered in this order. Other names are passed over."""
+    marked, index = np.zeros((len(names), len(names)), np.bool_), {name: at for at, name in enumerate(names)}
+    for a, b in pairs:
+        if a in index and b in index:
+            marked[index[a], index[b]] = True
+    return marked
 
 
 def marks_of(graph: Graph, names: list[str]) -> Ints:

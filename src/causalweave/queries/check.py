@@ -128,7 +128,8 @@ def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
     """The columns that the graph speaks of, sorted by name, without blank rows or absent categories."""
     dropped = result.record.dropped if result.record else ()
     rows = QueryRows(result, data)
-    columns = rows.each(sorted(x.name for x in result.variables if x.name not in dropped and x.missing < result.rows))
+    names = sorted(x.name for x in result.variables if x.name not in dropped and x.missing < result.rows)
+    columns = [rows[name] for name in names]
     filled = filled_rows(columns)
     columns = [take_rows(column, filled) for column in columns]
     fixed = [column.variable.name for column in columns if not column.varies]

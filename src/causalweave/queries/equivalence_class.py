@@ -7,8 +7,8 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.errors import InputError
-from causalweave.graph.marks import ARROW, CIRCLE, NONE, bidirected, directed, marks_of
-from causalweave.graph.paths import reachable
+from causalweave.graph.marks import ARROW, CIRCLE, NONE, bidirected, directed, marks_of, matrix_of
+from causalweave.graph.paths import has_cycle, reachable_or_same
 from causalweave.result.records import DIRECTED, DOUBTFUL
 from causalweave.result.result import Result
 
@@ -35,8 +35,8 @@ class EquivalenceClass:
         arrows = directed(marks)
         _refuse_cycle(arrows, names)
         pag = result.dag is None or result.traits.hidden_causes == "always" or bool(result.options.get("hidden"))
-        contradicted = reachable(arrows | known.precedes).diagonal().any()
-        return cls(names, marks, known.precedes & ~contradicted, pag)
+        contradicted = has_cycle(arrows | known.precedes)
+        return cls(names, marks, known.precedes & (not contradicted), pag)
 
     @property
     def hidden(self) -> bool:
@@ -55,12 +55,8 @@ class EquivalenceClass:
 
 def conflicts(result: Result, graph: EquivalenceClass) -> Bools:
     """The edges that are open because the tests contradict each other. Symmetric."""
-    found = np.zeros_like(graph.open)
-    for pair in result.tests.conflicts if result.tests else ():
-        if set(pair) <= set(graph.names):
-            a, b = map(graph.names.index, pair)
-            found[a, b] = found[b, a] = True
-    return found & graph.open
+    found = matrix_of(result.tests.conflicts if result.tests else (), graph.names)
+    return (found | found.T) & graph.open
 
 
 def agreeing_draws(result: Result, graph: EquivalenceClass) -> Bools | None:
@@ -101,7 +97,7 @@ def with_every_link(dags: Bools, result: Result, graph: EquivalenceClass) -> Boo
     dags, allowed = dags & (supported | supported.T), result.knowledge.constraints(graph.names).allowed
     links = sorted((index[edge.a], index[edge.b], edge.direction or 0.0) for edge in result.edges)
     for dag in dags:
-        reaches = reachable(dag | graph.precedes) | np.eye(len(dag), dtype=np.bool_)
+        reaches = reachable_or_same(dag | graph.precedes)
         for a, b, direction in links:
             ways = [(a, b), (b, a)] if rng.random() < direction else [(b, a), (a, b)]
             for x, y in ways:
@@ -112,7 +108,7 @@ def with_every_link(dags: Bools, result: Result, graph: EquivalenceClass) -> Boo
 
 
 def _refuse_cycle(arrows: Bools, names: list[str]) -> None:
-    if reachable(arrows).diagonal().any():
+    if has_cycle(arrows):
         cycle = [names[a] for a, _ in nx.find_cycle(nx.DiGraph(arrows))]
         raise InputError(
             f"The result's edges form a cycle: {' -> '.join(map(repr, [*cycle, cycle[0]]))}. Remove or reverse one."

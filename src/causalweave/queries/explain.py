@@ -11,11 +11,9 @@ from causalweave.graph.paths import NodePath, OpenPathFinder
 from causalweave.queries.glossary import ASCII_MARKS, ASSOCIATION, SOURCES, SUPPORTS, describe_answer
 from causalweave.result.independence_tests import PairTest
 from causalweave.result.provenance import Provenance
-from causalweave.result.records import Beliefs, LlmCdRecord
+from causalweave.result.records import DOUBTFUL, Beliefs, LlmCdRecord
 from causalweave.result.result import Result
 
-_LEAST_STORED = 0.05
-"""A result stores the probability of every pair that reaches this."""
 _MOST_PATHS, _MOST_ANSWERS = 3, 4
 _DIRECTIONS = {
     "data": f"The data settled its direction: {SOURCES['data']}.",
@@ -105,7 +103,7 @@ class PairExplainer(Provenance):
                 )
                 return
             unless = ", unless a warning says that the pair could not be judged" if result.unjudged is None else ""
-            yield f"The probability of a direct link is below {_LEAST_STORED}{unless}."
+            yield f"The probability of a direct link is below {DOUBTFUL}{unless}."
         yield self._open_paths(a, b)
 
     def model_answer(self, a: str, b: str) -> Iterator[str]:

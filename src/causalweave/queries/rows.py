@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from causalweave.errors import InputError, listing, suggestion
+from causalweave.formatting import as_number
 from causalweave.result.result import Result
 from causalweave.table.conform import NewRows, as_numbers, category_codes
 from causalweave.table.readers.files import require_columns
@@ -49,9 +50,6 @@ class QueryRows:
     def has(self, name: str) -> bool:
         return name in self._frame.columns and bool(self._frame[name].notna().any())
 
-    def each(self, names: Iterable[str]) -> list[Column]:
-        return [self[name] for name in names]
-
     def default_categories(self, name: str) -> list[int]:
         """The categories among which a default is chosen: those that the result knows, if two of them have rows."""
         seen, known = categories_seen(self[name]), len(variable_of(self._result, name).categories)
@@ -91,11 +89,7 @@ def value_of(variable: Variable, value: object) -> float:
 
 
 def number_for(name: str, value: Any) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not math.isfinite(number):
+    if not math.isfinite(number := as_number(value)):
         raise InputError(f"{name!r} is continuous, and {value!r} is not a finite number. Write one like -1234.5.")
     return number
 

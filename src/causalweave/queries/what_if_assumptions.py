@@ -19,9 +19,9 @@ from causalweave.estimation.glm import fit_glm
 from causalweave.estimation.latent_sem.equations import Equation, Equations, ParameterEstimate
 from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
 from causalweave.estimation.scm.mechanisms import RegressionMechanism, parent_strata
-from causalweave.graph.marks import possible_arrows
+from causalweave.graph.marks import matrix_of, possible_arrows
 from causalweave.graph.orientation.extension import representative_arrows
-from causalweave.graph.paths import causal_nodes, reachable
+from causalweave.graph.paths import causal_nodes, has_cycle
 from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.result.result import Result
 from causalweave.table.table import Column
@@ -63,17 +63,13 @@ def choose_dag(result: Result, graph: EquivalenceClass, causes: Sequence[str], o
 
 def _best_guess(result: Result, graph: EquivalenceClass) -> Bools:
     """The stored DAG, or that of the stored equations, if it fits the edges. Otherwise one that does."""
-    made, index = representative_arrows(graph.marks, graph.precedes), {name: at for at, name in enumerate(graph.names)}
+    made = representative_arrows(graph.marks, graph.precedes)
     equations = result.equations.equations if result.equations else ()
     pairs = result.dag or [(term.parent, equation.child) for equation in equations for term in equation.terms]
-    stored = np.zeros_like(made)
-    for a, b in pairs:
-        if a in index and b in index:
-            stored[index[a], index[b]] = True
-    stored &= possible_arrows(graph.marks)
+    stored = matrix_of(pairs, graph.names) & possible_arrows(graph.marks)
     if not result.dag:
         stored |= made & ~stored.T
-    fits = np.array_equal(stored | stored.T, made | made.T) and not reachable(stored).diagonal().any()
+    fits = np.array_equal(stored | stored.T, made | made.T) and not has_cycle(stored)
     return stored if fits else made
 
 

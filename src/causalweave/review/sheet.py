@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from causalweave.errors import InputError, suggestion
+from causalweave.formatting import as_number
 from causalweave.graph.graph import Edge
 from causalweave.output import as_cell, as_csv, write_new
 from causalweave.result.result import Result
@@ -100,9 +101,6 @@ def _edge(result: Result, place: str, *cells: str) -> Edge:
 
 
 def _score(place: str, cell: str) -> float:
-    try:
-        if LOWEST <= (score := float(cell.replace(",", "."))) <= HIGHEST:
-            return score
-    except ValueError:
-        pass
+    if LOWEST <= (score := as_number(cell.replace(",", "."))) <= HIGHEST:
+        return score
     raise InputError(f"{place}: the score {cell!r} must be a number from {LOWEST} to {HIGHEST}, or left empty.")

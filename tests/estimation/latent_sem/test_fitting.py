@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from causalweave.errors import InputError
 from causalweave.estimation.latent_sem.equations import Equations, Latent
 from causalweave.estimation.latent_sem.fitting import fit_equations
 from causalweave.stats.moments import Feature, Scatter
@@ -131,8 +130,6 @@ def test_a_penalty_that_overrides_the_data_is_said_to():
     fitted = fit(columns, arrows, BELIEVED, penalty=1e6)
     assert loadings(fitted) == pytest.approx([0.5 * columns["a"].std() / 2, -0.4 * columns["b"].std() / 2])
     assert fitted.products[0].covariance.basis == "prior"
-    with pytest.raises(InputError, match="penalty"):
-        fit(columns, arrows, penalty=-1)
 
 
 def test_intervals_cover_the_truth_as_often_as_they_say():

@@ -117,7 +117,7 @@ def _find_graph(search: Callable[[Progress], "Result"], out: str | None, as_json
     """Run a search, then save and print its result. A bad `--out` is refused before any work is done."""
     from causalweave.cli.running import running
     from causalweave.cli.views.result import show_result, show_saved_files
-    from causalweave.cli.views.terminal import console, show_json
+    from causalweave.cli.views.terminal import show_answer
 
     with running() as progress:
         if out is not None:
@@ -125,12 +125,9 @@ def _find_graph(search: Callable[[Progress], "Result"], out: str | None, as_json
         result = search(progress)
         if out is not None:
             result.save(out)
-    if as_json:
-        show_json(result.to_dict())
-    else:
-        show_result(console(), result)
-        if out is not None:
-            show_saved_files(result, out)
+    show_answer(result, show_result, as_json)
+    if out is not None and not as_json:
+        show_saved_files(result, out)
 
 
 def _show_questions(dry_run: Callable[[Progress], dict[str, Any]], as_json: bool) -> None:

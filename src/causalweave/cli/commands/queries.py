@@ -36,16 +36,13 @@ def effect(
     """Estimate the total effect of one column on another."""
     from causalweave.cli.running import open_result, running
     from causalweave.cli.views.queries import show_effect
-    from causalweave.cli.views.terminal import console, show_json
+    from causalweave.cli.views.terminal import show_answer
     from causalweave.queries.effect import effect as estimate
 
     with running("Stopping."):
         levels = {"baseline": baseline, "treatment": treatment, "category": category}
         found = estimate(open_result(result), data, cause=cause, outcome=outcome, **levels)
-    if as_json:
-        show_json(found.to_dict())
-    else:
-        show_effect(console(), found)
+    show_answer(found, show_effect, as_json)
 
 
 def what_if(
@@ -71,7 +68,7 @@ def what_if(
     """Work out what an outcome would have been, had other columns been different."""
     from causalweave.cli.running import open_result, relaying_warnings, running
     from causalweave.cli.views.queries import show_what_if
-    from causalweave.cli.views.terminal import console, show_json, show_line
+    from causalweave.cli.views.terminal import show_answer, show_line
     from causalweave.output import frame_as_csv, write_new
     from causalweave.report.distributions import picture_file
     from causalweave.what_if_facade import what_if as work_out
@@ -84,10 +81,7 @@ def what_if(
             write_new(rows, frame_as_csv(found.by_row))
         if picture is not None:
             found.save_plot(picture)
-    if as_json:
-        show_json(found.to_dict())
-    else:
-        show_what_if(console(), found)
+    show_answer(found, show_what_if, as_json)
     if written := " and ".join(filter(None, (plot, rows))):
         show_line(f"Wrote {written}.", stderr=True)
 
@@ -118,12 +112,9 @@ def check(
     """Test the independences that a result's graph implies."""
     from causalweave.cli.running import open_result, running
     from causalweave.cli.views.queries import show_check
-    from causalweave.cli.views.terminal import console, show_json
+    from causalweave.cli.views.terminal import show_answer
     from causalweave.queries import check as checking
 
     with running():
         found = checking.check(open_result(result), data, alpha=alpha)
-    if as_json:
-        show_json(found.to_dict())
-    else:
-        show_check(console(), found)
+    show_answer(found, show_check, as_json)

@@ -1,5 +1,6 @@
 """The commands `review sheet` and `review scores`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -32,14 +33,11 @@ def scores(
     """Pool the raters' scores into verdicts."""
     from causalweave.cli.running import open_result, running
     from causalweave.cli.views.review import show_review
-    from causalweave.cli.views.terminal import console, show_json
+    from causalweave.cli.views.terminal import show_answer
     from causalweave.review.verdicts import read_review
 
     with running():
         pooled = read_review(open_result(result), *sheets)
         if out is not None:
             pooled.save_knowledge(out)
-    if as_json:
-        show_json(pooled.to_dict())
-    else:
-        show_review(console(), pooled, out)
+    show_answer(pooled, partial(show_review, knowledge_file=out), as_json)

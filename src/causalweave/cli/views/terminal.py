@@ -3,7 +3,7 @@
 import json
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import typer
@@ -42,6 +42,14 @@ def show_file(text: str) -> None:
 
 def show_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=1))
+
+
+def show_answer(answer: Any, view: Callable[[Console, Any], None], as_json: bool) -> None:
+    """Print a command's answer: its `to_dict()` under `--json`, and otherwise its view."""
+    if as_json:
+        show_json(answer.to_dict())
+    else:
+        view(console(), answer)
 
 
 def show_labelled(out: Console, label: str, text: str, style: str | None = None) -> None:

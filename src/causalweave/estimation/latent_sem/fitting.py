@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from causalweave.errors import InputError, listing
+from causalweave.errors import listing
 from causalweave.estimation.latent_sem.confounded import ConfoundedEquations
 from causalweave.estimation.latent_sem.em import MOST_ITERATIONS
 from causalweave.estimation.latent_sem.equations import Equations, FittedLatent, Latent, linked_groups
@@ -39,8 +39,6 @@ def fit_equations(
 
     `assumed` are the arrows that the graph leaves open. `previous`, the last batch's fit, is a start for EM.
     """
-    if not 0 <= penalty < math.inf:
-        raise InputError(f"The penalty is {penalty}. Give a number of 0 or more.")
     if moments.count < 2:
         return Equations(int(moments.count), notes=("There are too few rows to fit any equation.",))
     data = StandardisedMoments.of(moments, features)

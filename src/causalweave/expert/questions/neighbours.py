@@ -13,9 +13,10 @@ from causalweave.expert.backend import Json
 from causalweave.expert.prompts import by_name, labelled, shuffled, text_plan
 from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject
 from causalweave.expert.questions.pair import PairQuestion
-from causalweave.expert.replies import as_number, json_values, plain_keys, unfenced, words
+from causalweave.expert.replies import json_values, plain_keys, unfenced, words
 from causalweave.expert.simulated import SimulatedExpert
 from causalweave.expert.verdicts import Answer
+from causalweave.formatting import as_number
 
 Role: TypeAlias = Literal["causes", "effects"]
 ColumnProbabilities: TypeAlias = Mapping[str, float]

@@ -7,7 +7,8 @@ from typing import Any
 
 from causalweave.expert.prompts import labelled, named, text_plan
 from causalweave.expert.question import AnswerPlan, ProbabilityMode, Prompt, PromptSettings, Question, Subject
-from causalweave.expert.replies import as_number, json_values, plain_keys
+from causalweave.expert.replies import json_values, plain_keys
+from causalweave.formatting import as_number
 
 _LARGEST = 1e100
 """Beyond this, a variance's products overflow."""

@@ -20,7 +20,7 @@ from causalweave.expert.questions.orientation import ArrowQuestion
 from causalweave.expert.recorded import read_opinions
 from causalweave.expert.statements import yes_or_no
 from causalweave.expert.verdicts import pool
-from causalweave.graph.paths import reachable
+from causalweave.graph.paths import has_cycle, reachable
 from causalweave.graph.separation import d_separated
 from causalweave.table.variables_file import read_declarations
 
@@ -109,7 +109,7 @@ def markov_classes() -> tuple[MarkovClass, ...]:
         arrows = np.zeros((_SIZE, _SIZE), np.bool_)
         for (a, b), state in zip(_PAIRS, states, strict=True):
             arrows[a, b], arrows[b, a] = state == 1, state == 2
-        if not reachable(arrows).diagonal().any():
+        if not has_cycle(arrows):
             classes[tuple(_smallest_separating_set(arrows, a, b) for a, b in _PAIRS)].append(arrows)
     orders = [np.ix_(order, order) for order in permutations(range(_SIZE))]
     distinct = {min(dag[x].tobytes() for dag in dags for x in orders): sets for sets, dags in classes.items()}
