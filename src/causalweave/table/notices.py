@@ -62,7 +62,6 @@ class TableNotice(Enum):
         "The {which} row holds {labels}, found in no other row, and was read as data. "
         "Delete any title above the header, row of units or note below the table."
     )
-    CONSTANT_COLUMNS = "These columns never vary, so the data gives them no edges: {names}."
     COMPLETE_ROWS_ONLY = (
         "{origin} was read in chunks, which needs complete rows: {found}, and only those were used. "
         "If a cell's being empty depends on any column, the graph may be biased. {remedy}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 
-from causalweave.graph.graph import Edge
+from causalweave.graph.graph import Edge, by_pair
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.orientation.extension import extend_to_dag
 
@@ -17,7 +17,7 @@ class EditableGraph:
     def __init__(self, names: list[str], knowledge: Knowledge, edges: Iterable[Edge] = ()) -> None:
         self._names, self._index = names, {name: at for at, name in enumerate(names)}
         self._constraints = knowledge.constraints(names)
-        self._edges = {frozenset((edge.a, edge.b)): edge for edge in edges}
+        self._edges = by_pair(edges)
 
     def __iter__(self) -> Iterator[Edge]:
         return iter(sorted(self._edges.values(), key=lambda edge: sorted((edge.a, edge.b))))

@@ -12,7 +12,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats
 from causalweave.expert.questions.edge_type import EdgeQuestion, EdgeType
 from causalweave.expert.session import Session
-from causalweave.graph.graph import Edge
+from causalweave.graph.graph import Edge, by_pair
 from causalweave.graph.marks import CIRCLE, NONE, marked_edges
 from causalweave.methods.nlpscm.structure import BackgroundKnowledge, BatchPag
 from causalweave.methods.problem import Problem
@@ -90,7 +90,7 @@ class EdgeSampler:
         """Ask about one pair at a time, and return the number of questions asked."""
         queue, pool = self._ranked(structure), list[Pair]()
         rng = np.random.default_rng([self.options.seed, self.batch])
-        graph = {frozenset((edge.a, edge.b)): edge for edge in structure.edges}
+        graph = by_pair(structure.edges)
         for asked in range(budget):
             self._admit(queue, pool, budget - asked)
             if not pool:

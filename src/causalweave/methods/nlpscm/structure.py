@@ -12,7 +12,7 @@ from causalweave.graph.graph import Edge, Source
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import ARROW, CIRCLE, NONE, TAIL, directed, marked_edges
 from causalweave.graph.orientation.pag import orient_pag
-from causalweave.graph.paths import reachable
+from causalweave.graph.paths import has_cycle, reachable
 from causalweave.methods.constraint_based import ConstraintSearch
 from causalweave.methods.independence_tests import found_edges
 from causalweave.search.constraint.fci import fci
@@ -47,7 +47,7 @@ class BackgroundKnowledge:
         if (
             not (self.user.allowed[a, b] or self.user.allowed[b, a])
             or (arrows & ~self.user.allowed).any()
-            or reachable(arrows | self.user.precedes).diagonal().any()
+            or has_cycle(arrows | self.user.precedes)
             or (reachable(arrows) & (marks.T == ARROW)).any()
         ):
             return False

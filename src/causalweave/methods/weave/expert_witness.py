@@ -59,13 +59,12 @@ def consult_expert(
     on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.direction_counts
     affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
     counted = errors.marked(on_link | on_direction, count)
-    accuracy = (
-        np.ones(2) if problem.options.trust == "model" else weighing.reliability.by_strength * errors.on_directions
-    )
+    obeyed = problem.options.trust == "model"
+    accuracy = np.ones(2) if obeyed else weighing.reliability.by_strength * errors.on_directions
     confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]
     for a, b, chance in confounded:
         counted[a, b] = chance > 0
-    outranks = data.link_evidence is not None or problem.options.trust == "model"
+    outranks = data.link_evidence is not None or obeyed
     claims = ExpertClaims(errors.marked(on_direction, count), confounded, denies, outranks)
     report = _report(problem, collected, weighing, data, counted | counted.T)
     warnings = (*collected.notices, *_warnings(report, errors, problem.options.trust))

@@ -32,9 +32,7 @@ class ExpertClaims:
     hidden: Sequence[tuple[int, int, float]] = ()
     """Pairs said to share a hidden cause, each with the accuracy of answers as strong."""
     weighs_hidden: bool = True
-    """False for an expert that only compares the two directions. It cannot rule out a hidden cause, so it gives no
-    tails.
-    """
+    """False for an expert that only compares the two directions: it cannot rule out a hidden cause, or give a tail."""
     outrank_tests: bool = False
     """Whether its likely arrows override the tests, as they do when the table failed its checks."""
 
@@ -84,9 +82,7 @@ def _holding(constraints: Constraints, arrows: Bools, tails: bool) -> Constraint
 
 
 def _opinions(adjacent: Bools, posterior: Posterior, claims: ExpertClaims) -> Iterator[tuple[float, MarkProposal]]:
-    """The marks that the expert proposes, each with its probability of being right, given the data and the other
-    answers.
-    """
+    """The marks that the expert proposes, each with its posterior probability of being right."""
     direction = posterior.direction
     for a, b in np.argwhere(claims.arrows & adjacent).tolist():
         yield direction[a, b], [(a, b, ARROW), (b, a, TAIL)] if claims.weighs_hidden else [(a, b, ARROW)]

@@ -141,6 +141,4 @@ def _one_by_one(problem: Problem, session: Session, pairs: Sequence[IndexPair]) 
 def _collected(problem: Problem, session: Session, answers: AnswersByPair, *notices: str) -> CollectedAnswers:
     assert problem.expert is not None
     told = [*notices, *session.notices]
-    return CollectedAnswers(
-        problem.expert.name, list(answers), list(answers.values()), session.way, told, session.usage
-    )
+    return CollectedAnswers(problem.expert.name, [*answers], [*answers.values()], session.way, told, session.usage)

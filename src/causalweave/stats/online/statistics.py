@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import compress
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 
@@ -179,11 +179,10 @@ class _OnlineMoments(OnlineStatistics):
     def moments(self, transform: Transform) -> Moments:
         return self._regimes.moments(self._names) if transform == NEAR_NORMAL else super().moments(transform)
 
-    def count_score(self) -> LocalScore:
+    def count_test(self, statistic: CountStatistic = "g2") -> NoReturn:
         raise NotImplementedError("A study with a continuous variable keeps no count tables.")
 
-    def count_test(self, statistic: CountStatistic) -> IndependenceTest:
-        raise NotImplementedError("A study with a continuous variable keeps no count tables.")
+    count_score = count_test
 
     def made_by_shifts(self, dag: Bools) -> Bools:
         """Such an edge closes a triangle, which leaves its directions open, so shared neighbours are tried too."""
