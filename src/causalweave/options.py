@@ -56,6 +56,21 @@ class Options:
         "Who wins when the model and the data conflict in weave: model, data, or auto to check both and weigh them.",
         choices=("auto", "model", "data"),
     )
+    score: str = _option(
+        "auto",
+        "FORM",
+        "The form of relations among continuous columns: linear, curved, or auto to let the table decide.",
+        choices=("auto", "linear", "curved"),
+    )
+    time: str | None = _option(None, "COLUMN", "The rows are a series, and this column holds their dates or steps.")
+    lags: int | None = _option(
+        None, "N", "With --time: how many steps back a cause may lie. Without it, the number is chosen.", least=1
+    )
+    group: str | None = _option(
+        None, "COLUMN", "The rows come in units, such as patients or firms, that this column names."
+    )
+    condition: str | None = _option(None, "COLUMN", "The rows come from several experiments, that this column names.")
+    interventions: Any = _option(None, "FILE", "With --condition: JSON from each condition to the columns that it set.")
     budget: int | None = _option(
         None,
         "QUESTIONS",
@@ -124,8 +139,10 @@ class Options:
         object.__setattr__(self, "hidden", bool(self.hidden))
         object.__setattr__(self, "max_cost", _cost_cap(self.max_cost))
         object.__setattr__(self, "skip", _steps(self.skip))
-        if self.target is not None:
-            object.__setattr__(self, "target", str(self.target).strip())
+        for name in ("target", "time", "group", "condition"):
+            if (column := getattr(self, name)) is not None:
+                object.__setattr__(self, name, str(column).strip())
+        self._check_row_keys()
         if self.hidden and self.traits.hidden_causes == "never":
             raise InputError(f"{self.method} assumes no hidden causes. Use --method fci, or weave with --hidden.")
         if self.traits.needs_target and self.target is None:
@@ -138,6 +155,31 @@ class Options:
     @property
     def traits(self) -> Method:
         return TABLE_METHODS[self.method]
+
+    @property
+    def row_keys(self) -> dict[str, str]:
+        """The columns named by --time, --group and --condition, by their flags."""
+        named = {"--time": self.time, "--group": self.group, "--condition": self.condition}
+        return {flag: column for flag, column in named.items() if column is not None}
+
+    def _check_row_keys(self) -> None:
+        """Refuse the combinations of --time, --group and --condition that are not supported."""
+        flags, columns = list(self.row_keys), [*self.row_keys.values(), *filter(None, [self.target])]
+        if self.lags is not None and self.time is None:
+            raise InputError("--lags needs the column that holds the rows' times. Name it with --time.")
+        if self.interventions is not None and self.condition is None:
+            raise InputError("--interventions needs the column that names each row's experiment. Add --condition.")
+        if twice := [column for column in columns if columns.count(column) > 1]:
+            raise InputError(f"The column {twice[0]!r} is named by two flags. Give each flag a column of its own.")
+        if self.condition is not None and len(flags) > 1:
+            raise InputError(
+                f"--condition cannot be combined with {flags[0]}. Leave out --condition, so that its column is an "
+                "ordinary variable, or run each experiment on its own."
+            )
+        if flags and self.traits.has_rounds:
+            raise InputError(f"{self.method} needs independent rows, and cannot use {flags[0]}. Use --method weave.")
+        if self.time is not None and (self.hidden or self.traits.hidden_causes == "always"):
+            raise InputError("--time cannot allow for hidden causes. Use weave without --hidden, or --method pc.")
 
     def runs(self, step: str) -> bool:
         """Whether one of LLM-CD's steps is switched on."""
@@ -185,6 +227,7 @@ class StudyOptions:
     method: str = _option(WEAVE.name, "NAME", "The method: weave or nlpscm.", choices=tuple(STUDY_METHODS))
     hidden: bool = _as_for_discover("hidden")
     trust: str = _as_for_discover("trust")
+    score: str = _as_for_discover("score")
     budget: int | None = _as_for_discover(
         "budget",
         "A hard cap on each batch's questions about edges. Without it, weave asks as it does in discover, "

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from causalweave.errors import listing
 from causalweave.graph.graph import Edge
 from causalweave.graph.marks import directed
 from causalweave.graph.orientation.extension import extend_to_dag
+from causalweave.graph.orientation.meek import orient_pdag
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.independence_tests import (
     found_edges,
@@ -57,7 +58,7 @@ def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
     search, names, dag = run_constraint_search(problem, progress), problem.names, None
     if problem.traits.hidden_causes != "always":
         adjacent, marks = search.found.skeleton.adjacent, search.found.orientation.marks
-        arrows = extend_to_dag(adjacent, directed(marks), problem.knowledge.constraints(names).precedes)
+        arrows = extend_to_dag(adjacent, directed(marks), problem.constraints.precedes)
         dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
     return problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests)
 
@@ -65,15 +66,22 @@ def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
 def run_constraint_search(problem: Problem, progress: Progress, referee: Referee | None = None) -> ConstraintSearch:
     """Run FCI if the method allows for hidden causes, and otherwise PC, whose borderline tests a referee may decide."""
     names, pag, rule = problem.names, problem.traits.hidden_causes == "always", problem.options.colliders
-    constraints = problem.knowledge.constraints(names)
+    constraints = problem.constraints
     barred, warnings, testable = bar_copies(problem.statistics)
+    both_first = np.outer(problem.is_exogenous, problem.is_exogenous)
+    barred |= both_first
     tester, skewed = open_tester(testable, problem.options, progress)
     found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)
+    if problem.exogenous:
+        in_time_order = orient_pdag(found.skeleton.adjacent, found.triples, problem.time_order).marks
+        found = replace(found, unaided=found.orientation.marks if pag else in_time_order)
     separations = record_tests(problem, found, tester, ~barred)
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")
     warnings += [
-        *_missing_value_warnings(problem, (found.skeleton.marginal == UNDECIDABLE) & ~found.skeleton.adjacent),
+        *_missing_value_warnings(
+            problem, (found.skeleton.marginal == UNDECIDABLE) & ~found.skeleton.adjacent & ~both_first
+        ),
         *knowledge_warnings(names, found, constraints),
         *search_warnings(separations, tester),
     ]

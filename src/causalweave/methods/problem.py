@@ -1,10 +1,13 @@
 """The user's inputs, checked once and put in the form that every method works on."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import InputError, listing, suggestion
@@ -13,9 +16,10 @@ from causalweave.expert.model_spec import Expert, open_expert, open_session
 from causalweave.expert.questions import PairQuestion, Subject
 from causalweave.expert.session import DryRunLog, DryRunSession, Session
 from causalweave.graph.graph import Edge, Graph
-from causalweave.graph.knowledge import Knowledge
+from causalweave.graph.knowledge import Constraints, Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
 from causalweave.method_traits import Method
+from causalweave.methods.series import at_every_lag, latest_rows, with_lags
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
@@ -26,7 +30,10 @@ from causalweave.stats.protocols import Statistics
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
 from causalweave.table.limits import FEWEST_ROWS
-from causalweave.table.rows import hold_out, take_rows
+from causalweave.table.load import load_table
+from causalweave.table.row_keys import load_keyed_table
+from causalweave.table.rows import hold_out, table_rows, take_rows
+from causalweave.table.series import Series
 from causalweave.table.table import Column, Table
 
 
@@ -47,6 +54,10 @@ class Problem:
     """In a dry run, the requests that would have been sent."""
     effort: Effort = DEFAULT_EFFORT
     """How long weave samples each posterior."""
+    exogenous: frozenset[str] = frozenset()
+    """The variables that nothing in the table can cause, such as calendar time or a lagged copy."""
+    recorded: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields for the result, which say how the rows were prepared."""
 
     @property
     def columns(self) -> Sequence[Column]:
@@ -55,6 +66,29 @@ class Problem:
     @property
     def names(self) -> list[str]:
         return [column.variable.name for column in self.columns]
+
+    @property
+    def series(self) -> Series | None:
+        return self.recorded.get("series")
+
+    @property
+    def is_exogenous(self) -> Bools:
+        return np.array([name in self.exogenous for name in self.names], np.bool_)
+
+    @property
+    def time_order(self) -> Constraints:
+        """What holds without any knowledge from the user: no edge goes into an exogenous variable."""
+        first, free = self.is_exogenous, Constraints.none(len(self.columns))
+        return Constraints(free.allowed & ~first, free.required, np.outer(first, ~first))
+
+    @property
+    def constraints(self) -> Constraints:
+        """The user's knowledge and the order of time, over the variables that take part."""
+        known = self.knowledge.constraints(self.names)
+        if not self.exogenous:
+            return known
+        order = self.time_order
+        return Constraints(known.allowed & order.allowed, known.required, known.precedes | order.precedes)
 
     def subject(self, name: str) -> Subject:
         return Subject(name, self.table.column(name).variable.description)
@@ -95,6 +129,8 @@ class Problem:
         sure = 1.0 if self.traits.gives_probabilities else None
         first = 1 if self.traits.has_rounds else None
         imposed = (Edge(a, b, "-->", sure, sure, "knowledge", first) for a, b in self.imposed)
+        # The table's own order of time directs an edge out of an exogenous variable, and no witness does.
+        edges = (replace(x, source="data") if x.a in self.exogenous and x.source else x for x in edges)
         return Graph(self.table.names, (*edges, *imposed))
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:
@@ -109,7 +145,7 @@ class Problem:
             knowledge=self.knowledge,
             options=self.options.to_dict(),
             data_only=found.pop("data_only", graph),
-            **found,
+            **{**self.recorded, **found},
         )
 
 
@@ -121,12 +157,19 @@ def load_problem(data: Any, options: Options, progress: Progress = silent) -> Pr
         constraints = example.knowledge if constraints is None else constraints
         options = replace(options, context=options.context or example.context)
     needing_rows = options.method if options.traits.has_rounds else "" if options.target is None else "--target"
-    table = load_any_size(data, variables, needing_rows, progress)
+    keyed = partial(load_keyed_table, time=options.time, group=options.group, condition=options.condition)
+    needing_rows = next(iter(options.row_keys), needing_rows)
+    table = load_any_size(data, variables, needing_rows, progress, keyed if options.row_keys else load_table)
+    columns = [*table.names, *table.set_aside]
+    table, series = (table, None) if options.time is None else with_lags(table, options)
     knowledge = knowledge_about(table, constraints)
-    expert = None if "--model" in options.unused() else open_expert(options, [*table.names, *table.set_aside])
-    table, held_out = (table, None) if options.target is None else _split(table, options.target, options)
+    expert = None if "--model" in options.unused() else open_expert(options, columns)
+    table, held_out = (table, None) if options.target is None else _split(table, options.target, options, series)
     problem = make_problem(options.traits, options, table, knowledge, expert, options.unused())
-    if constant := sorted(set(table.names) - set(problem.names)):
+    if series:
+        exogenous, recorded = frozenset(series.derived), {**problem.recorded, "series": series}
+        problem = replace(problem, knowledge=at_every_lag(knowledge, series), exogenous=exogenous, recorded=recorded)
+    if constant := sorted(set(table.names).intersection(columns) - set(problem.names)):
         problem = problem.warned(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")
     return replace(problem, held_out=held_out)
 
@@ -162,18 +205,17 @@ def make_problem(
     return Problem(method, options, table, statistics, knowledge, expert, tuple(warnings))
 
 
-def _split(table: Table, target: str, options: Options) -> tuple[Table, Table]:
+def _split(table: Table, target: str, options: Options, series: Series | None) -> tuple[Table, Table]:
     """The training rows and the held-out ones."""
     if target in table.set_aside:
         raise InputError(f"The target {target!r} was set aside. Give it a type in the variables file.")
-    if target not in table.names:
+    if target not in (series.columns if series else table.names):
         raise InputError(f"The target {target!r} is not a column. {suggestion(target, table.names)}")
     if not table.column(target).present.any():
         raise InputError(f"The target {target!r} is empty in every row, so there is nothing to predict.")
     held = hold_out(table.columns, table.column(target), options.holdout, options.seed)
-    training, test = (
-        replace(table, columns=tuple(take_rows(column, rows) for column in table.columns)) for rows in (~held, held)
-    )
+    held = held if series is None else latest_rows(table, series, target, options.holdout)
+    training, test = table_rows(table, ~held), table_rows(table, held)
     if training.rows < FEWEST_ROWS:
         raise InputError(f"Only {training.rows} rows are left once {test.rows} are held out. Lower --holdout.")
     if not training.column(target).varies:

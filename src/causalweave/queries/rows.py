@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from causalweave.formatting import as_number
 from causalweave.result.result import Result
 from causalweave.table.conform import NewRows, as_numbers, category_codes
 from causalweave.table.readers.files import require_columns
-from causalweave.table.table import Column, Variable
+from causalweave.table.row_keys import read_keys
+from causalweave.table.table import Column, RowKeys, Variable
 from causalweave.table.types import label
 
 _RANKS = {
@@ -46,6 +48,12 @@ class QueryRows:
             if not self._read[name].present.any():
                 raise InputError(f"{self.origin}, column {name!r}: every cell is empty, and the answer needs it.")
         return self._read[name]
+
+    @cached_property
+    def keys(self) -> RowKeys:
+        """The rows' times, units and conditions, if the graph was found with them."""
+        time, group, condition = (self._result.options.get(name) for name in ("time", "group", "condition"))
+        return read_keys(self._frame, self.origin, time, group, condition, self._frame.notna().any(axis="columns"))
 
     def has(self, name: str) -> bool:
         return name in self._frame.columns and bool(self._frame[name].notna().any())

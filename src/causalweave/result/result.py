@@ -28,7 +28,9 @@ from causalweave.result import storage
 from causalweave.result.expert_report import Disagreement, ExpertReport
 from causalweave.result.independence_tests import IndependenceTests
 from causalweave.result.records import Association, Assumption, Batch, Beliefs, LlmCdRecord
+from causalweave.result.summary_graph import summary_pairs
 from causalweave.table.conform import read_predictor_inputs
+from causalweave.table.series import Series
 from causalweave.table.table import Variable
 
 
@@ -74,6 +76,8 @@ class Result:
     """NLPSCM's counts of the model's answers."""
     equations: Equations | None = None
     """NLPSCM's fitted parameters."""
+    series: Series | None = None
+    """With `time`, how the lagged variables were made."""
     warnings: tuple[str, ...]
     set_aside: tuple[str, ...]
     """Columns that are not variables."""
@@ -87,6 +91,11 @@ class Result:
     @property
     def edges(self) -> tuple[Edge, ...]:
         return self.graph.edges
+
+    @property
+    def summary(self) -> tuple[tuple[str, str], ...] | None:
+        """With `time`, the (cause, effect) pairs of `dag` in the table's own names, less a column's own past."""
+        return summary_pairs(self.series, self.dag or ()) if self.series else None
 
     def predict(self, data: Any, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
         """The target's `prediction` for each row of a path or frame that has its parents' columns.

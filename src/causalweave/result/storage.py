@@ -26,7 +26,7 @@ _KEYS_ALWAYS = (
     *("method", "rows", "variables", "edges", "dag", "doubtful", "data_only", "expert", "disagreements", "warnings"),
     *("set_aside", "knowledge", "options"),
 )
-_KEYS_IF_FILLED = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws")
+_KEYS_IF_FILLED = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws", "series")
 _KEYS_OF_WEAVE = ("assumptions", "data_weight", "associations")
 _SPENDING = ("input_tokens", "output_tokens", "cost")
 _FIELDS_IF_FILLED = {
@@ -54,6 +54,7 @@ def to_json(result: Any) -> dict[str, Any]:
         **{key: values[key] for key in _KEYS_OF_WEAVE if values["data_weight"] is not None or values[key]},
         **({} if values["unjudged"] is None else {"unjudged": values["unjudged"]}),
         **({"shifting": values["shifting"]} if values["batches"] else {}),
+        **({"summary": result.summary} if result.series else {}),
         **({"notices": notices} if notices else {}),
     }
     return json.loads(dumps(stored))

@@ -88,6 +88,10 @@ class Statistics(Protocol):
     def moments(self, transform: Transform) -> Moments:
         """The correlation (Gram) matrix of the transformed columns, which must have no missing values."""
 
+    def score(self, kind: "Score") -> LocalScore:
+        """The score of this kind. Rows in units or in experiments put theirs together from several."""
+        return kind.of(self)
+
     def count_score(self) -> LocalScore:
         """The score of scores/dirichlet.py, from this implementation's own way of counting."""
 

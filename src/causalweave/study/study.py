@@ -34,6 +34,7 @@ class Study:
         method: str | None = None,
         hidden: bool | None = None,
         trust: str | None = None,
+        score: str | None = None,
         budget: int | None = None,
         seed: int | None = None,
         test: str | None = None,

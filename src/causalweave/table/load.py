@@ -31,7 +31,9 @@ def open_table(data: Any) -> tuple[pd.DataFrame, str]:
     return frame, origin
 
 
-def typed_table(frame: pd.DataFrame, origin: str, declared: Declarations, earlier: Sequence[Notice]) -> Table:
+def typed_table(
+    frame: pd.DataFrame, origin: str, declared: Declarations, earlier: Sequence[Notice], keep_blank_rows: bool = False
+) -> Table:
     """Infer the types and convert the cells. The table's notices start with the `earlier` ones."""
     header, series = list(frame.columns), dict(frame.items())
     cells = {name: read_cells(series[name]) for name in declared.not_ignored(header)}
@@ -42,7 +44,7 @@ def typed_table(frame: pd.DataFrame, origin: str, declared: Declarations, earlie
     for variable in types.infer_variables(cells, declared, origin, notices):
         convert = types.as_categorical if variable.type == "categorical" else types.as_continuous
         columns.append(convert(variable, cells[variable.name], origin))
-    columns = _without_blank_rows(columns)
+    columns = columns if keep_blank_rows else _without_blank_rows(columns)
     _check_size(origin, len(columns[0].values), len(columns))
     notices += data_checks.content_notices(columns, cells, declared)
     return Table(tuple(columns), tuple(name for name in header if name and name not in cells), tuple(notices))

@@ -79,6 +79,11 @@ class TableNotice(Enum):
     EXTRA_COLUMNS = "The first batch had no column {names}, so that was set aside."
     STILL_SET_ASIDE = "A study cannot take up a column that it has set aside: {names}."
 
+    UNEVEN_TIMES = (
+        "The times in {time!r} are uneven: {share:.0%} of the intervals are not a whole number of steps of {step}. "
+        "Each was rounded to one, so the lags are rough. Resampling to even steps would be better."
+    )
+
     # Rows given to a query or a predictor.
     CATEGORIES_ADDED = "{place}: the graph was found without {labels}, which count as categories here."
     CATEGORIES_AVERAGED = (

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.table.table import Column, commonest_first
+from causalweave.table.table import Column, Table, commonest_first
 
 _RUNS = 20
 
@@ -18,6 +18,12 @@ def take_rows(column: Column, rows: Bools) -> Column:
         return Column(replace(column.variable, missing=int(np.isnan(taken.values).sum())), taken.values)
     variable, new_codes = commonest_first(column.variable, taken.category_counts().tolist(), len(taken.values))
     return Column(variable, new_codes[taken.values])
+
+
+def table_rows(table: Table, rows: Bools) -> Table:
+    """The table as if it held only these rows."""
+    columns = tuple(take_rows(column, rows) for column in table.columns)
+    return replace(table, columns=columns, keys=table.keys.on_rows(rows))
 
 
 def on_rows(columns: Sequence[Column], rows: Bools) -> list[Column]:

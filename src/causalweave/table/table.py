@@ -1,7 +1,7 @@
 """A table of typed columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -50,12 +50,37 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """A column that sorts the rows into groups. Some labels may have no rows."""
+
+    name: str
+    labels: tuple[str, ...]
+    codes: Ints  # [row] a position in `labels`
+
+
+@dataclass(frozen=True)
+class RowKeys:
+    """The columns that say how the rows relate to each other: each row's time, unit and experimental condition."""
+
+    time: Grouping | None = None
+    unit: Grouping | None = None
+    condition: Grouping | None = None
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def on_rows(self, rows: Bools | Ints) -> "RowKeys":
+        return RowKeys(**{role: key and replace(key, codes=key.codes[rows]) for role, key in vars(self).items()})
+
+
+@dataclass(frozen=True)
 class Table:
     """The columns in use, in the user's order, with the names of the others and the warnings from reading them."""
 
     columns: tuple[Column, ...]
     set_aside: tuple[str, ...]
     notices: tuple[Notice, ...]
+    keys: RowKeys = field(default=RowKeys(), kw_only=True)
 
     @property
     def rows(self) -> int:

@@ -12,6 +12,16 @@ def compelled_arrows(arrows: Bools) -> Bools:
     return _compelled(parents, _topological_order(parents)).T
 
 
+def compelled_after(arrows: Bools, first: Bools) -> Bools:
+    """The compelled arrows, given that the variables marked `first` have no causes in the graph.
+
+    Two phantom parents make each of those a collider, which compels every arrow out of it and all that follows.
+    """
+    with_phantoms = np.pad(arrows, (0, 2))
+    with_phantoms[-2:, :-2] = first
+    return compelled_arrows(with_phantoms)[:-2, :-2]
+
+
 @kernel
 def _topological_order(parents: Bools) -> Ints:
     count = len(parents)

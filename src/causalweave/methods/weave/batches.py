@@ -166,7 +166,10 @@ def _imputed(columns: Sequence[Column], rng: np.random.Generator, progress: Prog
         scaled = kind.transform.apply(list(varying.values()))
         log_prior, unseen = scoring.missing_value_prior(len(values[0]), scoring.rows_in_common(scaled))
         barred = unseen | bar_copies(MemoryStatistics(scaled)).barred
-        ((filled, _),) = deque(scoring.impute(kind, scaled, log_prior, barred, rng, progress), 1)
+        rounds = scoring.impute(
+            lambda filled: kind.of(MemoryStatistics(filled, transformed=True)), scaled, log_prior, barred, rng, progress
+        )
+        ((filled, _),) = deque(rounds, 1)
         for at, before, after in zip(varying, scaled, filled, strict=True):
             if before.categorical:
                 codes = [columns[at].variable.categories.index(text) for text in before.variable.categories]

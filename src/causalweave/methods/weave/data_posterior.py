@@ -64,7 +64,7 @@ def assess_data(
 ) -> DataAssessment:
     """Sample the posterior and check the table. In a study, `earlier` holds the checks of the earlier batches."""
     count, trust = len(problem.columns), problem.options.trust
-    limits = [Constraints.none(count), *([problem.knowledge.constraints(problem.names)] if problem.knowledge else [])]
+    limits = [problem.time_order, *([problem.constraints] if problem.knowledge else [])]
     fits = [fit(scored, limit, problem.effort, rng, progress) for limit in limits]
     progress("Checking the table", 0, None)
     totals = (earlier or DepartureTotals.none(count)).adding(scored.sample, fits[0].modes[0].arrows)

@@ -10,7 +10,8 @@ from causalweave.methods.weave.data_posterior import DataPosterior
 from causalweave.methods.weave.edges import oriented_by_data
 from causalweave.methods.weave.error_model import STRONG, ErrorModel
 from causalweave.methods.weave.hidden_causes import ExpertClaims
-from causalweave.methods.weave.questioning import CollectedAnswers, open_to_question, question_expert
+from causalweave.methods.weave.lagged_answers import ColumnPairs
+from causalweave.methods.weave.questioning import CollectedAnswers, question_expert
 from causalweave.methods.weave.weighing import Weighing, weigh
 from causalweave.progress import Progress
 from causalweave.result.expert_report import ExpertReport, PairAnswer
@@ -45,8 +46,9 @@ def consult_expert(
     problem: Problem, data: DataPosterior, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
 ) -> ExpertContribution:
     """Question the expert and weigh its answers. `earlier` holds the answers from a study's earlier batches."""
-    collected = question_expert(problem, data.posterior, open_to_question(problem, data), earlier, progress)
-    answers, count = dict(zip(collected.pairs, collected.answers, strict=True)), len(problem.columns)
+    columns, count = ColumnPairs.of(problem), len(problem.columns)
+    collected = question_expert(*columns.to_ask(problem, data), earlier, progress)
+    answers = columns.observations(collected, data)
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {
         pair: answer.probability < STRONG
@@ -54,10 +56,13 @@ def consult_expert(
         if problem.options.hidden and answer and answer.verdict == "hidden"
     }
     weighed, denies = [None if pair in hidden else x for pair, x in answers.items()], collected.way != "statements"
-    weighing = weigh(ErrorModel.of(collected.pairs, weighed, denies), data, problem.options.trust, rng, progress)
+    weighing = weigh(ErrorModel.of(list(answers), weighed, denies), data, problem.options.trust, rng, progress)
     errors = weighing.errors
     on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.direction_counts
     affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
+    # On a series an arrow vouches for its cause at every lag, and for no lagged link the other way.
+    affirmed, denied = columns.at_every_lag(affirmed), columns.at_every_lag(denied)
+    affirmed &= ~(problem.is_exogenous & columns.lagged)
     counted = errors.marked(on_link | on_direction, count)
     obeyed = problem.options.trust == "model"
     accuracy = np.ones(2) if obeyed else weighing.reliability.by_strength * errors.on_directions
@@ -66,7 +71,7 @@ def consult_expert(
         counted[a, b] = chance > 0
     outranks = data.link_evidence is not None or obeyed
     claims = ExpertClaims(errors.marked(on_direction, count), confounded, denies, outranks)
-    report = _report(problem, collected, weighing, data, counted | counted.T)
+    report = _report(problem, columns.problem.names, collected, weighing, data, columns.by_columns(counted | counted.T))
     warnings = (*collected.notices, *_warnings(report, errors, problem.options.trust))
     return ExpertContribution(
         weighing.posterior, claims, affirmed | affirmed.T, denied | denied.T, weighing.log_weights, report, warnings
@@ -74,11 +79,17 @@ def consult_expert(
 
 
 def _report(
-    problem: Problem, collected: CollectedAnswers, weighing: Weighing, data: DataPosterior, counted: Bools
+    problem: Problem,
+    names: list[str],
+    collected: CollectedAnswers,
+    weighing: Weighing,
+    data: DataPosterior,
+    counted: Bools,
 ) -> ExpertReport:
-    names, errors, trust = problem.names, weighing.errors, weighing.reliability
-    arrows, denials = (errors.marked(x, len(names)) for x in (errors.is_arrow, errors.is_denial))
-    allowed = problem.knowledge.constraints(names).allowed
+    """`names` and `counted` are over the columns that the expert was asked about."""
+    errors, trust = weighing.errors, weighing.reliability
+    arrows, denials = (errors.marked(x, len(problem.names)) for x in (errors.is_arrow, errors.is_denial))
+    allowed = problem.knowledge.constraints(problem.names).allowed
     by_knowledge = allowed & ~allowed.T
     oriented = by_knowledge | oriented_by_data(data.link_evidence or data.posterior)
 

@@ -20,11 +20,13 @@ from causalweave.methods.weave.data_posterior import assess_data
 from causalweave.methods.weave.edges import Stages, describe_edges, kept_draws
 from causalweave.methods.weave.expert_witness import ExpertContribution, consult_expert
 from causalweave.methods.weave.hidden_causes import describe_pag
-from causalweave.methods.weave.questioning import open_to_question, preview_questions
+from causalweave.methods.weave.lagged_answers import ColumnPairs
+from causalweave.methods.weave.questioning import preview_questions
 from causalweave.methods.weave.scoring import ScoredTable, score_table
 from causalweave.progress import Progress
 from causalweave.result.expert_report import ExpertReport
 from causalweave.result.result import Result
+from causalweave.result.summary_graph import summary_graph
 from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.score.posterior import Posterior
 
@@ -51,7 +53,9 @@ def weave(problem: Problem, progress: Progress) -> Result:
     rng, tester = np.random.default_rng(problem.options.seed), None
     if problem.options.hidden:
         tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress)
-    return weave_scored(problem, score_table(problem.statistics, rng, progress), tester, None, rng, progress).result
+    return weave_scored(
+        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), tester, None, rng, progress
+    ).result
 
 
 def weave_scored(
@@ -63,7 +67,7 @@ def weave_scored(
     progress: Progress,
 ) -> WeaveRun:
     """Run weave on a table, or a study's statistics, whose score is already chosen. With a `tester`, find a PAG."""
-    names, constraints = problem.names, problem.knowledge.constraints(problem.names)
+    names, constraints = problem.names, problem.constraints
     data = assess_data(problem, scored, earlier.departures if earlier else None, rng, progress)
     known = data.known
     expert = no_expert = ExpertContribution.absent(known.posterior)
@@ -88,6 +92,7 @@ def weave_scored(
     data_only = problem.graph(with_support(before, names, known, no_expert))
     graph = problem.graph(with_support(after, names, known, expert))
     answers = expert.report.answers if expert.report else ()
+    over_columns = summary_graph(problem.series, data_only), summary_graph(problem.series, graph)
     result = problem.result(
         graph,
         warnings,
@@ -100,7 +105,7 @@ def weave_scored(
         draws=None if tester else kept_draws(expert.posterior, names, problem.imposed),
         data_only=data_only,
         expert=expert.report,
-        disagreements=tuple((pag_disagreements if tester else disagreements)(answers, data_only, graph)),
+        disagreements=tuple((pag_disagreements if tester else disagreements)(answers, *over_columns)),
         tests=tests,
     )
     likelihood_trusted = known.link_evidence is None and problem.options.trust != "model"
@@ -111,14 +116,17 @@ def weave_scored(
 def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """The questions that weave would ask, found by running only its first two steps."""
     rng = np.random.default_rng(problem.options.seed)
-    known = assess_data(problem, score_table(problem.statistics, rng, progress), None, rng, progress).known
-    return preview_questions(problem, known.posterior, open_to_question(problem, known))
+    known = assess_data(
+        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), None, rng, progress
+    ).known
+    return preview_questions(*ColumnPairs.of(problem).to_ask(problem, known))
 
 
 def _unjudged(problem: Problem, barred: Bools) -> tuple[tuple[str, str], ...]:
     """The pairs about which the table holds no information. A missing edge there is not a finding."""
     names, constant = problem.names, set(problem.table.names) - set(problem.names)
-    pairs = {(names[a], names[b]) for a, b in np.argwhere(np.triu(barred, 1)).tolist()}
+    pairs = {(names[a], names[b]) for a, b in np.argwhere(np.triu(barred & barred.T, 1)).tolist()}
+    pairs = {pair for pair in pairs if not problem.exogenous.issuperset(pair)}
     return tuple(sorted(pairs | {(min(a, b), max(a, b)) for a in constant for b in problem.table.names if a != b}))
 
 

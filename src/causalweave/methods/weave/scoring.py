@@ -1,7 +1,7 @@
 """Scoring a table for weave: the score, the prior on edges, imputed missing values, and the sampled posterior."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats
 from causalweave.errors import listing
 from causalweave.graph.knowledge import Constraints
+from causalweave.graph.orientation.cpdag import compelled_after
 from causalweave.methods.copies import bar_copies
 from causalweave.progress import Progress
 from causalweave.search.score.boss import Mode, find_modes
@@ -16,7 +17,7 @@ from causalweave.search.score.families import FamilyStore
 from causalweave.search.score.posterior import Effort, Posterior, sample_posterior
 from causalweave.stats.memory.missing_values import MeanScore, fill_at_random, refill
 from causalweave.stats.memory.statistics import MemoryStatistics
-from causalweave.stats.protocols import LocalScore, Score, Statistics
+from causalweave.stats.protocols import LocalScore, Statistics
 from causalweave.stats.scores.choice import best_variant, choose_score
 from causalweave.table.rows import reordered
 from causalweave.table.table import Column, Variable
@@ -40,6 +41,8 @@ class ScoredTable:
     warnings: tuple[str, ...]
     quick_modes: Sequence[Mode] = ()
     """The best graphs of a quick search. They choose the prior's strength, and the thorough search starts from them."""
+    exogenous: Bools | None = None
+    """The variables that come first in time, if any do. Every edge into one is barred."""
 
 
 @dataclass(frozen=True)
@@ -57,27 +60,33 @@ def edge_log_prior(count: int) -> float:
     return -float(np.log(max(count / 3, 2.5)))
 
 
-def score_table(statistics: Statistics, rng: np.random.Generator, progress: Progress) -> ScoredTable:
+def score_table(
+    statistics: Statistics, rng: np.random.Generator, progress: Progress, exogenous: Bools | None = None
+) -> ScoredTable:
     """Choose the score, and deal with copied columns and missing values."""
     (barred, warnings, _), kind = bar_copies(statistics), choose_score(statistics)
     columns, rows = statistics.columns, statistics.rows
+    barred |= False if exogenous is None else exogenous
     if kind.transform.ranks == "skewed" and statistics.skewed:
         warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(statistics.skewed)}.")
     if not any(column.variable.missing for column in columns):
-        score, log_prior = kind.of(statistics), np.full(barred.shape, edge_log_prior(len(columns)))
+        score, log_prior = statistics.score(kind), np.full(barred.shape, edge_log_prior(len(columns)))
     else:
         log_prior, unseen = missing_value_prior(rows, rows_in_common(columns))
         barred |= unseen
         warnings += missing_value_warnings([column.variable for column in columns], rows, unseen)
-        columns = kind.transform.apply(columns)
+        assert isinstance(statistics, MemoryStatistics)  # no others have missing values
+        columns, incomplete = kind.transform.apply(columns), statistics
         order = np.lexsort([column.values for column in columns])  # so that the order of the rows cannot matter
+
+        def score_of(filled: Sequence[Column]) -> LocalScore:
+            return incomplete.imputed(filled, order).score(kind)
+
         # Each imputed table has chance patterns of its own, so the scores of several are averaged.
-        scores: deque[LocalScore] = deque(maxlen=_IMPUTATIONS_KEPT)
-        for filled, score in impute(kind, reordered(columns, order), log_prior, barred, rng, progress):
-            scores.append(score)
-            columns = filled
-        score, statistics = MeanScore(list(scores)), MemoryStatistics(reordered(columns, np.argsort(order)))
-    scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings))
+        rounds = deque(impute(score_of, reordered(columns, order), log_prior, barred, rng, progress), _IMPUTATIONS_KEPT)
+        score = MeanScore([score for _, score in rounds])
+        statistics = incomplete.imputed(reordered(rounds[-1][0], np.argsort(order)), np.arange(rows))
+    scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings), (), exogenous)
     return with_quick_search(scored, rng, progress)
 
 
@@ -102,7 +111,11 @@ def fit(
 ) -> PosteriorFit:
     """Search for the best graphs, then sample the posterior around them."""
     store, modes = best_graphs(scored, constraints, rng, progress)
-    return PosteriorFit(store, modes, sample_posterior(store, modes, rng, progress=progress, effort=effort), effort)
+    posterior = sample_posterior(store, modes, rng, progress=progress, effort=effort)
+    if scored.exogenous is not None and scored.exogenous.any():
+        by_time = np.mean([compelled_after(dag, scored.exogenous) for dag in posterior.dags()], axis=0)
+        posterior = replace(posterior, compelled=np.maximum(posterior.compelled, by_time))
+    return PosteriorFit(store, modes, posterior, effort)
 
 
 def rows_in_common(columns: Sequence[Column]) -> Floats:
@@ -137,7 +150,7 @@ def missing_value_warnings(variables: Sequence[Variable], rows: int, unseen: Boo
 
 
 def impute(
-    kind: Score,
+    score_of: Callable[[Sequence[Column]], LocalScore],
     columns: Sequence[Column],
     log_prior: Floats,
     barred: Bools,
@@ -150,9 +163,9 @@ def impute(
     """
     present, filled, modes = [column.present for column in columns], fill_at_random(columns, rng), None
     constraints = Constraints.none(len(columns)).without(barred)
-    score = kind.of(MemoryStatistics(filled, transformed=True))
+    score = score_of(filled)
     for done in range(_IMPUTATION_ROUNDS):
         progress("Filling empty cells", done, _IMPUTATION_ROUNDS)
         modes = find_modes(FamilyStore(score, constraints, log_prior), rng, start=modes, thorough=False)
         filled = refill(filled, present, modes[0].arrows, rng)
-        yield filled, (score := kind.of(MemoryStatistics(filled, transformed=True)))
+        yield filled, (score := score_of(filled))

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from causalweave.arrays import Ints
 from causalweave.stats.independence.choice import Renumbered
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
 from causalweave.stats.memory.count_score import MemoryDirichlet, count_rows
@@ -61,6 +62,10 @@ class MemoryStatistics(Statistics):
 
     def with_originals(self, originals: dict[int, int]) -> Statistics:
         return MemoryStatistics(replace_copies(self.columns, originals)) if originals else self
+
+    def imputed(self, columns: Sequence[Column], order: Ints) -> "MemoryStatistics":
+        """The statistics of this table once it is transformed and imputed. Row i of `columns` is row `order[i]`."""
+        return MemoryStatistics(columns, transformed=True)
 
     @cached_property
     def _near_normal(self) -> tuple[list[Column], list[str]]:

@@ -1,6 +1,6 @@
 """Chooses between memory and chunks, and types a table in chunks by the rules that `table.load` applies in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -30,13 +30,19 @@ _MOST_ROWS = 2**31 - 1
 """Counts are 32-bit."""
 
 
-def load_any_size(data: Any, variables: Any, needing_rows: str = "", progress: Progress = silent) -> Table:
-    """A `ChunkedTable` for a large file or a Dask frame, and otherwise a table in memory.
+def load_any_size(
+    data: Any,
+    variables: Any,
+    needing_rows: str = "",
+    progress: Progress = silent,
+    load: Callable[[Any, Any], Table] = load_table,
+) -> Table:
+    """A `ChunkedTable` for a large file or a Dask frame, and otherwise the table that `load` puts in memory.
 
     `needing_rows` names an option in use that needs the rows in memory. Data too large for that is then refused.
     """
     if (source := large_source(data, progress)) is None:
-        return load_table(data, variables)
+        return load(data, variables)
     loadable = source.cells <= LOADABLE_CELLS
     if needing_rows and not loadable:
         raise InputError(
@@ -47,7 +53,7 @@ def load_any_size(data: Any, variables: Any, needing_rows: str = "", progress: P
         table = _load_in_chunks(source, variables)
         if not (loadable and any(column.varies and column.variable.missing for column in table.columns)):
             return table.on_complete_rows(source.origin)
-    return load_table(data, variables)
+    return load(data, variables)
 
 
 def _load_in_chunks(source: LargeSource, variables: Any) -> ChunkedTable:

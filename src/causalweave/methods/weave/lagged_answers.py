@@ -1,0 +1,95 @@
+"""Step 2 on a time series: the expert is asked once about each pair of columns, and its answer bears on every lag."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats, Ints
+from causalweave.expert.questions import Answer
+from causalweave.graph.knowledge import Constraints
+from causalweave.methods.problem import Problem
+from causalweave.methods.weave.data_posterior import DataPosterior
+from causalweave.methods.weave.pair_selection import IndexPair
+from causalweave.methods.weave.questioning import AnswersByPair, CollectedAnswers, open_to_question
+from causalweave.result.records import SHOWN
+from causalweave.search.score.posterior import Posterior
+
+_HINTED = 0.25
+"""A denial counts against the likeliest lag of its pair, and against any other with at least this probability."""
+
+
+@dataclass(frozen=True)
+class ColumnPairs:
+    """A problem's variables by the table's own columns. Without `--time`, each variable is a column."""
+
+    problem: Problem
+    """Over the columns alone."""
+    own: Ints  # [column] its variable at the present step
+    copies: Bools  # [column, variable] whether the variable is that column, at any lag
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ColumnPairs":
+        if (series := problem.series) is None:
+            return cls(problem, np.arange(len(problem.names)), np.eye(len(problem.names), dtype=np.bool_))
+        columns, bases = problem.without(set(series.derived)), [series.split(name)[0] for name in problem.names]
+        own = np.array([problem.names.index(name) for name in columns.names], np.int64)
+        return cls(columns, own, np.array([[base == name for base in bases] for name in columns.names], np.bool_))
+
+    @property
+    def lagged(self) -> bool:
+        return self.problem.series is not None
+
+    def to_ask(self, problem: Problem, data: DataPosterior) -> tuple[Problem, Posterior, Constraints]:
+        """The problem, the data's marginals and the constraints, over columns. An arrow is its likeliest lag's."""
+        posterior, constraints = data.posterior, open_to_question(problem, data)
+        if not self.lagged:
+            return problem, posterior, constraints
+        arrow, compelled = self._likeliest(posterior.arrow), self._likeliest(posterior.compelled)
+        scale, among = np.maximum(arrow + arrow.T, 1), np.ix_(self.own, self.own)
+        allowed = self._likeliest(constraints.allowed.astype(np.float64)) > 0
+        over_columns = Constraints(allowed, constraints.required[among], constraints.precedes[among])
+        return self.problem, replace(posterior, arrow=arrow / scale, compelled=compelled / scale), over_columns
+
+    def observations(self, collected: CollectedAnswers, data: DataPosterior) -> AnswersByPair:
+        """The answers, each moved to the pairs of variables that it bears on.
+
+        An arrow goes to the lag at which the data shows it, and otherwise to the same step. If the data shows only
+        the reverse, after a lag, the arrow also counts there as a wrong direction.
+        """
+        answers = dict(zip(collected.pairs, collected.answers, strict=True))
+        if not self.lagged:
+            return answers
+        shown = np.maximum((data.link_evidence or data.exact.posterior).adjacency, data.posterior.adjacency)
+        moved: AnswersByPair = {}
+        for (a, b), answer in answers.items():
+            moved |= dict.fromkeys(self._places(a, b, answer, shown), answer)
+        return moved
+
+    def by_columns(self, pairs: Bools) -> Bools:
+        """Whether any pair of the two columns' variables is marked."""
+        return self.copies @ pairs @ self.copies.T if self.lagged else pairs
+
+    def at_every_lag(self, arrows: Bools) -> Bools:
+        """For each marked arrow, those from the same cause at every lag to the same effect."""
+        return self.copies.T @ self.by_columns(arrows) @ self.copies if self.lagged else arrows
+
+    def _places(self, a: int, b: int, answer: Answer | None, shown: Floats) -> list[IndexPair]:
+        """Pairs of a variable of column a and a variable of column b."""
+        now = int(self.own[a]), int(self.own[b])
+        from_a = [(x, now[1]) for x in np.flatnonzero(self.copies[a]).tolist() if x != now[0]]
+        from_b = [(now[0], x) for x in np.flatnonzero(self.copies[b]).tolist() if x != now[1]]
+
+        def likeliest(pairs: list[IndexPair]) -> IndexPair:
+            best = max([now, *pairs], key=lambda pair: round(float(shown[pair]), 2))
+            return best if shown[best] >= _HINTED else now
+
+        if answer is None or answer.verdict not in ("a->b", "b->a"):
+            return [likeliest(from_a + from_b), *(pair for pair in (now, *from_a, *from_b) if shown[pair] >= _HINTED)]
+        along, against = (from_a, from_b) if answer.verdict == "a->b" else (from_b, from_a)
+        if linked := [pair for pair in (now, *along) if shown[pair] >= SHOWN]:
+            return linked
+        return [likeliest(along), *([likeliest(against)] if shown[likeliest(against)] >= SHOWN else [])]
+
+    def _likeliest(self, arrow: Floats) -> Floats:
+        by_cause = np.array([arrow[copies][:, self.own].max(axis=0) for copies in self.copies])
+        return by_cause * ~np.eye(len(by_cause), dtype=np.bool_)
