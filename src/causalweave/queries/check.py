@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from causalweave.queries.series import unrolled
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
 from causalweave.queries.check_independences import (
@@ -106,6 +107,7 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
         raise InputError(f"check takes a Result first, not {type(result).__name__}. {OPENING}")
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
+    result = unrolled(result)
     columns, notices = _read(result, data)
     sample, count = CheckedRows.of(columns, _test_for(result, columns)), len(columns[0].values)
     found = check_implications(result, [column.variable.name for column in columns], sample)
@@ -130,7 +132,7 @@ def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
     rows = QueryRows(result, data)
     names = sorted(x.name for x in result.variables if x.name not in dropped and x.missing < result.rows)
     columns = [rows[name] for name in names]
-    filled = filled_rows(columns)
+    filled = filled_rows(columns) & rows.with_past
     columns = [take_rows(column, filled) for column in columns]
     fixed = [column.variable.name for column in columns if not column.varies]
     if len(fixed) == len(columns):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from causalweave.queries.series import for_question
 from causalweave.errors import InputError, listing
 from causalweave.estimation.effects.estimand import CausalContrast, EffectData, Estimand, NoPath
 from causalweave.estimation.effects.estimate import EffectEstimate, InestimableError, mixture_interval
@@ -77,6 +78,7 @@ def effect(
     categorical one goes from its first category to its last, as from no to yes. For a categorical outcome, the effect
     is on the probability of `category`, by default its last.
     """
+    result, (cause,), about_lags = for_question(result, [cause], outcome)
     graph = EquivalenceClass.of(result)
     if variable_of(result, cause) is variable_of(result, outcome):
         raise InputError(f"The cause and the outcome are both {cause!r}. Name two different variables.")
@@ -85,7 +87,7 @@ def effect(
     contrast = CausalContrast(_levels(rows, cause, baseline, treatment), rows.event(outcome, category))
     question = _Question(identify(result, graph, cause, outcome), rows, x, y, contrast)
     found = _answer(question)
-    found = replace(found, warnings=(*found.warnings, *discovery_warnings(result, graph, [cause, outcome])))
+    found = replace(found, warnings=(*about_lags, *found.warnings, *discovery_warnings(result, graph, [cause, outcome])))
     if found.status in ("no path", "not identified"):
         return replace(found, warnings=(*found.warnings, *rows.notices))
     others = (_answer(replace(question, contrast=other)) for other in _other_contrasts(x, y, contrast))

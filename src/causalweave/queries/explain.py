@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
+from causalweave.result.summary_graph import between_columns
 from causalweave.errors import InputError
 from causalweave.formatting import first_few, two_decimals
 from causalweave.graph.graph import Edge, Pair, by_pair
@@ -30,6 +31,12 @@ def explain(result: Result, a: str, b: str) -> str:
         if name in result.set_aside:
             raise InputError(f"The column {name!r} was set aside. To use it, give it a type in the variables file.")
     explainer, edge = PairExplainer(result), result.graph.edge(a, b)
+    if result.series and {a, b}.isdisjoint(result.series.columns):
+        return f"{a} and {b} are both known before the present step. The graph holds only the edges into that step."
+    if lagged := [x for x in result.edges if x is not edge and explainer.lag_between(x, a, b)]:
+        same_step = _about_edge(explainer, edge) if edge else [f"There is no edge between {a} and {b} in the same step."]
+        sentences = [*(line for x in lagged for line in _about_edge(explainer, x)), *same_step]
+        return " ".join(filter(None, [*sentences, *explainer.model_answer(a, b)]))
     evidence = _knowledge_and_tests(result, explainer.test(a, b), a, b)
     if edge is None:
         sentences = [f"There is no edge between {a} and {b}.", *evidence, *explainer.why_no_edge(a, b)]
@@ -68,6 +75,9 @@ class PairExplainer(Provenance):
             return "Its direction is open: the language model and the data point opposite ways."
         if edge.source is None:
             return "Its direction is open."
+        if (series := self._result.series) and edge.a not in series.columns:
+            lag = series.split(edge.a)[1]
+            return f"Its direction is that of time: the cause comes {series.clock.after(lag)} earlier." if lag else ""
         if edge.source == "data" and edge.support == "expert":
             return "If the link exists at all, this is the direction that fits the data."
         if edge.source != "expert":
@@ -77,6 +87,11 @@ class PairExplainer(Provenance):
         said = self.answer_on(edge.a, edge.b)
         own = "gave the reverse" if said and said.arrow == (edge.b, edge.a) else "did not settle this pair itself"
         return f"The language model {own}. The direction follows from {self.forcing_answers(edge)}."
+
+    def lag_between(self, edge: Edge, a: str, b: str) -> bool:
+        """Whether the edge joins these two columns of a series, at any lag."""
+        series = self._result.series
+        return series is not None and between_columns(series, edge.a, edge.b) in ((a, b), (b, a))
 
     def forcing_answers(self, edge: Edge) -> str:
         """A phrase that names the answers from which a derived edge's marks follow."""
@@ -117,14 +132,14 @@ class PairExplainer(Provenance):
 
     def answer_outcome(self, a: str, b: str) -> str:
         """Whether the model's answer on a pair was ignored, overruled or followed. Empty if nothing disputes it."""
-        pair, said = frozenset((a, b)), self.answer_on(a, b)
-        if said is None or said.answer is None:
+        if (said := self.answer_on(a, b)) is None or said.answer is None:
             return ""
+        pair = frozenset((said.a, said.b))
         if self._result.expert and self._result.expert.set_aside:
             return "This answer did not count: all of the language model's answers were set aside."
         if not self.counted(said):
             return "This answer did not count."
-        if pair not in self._disagreements or pair in self._associations:
+        if pair not in self._disagreements or frozenset((a, b)) in self._associations:
             return ""
         if self._disagreements[pair].overruled:
             return "The final graph goes against this answer."
@@ -142,6 +157,8 @@ class PairExplainer(Provenance):
         return set(map(frozenset, self._result.unjudged or ()))
 
     def _open_paths(self, a: str, b: str) -> str:
+        if self._result.series:
+            return "Two series with no edge may still be associated, through their pasts or other columns."
         if paths := self._path_finder.open_paths(a, b, _MOST_PATHS):
             return f"In the graph, an association between them can pass along {'; '.join(map(self._path, paths))}."
         if frozenset((a, b)) in self._associations:

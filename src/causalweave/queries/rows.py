@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from causalweave.arrays import Bools
+from causalweave.table.series import Window
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.formatting import as_number
 from causalweave.result.result import Result
@@ -42,6 +44,8 @@ class QueryRows:
         return len(self._frame)
 
     def __getitem__(self, name: str) -> Column:
+        if name not in self._read and self._is_derived(name):
+            self._read[name] = self._window.column(name)
         if name not in self._read:
             require_columns(self._frame, self.origin, [name], "Give the table that the graph was found on.")
             self._read[name] = self._rows.read(variable_of(self._result, name))
@@ -55,7 +59,23 @@ class QueryRows:
         time, group, condition = (self._result.options.get(name) for name in ("time", "group", "condition"))
         return read_keys(self._frame, self.origin, time, group, condition, self._frame.notna().any(axis="columns"))
 
+    @cached_property
+    def _window(self) -> Window:
+        assert self._result.series is not None
+        return Window(self._result.series, self.keys, self.__getitem__)
+
+    @property
+    def with_past(self) -> Bools:
+        """The rows that have all of a series' lags. Without a series, every row."""
+        series = self._result.series
+        return self._window.with_past(series.lags) if series else np.ones(len(self), np.bool_)
+
+    def _is_derived(self, name: str) -> bool:
+        return self._result.series is not None and name not in self._result.series.columns
+
     def has(self, name: str) -> bool:
+        if (series := self._result.series) and self._is_derived(name):
+            return (base := series.split(name)[0]) in series.calendar or self.has(base)
         return name in self._frame.columns and bool(self._frame[name].notna().any())
 
     def default_categories(self, name: str) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalweave.queries.series import for_question
 from causalweave.errors import InputError, listing
 from causalweave.estimation.effects.estimand import NoPath
 from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
@@ -89,6 +90,13 @@ def answer_what_if(
     result: Result, data: Any, outcome: str, fixed: Any, shifted: Any, category: object, seed: int
 ) -> WhatIfAnswer:
     """The work of `causalweave.what_if`, which documents the arguments."""
+    changes = [x if isinstance(x, Mapping) else {} for x in (fixed, shifted)]
+    asked = list(dict.fromkeys(name for change in changes for name in change))
+    result, named, about_lags = for_question(result, asked, outcome)
+    fixed, shifted = (
+        {named[asked.index(name)]: x for name, x in change.items()} if change else given
+        for change, given in zip(changes, (fixed, shifted), strict=True)
+    )
     graph = EquivalenceClass.of(result)
     variable_of(result, outcome)
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -120,7 +128,7 @@ def answer_what_if(
         distribution=Distribution.of(branches, y),
         assumed=chosen.assumed,
         assumptions=tuple(stated),
-        warnings=(*doubts, *_model_warnings(model, chosen, action, branches, outcome), *inherited, *rows.notices),
+        warnings=(*about_lags, *doubts, *_model_warnings(model, chosen, action, branches, outcome), *inherited, *rows.notices),
         by_row=by_row.set_axis(data.index) if isinstance(data, pd.DataFrame) else by_row,
     )
 

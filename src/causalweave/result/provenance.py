@@ -1,5 +1,6 @@
 """Compares a result's edges with the language model's answers, to tell which marks the model gave itself."""
 
+from causalweave.result.summary_graph import between_columns
 from causalweave.expert.questions.edge_type import mirrored
 from causalweave.graph.graph import Edge, by_pair
 from causalweave.result.expert_report import PairAnswer
@@ -15,7 +16,9 @@ class Provenance:
         self._histograms = by_pair(result.beliefs.histograms if result.beliefs else ())
 
     def answer_on(self, a: str, b: str) -> PairAnswer | None:
-        """None where the model was not asked about the pair."""
+        """None where the model was not asked about the pair. On a series it answers once for all lags."""
+        if (series := self._result.series) is not None:
+            a, b = between_columns(series, a, b) or (a, a)
         return self._answers.get(frozenset((a, b)))
 
     def counted(self, said: PairAnswer) -> bool:

@@ -146,14 +146,11 @@ def _squares(values: Floats) -> Floats:
 
 
 def _sharpest_peak(series: Floats) -> tuple[float, float]:
-    """The periodogram's highest ratio to its running median, and the frequency there. A slow swing has no such peak."""
+    """The periodogram's highest ratio to its running median, and the frequency there."""
     from scipy.ndimage import median_filter
 
     power = np.abs(np.fft.rfft(series, _OVERSAMPLING * len(series))) ** 2
-    coarse = power[::_OVERSAMPLING]
-    # The median alone would take the flank of a broad hump for a peak, so the nearest frequencies count too.
-    beside = np.convolve(np.pad(coarse, 5, "reflect"), np.array([1, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1]) / 8, "valid")
-    level = np.maximum(median_filter(coarse, _NEIGHBOURS, mode="mirror"), beside / 2).repeat(_OVERSAMPLING)[: len(power)]
+    level = median_filter(power[::_OVERSAMPLING], _NEIGHBOURS, mode="mirror").repeat(_OVERSAMPLING)[: len(power)]
     ratios = power / np.maximum(level, 1e-9 * power.mean() + 1e-300)
     ratios[: _FEWEST_REPEATS * _OVERSAMPLING] = 0
     near = np.abs(np.arange(len(power)) - ratios.argmax()) < _OVERSAMPLING

@@ -57,6 +57,10 @@ class Clock:
         times = _working_days(times) if self.scale == "working days" else times
         return np.append((times - self.origin) / self.step, np.nan)[time.codes]
 
+    def after(self, steps: int) -> str:
+        """A lag in words: "2 days", or "2 steps" where the times are plain numbers."""
+        return counted(steps, "step") if self.scale == "number" else self.describe(steps)
+
     def describe(self, steps: float = 1) -> str:
         """The length of this many steps, such as "5 minutes"."""
         length = steps * self.step

@@ -1,0 +1,107 @@
+"""Questions about a time series: its graph unrolled into the past, and the lag that a plain name stands for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+
+from causalweave.errors import InputError, listing
+from causalweave.graph.draws import Draws
+from causalweave.graph.graph import Edge, Graph
+from causalweave.result.result import Result
+from causalweave.table.series import Series, lagged_name
+
+_LONGEST_LAG = 24
+"""The most steps by which a cause in a question may come before its outcome."""
+
+
+def for_question(result: Result, causes: Sequence[str], outcome: str) -> tuple[Result, list[str], list[str]]:
+    """The result to answer from, the causes as its variables, and warnings about the lags that the answer leaves out.
+
+    A cause that reaches the outcome only later, and is named without a lag, stands for its shortest lag that does.
+    """
+    if not isinstance(result, Result) or (series := result.series) is None:
+        return result, list(causes), []
+    for name in (*causes, outcome):
+        if name == series.time or series.split(name)[0] in series.calendar:
+            raise InputError(f"{name!r} is time itself, which can be neither changed nor caused. Name a column.")
+    if series.split(outcome)[1]:
+        raise InputError(f"The outcome {outcome!r} lies in the past. Name it without a lag, and give the cause one.")
+    named, warnings = [], []
+    for cause in causes:
+        column, lag = series.split(cause)
+        if lag > _LONGEST_LAG:
+            raise InputError(f"{cause!r} lies too far back. The longest lag that can be asked about is {_LONGEST_LAG}.")
+        acting = _acting_lags(result, series, column, outcome) if cause in series.columns else []
+        named.append(lagged_name(cause, acting[0]) if acting else cause)
+        warnings += _about_lags(series, cause, outcome, acting)
+    if len(set(named)) < len(named):
+        raise InputError(f"{listing(causes)} name one variable twice, since a plain name acts after a lag. Keep one.")
+    return unrolled(result, max(series.split(name)[1] for name in named) if named else 0), named, warnings
+
+
+def _acting_lags(result: Result, series: Series, cause: str, outcome: str) -> list[int]:
+    """The lags at which a path leads from the cause to the outcome: the shortest, and those soon after it."""
+    steps = nx.MultiDiGraph()
+    for edge in result.edges:
+        column, lag = series.split(edge.a)
+        steps.add_edges_from([(column, edge.b), *([(edge.b, column)] if edge.mark == "---" else [])], lag=lag)
+    steps.add_nodes_from((cause, outcome))
+    if cause == outcome or not nx.has_path(steps, cause, outcome):
+        return []
+    shortest = nx.shortest_path_length(steps, cause, outcome, weight="lag")
+    reached, frontier = set(), {(cause, 0)}
+    while frontier := {(name, lag) for name, lag in frontier if lag <= shortest + series.lags} - reached:
+        reached |= frontier
+        frontier = {(b, lag + more) for a, lag in frontier for _, b, more in steps.out_edges(a, data="lag")}
+    return sorted(lag for name, lag in reached if name == outcome and lag <= _LONGEST_LAG)
+
+
+def _about_lags(series: Series, cause: str, outcome: str, acting: Sequence[int]) -> Iterator[str]:
+    if not acting or acting == [0]:
+        return
+    step = "in the same step" if acting[0] == 0 else f"{series.clock.after(acting[0])} later, the first that it reaches"
+    others = [lagged_name(cause, lag) for lag in acting[1:]]
+    further = f" It goes on acting after that: ask about {listing(others, 3)}." if others else ""
+    yield f"This is the effect of a change in {cause!r} at one time on {outcome!r} {step}.{further}"
+
+
+def unrolled(result: Result, depth: int = 0) -> Result:
+    """The graph with its edges repeated at each of `depth` earlier steps. Any other result is returned as it is.
+
+    The earliest variables have causes that lie beyond the graph. They are all joined to each other, so that the graph
+    implies no independence among them.
+    """
+    if not isinstance(result, Result) or (series := result.series) is None:
+        return result
+    steps = range(depth + 1)
+
+    def back(name: str, step: int) -> str:
+        base, lag = series.split(name)
+        return lagged_name(base, lag + step)
+
+    def repeated(edges: Sequence[Edge]) -> list[Edge]:
+        return [replace(edge, a=back(edge.a, step), b=back(edge.b, step)) for step in steps for edge in edges]
+
+    def repeated_pairs(pairs: Sequence[Sequence[str]]) -> tuple[tuple[str, str], ...]:
+        return tuple((back(a, step), back(b, step)) for step in steps for a, b in pairs)
+
+    variables = {back(x.name, step): replace(x, name=back(x.name, step)) for step in steps for x in result.variables}
+    explained = {back(name, step) for step in steps for name in series.columns}
+    earliest = sorted(variables.keys() - explained, key=lambda name: (-series.split(name)[1], name))
+    joined, sure = list(combinations(earliest, 2)), 1.0 if result.traits.gives_probabilities else None
+    edges = (*repeated(result.edges), *(Edge(a, b, "-->", sure, sure, "data", support="data") for a, b in joined))
+    if draws := result.draws:
+        arrows = [(back(a, step), back(b, step), bits) for step in steps for a, b, bits in draws.arrows]
+        draws = Draws(draws.count, (*arrows, *Draws.of(np.zeros((draws.count, 0, 0), np.bool_), [], joined).arrows))
+    return replace(
+        result,
+        variables=tuple(variables.values()),
+        graph=Graph(tuple(variables), edges),
+        dag=(*repeated_pairs(result.dag or ()), *joined),
+        doubtful=tuple(repeated(result.doubtful)),
+        draws=draws,
+        knowledge=replace(result.knowledge, forbidden=repeated_pairs(result.knowledge.forbidden)),
+    )
