@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from causalweave.queries.series import unrolled
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
 from causalweave.queries.check_independences import (
@@ -21,6 +20,7 @@ from causalweave.queries.check_independences import (
 )
 from causalweave.queries.equivalence_class import OPENING
 from causalweave.queries.rows import QueryRows
+from causalweave.queries.series import unrolled
 from causalweave.result.result import Result
 from causalweave.result.storage import dumps
 from causalweave.stats.independence.choice import require_suitable

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from causalweave.queries.series import for_question
 from causalweave.errors import InputError, listing
 from causalweave.estimation.effects.estimand import CausalContrast, EffectData, Estimand, NoPath
 from causalweave.estimation.effects.estimate import EffectEstimate, InestimableError, mixture_interval
@@ -19,6 +18,7 @@ from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.queries.formatting import beyond_the_data, percent, shown
 from causalweave.queries.identification import Identification, identify
 from causalweave.queries.rows import QueryRows, categories_seen, value_of, variable_of
+from causalweave.queries.series import for_question
 from causalweave.result.result import Result
 from causalweave.table.conform import as_numbers
 from causalweave.table.table import Column
@@ -87,7 +87,9 @@ def effect(
     contrast = CausalContrast(_levels(rows, cause, baseline, treatment), rows.event(outcome, category))
     question = _Question(identify(result, graph, cause, outcome), rows, x, y, contrast)
     found = _answer(question)
-    found = replace(found, warnings=(*about_lags, *found.warnings, *discovery_warnings(result, graph, [cause, outcome])))
+    found = replace(
+        found, warnings=(*about_lags, *found.warnings, *discovery_warnings(result, graph, [cause, outcome]))
+    )
     if found.status in ("no path", "not identified"):
         return replace(found, warnings=(*found.warnings, *rows.notices))
     others = (_answer(replace(question, contrast=other)) for other in _other_contrasts(x, y, contrast))

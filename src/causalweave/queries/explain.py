@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from causalweave.result.summary_graph import between_columns
 from causalweave.errors import InputError
 from causalweave.formatting import first_few, two_decimals
 from causalweave.graph.graph import Edge, Pair, by_pair
@@ -14,6 +13,7 @@ from causalweave.result.independence_tests import PairTest
 from causalweave.result.provenance import Provenance
 from causalweave.result.records import DOUBTFUL, Beliefs, LlmCdRecord
 from causalweave.result.result import Result
+from causalweave.result.summary_graph import between_columns
 
 _MOST_PATHS, _MOST_ANSWERS = 3, 4
 _DIRECTIONS = {
@@ -34,7 +34,9 @@ def explain(result: Result, a: str, b: str) -> str:
     if result.series and {a, b}.isdisjoint(result.series.columns):
         return f"{a} and {b} are both known before the present step. The graph holds only the edges into that step."
     if lagged := [x for x in result.edges if x is not edge and explainer.lag_between(x, a, b)]:
-        same_step = _about_edge(explainer, edge) if edge else [f"There is no edge between {a} and {b} in the same step."]
+        same_step = (
+            _about_edge(explainer, edge) if edge else [f"There is no edge between {a} and {b} in the same step."]
+        )
         sentences = [*(line for x in lagged for line in _about_edge(explainer, x)), *same_step]
         return " ".join(filter(None, [*sentences, *explainer.model_answer(a, b)]))
     evidence = _knowledge_and_tests(result, explainer.test(a, b), a, b)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from causalweave.arrays import Bools
-from causalweave.table.series import Window
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.formatting import as_number
 from causalweave.result.result import Result
 from causalweave.table.conform import NewRows, as_numbers, category_codes
 from causalweave.table.readers.files import require_columns
 from causalweave.table.row_keys import read_keys
+from causalweave.table.series import Window
 from causalweave.table.table import Column, RowKeys, Variable
 from causalweave.table.types import label
 

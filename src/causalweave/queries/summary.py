@@ -1,7 +1,8 @@
 """Sentences about a result as a whole, which `print`, the terminal and the report share."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from causalweave.errors import listing
 from causalweave.formatting import counted, first_few, model_name, two_decimals
@@ -12,8 +13,11 @@ from causalweave.result.expert_report import describe_agreement, describe_expert
 from causalweave.result.provenance import Provenance
 from causalweave.result.records import Assumption, LlmCdRecord
 from causalweave.result.result import Result
+from causalweave.result.summary_graph import between_columns
+from causalweave.table.table import Variable
 
 _MOST_NAMED, _MOST_CONFLICTS, _MOST_DERIVED = 8, 6, 5
+_MOST_SUMMARISED = 40
 _OUTCOMES = {
     None: "accepted",
     "uncertain": "too uncertain",
@@ -25,15 +29,63 @@ _OUTCOMES = {
 
 def as_text(result: Result) -> str:
     """What `print(result)` shows: a table of the edges, the sentences of this module, and the warnings."""
-    width = max((len(str(edge)) for edge in result.edges), default=0)
+    edges = shown_edges(result)
+    width = max((len(str(edge)) for edge in edges), default=0)
     header = f"{'edge':<{width}}  probability  direction  source     support"
-    lines = [header if result.edges else "No edges were found."]
-    for edge in result.edges:
+    lines = [header if edges else "No edges were found."]
+    for edge in edges:
         chances = f"{two_decimals(edge.probability):>11}  {two_decimals(edge.direction):>9}"
         lines.append(f"{edge!s:<{width}}  {chances}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip())
-    lines += [*about_model_edges(result), about_associations(result), *about_table(result), about_expert(result)]
+    lines += [
+        *about_series(result),
+        *about_model_edges(result),
+        about_associations(result),
+        *about_table(result),
+        about_expert(result),
+    ]
     lines += [str(result.prediction or ""), *(f"Warning: {warning}" for warning in result.warnings)]
     return "\n".join(filter(None, lines))
+
+
+def shown_edges(result: Result, edges: Iterable[Edge] | None = None) -> list[Edge]:
+    """The result's edges, or these. On a series only those between two columns: `about_series` tells of the rest."""
+    edges, series = result.edges if edges is None else edges, result.series
+    return [edge for edge in edges if series is None or between_columns(series, edge.a, edge.b)]
+
+
+def own_variables(result: Result) -> list[Variable]:
+    """The table's own columns, without a series' lagged copies."""
+    return [x for x in result.variables if result.series is None or x.name in result.series.columns]
+
+
+def about_series(result: Result) -> list[str]:
+    """How `--time` was used, the summary over all lags, and what depends on its own past or on time itself."""
+    if (series := result.series) is None:
+        return []
+    lags: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for a, b in result.dag or ():
+        lags[series.split(a)[0], b].append(series.split(a)[1])
+    open_edges = {(edge.a, edge.b) for edge in result.edges if edge.mark != "-->"}
+    open_edges |= {(b, a) for a, b in open_edges}
+
+    def written(a: str, b: str) -> str:
+        mark = "---" if lags[a, b] == [0] and (a, b) in open_edges else "-->"
+        return f"{a} {mark} {b} (lag{'s' * (len(lags[a, b]) > 1)} {', '.join(map(str, sorted(lags[a, b])))})"
+
+    how = "as you asked" if result.options.get("lags") else "a number chosen from the data"
+    step = "" if series.clock.step == 1 and series.clock.scale == "number" else f" of {series.clock.describe()}"
+    found = {
+        "Summary over all lags": [written(a, b) for a, b in result.summary or ()],
+        "These depend on their own past": [name for name in series.columns if (name, name) in lags],
+        "These follow a trend, a cycle or the time itself, which was allowed for": [
+            name for name in series.columns if any((term, name) in lags for term in series.calendar)
+        ],
+    }
+    return [
+        f"The rows are a series in {series.time!r}. Causes were sought up to {counted(series.lags, 'step')}{step} "
+        f"back, {how}. A name like x[t-1] is x one step earlier, and lag 0 is the same step.",
+        *(f"{title}: {first_few(items, _MOST_SUMMARISED)}." for title, items in found.items() if items),
+    ]
 
 
 def about_expert(result: Result) -> str:
@@ -101,7 +153,7 @@ def doubtful_edges(result: Result) -> list[Edge]:
     """The edges that were left out, likeliest first. An association is never shown as one."""
     associated = by_pair(result.associations)
     edges = (edge for pair, edge in by_pair(result.doubtful).items() if pair not in associated)
-    return sorted(edges, key=lambda edge: -(edge.probability or 0))
+    return sorted(shown_edges(result, edges), key=lambda edge: -(edge.probability or 0))
 
 
 def failed_checks(result: Result) -> list[Assumption]:

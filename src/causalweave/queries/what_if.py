@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalweave.queries.series import for_question
 from causalweave.errors import InputError, listing
 from causalweave.estimation.effects.estimand import NoPath
 from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
@@ -18,6 +17,7 @@ from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.queries.formatting import beyond_the_data, shown
 from causalweave.queries.identification import identify
 from causalweave.queries.rows import QueryRows, natural_order, number_for, value_of, variable_of
+from causalweave.queries.series import for_question
 from causalweave.queries.what_if_answer import Distribution, WhatIfAnswer
 from causalweave.queries.what_if_assumptions import ChosenDag, choose_dag
 from causalweave.result.result import Result
@@ -128,7 +128,13 @@ def answer_what_if(
         distribution=Distribution.of(branches, y),
         assumed=chosen.assumed,
         assumptions=tuple(stated),
-        warnings=(*about_lags, *doubts, *_model_warnings(model, chosen, action, branches, outcome), *inherited, *rows.notices),
+        warnings=(
+            *about_lags,
+            *doubts,
+            *_model_warnings(model, chosen, action, branches, outcome),
+            *inherited,
+            *rows.notices,
+        ),
         by_row=by_row.set_axis(data.index) if isinstance(data, pd.DataFrame) else by_row,
     )
 

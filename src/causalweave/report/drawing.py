@@ -1,23 +1,27 @@
 """A graph and its key as plain shapes. The page, the SVG and the PNG all draw these."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from causalweave.graph.graph import Edge, Mark
 from causalweave.queries.glossary import ORIENTED_BY, PAG_MARKS
+from causalweave.queries.summary import shown_edges
 from causalweave.report import labels
 from causalweave.report.graph_views import StyledEdge, by_source, every_edge, graph_views
 from causalweave.report.layout import Box, Point, Route, lay_out
 from causalweave.result.result import Result
+from causalweave.result.summary_graph import between_columns, summary_graph
 
 INK, PAPER, BORDER, TARGET = "#1f2937", "#f3f5f8", "#8b94a3", "#fff2c2"
+LAG_KEY = "the number is the lag in steps; 0 is the same step"
 KEY_SIZE = 12
 """The size of the key's font."""
 RING = 4.2
 """The radius of a circle mark."""
-_HEAD_LENGTH, _HOLLOW_GAP = 11, 2.6
+_HEAD_LENGTH, _HOLLOW_GAP, _LANE = 11, 2.6, 16
 _MARGIN, _KEY_ROW, _SAMPLE_WIDTH = 16, 22, 56
 
 
@@ -58,6 +62,17 @@ class Stroke:
     faint: bool
     hollow: bool
     """A double line with empty arrowheads, for a link that rests on the language model alone."""
+    label: str = ""
+    """On a series, the edge's lag."""
+
+    @property
+    def middle(self) -> Point:
+        """The point halfway along the line's segments."""
+        segments = len(self.line) // 3
+        if segments % 2 == 0:
+            return self.line[3 * segments // 2]
+        a, b, c, d = self.line[3 * (segments // 2) :][:4]
+        return (a[0] + 3 * b[0] + 3 * c[0] + d[0]) / 8, (a[1] + 3 * b[1] + 3 * c[1] + d[1]) / 8
 
     @property
     def gap(self) -> float:
@@ -82,6 +97,38 @@ def stroke(route: Route, shown: StyledEdge) -> Stroke:
             line = (tip, tip, line[0], *line)
         line = line[::-1]
     return Stroke(line, tuple(heads), tuple(rings), style, width, shown.doubtful, shown.model_only)
+
+
+def draw(result: Result, views: Mapping[str, list[StyledEdge]]) -> tuple[tuple[Box, ...], dict[StyledEdge, Stroke]]:
+    """A box for each variable and a stroke for each edge of the views.
+
+    A series is drawn as its summary: a box for each column, and between two of them a stroke for each lag, side by side.
+    """
+    every, series = [shown for view in views.values() for shown in view], result.series
+    if series is None:
+        layout = lay_out(result.graph, every_edge(views))
+        return layout.boxes, {x: stroke(layout.route(x.edge.a, x.edge.b), x) for x in every}
+    ends = {x: pair for x in every if (pair := between_columns(series, x.edge.a, x.edge.b))}
+    layout = lay_out(summary_graph(series, result.graph), (Edge(*pair) for pair in ends.values()))
+    lanes: dict[frozenset[str], dict[frozenset[str], int]] = defaultdict(dict)
+    strokes = {}
+    for shown in sorted(ends, key=lambda shown: shown.doubtful):
+        (a, b), beside = ends[shown], lanes[frozenset(ends[shown])]
+        lane = beside.setdefault(frozenset((shown.edge.a, shown.edge.b)), len(beside))
+        route = _bowed(layout.route(a, b), (lane + 1) // 2 * (-1) ** (lane + (a > b)))
+        strokes[shown] = replace(stroke(route, shown), label=str(series.split(shown.edge.a)[1]))
+    return layout.boxes, strokes
+
+
+def _bowed(route: Route, lanes: int) -> Route:
+    """The route moved sideways by this many lanes in the middle, and by less towards its ends."""
+    length = math.dist(route[0], route[-1]) or 1
+    across = (route[-1][1] - route[0][1]) / length, (route[0][0] - route[-1][0]) / length
+    shifts = [0.3, 0.5, *[1.2] * (len(route) - 4), 0.5, 0.3]
+    return tuple(
+        (x + lanes * _LANE * shift * across[0], y + lanes * _LANE * shift * across[1])
+        for (x, y), shift in zip(route, shifts, strict=True)
+    )
 
 
 def _towards(start: Point, goal: Point, distance: float) -> Point:
@@ -124,7 +171,7 @@ class Picture:
     frame: ViewBox
     boxes: tuple[Box, ...]
     strokes: tuple[Stroke, ...]
-    """The result's edges in their order, then the key's examples."""
+    """The edges of `shown_edges` in their order, then the key's examples."""
     captions: tuple[tuple[Point, str], ...]
     """The key's words, each with the left end of its baseline."""
     target: str | None
@@ -132,9 +179,9 @@ class Picture:
 
 def picture(result: Result) -> Picture:
     """The variables stand where they do on the page, but only the final graph's edges are drawn."""
-    layout = lay_out(result.graph, every_edge(graph_views(result)))
-    strokes = [stroke(layout.route(x.edge.a, x.edge.b), x) for x in by_source(result.edges)]
-    (left, top, width, height), entries = view_box(layout.boxes, strokes), list(_key(result))
+    boxes, drawn = draw(result, graph_views(result))
+    strokes = [drawn[shown] for shown in by_source(shown_edges(result))]
+    (left, top, width, height), entries = view_box(boxes, strokes), list(_key(result))
     lengths = [_SAMPLE_WIDTH + labels.width(text) * KEY_SIZE / labels.FONT_SIZE + _MARGIN for _, text in entries]
     wider = max([width, *(length + _MARGIN for length in lengths)])
     left, captions = left - (wider - width) / 2, []
@@ -142,11 +189,11 @@ def picture(result: Result) -> Picture:
     for (example, text), length in zip(entries, lengths, strict=True):
         if x + length > wider:
             x, y = _MARGIN, y + _KEY_ROW
-        strokes.append(key_stroke(example, (left + x, y)))
+        strokes.append(replace(key_stroke(example, (left + x, y)), label="1" * (text == LAG_KEY)))
         captions.append(((left + x + _SAMPLE_WIDTH, y + 0.35 * KEY_SIZE), text))
         x += length
     frame = ViewBox(left, top, wider, max(height, y + _KEY_ROW - top))
-    return Picture(frame, layout.boxes, tuple(strokes), tuple(captions), result.options.get("target"))
+    return Picture(frame, boxes, tuple(strokes), tuple(captions), result.options.get("target"))
 
 
 def _key(result: Result) -> Iterator[tuple[StyledEdge, str]]:
@@ -158,6 +205,8 @@ def _key(result: Result) -> Iterator[tuple[StyledEdge, str]]:
     for mark, meaning in (PAG_MARKS if result.dag is None else {"---": "direction open"}).items():
         if mark in marks:
             yield key_edge(mark), meaning.format(a="A", b="B")
+    if result.series:
+        yield key_edge("-->"), LAG_KEY
     if any(edge.support == "expert" for edge in result.edges):
         yield key_edge("---", model_only=True), "the language model's link, not a finding in the data"
     if any(edge.probability is not None and edge.probability < 0.9 for edge in result.edges):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from causalweave.graph.graph import Edge, Pair, by_pair
-from causalweave.queries.summary import doubtful_edges
+from causalweave.queries.summary import doubtful_edges, shown_edges
 from causalweave.result.records import edge_changes
 from causalweave.result.result import Result
 
@@ -39,7 +39,8 @@ def graph_views(result: Result) -> dict[str, list[StyledEdge]]:
         for at, shown in enumerate(views[name]):
             if model_only & {(shown.edge.a, shown.edge.b), (shown.edge.b, shown.edge.a)}:
                 views[name][at] = replace(shown, edge=replace(shown.edge, support="expert"))
-    return views
+    drawn = set(shown_edges(result, every_edge(views)))
+    return {name: [shown for shown in view if shown.edge in drawn] for name, view in views.items()}
 
 
 def by_source(edges: Iterable[Edge], doubtful: bool = False) -> list[StyledEdge]:

@@ -11,14 +11,15 @@ from causalweave.errors import InputError
 from causalweave.formatting import model_name
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.output import writable_folder, write_text
-from causalweave.report.drawing import stroke, view_box
-from causalweave.report.graph_views import StyledEdge, every_edge, graph_views
-from causalweave.report.layout import lay_out
+from causalweave.report.drawing import draw, view_box
+from causalweave.report.graph_views import StyledEdge, graph_views
 from causalweave.report.rendering import asset, render
 from causalweave.result.expert_report import Disagreement, PairAnswer
 from causalweave.result.independence_tests import PairTest
+from causalweave.result.provenance import Provenance
 from causalweave.result.records import Association, Confounder, Decision, Histogram
 from causalweave.result.result import Result
+from causalweave.result.summary_graph import between_columns
 
 
 def save_report(result: Result, file: Path) -> None:
@@ -32,24 +33,27 @@ def page(result: Result) -> str:
     """The report's HTML. The edges of all views are drawn here, once each; the script only shows and hides them."""
     result = _without_local_folders(result)
     views, evidence, script = graph_views(result), _gather_evidence(result), asset("report.js")
-    layout = lay_out(result.graph, every_edge(views))
+    boxes, drawn = draw(result, views)
     shown_in: dict[StyledEdge, list[str]] = defaultdict(list)
     for name, view in views.items():
         for shown in view:
             shown_in[shown].append(name)
     grey_first = sorted(shown_in, key=lambda shown: shown.style != "kept")
-    strokes = {x: stroke(layout.route(x.edge.a, x.edge.b), x) for x in grey_first}
+    strokes = {shown: drawn[shown] for shown in grey_first}
+    numbers = {box.name: number for number, box in enumerate(boxes)}
+    if series := result.series:  # a lagged copy is found at its column's box
+        numbers |= {x: numbers[base] for x in result.graph.nodes if (base := series.split(x)[0]) in numbers}
     return render(
         "page.html",
         result,
         pag=result.dag is None,
         target=result.options.get("target"),
-        boxes=layout.boxes,
-        numbers={box.name: number for number, box in enumerate(layout.boxes)},
+        boxes=boxes,
+        numbers=numbers,
         strokes=strokes,
         shown_in=shown_in,
         views=views,
-        frame=view_box(layout.boxes, strokes.values()),
+        frame=view_box(boxes, strokes.values()),
         evidence=evidence.values(),
         evidence_on=lambda a, b: evidence.get(frozenset((a, b))),
         style=asset("report.css"),
@@ -116,6 +120,11 @@ def _gather_evidence(result: Result) -> dict[Pair, PairEvidence]:
     for pair, said in by_pair(result.expert.answers if result.expert else ()).items():
         if pair in found or said.answer not in ("none", None):
             found[pair].answer = said
+    if series := result.series:
+        provenance = Provenance(result)
+        found = {pair: one for pair, one in found.items() if between_columns(series, *pair)}
+        for pair, one in found.items():
+            one.answer = provenance.answer_on(*pair)
     _add_tests_and_knowledge(found, result)
     return dict(found)
 

@@ -46,6 +46,9 @@ def _draw_stroke(axes: Axes, stroke: Stroke) -> None:
         axes.add_artist(Polygon(head, facecolor=fill, edgecolor=colour, linewidth=outline))
     for ring in stroke.rings:
         axes.add_artist(Circle(ring, RING, facecolor="white", edgecolor=colour, linewidth=1.6))
+    if stroke.label:
+        axes.add_artist(Circle(stroke.middle, 7.5, facecolor="white", edgecolor=colour, linewidth=1))
+        axes.text(*stroke.middle, stroke.label, size=10, color=colour, ha="center", va="center_baseline")
 
 
 def _draw_box(axes: Axes, box: Box, target: bool) -> None:

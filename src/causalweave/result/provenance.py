@@ -1,10 +1,10 @@
 """Compares a result's edges with the language model's answers, to tell which marks the model gave itself."""
 
-from causalweave.result.summary_graph import between_columns
 from causalweave.expert.questions.edge_type import mirrored
 from causalweave.graph.graph import Edge, by_pair
 from causalweave.result.expert_report import PairAnswer
 from causalweave.result.result import Result
+from causalweave.result.summary_graph import between_columns
 
 
 class Provenance:

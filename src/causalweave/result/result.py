@@ -30,7 +30,7 @@ from causalweave.result.independence_tests import IndependenceTests
 from causalweave.result.records import Association, Assumption, Batch, Beliefs, LlmCdRecord
 from causalweave.result.summary_graph import summary_pairs
 from causalweave.table.conform import read_predictor_inputs
-from causalweave.table.series import Series
+from causalweave.table.series import Series, read_lagged_inputs
 from causalweave.table.table import Variable
 
 
@@ -107,7 +107,11 @@ class Result:
         if self.prediction is None:
             raise InputError("This result has no predictor. Run discover with --target COLUMN.")
         parents = [variable for variable in self.variables if variable.name in self.prediction.parents]
-        rows = read_predictor_inputs(data, parents, [keep] if isinstance(keep, str) else keep)
+        keep, names = [keep] if isinstance(keep, str) else keep, [parent.name for parent in parents]
+        if self.series:
+            rows = read_lagged_inputs(self.series, self.options.get("group"), self.variables, data, names, keep)
+        else:
+            rows = read_predictor_inputs(data, parents, keep)
         for notice in rows.notices:
             warn(notice, stacklevel=2)
         predicted = pd.concat([rows.kept, self.prediction.predict(rows.columns, len(rows.kept))], axis="columns")

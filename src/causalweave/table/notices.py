@@ -90,6 +90,10 @@ class TableNotice(Enum):
         "{place}: the predictor knows {known}, and not {labels}. "
         "Those cells, {count:,} in all, count as the column's average."
     )
+    NO_PAST = (
+        "{count:,} of the rows lack a row at each of the {lags} before them. Their lagged values count as the "
+        "column's average, so their predictions are rough. Put the earlier rows in the same table."
+    )
     NON_DATA_ROW = "{origin}, {row}, and got a prediction like any other."
     BLANK_ROWS = (
         "{origin}: {count:,} of {rows:,} rows, from row {first}, have no usable value for any parent, "

@@ -4,13 +4,17 @@ A result stores its `Series`, so that a query derives the same columns from the 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.formatting import counted
+from causalweave.table.conform import PredictorInputs, read_predictor_inputs
+from causalweave.table.notices import TableNotice
+from causalweave.table.row_keys import read_keys
 from causalweave.table.table import Column, RowKeys, Variable
 from causalweave.table.times import Clock, earlier_rows, positions
 
@@ -109,3 +113,23 @@ class Window:
         labels, all_codes = tuple(f"{step:.0f}" for step in steps), np.full(len(values), -1, np.int16)
         all_codes[~missing] = codes
         return Column(Variable(name, "categorical", _OF_TIME, labels, int(missing.sum())), all_codes)
+
+
+def read_lagged_inputs(
+    series: Series,
+    group: str | None,
+    variables: Sequence[Variable],
+    data: Any,
+    parents: Sequence[str],
+    keep: Sequence[str],
+) -> PredictorInputs:
+    """As `read_predictor_inputs`, with the lagged parents taken from the earlier rows of the same table."""
+    bases, keys = {series.split(name)[0] for name in parents}, [series.time, *filter(None, [group])]
+    own = [variable for variable in variables if variable.name in bases.intersection(series.columns)]
+    rows = read_predictor_inputs(data, own, list(dict.fromkeys([*keep, *keys])))
+    read = {column.variable.name: column for column in rows.columns}
+    window = Window(series, read_keys(rows.kept, "The table", series.time, group, None), read.__getitem__)
+    longest = max((series.split(name)[1] for name in parents), default=0)
+    if lacking := int((~window.with_past(longest)).sum()):
+        rows.notices.append(TableNotice.NO_PAST.of(count=lacking, lags=counted(longest, "step")))
+    return PredictorInputs(list(map(window.column, parents)), rows.kept[list(keep)], rows.notices)

@@ -1,5 +1,6 @@
 """Prints a result, as `discover` and `update` show it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -18,6 +19,7 @@ from causalweave.cli.views.terminal import (
     show_warnings,
 )
 from causalweave.formatting import counted, two_decimals
+from causalweave.graph.graph import Graph
 from causalweave.queries import summary
 from causalweave.queries.glossary import PAG_MARKS, SOURCES, SUPPORT_LABELS, SUPPORTS
 from causalweave.result.result import Result
@@ -70,11 +72,11 @@ def show_saved_files(result: Result, folder: str) -> None:
 def _show_variables(out: Console, result: Result) -> None:
     held_out = result.prediction.test_rows if result.prediction else 0
     rows = f"{result.rows:,} rows" + (f" and {held_out:,} held out" if held_out else "")
-    out.print(f"{rows}, {counted(len(result.variables), 'variable')}", style="bold")
+    out.print(f"{rows}, {counted(len(variables := summary.own_variables(result)), 'variable')}", style="bold")
     for kind in ("continuous", "categorical"):
         names = [
             f"{variable.name} ({len(variable.categories)})" if variable.categories else variable.name
-            for variable in result.variables
+            for variable in variables
             if variable.type == kind
         ]
         if names:
@@ -84,6 +86,7 @@ def _show_variables(out: Console, result: Result) -> None:
 
 def _show_edges(out: Console, result: Result) -> None:
     """The table of edges, with only the columns that say something, then its key and the remarks on it."""
+    whole, result = result, replace(result, graph=Graph(result.graph.nodes, tuple(summary.shown_edges(result))))
     if result.edges:
         fields = [name for name in _PROBABILITIES if any(getattr(edge, name) is not None for edge in result.edges)]
         supports = {edge.support for edge in result.edges} - {None} - (set() if result.expert else {"data"})
@@ -99,7 +102,11 @@ def _show_edges(out: Console, result: Result) -> None:
         likeliest = ", ".join(f"{edge.a} and {edge.b} ({two_decimals(edge.probability)})" for edge in doubtful[:3])
         left_out = f"Left out as doubtful: {counted(len(doubtful), 'edge')}. The likeliest: {likeliest}."
         out.print(printable(left_out), style="dim")
-    for paragraph in (summary.about_model_edges(result), [summary.about_associations(result)]):
+    for paragraph in (
+        summary.about_series(whole),
+        summary.about_model_edges(result),
+        [summary.about_associations(result)],
+    ):
         if any(paragraph):
             out.print("\n" + "\n".join(map(printable, paragraph)))
     out.print()
