@@ -29,7 +29,7 @@ def for_question(result: Result, causes: Sequence[str], outcome: str) -> tuple[R
             raise InputError(f"{name!r} is time itself, which can be neither changed nor caused. Name a column.")
     if series.split(outcome)[1]:
         raise InputError(f"The outcome {outcome!r} lies in the past. Name it without a lag, and give the cause one.")
-    named, warnings = [], []
+    named, warnings = [], list[str]()
     for cause in causes:
         column, lag = series.split(cause)
         if lag > _LONGEST_LAG:
@@ -52,7 +52,7 @@ def _acting_lags(result: Result, series: Series, cause: str, outcome: str) -> li
     if cause == outcome or not nx.has_path(steps, cause, outcome):
         return []
     shortest = nx.shortest_path_length(steps, cause, outcome, weight="lag")
-    reached, frontier = set(), {(cause, 0)}
+    reached, frontier = set[tuple[str, int]](), {(cause, 0)}
     while frontier := {(name, lag) for name, lag in frontier if lag <= shortest + series.lags} - reached:
         reached |= frontier
         frontier = {(b, lag + more) for a, lag in frontier for _, b, more in steps.out_edges(a, data="lag")}

@@ -102,7 +102,7 @@ def stroke(route: Route, shown: StyledEdge) -> Stroke:
 def draw(result: Result, views: Mapping[str, list[StyledEdge]]) -> tuple[tuple[Box, ...], dict[StyledEdge, Stroke]]:
     """A box for each variable and a stroke for each edge of the views.
 
-    A series is drawn as its summary: a box for each column, and between two of them a stroke for each lag, side by side.
+    A series is drawn as its summary: a box for each column, and between two of them a stroke for each lag.
     """
     every, series = [shown for view in views.values() for shown in view], result.series
     if series is None:

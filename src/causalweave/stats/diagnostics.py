@@ -14,7 +14,7 @@ from causalweave.arrays import Bools, Floats
 from causalweave.stats.independence.chi_square import log_chi_square_tail
 from causalweave.stats.moments import Moments, embed, offsets_of
 from causalweave.stats.transforms import near_normal, normal_scores, standardised
-from causalweave.table.table import Column
+from causalweave.table.table import Column, Variable
 
 _FALSE_ALARMS = 0.002
 """The chance that a given measure is not 0 for some column of a table that obeys the assumptions."""
@@ -47,12 +47,18 @@ class Departures(NamedTuple):
     """The largest squared correlation of a residual with a column, or its square, that the graph leaves unlinked."""
 
 
-def departures(columns: Sequence[Column], dag: Bools) -> Departures:
-    """The columns vary, have no missing values and, if continuous, are standardised. In `dag`, [a, b] means a → b."""
+def departures(columns: Sequence[Column], dag: Bools, past: Bools | None = None) -> Departures:
+    """The columns vary, have no missing values and, if continuous, are standardised. In `dag`, [a, b] means a → b.
+
+    The graph does not explain the columns that `past` marks, such as lagged copies, so they have no residuals.
+    """
     curves, uneven, residuals = np.zeros(len(columns)), np.zeros(len(columns)), []
     log_alpha = float(np.log(_FALSE_ALARMS / len(columns)))
     for at, child in enumerate(columns):
         parents, values = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()], embed([child])
+        if past is not None and past[at]:
+            residuals.append(0 * values)
+            continue
         if child.categorical and all(parent.categorical for parent in parents):
             residuals.append(_within_cells(values, parents))
             continue
@@ -149,6 +155,18 @@ def autocorrelations(columns: Sequence[Column]) -> Floats:
     if beyond_chance.sum() < max(3, len(columns) / 3):
         beyond_chance &= sums > -ndtri(_FALSE_ALARMS / 2 / len(columns)) * error
     return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
+
+
+def innovations(columns: Sequence[Column], dag: Bools, past: Bools) -> list[Column]:
+    """For each column of a series' present step, what its parents and their squares and cubes leave of it."""
+    found = []
+    for at in np.flatnonzero(~past).tolist():
+        parents = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()]
+        values, powers = embed([columns[at]])[:1], (_powers_of(x.values) for x in parents if not x.categorical)
+        left = _residual(values, np.vstack([embed(parents) if parents else values[:0], *powers]))[0][0]
+        noise = left if left.var() > _EXACT else np.random.default_rng(0).normal(size=len(left))
+        found.append(Column(Variable(columns[at].variable.name, "continuous"), noise))
+    return found
 
 
 def sort_keys(columns: Sequence[Column]) -> list[int]:

@@ -55,7 +55,7 @@ class Autoregression:
             return found
         while len(found) < _MOST_CYCLES:
             series = (np.bincount(ticks[self._with_past(_OWN_LAGS)], x, length) for x in self._beyond_own_past(terms))
-            height, frequency = max(map(_sharpest_peak, series))
+            height, frequency = max(_sharpest_peak(x.astype(np.float64)) for x in series)
             if height < _SHARP:
                 break
             period = _rounded(1 / frequency, length)
@@ -71,7 +71,7 @@ class Autoregression:
         return self._adds_to_own_past(self._values[:0], 1.0 * (ticks == np.unique(ticks)[1:, None]), tries=1)
 
     def lags(self, terms: Floats) -> int:
-        """The longest lag at which some column, or its square, adds to what the terms and shorter lags say of another."""
+        """The longest lag at which a column, or its square, adds to what the terms and shorter lags say of any."""
         from scipy.special import ndtri
 
         chosen, width = 1, len(self._values)

@@ -9,7 +9,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats
 from causalweave.errors import listing
 from causalweave.result.records import Assumption
-from causalweave.stats.diagnostics import Departures, autocorrelations, departures
+from causalweave.stats.diagnostics import Departures, autocorrelations, departures, innovations
 from causalweave.stats.transforms import near_normal
 from causalweave.table.table import Column
 
@@ -65,6 +65,9 @@ _ROWS = _Check(
     "Neighbouring rows are alike in {columns} (autocorrelation up to {size:.2f}), as in a time series or in stacked "
     "groups.",
 )
+_LAGS_TOO_FEW = (
+    "The lags leave neighbouring rows alike in {columns} (autocorrelation up to {size:.2f}). A larger --lags may help."
+)
 _HIDDEN = _Check(
     "no hidden causes",
     1.3,
@@ -85,13 +88,19 @@ class DepartureTotals:
     def none(cls, count: int) -> "DepartureTotals":
         return cls(np.zeros((len(Departures._fields) + 1, count)), np.zeros(count))
 
-    def adding(self, sample: Sequence[Column], dag: Bools) -> "DepartureTotals":
-        """With these complete rows, whose best-fitting graph is `dag`."""
+    def adding(self, sample: Sequence[Column], dag: Bools, past: Bools | None = None) -> "DepartureTotals":
+        """With these complete rows, whose best-fitting graph is `dag`. On a series, `past` marks the derived columns."""
         varying, rows = [at for at, column in enumerate(sample) if column.varies], len(sample[0].values)
         if rows < FEWEST_ROWS or not varying:
             return self
         columns, sums, counted = [sample[at] for at in varying], self.sums.copy(), self.rows.copy()
-        sizes = *departures(near_normal(columns)[0], dag[np.ix_(varying, varying)]), autocorrelations(columns)
+        scaled, dag = near_normal(columns)[0], dag[np.ix_(varying, varying)]
+        if past is None:
+            sizes = *departures(scaled, dag), autocorrelations(columns)
+        else:  # the rows of a series are alike by design, but what its lags leave of them must not be
+            past, serial = past[varying], np.zeros(len(varying))
+            serial[~past] = autocorrelations(innovations(scaled, dag, past)) if not past.all() else 0
+            sizes = *departures(scaled, dag, past), serial
         sums[:, varying] += rows * np.array(sizes)
         counted[varying] += rows
         return DepartureTotals(sums, counted)
@@ -104,9 +113,13 @@ class AssumptionChecks:
     names: Sequence[str]
     sizes: dict[_Check, Floats | None]
     """Each column's departure, or None where there were too few rows to tell."""
+    judged: Bools
+    """The columns that count towards a check's severity: all but a series' lagged copies."""
 
     @classmethod
-    def of(cls, columns: Sequence[Column], totals: DepartureTotals, linked: Bools, hidden: bool) -> "AssumptionChecks":
+    def of(
+        cls, columns: Sequence[Column], totals: DepartureTotals, linked: Bools, hidden: bool, past: Bools | None = None
+    ) -> "AssumptionChecks":
         """`linked` holds the pairs that the score links. Only the assumptions that this run makes are checked."""
         means = totals.sums / np.maximum(totals.rows, 1)
         curves, noise, unlinked, serial = means
@@ -115,7 +128,12 @@ class AssumptionChecks:
             found = {_UNLINKED_CATEGORIES: _shared_by(3, unlinked)}  # a lone pair is a weak edge that was missed
         found[_ROWS] = _shared_by(2, serial)  # rows that are alike in one column alone make no false links
         sizes = {check: x if totals.rows.any() else None for check, x in found.items()}
-        return cls([x.variable.name for x in columns], sizes if hidden else sizes | {_HIDDEN: _crowding(linked)})
+        judged = np.ones(len(columns), np.bool_) if past is None else ~past
+        if not hidden:
+            sizes[_HIDDEN] = crowding = np.zeros(len(columns))
+            crowding[judged] = _crowding(linked[np.ix_(judged, judged)])
+        sizes = {check: None if x is None else x * judged for check, x in sizes.items()}
+        return cls([x.variable.name for x in columns], sizes, judged)
 
     @property
     def weight(self) -> float:
@@ -149,7 +167,7 @@ class AssumptionChecks:
 
     def _severity(self, check: _Check) -> float:
         """The root mean square, so that a few bad columns count for more than their share."""
-        failures = self._by_column(check)
+        failures = self._by_column(check)[self.judged]
         return round(min(float(np.sqrt(np.square(failures).mean() / _WIDESPREAD)), float(failures.max())), 2)
 
     def _report(self, check: _Check, action: str) -> Assumption:
@@ -158,7 +176,8 @@ class AssumptionChecks:
         if not (severity := self._severity(check)):
             return Assumption(check.name, True, 0.0, check.passed, "Nothing was needed.")
         worst = tuple(self.names[at] for at in np.argsort(-sizes.round(6), kind="stable") if sizes[at] > check.harmless)
-        finding = check.failed.format(columns=listing(worst, most=4), size=sizes.max())
+        wording = _LAGS_TOO_FEW if check is _ROWS and not self.judged.all() else check.failed
+        finding = wording.format(columns=listing(worst, most=4), size=sizes.max())
         return Assumption(check.name, False, severity, finding, action, worst)
 
 

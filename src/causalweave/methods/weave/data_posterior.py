@@ -67,15 +67,17 @@ def assess_data(
     limits = [problem.time_order, *([problem.constraints] if problem.knowledge else [])]
     fits = [fit(scored, limit, problem.effort, rng, progress) for limit in limits]
     progress("Checking the table", 0, None)
-    totals = (earlier or DepartureTotals.none(count)).adding(scored.sample, fits[0].modes[0].arrows)
+    past = problem.is_exogenous if problem.series else None
+    totals = (earlier or DepartureTotals.none(count)).adding(scored.sample, fits[0].modes[0].arrows, past)
     linked = fits[0].posterior.adjacency >= SHOWN
-    checks = AssumptionChecks.of(problem.columns, totals, linked, problem.options.hidden)
+    checks = AssumptionChecks.of(problem.columns, totals, linked, problem.options.hidden, past)
     weight, on_rows = 1.0 if trust == "data" else checks.weight, ""
     views = [DataPosterior(exact, exact.posterior) for exact in fits]
     if weight < 1:
         evidence, weights = [LinkEvidence.of(exact, scored) for exact in fits], checks.pair_weights
         if checks.dependence:
-            rescored, blind, on_rows = _for_dependent_rows(scored, linked, checks.autocorrelation, earlier is None)
+            whole = earlier is None and past is None
+            rescored, blind, on_rows = _for_dependent_rows(scored, linked, checks.autocorrelation, whole)
             rescored = with_quick_search(rescored, rng, progress)
             evidence = [
                 LinkEvidence.of(fit(rescored, limit, problem.effort, rng, progress), rescored).but_for(blind, plain)
