@@ -9,6 +9,7 @@ from causalweave.expert.chat.session import ChatExpert
 from causalweave.expert.session import summarise_dry_run
 from causalweave.method_traits import WEAVE
 from causalweave.methods.discovery import RUNNERS
+from causalweave.methods.experiments import in_conditions
 from causalweave.methods.problem import Problem, load_problem
 from causalweave.methods.weave.method import planned_questions
 from causalweave.options import Options
@@ -21,7 +22,7 @@ _SHORTCUTS = {WEAVE: planned_questions}
 
 def dry_run(data: Any, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """The questions that `discover` would put, as plain JSON values. Nothing is sent and no model is loaded."""
-    problem = for_dry_run(load_problem(data, options))
+    problem = for_dry_run(in_conditions(load_problem(data, options)))
     _SHORTCUTS.get(problem.traits, RUNNERS[problem.traits])(problem, progress)
     return dry_run_report(problem)
 

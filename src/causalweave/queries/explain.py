@@ -8,6 +8,7 @@ from causalweave.errors import InputError
 from causalweave.formatting import first_few, two_decimals
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.paths import NodePath, OpenPathFinder
+from causalweave.queries.conditions import experimental_evidence
 from causalweave.queries.glossary import ASCII_MARKS, ASSOCIATION, SOURCES, SUPPORTS, describe_answer
 from causalweave.result.independence_tests import PairTest
 from causalweave.result.provenance import Provenance
@@ -82,6 +83,8 @@ class PairExplainer(Provenance):
             return f"Its direction is that of time: the cause comes {series.clock.after(lag)} earlier." if lag else ""
         if edge.source == "data" and edge.support == "expert":
             return "If the link exists at all, this is the direction that fits the data."
+        if edge.source == "data" and edge.mark == "-->" and (evidence := experimental_evidence(self._result, edge)):
+            return f"The data settled its direction. {evidence}"
         if edge.source != "expert":
             return _DIRECTIONS[edge.source]
         if not self.derived(edge):

@@ -43,6 +43,18 @@ class Association:
     """The probability that one directly causes the other, despite the denial."""
 
 
+@dataclass(frozen=True)
+class Condition:
+    """One of the experiments that the rows come from."""
+
+    label: str
+    rows: int
+    targets: tuple[str, ...] = ()
+    """The variables that the user says it set."""
+    shifting: tuple[str, ...] = ()
+    """The other variables that differ here from their usual way, even given their causes."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Batch:
     """One batch of a study, and what it changed in the graph."""

@@ -27,7 +27,7 @@ from causalweave.output import writable_folder
 from causalweave.result import storage
 from causalweave.result.expert_report import Disagreement, ExpertReport
 from causalweave.result.independence_tests import IndependenceTests
-from causalweave.result.records import Association, Assumption, Batch, Beliefs, LlmCdRecord
+from causalweave.result.records import Association, Assumption, Batch, Beliefs, Condition, LlmCdRecord
 from causalweave.result.summary_graph import summary_pairs
 from causalweave.table.conform import read_predictor_inputs
 from causalweave.table.series import Series, read_lagged_inputs
@@ -70,8 +70,10 @@ class Result:
     """LLM-CD's rounds, questions and costs."""
     batches: tuple[Batch, ...] = ()
     """The batches of a study, and what each one changed."""
+    conditions: tuple[Condition, ...] = ()
+    """With `condition`: each experiment, what it set, and what else shifts in it."""
     shifting: tuple[str, ...] = ()
-    """The variables that weave finds to shift between a study's batches."""
+    """The variables that shift between a study's batches, or between conditions, even given their causes."""
     beliefs: Beliefs | None = None
     """NLPSCM's counts of the model's answers."""
     equations: Equations | None = None

@@ -53,8 +53,9 @@ def to_json(result: Any) -> dict[str, Any]:
         **{key: values[key] for key in _KEYS_IF_FILLED if values[key]},
         **{key: values[key] for key in _KEYS_OF_WEAVE if values["data_weight"] is not None or values[key]},
         **({} if values["unjudged"] is None else {"unjudged": values["unjudged"]}),
-        **({"shifting": values["shifting"]} if values["batches"] else {}),
         **({"summary": result.summary} if result.series else {}),
+        **({"shifting": values["shifting"]} if values["batches"] or values["conditions"] else {}),
+        **({"conditions": values["conditions"]} if values["conditions"] else {}),
         **({"notices": notices} if notices else {}),
     }
     return json.loads(dumps(stored))

@@ -84,7 +84,9 @@ def assess_data(
                 for limit, plain in zip(limits, evidence, strict=True)
             ]
         views = [
-            DataPosterior(exact, recalibrated(exact, links, weights, checks.dependence, rng, progress), links, weights)
+            DataPosterior(
+                exact, recalibrated(exact, links, weights, checks.dependence, rng, progress, past), links, weights
+            )
             for exact, links in zip(fits, evidence, strict=True)
         ]
     action = "The data's say on each link and direction was limited."

@@ -23,6 +23,7 @@ from causalweave.methods.weave.hidden_causes import describe_pag
 from causalweave.methods.weave.lagged_answers import ColumnPairs
 from causalweave.methods.weave.questioning import preview_questions
 from causalweave.methods.weave.scoring import ScoredTable, score_table
+from causalweave.methods.weave.shift_search import with_proposed_shifts
 from causalweave.progress import Progress
 from causalweave.result.expert_report import ExpertReport
 from causalweave.result.result import Result
@@ -54,7 +55,12 @@ def weave(problem: Problem, progress: Progress) -> Result:
     if problem.options.hidden:
         tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress)
     return weave_scored(
-        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), tester, None, rng, progress
+        problem,
+        score_table(with_proposed_shifts(problem, rng, progress), rng, progress, problem.is_exogenous),
+        tester,
+        None,
+        rng,
+        progress,
     ).result
 
 
@@ -117,7 +123,11 @@ def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """The questions that weave would ask, found by running only its first two steps."""
     rng = np.random.default_rng(problem.options.seed)
     known = assess_data(
-        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), None, rng, progress
+        problem,
+        score_table(with_proposed_shifts(problem, rng, progress), rng, progress, problem.is_exogenous),
+        None,
+        rng,
+        progress,
     ).known
     return preview_questions(*ColumnPairs.of(problem).to_ask(problem, known))
 

@@ -53,9 +53,15 @@ class LinkEvidence(Marginals):
         crowding = linked * triangles / np.clip(len(linked) - 2, 1, _MOST_NEIGHBOURS)
         return np.dstack([1 - linked, clear, crowding, strong * (triangles == 0) * (1 - dependence)])
 
-    def prior(self) -> Floats:
-        """The log odds of a link that the rows do not show. They fall as the table gets wider."""
-        return (1 - self.adjacency) * (edge_log_prior(len(self.arrow)) + np.log(2))
+    def prior(self, past: Bools | None = None) -> Floats:
+        """The log odds of a link that the rows do not show. They fall as the table gets wider.
+
+        On a series, `past` marks the lagged copies. They do not make it wider, and share one link's odds between them.
+        """
+        if past is None:
+            return (1 - self.adjacency) * (edge_log_prior(len(self.arrow)) + np.log(2))
+        lagged = (past | past[:, None]) * np.log(4 * past.sum() / (~past).sum())
+        return (1 - self.adjacency) * (edge_log_prior(int((~past).sum())) + np.log(2) - lagged)
 
 
 def recalibrated(
@@ -65,10 +71,11 @@ def recalibrated(
     dependence: float,
     rng: np.random.Generator,
     progress: Progress,
+    past: Bools | None = None,
 ) -> Posterior:
     """Each pair takes its weight's share from the exact posterior, and the rest from the logistic model."""
     constraints, adjacency = exact.store.constraints, evidence.adjacency
-    linked = 1 / (1 + np.exp(-evidence.prior() - evidence.features(dependence) @ LINK_WEIGHTS))
+    linked = 1 / (1 + np.exp(-evidence.prior(past) - evidence.features(dependence) @ LINK_WEIGHTS))
     lean = _DIRECTION_SHARE * (evidence.arrow - evidence.arrow.T) / np.maximum(adjacency, SHOWN)
     arrow = weights * exact.posterior.arrow + (1 - weights) * arrow_probabilities(constraints, linked, 0.5 + lean / 2)
     _, dags = sample_dags(PairwiseModel.of(arrow, constraints), rng, progress=progress, effort=exact.effort)

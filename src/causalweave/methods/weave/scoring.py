@@ -76,14 +76,16 @@ def score_table(
         barred |= unseen
         warnings += missing_value_warnings([column.variable for column in columns], rows, unseen)
         assert isinstance(statistics, MemoryStatistics)  # no others have missing values
-        columns, incomplete = kind.transform.apply(columns), statistics
+        columns, incomplete = statistics.scaled(kind.transform), statistics
         order = np.lexsort([column.values for column in columns])  # so that the order of the rows cannot matter
 
         def score_of(filled: Sequence[Column]) -> LocalScore:
             return incomplete.imputed(filled, order).score(kind)
 
         # Each imputed table has chance patterns of its own, so the scores of several are averaged.
-        rounds = deque(impute(score_of, reordered(columns, order), log_prior, barred, rng, progress), _IMPUTATIONS_KEPT)
+        columns = reordered(columns, order)
+        redraw = incomplete.imputed(columns, order).refill
+        rounds = deque(impute(score_of, columns, log_prior, barred, rng, progress, redraw), _IMPUTATIONS_KEPT)
         score = MeanScore([score for _, score in rounds])
         statistics = incomplete.imputed(reordered(rounds[-1][0], np.argsort(order)), np.arange(rows))
     scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings), (), exogenous)
@@ -156,6 +158,7 @@ def impute(
     barred: Bools,
     rng: np.random.Generator,
     progress: Progress,
+    redraw: Callable[[Sequence[Column], Sequence[Bools], Bools, np.random.Generator], list[Column]] = refill,
 ) -> Iterator[tuple[list[Column], LocalScore]]:
     """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the missing values from it, and repeat.
 
@@ -167,5 +170,5 @@ def impute(
     for done in range(_IMPUTATION_ROUNDS):
         progress("Filling empty cells", done, _IMPUTATION_ROUNDS)
         modes = find_modes(FamilyStore(score, constraints, log_prior), rng, start=modes, thorough=False)
-        filled = refill(filled, present, modes[0].arrows, rng)
+        filled = redraw(filled, present, modes[0].arrows, rng)
         yield filled, (score := score_of(filled))

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from causalweave.arrays import Ints
+from causalweave.arrays import Bools, Ints
 from causalweave.stats.independence.choice import Renumbered
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
 from causalweave.stats.memory.count_score import MemoryDirichlet, count_rows
 from causalweave.stats.memory.count_test import CodedColumns, ContingencyTest
-from causalweave.stats.memory.missing_values import SharedRows
+from causalweave.stats.memory.missing_values import SharedRows, refill
 from causalweave.stats.memory.redundancy import redundant_columns
 from causalweave.stats.moments import Moments
 from causalweave.stats.protocols import CountStatistic, IndependenceTest, Statistics, UsableRows
@@ -44,13 +44,13 @@ class MemoryStatistics(Statistics):
         return SharedRows.of(self.columns)
 
     def moments(self, transform: Transform) -> Moments:
-        return Moments.of(self._scaled(transform), transform.basis)
+        return Moments.of(self.scaled(transform), transform.basis)
 
     def count_score(self) -> MemoryDirichlet:
         return MemoryDirichlet(count_rows([column.values for column in self.columns]))
 
     def linear_test(self, transform: Transform) -> IndependenceTest:
-        return PartialCorrelationTest.of(self._scaled(transform), transform.basis)
+        return PartialCorrelationTest.of(self.scaled(transform), transform.basis)
 
     def count_test(self, statistic: CountStatistic) -> IndependenceTest:
         test = ContingencyTest(self._coded, statistic)
@@ -67,6 +67,12 @@ class MemoryStatistics(Statistics):
         """The statistics of this table once it is transformed and imputed. Row i of `columns` is row `order[i]`."""
         return MemoryStatistics(columns, transformed=True)
 
+    def refill(
+        self, filled: Sequence[Column], present: Sequence[Bools], arrows: Bools, rng: np.random.Generator
+    ) -> list[Column]:
+        """Redraw the imputed values of these rows to agree with a graph."""
+        return refill(filled, present, arrows, rng)
+
     @cached_property
     def _near_normal(self) -> tuple[list[Column], list[str]]:
         return near_normal(self.columns)
@@ -75,7 +81,8 @@ class MemoryStatistics(Statistics):
     def _coded(self) -> CodedColumns:
         return CodedColumns.of([column for column in self.columns if column.categorical])
 
-    def _scaled(self, transform: Transform) -> Sequence[Column]:
+    def scaled(self, transform: Transform) -> Sequence[Column]:
+        """The transformed columns, before any basis expansion."""
         if self._transformed:
             return self.columns
         return self._near_normal[0] if transform.ranks == "skewed" else transform.apply(self.columns)

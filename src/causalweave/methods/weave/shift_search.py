@@ -1,0 +1,48 @@
+"""For rows from several conditions: finds the graph and the variables' shifts by turns, before the table is scored."""
+
+import numpy as np
+
+from causalweave.graph.knowledge import Constraints
+from causalweave.methods.copies import bar_copies
+from causalweave.methods.problem import Problem
+from causalweave.methods.weave.scoring import edge_log_prior
+from causalweave.progress import Progress
+from causalweave.search.score.boss import find_modes
+from causalweave.search.score.families import FamilyStore
+from causalweave.stats.experiments.statistics import ExperimentStatistics
+from causalweave.stats.memory.missing_values import fill_at_random
+from causalweave.stats.protocols import Statistics
+from causalweave.stats.scores.choice import best_variant, choose_score
+from causalweave.table.rows import reordered
+
+_MOST_ROUNDS = 4
+
+
+def with_proposed_shifts(problem: Problem, rng: np.random.Generator, progress: Progress) -> Statistics:
+    """The problem's statistics. If it has conditions, their score weighs the shifts that suit the best graphs."""
+    statistics = problem.statistics
+    if not isinstance(statistics, ExperimentStatistics):
+        return statistics
+    kind, count, modes = choose_score(statistics), len(problem.columns), None
+    constraints = Constraints.none(count).without(bar_copies(statistics).barred)
+    log_prior, columns = np.full((count, count), edge_log_prior(count)), statistics.scaled(kind.transform)
+    order = np.lexsort([*(column.values for column in columns), statistics.conditions])
+    columns = reordered(columns, order)
+    present, columns, arrows = (
+        [x.present for x in columns],
+        fill_at_random(columns, rng),
+        np.zeros((count, count), np.bool_),
+    )
+    incomplete = not np.all(present)
+    for done in range(_MOST_ROUNDS):
+        progress("Finding what shifts between conditions", done, None)
+        if incomplete:
+            columns = statistics.imputed(columns, order).refill(columns, present, arrows, rng)
+        score = statistics.imputed(columns, order).score(kind)
+        score = best_variant(score, arrows) if modes else score
+        modes = find_modes(FamilyStore(score, constraints, log_prior), rng, start=modes, thorough=False)
+        statistics = statistics.around([mode.arrows for mode in modes])
+        if done and ((arrows | arrows.T) == (modes[0].arrows | modes[0].arrows.T)).all():
+            break
+        arrows = modes[0].arrows
+    return statistics

@@ -1,0 +1,1 @@
+"""Scores and tests for a table whose rows come from several experimental conditions."""

@@ -1,0 +1,154 @@
+"""`Statistics` for rows from several conditions."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from causalweave.arrays import Bools, Floats, Ints
+from causalweave.stats.experiments import changes
+from causalweave.stats.experiments.changes import CUT, LEVEL, OWN, USUAL, Changes
+from causalweave.stats.experiments.independence import WithinConditions
+from causalweave.stats.experiments.score import experiment_score
+from causalweave.stats.memory.missing_values import refill
+from causalweave.stats.memory.statistics import MemoryStatistics, replace_copies, sample_rows
+from causalweave.stats.protocols import CountStatistic, IndependenceTest, LocalScore, Score
+from causalweave.stats.transforms import NEAR_NORMAL, Transform, near_normal, normal_scores, standardised
+from causalweave.table.rows import spread_runs, take_rows
+from causalweave.table.table import Column, Variable
+
+_AMPLE_ROWS = 100
+"""A condition with this many rows is enough to check the score's assumptions on, or to impute from."""
+
+
+class ExperimentStatistics(MemoryStatistics):
+    """Columns are transformed on all the rows together, so that a mechanism can be the same in several conditions."""
+
+    def __init__(
+        self, columns: Sequence[Column], conditions: Ints, targets: Bools | None = None, transformed: bool = False
+    ) -> None:
+        """Every condition from 0 up has rows. `targets` [condition, variable] marks what each is known to have set."""
+        super().__init__(columns, transformed)
+        self.conditions, self.sizes = conditions, np.bincount(conditions)
+        self.targets = np.zeros((len(self.sizes), len(columns)), np.bool_) if targets is None else targets
+        self.changes: Ints = CUT * self.targets
+        """[condition, variable] under the best graph so far."""
+        self._proposed: dict[tuple[int, frozenset[int]], Changes] = {}
+
+    def changes_under(self, dag: Bools) -> Ints:
+        """[condition, variable] the likeliest changes, if [a, b] marks each arrow a → b."""
+        families = [(child, frozenset(np.flatnonzero(parents).tolist())) for child, parents in enumerate(dag.T)]
+        return np.array([self._proposed.get(family) or self._likeliest(*family) for family in families]).T
+
+    def around(self, dags: Sequence[Bools]) -> "ExperimentStatistics":
+        """With the changes that suit these graphs, the best first, proposed to the score.
+
+        So are those for the best graph with any edge reversed, or else its directions would have no fair rivals.
+        """
+        wider, best = copy(self), dags[0]
+        families = {(child, frozenset(np.flatnonzero(x).tolist())) for dag in dags for child, x in enumerate(dag.T)}
+        for child, column in enumerate(best.T):
+            parents = frozenset(np.flatnonzero(column).tolist())
+            families |= {(child, parents ^ {x}) for x in np.flatnonzero(column | best[child]).tolist()}
+            families.add((child, frozenset()))
+        wider._proposed = self._proposed | {x: self._likeliest(*x) for x in families - self._proposed.keys()}
+        wider.changes = wider.changes_under(best)
+        return wider
+
+    @property
+    def proposals(self) -> list[set[Changes]]:
+        """For each variable: the proposed changes, and those that treat all its targeted and other conditions alike."""
+        found = []
+        for targeted in self.targets.T:
+            possible = changes.possible_changes(self.sizes, targeted, not self.counted.all())
+            plain = [(change, USUAL) for change in (LEVEL, OWN, CUT)] + [(CUT, LEVEL), (LEVEL, LEVEL), (OWN, OWN)]
+            fallback = np.where(possible[:, LEVEL], LEVEL, OWN)
+            each = (np.where(targeted, at_targets, elsewhere) for at_targets, elsewhere in plain)
+            found.append({tuple(np.where(possible[np.arange(len(x)), x], x, fallback).tolist()) for x in each})
+        for (child, _), proposal in self._proposed.items():
+            found[child].add(proposal)
+        return found
+
+    def score(self, kind: Score) -> LocalScore:
+        changed = self.targets | (self.changes != USUAL)
+        return experiment_score(
+            kind, self.scaled(kind.transform), self.conditions, self.targets, self.proposals, changed
+        )
+
+    def linear_test(self, transform: Transform) -> IndependenceTest:
+        return WithinConditions.of(self.scaled(transform), self.conditions, lambda x: x.linear_test(transform), False)
+
+    def count_test(self, statistic: CountStatistic) -> IndependenceTest:
+        return WithinConditions.of(self.columns, self.conditions, lambda x: x.count_test(statistic), True)
+
+    def sample(self) -> list[Column]:
+        """Rows that share their mechanisms: those of the conditions that change nothing, or else of the largest one.
+
+        Where that is too few, the conditions that only move levels are used too, each less its own means.
+        """
+        columns, unchanged = self.columns, ~(self.targets | (self.changes != USUAL)).any(axis=1)
+        largest = np.arange(len(self.sizes)) == np.argmax(self.sizes / (1 + self.targets.any(axis=1)))
+        chosen = max(unchanged, largest, key=lambda among: self.sizes[among].sum())
+        moved = (self.changes <= LEVEL).all(axis=1) & (self.changes[:, self.counted] == USUAL).all(axis=1)
+        if self.sizes[chosen].sum() < min(_AMPLE_ROWS, self.sizes[moved].sum()):
+            chosen = moved
+            columns = [
+                x if x.categorical else replace(x, values=self._centred(x.values)) for x in self.scaled(NEAR_NORMAL)
+            ]
+        rows = chosen[self.conditions]
+        rows[rows] = spread_runs(int(rows.sum()), sample_rows(len(columns)))
+        return [take_rows(column, rows) for column in columns]
+
+    def with_originals(self, originals: dict[int, int]) -> "ExperimentStatistics":
+        return ExperimentStatistics(replace_copies(self.columns, originals), self.conditions) if originals else self
+
+    def imputed(self, columns: Sequence[Column], order: Ints) -> "ExperimentStatistics":
+        filled = ExperimentStatistics(columns, self.conditions[order], self.targets, transformed=True)
+        filled._proposed, filled.changes = self._proposed, self.changes
+        return filled
+
+    def refill(
+        self, filled: Sequence[Column], present: Sequence[Bools], arrows: Bools, rng: np.random.Generator
+    ) -> list[Column]:
+        """With the condition as a parent of every variable, and then within each condition that has values enough."""
+        labels = tuple(map(str, range(len(self.sizes))))
+        key, extended = Column(Variable("", "categorical", categories=labels), self.conditions), np.pad(arrows, (0, 1))
+        extended[-1, :-1] = True
+        *columns, _ = refill([*filled, key], [*present, key.present], extended, rng)
+        for condition in np.flatnonzero(self.sizes >= _AMPLE_ROWS).tolist() if not self.counted.all() else ():
+            rows = self.conditions == condition
+            own = [Column(column.variable, column.values[rows]) for column in columns]
+            seen = [
+                x[rows] | (y.categorical or 2 * x[rows].sum() < _AMPLE_ROWS) for x, y in zip(present, own, strict=True)
+            ]
+            for column, drawn in zip(columns, refill(own, seen, arrows, rng), strict=True):
+                column.values[rows] = drawn.values
+        return columns
+
+    def _likeliest(self, child: int, parents: frozenset[int]) -> Changes:
+        columns = self.scaled(NEAR_NORMAL)
+        given = [columns[parent] for parent in sorted(parents)]
+        return changes.likeliest_changes(columns[child], given, self.conditions, self.targets[:, child])
+
+    def _centred(self, values: Floats) -> Floats:
+        """Less each condition's mean. NaN stays NaN."""
+        counts = np.bincount(self.conditions, ~np.isnan(values))
+        return values - (np.bincount(self.conditions, np.nan_to_num(values)) / np.maximum(counts, 1))[self.conditions]
+
+    @cached_property
+    def _near_normal(self) -> tuple[list[Column], list[str]]:
+        """Skewness is judged within conditions. An intervention skews a column, and ranks would bend its links."""
+        columns, skewed = list(self.columns), []
+        for at, column in enumerate(columns):
+            if not column.categorical:
+                values = standardised(column.values)
+                centred = self._centred(values)
+                spread = np.sqrt(np.square(centred) - self._centred(np.square(centred)))
+                shape = Column(column.variable, (centred / spread.clip(1e-9))[spread > 1e-9])
+                if len(shape.values) and near_normal([shape])[1]:
+                    values = normal_scores(column.values)
+                    skewed.append(column.variable.name)
+                columns[at] = replace(column, values=values)
+        return columns, skewed
