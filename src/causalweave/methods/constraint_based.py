@@ -12,6 +12,7 @@ from causalweave.graph.graph import Edge
 from causalweave.graph.marks import directed
 from causalweave.graph.orientation.extension import extend_to_dag
 from causalweave.graph.orientation.meek import orient_pdag
+from causalweave.graph.orientation.pag import orient_pag
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.independence_tests import (
     found_edges,
@@ -72,9 +73,10 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
     barred |= both_first
     tester, skewed = open_tester(testable, problem.options, progress)
     found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)
-    if problem.exogenous:
-        in_time_order = orient_pdag(found.skeleton.adjacent, found.triples, problem.time_order).marks
-        found = replace(found, unaided=found.orientation.marks if pag else in_time_order)
+    if problem.time_order:
+        shape, order = (found.skeleton.adjacent, found.triples), problem.time_order
+        in_order = orient_pag(*shape, found.skeleton.separating_set, order, True) if pag else orient_pdag(*shape, order)
+        found = replace(found, unaided=in_order.marks)
     separations = record_tests(problem, found, tester, ~barred)
     if skewed:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")

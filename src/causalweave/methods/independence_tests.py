@@ -18,6 +18,7 @@ from causalweave.search.constraint.fci import POSSIBLE_D_SEP_DEPTH
 from causalweave.search.constraint.pc import SearchOutcome
 from causalweave.stats.independence.choice import choose_test
 from causalweave.stats.protocols import Statistics
+from causalweave.stats.units.statistics import UnitStatistics
 
 
 def open_tester(
@@ -26,7 +27,8 @@ def open_tester(
     """The test that the options ask for, and the columns that it replaces by their ranks because they are skewed."""
     test, name, skewed = choose_test(statistics, options.test)
     limits = options.alpha, options.depth, options.max_tests
-    return IndependenceTester(test, *limits, progress, name, statistics.makes_passes), skewed
+    held_fixed = statistics.unit_level if isinstance(statistics, UnitStatistics) else None
+    return IndependenceTester(test, *limits, progress, name, statistics.makes_passes, held_fixed), skewed
 
 
 def found_edges(names: list[str], found: SearchOutcome, constraints: Constraints, pag: bool) -> Iterator[Edge]:

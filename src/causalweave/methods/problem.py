@@ -18,8 +18,10 @@ from causalweave.expert.session import DryRunLog, DryRunSession, Session
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Constraints, Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
+from causalweave.graph.paths import reachable
 from causalweave.method_traits import Method
 from causalweave.methods.series import at_every_lag, latest_rows, with_lags
+from causalweave.methods.units import record_units, unit_statistics, unit_warnings, with_level_order
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
@@ -27,6 +29,7 @@ from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort
 from causalweave.stats.chunked.statistics import ChunkedStatistics
 from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import Statistics
+from causalweave.stats.units.statistics import UnitStatistics
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
 from causalweave.table.limits import FEWEST_ROWS
@@ -35,6 +38,7 @@ from causalweave.table.row_keys import load_keyed_table
 from causalweave.table.rows import hold_out, table_rows, take_rows
 from causalweave.table.series import Series
 from causalweave.table.table import Column, Table
+from causalweave.table.units import UnitIndex
 
 
 @dataclass(frozen=True)
@@ -79,16 +83,16 @@ class Problem:
     def time_order(self) -> Constraints:
         """What holds without any knowledge from the user: no edge goes into an exogenous variable."""
         first, free = self.is_exogenous, Constraints.none(len(self.columns))
-        return Constraints(free.allowed & ~first, free.required, np.outer(first, ~first))
+        order = Constraints(free.allowed & ~first, free.required, np.outer(first, ~first))
+        return with_level_order(order, self.statistics) if isinstance(self.statistics, UnitStatistics) else order
 
     @property
     def constraints(self) -> Constraints:
         """The user's knowledge and the order of time, over the variables that take part."""
         known = self.knowledge.constraints(self.names)
-        if not self.exogenous:
+        if not (order := self.time_order):
             return known
-        order = self.time_order
-        return Constraints(known.allowed & order.allowed, known.required, known.precedes | order.precedes)
+        return Constraints(known.allowed & order.allowed, known.required, reachable(known.precedes | order.precedes))
 
     def subject(self, name: str) -> Subject:
         return Subject(name, self.table.column(name).variable.description)
@@ -135,6 +139,8 @@ class Problem:
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:
         """`found` holds the further fields that the method has."""
+        if isinstance(self.statistics, UnitStatistics):
+            found["units"] = record_units(self.statistics, str(self.options.group))
         return Result(
             method=self.traits.name,
             variables=tuple(column.variable for column in self.table.columns),
@@ -202,6 +208,9 @@ def make_problem(
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
     names = [column.variable.name for column in columns]
     statistics = ChunkedStatistics(table.only(names)) if isinstance(table, ChunkedTable) else MemoryStatistics(columns)
+    if unit := table.keys.unit:
+        statistics = unit_statistics(columns, unit, knowledge, options)
+        warnings += unit_warnings(statistics, unit.name)
     return Problem(method, options, table, statistics, knowledge, expert, tuple(warnings))
 
 
@@ -213,9 +222,13 @@ def _split(table: Table, target: str, options: Options, series: Series | None) -
         raise InputError(f"The target {target!r} is not a column. {suggestion(target, table.names)}")
     if not table.column(target).present.any():
         raise InputError(f"The target {target!r} is empty in every row, so there is nothing to predict.")
-    held = hold_out(table.columns, table.column(target), options.holdout, options.seed)
-    held = held if series is None else latest_rows(table, series, target, options.holdout)
-    training, test = table_rows(table, ~held), table_rows(table, held)
+    if series:
+        held = latest_rows(table, series, target, options.holdout)
+    elif unit := table.keys.unit:
+        held = UnitIndex.of(unit.codes).hold_out(table.column(target), options.holdout, options.seed)
+    else:
+        held = hold_out(table.columns, table.column(target), options.holdout, options.seed)
+    training, test = table_rows(table, ~held), table_rows(table, held & table.column(target).present)
     if training.rows < FEWEST_ROWS:
         raise InputError(f"Only {training.rows} rows are left once {test.rows} are held out. Lower --holdout.")
     if not training.column(target).varies:

@@ -38,6 +38,7 @@ def as_text(result: Result) -> str:
         lines.append(f"{edge!s:<{width}}  {chances}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip())
     lines += [
         *about_series(result),
+        about_units(result),
         *about_model_edges(result),
         about_associations(result),
         *about_table(result),
@@ -86,6 +87,24 @@ def about_series(result: Result) -> list[str]:
         f"back, {how}. A name like x[t-1] is x one step earlier, and lag 0 is the same step.",
         *(f"{title}: {first_few(items, _MOST_SUMMARISED)}." for title, items in found.items() if items),
     ]
+
+
+def about_units(result: Result) -> str:
+    """What `--group` did. Empty for a result without it."""
+    if not (units := result.units):
+        return ""
+    size = f"{units.fewest_rows:,} to " * (units.fewest_rows < units.most_rows) + counted(units.most_rows, "row")
+    sentences = [
+        f"Relations were found within the {counted(units.count, 'unit')} of {units.column!r} ({size} each), so "
+        "lasting differences between units make no links among the columns that change."
+    ]
+    if units.single:
+        sentences.append(f"The units with a single row ({units.single:,}) add nothing to those links.")
+    if units.constant:
+        sentences.append(
+            f"The links of {listing(units.constant)}, constant within each unit, were judged on one row for each unit."
+        )
+    return " ".join(sentences)
 
 
 def about_expert(result: Result) -> str:

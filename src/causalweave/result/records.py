@@ -34,6 +34,20 @@ class Assumption:
 
 
 @dataclass(frozen=True)
+class Units:
+    """The units, such as patients or firms, within which the relations were found."""
+
+    column: str
+    count: int
+    fewest_rows: int
+    most_rows: int
+    single: int
+    """How many units have one row. They say nothing about relations within units."""
+    constant: tuple[str, ...]
+    """The columns that are constant within each unit. Their links were judged on one row for each unit."""
+
+
+@dataclass(frozen=True)
 class Association:
     """Two variables that the data links and the expert says are not cause and effect. The graph has no edge there."""
 

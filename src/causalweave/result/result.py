@@ -27,7 +27,7 @@ from causalweave.output import writable_folder
 from causalweave.result import storage
 from causalweave.result.expert_report import Disagreement, ExpertReport
 from causalweave.result.independence_tests import IndependenceTests
-from causalweave.result.records import Association, Assumption, Batch, Beliefs, Condition, LlmCdRecord
+from causalweave.result.records import Association, Assumption, Batch, Beliefs, Condition, LlmCdRecord, Units
 from causalweave.result.summary_graph import summary_pairs
 from causalweave.table.conform import read_predictor_inputs
 from causalweave.table.series import Series, read_lagged_inputs
@@ -54,6 +54,8 @@ class Result:
     """Pairs about which the table holds no information. Only weave gives them, and older results lack them."""
     assumptions: tuple[Assumption, ...] = ()
     """weave's checks on the table."""
+    units: Units | None = None
+    """The units that `--group` named."""
     data_weight: float | None = None
     """How far weave trusted the data: 1 if the table passed the checks, down to 0 if it failed them badly."""
     draws: Draws | None = None

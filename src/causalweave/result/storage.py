@@ -26,7 +26,7 @@ _KEYS_ALWAYS = (
     *("method", "rows", "variables", "edges", "dag", "doubtful", "data_only", "expert", "disagreements", "warnings"),
     *("set_aside", "knowledge", "options"),
 )
-_KEYS_IF_FILLED = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws", "series")
+_KEYS_IF_FILLED = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws", "series", "units")
 _KEYS_OF_WEAVE = ("assumptions", "data_weight", "associations")
 _SPENDING = ("input_tokens", "output_tokens", "cost")
 _FIELDS_IF_FILLED = {

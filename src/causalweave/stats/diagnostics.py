@@ -15,6 +15,7 @@ from causalweave.stats.independence.chi_square import log_chi_square_tail
 from causalweave.stats.moments import Moments, embed, offsets_of
 from causalweave.stats.transforms import near_normal, normal_scores, standardised
 from causalweave.table.table import Column, Variable
+from causalweave.table.units import UnitIndex
 
 _FALSE_ALARMS = 0.002
 """The chance that a given measure is not 0 for some column of a table that obeys the assumptions."""
@@ -47,27 +48,32 @@ class Departures(NamedTuple):
     """The largest squared correlation of a residual with a column, or its square, that the graph leaves unlinked."""
 
 
-def departures(columns: Sequence[Column], dag: Bools, past: Bools | None = None) -> Departures:
+def departures(
+    columns: Sequence[Column], dag: Bools, past: Bools | None = None, units: UnitIndex | None = None
+) -> Departures:
     """The columns vary, have no missing values and, if continuous, are standardised. In `dag`, [a, b] means a → b.
 
     The graph does not explain the columns that `past` marks, such as lagged copies, so they have no residuals.
+    With `units`, every column varies within them, and the equations are judged within units.
     """
     curves, uneven, residuals = np.zeros(len(columns)), np.zeros(len(columns)), []
     log_alpha = float(np.log(_FALSE_ALARMS / len(columns)))
     for at, child in enumerate(columns):
         parents, values = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()], embed([child])
+        values = within(values, units)
         if past is not None and past[at]:
             residuals.append(0 * values)
             continue
-        if child.categorical and all(parent.categorical for parent in parents):
+        if not units and child.categorical and all(parent.categorical for parent in parents):
             residuals.append(_within_cells(values, parents))
             continue
-        linear = embed(parents) if parents else values[:0]
+        linear = within(embed(parents), units) if parents else values[:0]
         straight, terms = _residual(values, linear)
         if not parents or straight.var() < _EXACT:
             residuals.append(straight * (not parents))
             continue
-        powers = [_powers_of(x) for x in (*(values - straight), *(x.values for x in parents if not x.categorical))]
+        powers = [_powers_of(x) for x in values - straight]
+        powers += [within(_powers_of(x.values), units) for x in parents if not x.categorical]
         bent, all_terms = _residual(values, np.vstack([linear, *powers]))
         residuals.append(bent)
         if not child.categorical:
@@ -75,7 +81,12 @@ def departures(columns: Sequence[Column], dag: Bools, past: Bools | None = None)
         if not child.categorical and bent.var() > _EXACT:
             size = normal_scores(np.abs(bent[0]).round(9))[None]
             uneven[at] = _explained(size, 1, *_residual(size, np.vstack([linear, *(x[0] for x in powers)])), log_alpha)
-    return Departures(curves, uneven, _unlinked(columns, residuals, dag))
+    return Departures(curves, uneven, _unlinked(columns, residuals, dag, units))
+
+
+def within(values: Floats, units: UnitIndex | None) -> Floats:
+    """[feature, row] as it is or, with units, as contrasts within them."""
+    return values if units is None else units.contrasts(values)
 
 
 def _residual(values: Floats, terms: Floats) -> tuple[Floats, int]:
@@ -108,16 +119,17 @@ def _explained(before: Floats, terms: int, after: Floats, all_terms: int, log_al
     return 1 - left * (rows - terms) / (rows - all_terms)
 
 
-def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools) -> Floats:
+def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools, units: UnitIndex | None) -> Floats:
     """By the local Markov property, a residual is uncorrelated with any function of an earlier column."""
     from scipy.special import ndtri
 
-    count, rows = len(columns), len(columns[0].values)
+    count, rows = len(columns), residuals[0].shape[1]
     measured = [at for at, column in enumerate(columns) if not column.categorical]
     owners = np.repeat(np.arange(count), np.diff(offsets_of(columns)))
     sources = np.array([*owners, *measured])
     left = np.concatenate(residuals, dtype=np.float32)
     terms = np.vstack([embed(columns), *(_powers_of(columns[at].values)[0] for at in measured)], dtype=np.float32)
+    terms = within(terms, units).astype(np.float32, copy=False)
     terms -= terms.mean(axis=1, keepdims=True)
     products, left, terms = np.square(terms @ left.T), np.square(left), np.square(terms)
     by_chance = np.outer(terms.sum(axis=1), left.sum(axis=1)) / rows + _EXACT
@@ -133,19 +145,19 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools) ->
     return found
 
 
-def autocorrelations(columns: Sequence[Column]) -> Floats:
+def autocorrelations(columns: Sequence[Column], units: UnitIndex | None = None) -> Floats:
     """Each column's correlation with its previous row, or 0 where that is within chance.
 
     Sorting makes neighbours alike without making rows dependent, so what the sort keys explain is taken out first.
     """
     from scipy.special import ndtri
 
-    keys, rows = sort_keys(columns), len(columns[0].values)
+    keys, rows = sort_keys(columns, units), units.freedom if units else len(columns[0].values)
     ranked = [x if x.categorical else Column(x.variable, normal_scores(x.values)) for x in columns]
     values, terms = embed(ranked), [embed([ranked[at]]) for at in keys]
     for key in (x for at in keys if not columns[at].categorical for x in (columns[at], ranked[at])):
         terms += [_powers_of(key.values), (key.values / np.abs(key.values).max())[None]]
-    left, parameters = _residual(values, np.vstack([values[:0], *terms]))
+    left, parameters = _residual(within(values, units), within(np.vstack([values[:0], *terms]), units))
     starts, steps = offsets_of(columns)[:-1], left[:, 1:] * left[:, :-1]
     lagged, squares = np.add.reduceat(steps, starts), np.add.reduceat(np.square(left).sum(axis=1), starts)
     # A rare category that happens to come twice in a row is no evidence, so the variance is taken from the rows.
@@ -157,22 +169,25 @@ def autocorrelations(columns: Sequence[Column]) -> Floats:
     return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
 
 
-def innovations(columns: Sequence[Column], dag: Bools, past: Bools) -> list[Column]:
+def innovations(columns: Sequence[Column], dag: Bools, past: Bools, units: UnitIndex | None = None) -> list[Column]:
     """For each column of a series' present step, what its parents and their squares and cubes leave of it."""
     found = []
     for at in np.flatnonzero(~past).tolist():
         parents = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()]
         values, powers = embed([columns[at]])[:1], (_powers_of(x.values) for x in parents if not x.categorical)
-        left = _residual(values, np.vstack([embed(parents) if parents else values[:0], *powers]))[0][0]
+        terms = np.vstack([embed(parents) if parents else values[:0], *powers])
+        left = _residual(within(values, units), within(terms, units))[0][0]
         noise = left if left.var() > _EXACT else np.random.default_rng(0).normal(size=len(left))
         found.append(Column(Variable(columns[at].variable.name, "continuous"), noise))
     return found
 
 
-def sort_keys(columns: Sequence[Column]) -> list[int]:
-    """The columns by which the rows are sorted, the first key first."""
+def sort_keys(columns: Sequence[Column], units: UnitIndex | None = None) -> list[int]:
+    """The columns by which the rows are sorted, the first key first. With `units`, the rows come unit by unit."""
     keys: list[int] = []
     tied, left = np.ones(len(columns[0].values) - 1, np.bool_), dict(enumerate(columns))
+    if units:
+        tied = np.diff(units.codes) == 0
     rising = [at for at, x in left.items() if not x.categorical and _in_order(x, tied)]
     if len(rising) > 1:  # continuous columns that all only rise or fall share a trend
         left = {at: x for at, x in left.items() if at not in rising}
@@ -225,14 +240,14 @@ def _standard_errors(x: Floats, y: Floats) -> float:
     return float(abs(slope) * np.sqrt(rows / (left[0] + 2 * abs(own[lags] @ left[lags]) + _NEGLIGIBLE)))
 
 
-def differenced(columns: Sequence[Column]) -> Moments:
+def differenced(columns: Sequence[Column], units: UnitIndex | None = None) -> Moments:
     """The moments of the first differences: the changes from each row to the next.
 
     Linear equations hold among the changes too, while trends and the levels of stacked groups drop out.
     """
     blocks = []
     for column in columns:
-        steps = np.diff(embed([column]))
+        steps = units.changes(embed([column])) if units else np.diff(embed([column]))
         if not column.categorical:
             even = np.ptp(steps) <= _NEGLIGIBLE * np.abs(steps).max()
             steps = 0 * steps if even else near_normal([Column(column.variable, steps[0])])[0][0].values[None]

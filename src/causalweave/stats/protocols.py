@@ -14,6 +14,7 @@ from causalweave.graph.orientation.cpdag import compelled_arrows
 from causalweave.stats.moments import Moments
 from causalweave.stats.transforms import Transform
 from causalweave.table.table import Column
+from causalweave.table.units import UnitIndex
 
 UNDECIDABLE = 1.0
 """In place of a log p-value, which is never positive: the rows cannot decide the test."""
@@ -103,6 +104,10 @@ class Statistics(Protocol):
 
     def sample(self) -> Sequence[Column]:
         """As many rows as the checks of assumptions need, in the file's order. On most tables that is all of them."""
+
+    def sample_units(self) -> UnitIndex | None:
+        """The units of the rows in `sample`, if relations are found within units."""
+        return None
 
     def with_originals(self, originals: dict[int, int]) -> "Statistics":
         """Statistics for tests in which each of these copies has the values of its original."""

@@ -37,6 +37,8 @@ def show_result(out: Console, result: Result) -> None:
     """The columns' types, the edges, the checks on the table, the language model's part, and any warnings."""
     _show_variables(out, result)
     _show_edges(out, result)
+    if result.units:
+        out.print(printable(summary.about_units(result)))
     _show_checks(out, result)
     if tests := result.tests:
         out.print(f"{counted(tests.count, 'test')} of independence ({tests.test}, alpha {tests.alpha:g}).")

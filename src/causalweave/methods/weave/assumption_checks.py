@@ -11,7 +11,9 @@ from causalweave.errors import listing
 from causalweave.result.records import Assumption
 from causalweave.stats.diagnostics import Departures, autocorrelations, departures, innovations
 from causalweave.stats.transforms import near_normal
+from causalweave.stats.units.statistics import near_normal_in_units
 from causalweave.table.table import Column
+from causalweave.table.units import UnitIndex
 
 FEWEST_ROWS = 30
 _WIDESPREAD = 1 / 3
@@ -88,19 +90,27 @@ class DepartureTotals:
     def none(cls, count: int) -> "DepartureTotals":
         return cls(np.zeros((len(Departures._fields) + 1, count)), np.zeros(count))
 
-    def adding(self, sample: Sequence[Column], dag: Bools, past: Bools | None = None) -> "DepartureTotals":
-        """With these complete rows, whose best-fitting graph is `dag`. On a series, `past` marks the derived columns."""
+    def adding(
+        self, sample: Sequence[Column], dag: Bools, past: Bools | None = None, units: UnitIndex | None = None
+    ) -> "DepartureTotals":
+        """With these complete rows, whose best-fitting graph is `dag`. On a series, `past` marks the derived columns.
+
+        With `units`, the rows are judged within those.
+        """
         varying, rows = [at for at, column in enumerate(sample) if column.varies], len(sample[0].values)
+        if units:
+            varying, rows = [at for at in varying if not units.is_constant(sample[at])], units.freedom
         if rows < FEWEST_ROWS or not varying:
             return self
         columns, sums, counted = [sample[at] for at in varying], self.sums.copy(), self.rows.copy()
-        scaled, dag = near_normal(columns)[0], dag[np.ix_(varying, varying)]
+        scaled, _ = near_normal_in_units(columns, units) if units else near_normal(columns)
+        dag = dag[np.ix_(varying, varying)]
         if past is None:
-            sizes = *departures(scaled, dag), autocorrelations(columns)
+            sizes = *departures(scaled, dag, None, units), autocorrelations(columns, units)
         else:  # the rows of a series are alike by design, but what its lags leave of them must not be
             past, serial = past[varying], np.zeros(len(varying))
-            serial[~past] = autocorrelations(innovations(scaled, dag, past)) if not past.all() else 0
-            sizes = *departures(scaled, dag, past), serial
+            serial[~past] = autocorrelations(innovations(scaled, dag, past, units)) if not past.all() else 0
+            sizes = *departures(scaled, dag, past, units), serial
         sums[:, varying] += rows * np.array(sizes)
         counted[varying] += rows
         return DepartureTotals(sums, counted)
@@ -118,13 +128,19 @@ class AssumptionChecks:
 
     @classmethod
     def of(
-        cls, columns: Sequence[Column], totals: DepartureTotals, linked: Bools, hidden: bool, past: Bools | None = None
+        cls,
+        columns: Sequence[Column],
+        totals: DepartureTotals,
+        linked: Bools,
+        hidden: bool,
+        past: Bools | None = None,
+        in_units: bool = False,
     ) -> "AssumptionChecks":
         """`linked` holds the pairs that the score links. Only the assumptions that this run makes are checked."""
         means = totals.sums / np.maximum(totals.rows, 1)
         curves, noise, unlinked, serial = means
         found = {_CURVES: curves, _NOISE: noise, _UNLINKED: unlinked}
-        if all(column.categorical for column in columns):
+        if not in_units and all(column.categorical for column in columns):
             found = {_UNLINKED_CATEGORIES: _shared_by(3, unlinked)}  # a lone pair is a weak edge that was missed
         found[_ROWS] = _shared_by(2, serial)  # rows that are alike in one column alone make no false links
         sizes = {check: x if totals.rows.any() else None for check, x in found.items()}

@@ -18,6 +18,7 @@ from causalweave.stats.diagnostics import differenced, effective_share, held_in_
 from causalweave.stats.moments import offsets_of
 from causalweave.stats.protocols import LocalScore
 from causalweave.stats.scores.bge import BGe
+from causalweave.table.units import UnitIndex
 
 _PERSISTENT = 0.8
 """From this autocorrelation up, even a categorical table is scored on its first differences."""
@@ -67,17 +68,18 @@ def assess_data(
     limits = [problem.time_order, *([problem.constraints] if problem.knowledge else [])]
     fits = [fit(scored, limit, problem.effort, rng, progress) for limit in limits]
     progress("Checking the table", 0, None)
+    units = problem.statistics.sample_units()
     past = problem.is_exogenous if problem.series else None
-    totals = (earlier or DepartureTotals.none(count)).adding(scored.sample, fits[0].modes[0].arrows, past)
+    totals = (earlier or DepartureTotals.none(count)).adding(scored.sample, fits[0].modes[0].arrows, past, units)
     linked = fits[0].posterior.adjacency >= SHOWN
-    checks = AssumptionChecks.of(problem.columns, totals, linked, problem.options.hidden, past)
+    checks = AssumptionChecks.of(problem.columns, totals, linked, problem.options.hidden, past, units is not None)
     weight, on_rows = 1.0 if trust == "data" else checks.weight, ""
     views = [DataPosterior(exact, exact.posterior) for exact in fits]
     if weight < 1:
         evidence, weights = [LinkEvidence.of(exact, scored) for exact in fits], checks.pair_weights
         if checks.dependence:
             whole = earlier is None and past is None
-            rescored, blind, on_rows = _for_dependent_rows(scored, linked, checks.autocorrelation, whole)
+            rescored, blind, on_rows = _for_dependent_rows(scored, linked, checks.autocorrelation, whole, units)
             rescored = with_quick_search(rescored, rng, progress)
             evidence = [
                 LinkEvidence.of(fit(rescored, limit, problem.effort, rng, progress), rescored).but_for(blind, plain)
@@ -116,7 +118,9 @@ class _DiscountedScore(LocalScore):
         return self.score.identified_arrows(dag)
 
 
-def _for_dependent_rows(scored: ScoredTable, linked: Bools, autocorrelation: float, whole: bool) -> _Rescored:
+def _for_dependent_rows(
+    scored: ScoredTable, linked: Bools, autocorrelation: float, whole: bool, units: UnitIndex | None
+) -> _Rescored:
     """Score the first differences of the rows, or else discount the rows. `linked` holds the first score's links.
 
     Differences need a sample of the `whole` table, which a study lacks. They hide how categories act together, so a
@@ -124,6 +128,10 @@ def _for_dependent_rows(scored: ScoredTable, linked: Bools, autocorrelation: flo
     """
     sample = scored.sample
     suited = autocorrelation >= _PERSISTENT or not all(column.categorical for column in sample)
+    if whole and units:
+        moments, fixed = differenced(sample, units), np.array([units.is_constant(column) for column in sample])
+        action = "Links were judged on the changes from each row to its unit's next."
+        return _Rescored(replace(scored, score=BGe(moments), rows=moments.rows), fixed | fixed[:, None], action)
     if whole and suited and all(column.varies for column in sample):
         moments = differenced(sample)
         changes = replace(scored, score=BGe(moments), rows=moments.rows)

@@ -47,6 +47,8 @@ def _in_separating_set(skeleton: Skeleton, triples: Ints) -> Floats:
 
 def _classify(skeleton: Skeleton, triples: Ints, support: Floats) -> Triples:
     """`support` is positive where the middle is no collider. A triple whose ends were never separated is ambiguous."""
+    if skeleton.held_fixed is not None:
+        support = np.where((skeleton.held_fixed[triples] == [False, True, False]).all(axis=1), 1.0, support)
     support = support * skeleton.separated[triples[:, 0], triples[:, 2]]
     return Triples(triples[support < -_TIE], triples[support > _TIE], triples[np.abs(support) <= _TIE])
 

@@ -67,6 +67,8 @@ class IndependenceTester:
     name: str = ""
     together: bool = False
     """Whether all pairs go to the test in one call, which suits a test that reads the whole table on each call."""
+    held_fixed: Bools | None = None
+    """The variables that every test of two others in effect conditions on, as a test within units does."""
 
     def try_sets(
         self, stage: str, pools: CandidatePools, pairs: Ints, size: int, enough: float, on_batch: OnBatch

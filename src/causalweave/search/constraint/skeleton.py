@@ -59,6 +59,8 @@ class Skeleton:
     tests: int = 0
     limits: list[tuple[str, str]] = field(default_factory=list)
     """The limits that left a conditioning set untried, each as ("depth" or "tests", phase)."""
+    held_fixed: Bools | None = None
+    """As in `IndependenceTester`. Such a variable is in the separating set of any two others."""
 
     def separating_set(self, a: int, b: int) -> tuple[int, ...] | None:
         members = self.given[min(a, b), max(a, b)].tolist()
@@ -98,7 +100,7 @@ def complete_skeleton(tester: IndependenceTester, constraints: Constraints) -> S
     pools = CandidatePools.of_neighbours(no_edges, marginal, no_edges)
     tester.try_sets("Testing pairs", pools, pairs, 0, 0.0, on_batch)
     given = np.empty((variables, variables, 0), np.int16)
-    return Skeleton(adjacent, no_edges, required, marginal.copy(), given, marginal, len(pairs))
+    return Skeleton(adjacent, no_edges, required, marginal.copy(), given, marginal, len(pairs), [], tester.held_fixed)
 
 
 def find_skeleton(
