@@ -129,7 +129,8 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools, un
     sources = np.array([*owners, *measured])
     left = np.concatenate(residuals, dtype=np.float32)
     terms = np.vstack([embed(columns), *(_powers_of(columns[at].values)[0] for at in measured)], dtype=np.float32)
-    terms = within(terms, units).astype(np.float32, copy=False)
+    if units:
+        terms = units.contrasts(terms.astype(np.float64)).astype(np.float32)
     terms -= terms.mean(axis=1, keepdims=True)
     products, left, terms = np.square(terms @ left.T), np.square(left), np.square(terms)
     by_chance = np.outer(terms.sum(axis=1), left.sum(axis=1)) / rows + _EXACT

@@ -43,7 +43,7 @@ class UnitIndex:
 
     def sums(self, values: Floats) -> Floats:
         """[feature, unit]"""
-        return np.array([np.bincount(self.codes, x, self.count) for x in values]).reshape(len(values), self.count)
+        return np.array([np.bincount(self.codes, x, self.count) for x in values], float).reshape(-1, self.count)
 
     def means(self, values: Floats) -> Floats:
         """[feature, unit]"""

@@ -53,7 +53,7 @@ class UnitStatistics(MemoryStatistics):
         return self.scatter(transform).within_moments()
 
     def scatter(self, transform: Transform) -> TwoLevelScatter:
-        return TwoLevelScatter.of(self._scaled(transform), self.units, transform.basis)
+        return TwoLevelScatter.of(self.scaled(transform), self.units, transform.basis)
 
     def score(self, kind: Score) -> LocalScore:
         if not self.unit_level.any():
@@ -63,7 +63,7 @@ class UnitStatistics(MemoryStatistics):
         return TwoLevelScore(kind.of(self), kind.of(between), self.scatter(kind.transform), *levels)
 
     def linear_test(self, transform: Transform) -> IndependenceTest:
-        return TwoLevelTest(self._scaled(transform), self.units, transform.basis, self.unit_level, self.level_causes)
+        return TwoLevelTest(self.scaled(transform), self.units, transform.basis, self.unit_level, self.level_causes)
 
     def sample(self) -> list[Column]:
         """Unit by unit. The checks remove the means of `sample_units` themselves, since a category has no deviation."""
