@@ -78,7 +78,7 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
         in_order = orient_pag(*shape, found.skeleton.separating_set, order, True) if pag else orient_pdag(*shape, order)
         found = replace(found, unaided=in_order.marks)
     separations = record_tests(problem, found, tester, ~barred)
-    if skewed:
+    if skewed := [name for name in skewed if name not in problem.exogenous]:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")
     warnings += [
         *_missing_value_warnings(

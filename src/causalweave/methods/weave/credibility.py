@@ -70,7 +70,7 @@ def _link_evidence(errors: ErrorModel, linked: Floats) -> float:
 
     if not errors.is_denial.any():
         return 0.0
-    told = errors.is_arrow | errors.is_denial
+    told = (errors.is_arrow | errors.is_denial) & errors.is_first
     sureness = (2 * errors.probabilities[told] - 1).clip(_LEAST_SURE)
     chances, weights = linked[errors.tails[told], errors.heads[told]], sureness / sureness.max()
     at_random = np.full_like(chances, np.average(chances, weights=weights))

@@ -5,7 +5,7 @@ adjacent and another where it is not. An arrow on an edge is right with a probab
 non-edge points either way. Strong and weak answers have separate rates.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -60,12 +60,18 @@ class ErrorModel:
     """False for an expert that only compares the two directions, and so can neither deny a link nor assert one."""
     on_links: Bools = field(default_factory=lambda: np.ones(5, np.bool_))
     """Whether each outcome counts for or against a link."""
+    repeats: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The places of the answers that repeat another at a further lag. They weigh on edges, but teach no rates."""
     outcome_prior: Floats = field(default_factory=lambda: OUTCOME_PRIOR)
     direction_prior: Floats = field(default_factory=lambda: DIRECTION_PRIOR)
 
     @classmethod
     def of(
-        cls, pairs: Sequence[tuple[int, int]], answers: Sequence[Answer | None], denies: bool = True
+        cls,
+        pairs: Sequence[tuple[int, int]],
+        answers: Sequence[Answer | None],
+        denies: bool = True,
+        repeats: Collection[tuple[int, int]] = (),
     ) -> "ErrorModel":
         observed = [
             (*(pair[::-1] if answer.verdict == "b->a" else pair), _outcome(answer))
@@ -74,7 +80,8 @@ class ErrorModel:
         ]
         tails, heads, outcomes = np.array(observed, np.int64).reshape(-1, 3).T
         probabilities = np.array([answer.probability for answer in answers if answer is not None])
-        return cls(tails, heads, outcomes, probabilities, np.ones(2, np.bool_), denies)
+        again = np.flatnonzero([pair in repeats for pair, x in zip(pairs, answers, strict=True) if x is not None])
+        return cls(tails, heads, outcomes, probabilities, np.ones(2, np.bool_), denies, repeats=again)
 
     @property
     def is_arrow(self) -> Bools:
@@ -83,6 +90,10 @@ class ErrorModel:
     @property
     def is_denial(self) -> Bools:
         return ~self.is_arrow & (self.outcomes != DOUBT)
+
+    @property
+    def is_first(self) -> Bools:
+        return ~np.isin(np.arange(len(self.outcomes)), self.repeats)
 
     @property
     def direction_counts(self) -> Bools:
@@ -141,7 +152,8 @@ class ErrorModel:
     def _counts(self, arrow: Floats | Bools) -> tuple[Floats, Floats]:
         """The priors' counts plus the answers': [adjacent, outcome] and [strength, right]."""
         along, against = 1.0 * arrow[self.tails, self.heads], 1.0 * arrow[self.heads, self.tails]
-        apart, right, wrong = (np.bincount(self.outcomes, x, 5) for x in (1 - along - against, along, against))
+        first = self.is_first if len(self.repeats) else True
+        apart, right, wrong = (np.bincount(self.outcomes, x * first, 5) for x in (1 - along - against, along, against))
         outcomes, directions = np.array([apart, right + wrong]), np.array([wrong, right]).T[:2]
         return self.outcome_prior + outcomes, self.direction_prior + directions
 

@@ -48,7 +48,7 @@ def consult_expert(
     """Question the expert and weigh its answers. `earlier` holds the answers from a study's earlier batches."""
     columns, count = ColumnPairs.of(problem), len(problem.columns)
     collected = question_expert(*columns.to_ask(problem, data), earlier, progress)
-    answers = columns.observations(collected, data)
+    answers, repeats = columns.observations(collected, data)
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {
         pair: answer.probability < STRONG
@@ -56,7 +56,7 @@ def consult_expert(
         if problem.options.hidden and answer and answer.verdict == "hidden"
     }
     weighed, denies = [None if pair in hidden else x for pair, x in answers.items()], collected.way != "statements"
-    weighing = weigh(ErrorModel.of(list(answers), weighed, denies), data, problem.options.trust, rng, progress)
+    weighing = weigh(ErrorModel.of(list(answers), weighed, denies, repeats), data, problem.options.trust, rng, progress)
     errors = weighing.errors
     on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.direction_counts
     affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
@@ -88,7 +88,9 @@ def _report(
 ) -> ExpertReport:
     """`names` and `counted` are over the columns that the expert was asked about."""
     errors, trust = weighing.errors, weighing.reliability
-    arrows, denials = (errors.marked(x, len(problem.names)) for x in (errors.is_arrow, errors.is_denial))
+    arrows, denials = (
+        errors.marked(x & errors.is_first, len(problem.names)) for x in (errors.is_arrow, errors.is_denial)
+    )
     allowed = problem.knowledge.constraints(problem.names).allowed
     by_knowledge = allowed & ~allowed.T
     oriented = by_knowledge | oriented_by_data(data.link_evidence or data.posterior)

@@ -15,7 +15,8 @@ from causalweave.result.records import SHOWN
 from causalweave.search.score.posterior import Posterior
 
 _HINTED = 0.25
-"""A denial counts against the likeliest lag of its pair, and against any other with at least this probability."""
+"""An answer bears on the lags of its pair to which the data gives at least this probability."""
+_ONE_WAY = Answer("none", 0.6)
 
 
 @dataclass(frozen=True)
@@ -50,20 +51,16 @@ class ColumnPairs:
         over_columns = Constraints(allowed, constraints.required[among], constraints.precedes[among])
         return self.problem, replace(posterior, arrow=arrow / scale, compelled=compelled / scale), over_columns
 
-    def observations(self, collected: CollectedAnswers, data: DataPosterior) -> AnswersByPair:
-        """The answers, each moved to the pairs of variables that it bears on.
-
-        An arrow goes to the lag at which the data shows it, and otherwise to the same step. If the data shows only
-        the reverse, after a lag, the arrow also counts there as a wrong direction.
-        """
+    def observations(self, collected: CollectedAnswers, data: DataPosterior) -> tuple[AnswersByPair, set[IndexPair]]:
+        """The answers, each moved to the pairs of variables that it bears on, and the pairs that only repeat one."""
         answers = dict(zip(collected.pairs, collected.answers, strict=True))
         if not self.lagged:
-            return answers
+            return answers, set()
         shown = np.maximum((data.link_evidence or data.exact.posterior).adjacency, data.posterior.adjacency)
-        moved: AnswersByPair = {}
-        for (a, b), answer in answers.items():
-            moved |= dict.fromkeys(self._places(a, b, answer, shown), answer)
-        return moved
+        placed = [
+            self._placed(a, b, answer, shown, collected.way != "statements") for (a, b), answer in answers.items()
+        ]
+        return dict(x for places in placed for x in places.items()), {x for places in placed for x in list(places)[1:]}
 
     def by_columns(self, pairs: Bools) -> Bools:
         """Whether any pair of the two columns' variables is marked."""
@@ -73,22 +70,26 @@ class ColumnPairs:
         """For each marked arrow, those from the same cause at every lag to the same effect."""
         return self.copies.T @ self.by_columns(arrows) @ self.copies if self.lagged else arrows
 
-    def _places(self, a: int, b: int, answer: Answer | None, shown: Floats) -> list[IndexPair]:
-        """Pairs of a variable of column a and a variable of column b."""
+    def _placed(self, a: int, b: int, answer: Answer | None, shown: Floats, denies: bool) -> AnswersByPair:
+        """One answer on pairs of a variable of column a and one of column b. The first pair tests the expert.
+
+        An arrow goes to each lag at which the data shows it, and otherwise to the same step. A lagged link the other
+        way is weakly denied, since the expert had to choose one direction. If it is the only link, the arrow is wrong.
+        """
         now = int(self.own[a]), int(self.own[b])
         from_a = [(x, now[1]) for x in np.flatnonzero(self.copies[a]).tolist() if x != now[0]]
         from_b = [(now[0], x) for x in np.flatnonzero(self.copies[b]).tolist() if x != now[1]]
 
-        def likeliest(pairs: list[IndexPair]) -> IndexPair:
-            best = max([now, *pairs], key=lambda pair: round(float(shown[pair]), 2))
-            return best if shown[best] >= _HINTED else now
+        def likely(pairs: list[IndexPair], least: float) -> list[IndexPair]:
+            return sorted((pair for pair in pairs if shown[pair] >= least), key=lambda x: -round(float(shown[x]), 2))
 
         if answer is None or answer.verdict not in ("a->b", "b->a"):
-            return [likeliest(from_a + from_b), *(pair for pair in (now, *from_a, *from_b) if shown[pair] >= _HINTED)]
+            return dict.fromkeys([*likely([now, *from_a, *from_b], _HINTED), now], answer)
         along, against = (from_a, from_b) if answer.verdict == "a->b" else (from_b, from_a)
-        if linked := [pair for pair in (now, *along) if shown[pair] >= SHOWN]:
-            return linked
-        return [likeliest(along), *([likeliest(against)] if shown[likeliest(against)] >= SHOWN else [])]
+        linked, reverse = likely([now, *along], SHOWN), likely(against, SHOWN)
+        if not linked:
+            return dict.fromkeys([*reverse[:1], [*likely([now, *along], _HINTED), now][0]], answer)
+        return dict.fromkeys(linked, answer) | dict.fromkeys(reverse * denies, _ONE_WAY)
 
     def _likeliest(self, arrow: Floats) -> Floats:
         by_cause = np.array([arrow[copies][:, self.own].max(axis=0) for copies in self.copies])

@@ -67,8 +67,9 @@ def score_table(
     (barred, warnings, _), kind = bar_copies(statistics), choose_score(statistics)
     columns, rows = statistics.columns, statistics.rows
     barred |= False if exogenous is None else exogenous
-    if kind.transform.ranks == "skewed" and statistics.skewed:
-        warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {listing(statistics.skewed)}.")
+    lagged = {x.variable.name for at, x in enumerate(columns) if exogenous is not None and exogenous[at]}
+    if kind.transform.ranks == "skewed" and (skewed := listing(x for x in statistics.skewed if x not in lagged)):
+        warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {skewed}.")
     if not any(column.variable.missing for column in columns):
         score, log_prior = statistics.score(kind), np.full(barred.shape, edge_log_prior(len(columns)))
     else:
