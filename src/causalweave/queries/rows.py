@@ -13,6 +13,7 @@ from causalweave.errors import InputError, listing, suggestion
 from causalweave.formatting import as_number
 from causalweave.result.result import Result
 from causalweave.table.conform import NewRows, as_numbers, category_codes
+from causalweave.table.notices import TableNotice
 from causalweave.table.readers.files import require_columns
 from causalweave.table.row_keys import read_keys
 from causalweave.table.series import Window
@@ -46,6 +47,8 @@ class QueryRows:
     def __getitem__(self, name: str) -> Column:
         if name not in self._read and self._is_derived(name):
             self._read[name] = self._window.column(name)
+            if self._read[name].variable.missing and (notice := TableNotice.EMPTY_LAGS.of()) not in self.notices:
+                self.notices.append(notice)
         if name not in self._read:
             require_columns(self._frame, self.origin, [name], "Give the table that the graph was found on.")
             self._read[name] = self._rows.read(variable_of(self._result, name))

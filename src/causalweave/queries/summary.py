@@ -59,8 +59,8 @@ def own_variables(result: Result) -> list[Variable]:
     return [x for x in result.variables if result.series is None or x.name in result.series.columns]
 
 
-def about_series(result: Result) -> list[str]:
-    """How `--time` was used, the summary over all lags, and what depends on its own past or on time itself."""
+def about_series(result: Result, pairs: bool = True) -> list[str]:
+    """How `--time` was used, the summary's `pairs`, and what depends on its own past or on time itself."""
     if (series := result.series) is None:
         return []
     lags: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -76,7 +76,7 @@ def about_series(result: Result) -> list[str]:
     how = "as you asked" if result.options.get("lags") else "a number chosen from the data"
     step = "" if series.clock.step == 1 and series.clock.scale == "number" else f" of {series.clock.describe()}"
     found = {
-        "Summary over all lags": [written(a, b) for a, b in result.summary or ()],
+        "Summary over all lags": [written(a, b) for a, b in result.summary or () if pairs],
         "These depend on their own past": [name for name in series.columns if (name, name) in lags],
         "These follow a trend, a cycle or the time itself, which was allowed for": [
             name for name in series.columns if any((term, name) in lags for term in series.calendar)
