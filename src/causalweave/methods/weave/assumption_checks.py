@@ -1,7 +1,7 @@
 """Checks the table against the score's assumptions, and says how far its likelihood can be trusted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from causalweave.arrays import Bools, Floats
 from causalweave.errors import listing
 from causalweave.result.records import Assumption
 from causalweave.stats.diagnostics import Departures, autocorrelations, departures, innovations
+from causalweave.stats.experiments.statistics import UNSTABLE
 from causalweave.stats.transforms import near_normal
 from causalweave.stats.units.statistics import near_normal_in_units
 from causalweave.table.table import Column
@@ -76,6 +77,14 @@ _HIDDEN = _Check(
     2.6,
     "No group of columns is so densely linked as to suggest a hidden cause. One behind a single pair cannot be seen.",
     "The links among {columns} are so dense as to suggest hidden causes, pooled groups or measurement noise.",
+)
+_MECHANISMS = _Check(
+    "stable mechanisms",
+    0.25,
+    UNSTABLE,
+    "Most variables depend on their causes in the same way in most conditions.",
+    "The way that {columns} depend on their causes changes in {size:.0%} of the conditions, which suggests that the "
+    "experiments also act through something unmeasured.",
 )
 
 
@@ -150,6 +159,10 @@ class AssumptionChecks:
             crowding[judged] = _crowding(linked[np.ix_(judged, judged)])
         sizes = {check: None if x is None else x * judged for check, x in sizes.items()}
         return cls([x.variable.name for x in columns], sizes, judged)
+
+    def with_conditions(self, instability: Floats) -> "AssumptionChecks":
+        """With the further check on a table of several experiments."""
+        return replace(self, sizes=self.sizes | {_MECHANISMS: instability})
 
     @property
     def weight(self) -> float:

@@ -15,6 +15,7 @@ from causalweave.progress import Progress
 from causalweave.result.records import SHOWN, Assumption
 from causalweave.search.score.posterior import Posterior
 from causalweave.stats.diagnostics import differenced, effective_share, held_in_levels
+from causalweave.stats.experiments.statistics import ExperimentStatistics
 from causalweave.stats.moments import offsets_of
 from causalweave.stats.protocols import LocalScore
 from causalweave.stats.scores.bge import BGe
@@ -73,6 +74,9 @@ def assess_data(
     totals = (earlier or DepartureTotals.none(count)).adding(scored.sample, fits[0].modes[0].arrows, past, units)
     linked = fits[0].posterior.adjacency >= SHOWN
     checks = AssumptionChecks.of(problem.columns, totals, linked, problem.options.hidden, past, units is not None)
+    tested = np.zeros_like(linked)
+    if isinstance(experiments := problem.statistics, ExperimentStatistics):
+        checks, tested = checks.with_conditions(experiments.instability), experiments.put_to_the_test
     weight, on_rows = 1.0 if trust == "data" else checks.weight, ""
     views = [DataPosterior(exact, exact.posterior) for exact in fits]
     if weight < 1:
@@ -87,7 +91,10 @@ def assess_data(
             ]
         views = [
             DataPosterior(
-                exact, recalibrated(exact, links, weights, checks.dependence, rng, progress, past), links, weights
+                exact,
+                recalibrated(exact, links, weights, checks.dependence, rng, progress, past, tested),
+                links,
+                weights,
             )
             for exact, links in zip(fits, evidence, strict=True)
         ]

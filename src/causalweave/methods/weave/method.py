@@ -54,13 +54,9 @@ def weave(problem: Problem, progress: Progress) -> Result:
     rng, tester = np.random.default_rng(problem.options.seed), None
     if problem.options.hidden:
         tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress)
+    problem = with_proposed_shifts(problem, rng, progress)
     return weave_scored(
-        problem,
-        score_table(with_proposed_shifts(problem, rng, progress), rng, progress, problem.is_exogenous),
-        tester,
-        None,
-        rng,
-        progress,
+        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), tester, None, rng, progress
     ).result
 
 
@@ -122,12 +118,9 @@ def weave_scored(
 def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """The questions that weave would ask, found by running only its first two steps."""
     rng = np.random.default_rng(problem.options.seed)
+    problem = with_proposed_shifts(problem, rng, progress)
     known = assess_data(
-        problem,
-        score_table(with_proposed_shifts(problem, rng, progress), rng, progress, problem.is_exogenous),
-        None,
-        rng,
-        progress,
+        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), None, rng, progress
     ).known
     return preview_questions(*ColumnPairs.of(problem).to_ask(problem, known))
 

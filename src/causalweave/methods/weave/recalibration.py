@@ -23,6 +23,8 @@ LINK_WEIGHTS = np.array([-1.2, 1.5, -2.9, 1.1])
 """The log odds for each of `LinkEvidence.features`."""
 _DIRECTION_SHARE = 0.4
 """The share that is kept of the posterior's lean towards one direction, so a direction stays within 0.3 to 0.7."""
+_TESTED_SHARE = 0.8
+"""The share that is kept where a known intervention put the direction to the test, so it stays within 0.1 to 0.9."""
 _CLEAR_GAIN, _STRONG_GAIN = 0.005, 0.05
 """In log likelihood per row. They stand for partial correlations of about 0.1 and 0.3."""
 _FEWEST_ROWS = 1000
@@ -72,14 +74,19 @@ def recalibrated(
     rng: np.random.Generator,
     progress: Progress,
     past: Bools | None = None,
+    tested: Bools | bool = False,
 ) -> Posterior:
-    """Each pair takes its weight's share from the exact posterior, and the rest from the logistic model."""
+    """Each pair takes its weight's share from the exact posterior, and the rest from the logistic model.
+
+    `tested` marks the pairs on which an intervention bears.
+    """
     constraints, adjacency = exact.store.constraints, evidence.adjacency
     linked = 1 / (1 + np.exp(-evidence.prior(past) - evidence.features(dependence) @ LINK_WEIGHTS))
-    lean = _DIRECTION_SHARE * (evidence.arrow - evidence.arrow.T) / np.maximum(adjacency, SHOWN)
+    share = np.where(tested, _TESTED_SHARE, _DIRECTION_SHARE)
+    lean = share * (evidence.arrow - evidence.arrow.T) / np.maximum(adjacency, SHOWN)
     arrow = weights * exact.posterior.arrow + (1 - weights) * arrow_probabilities(constraints, linked, 0.5 + lean / 2)
     _, dags = sample_dags(PairwiseModel.of(arrow, constraints), rng, progress=progress, effort=exact.effort)
-    return posterior_of(arrow, weights * exact.posterior.compelled, dags)
+    return posterior_of(arrow, np.where(tested, 1, weights) * exact.posterior.compelled, dags)
 
 
 def arrow_probabilities(constraints: Constraints, linked: Floats, direction: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """For rows from several conditions: finds the graph and the variables' shifts by turns, before the table is scored."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from causalweave.graph.knowledge import Constraints
@@ -11,18 +13,17 @@ from causalweave.search.score.boss import find_modes
 from causalweave.search.score.families import FamilyStore
 from causalweave.stats.experiments.statistics import ExperimentStatistics
 from causalweave.stats.memory.missing_values import fill_at_random
-from causalweave.stats.protocols import Statistics
 from causalweave.stats.scores.choice import best_variant, choose_score
 from causalweave.table.rows import reordered
 
 _MOST_ROUNDS = 4
 
 
-def with_proposed_shifts(problem: Problem, rng: np.random.Generator, progress: Progress) -> Statistics:
-    """The problem's statistics. If it has conditions, their score weighs the shifts that suit the best graphs."""
+def with_proposed_shifts(problem: Problem, rng: np.random.Generator, progress: Progress) -> Problem:
+    """If the rows have conditions, their score will weigh the shifts that suit the best graphs."""
     statistics = problem.statistics
     if not isinstance(statistics, ExperimentStatistics):
-        return statistics
+        return problem
     kind, count, modes = choose_score(statistics), len(problem.columns), None
     constraints = Constraints.none(count).without(bar_copies(statistics).barred)
     log_prior, columns = np.full((count, count), edge_log_prior(count)), statistics.scaled(kind.transform)
@@ -45,4 +46,4 @@ def with_proposed_shifts(problem: Problem, rng: np.random.Generator, progress: P
         if done and ((arrows | arrows.T) == (modes[0].arrows | modes[0].arrows.T)).all():
             break
         arrows = modes[0].arrows
-    return statistics
+    return replace(problem, statistics=statistics.judged(modes[0].arrows))

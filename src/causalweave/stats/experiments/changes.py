@@ -77,6 +77,20 @@ def likeliest_changes(child: Column, parents: Sequence[Column], conditions: Ints
     return best[1]
 
 
+def slopes_change(child: Column, parents: Sequence[Column], conditions: Ints, targeted: Bools) -> Bools:
+    """The conditions in which a continuous child's slopes are not the usual ones, whatever its level and spread."""
+    complete = complete_rows([child, *parents])
+    family, conditions = embed([*parents, child], complete), conditions[complete]
+    for at in np.unique(conditions).tolist():
+        part = family[:, conditions == at]
+        part = part - part.mean(axis=1, keepdims=True)
+        left = part[-1] - np.linalg.lstsq(part[:-1].T, part[-1], rcond=None)[0] @ part[:-1]
+        family[:, conditions == at] = part / np.sqrt(max(left.var(), _LEAST_VARIANCE))
+    possible = possible_changes(np.bincount(conditions, minlength=len(targeted)), targeted, True)
+    fit = _regressed(family[-1], family[:-1], conditions, len(targeted))
+    return np.array(_climb(fit, np.where(targeted, CUT, USUAL), targeted, possible)[1]) >= OWN
+
+
 @dataclass(frozen=True)
 class _Fit:
     """A family's log marginal likelihood under any changes."""

@@ -21,6 +21,10 @@ from causalweave.table.table import Column, Variable
 
 _AMPLE_ROWS = 100
 """A condition with this many rows is enough to check the score's assumptions on, or to impute from."""
+UNSTABLE = 0.4
+"""With this much `instability`, changes are the rule, and which end of a link changes says nothing."""
+_FEWEST_UNSTABLE = 4
+"""Fewer variables than this may all have been aimed at."""
 
 
 class ExperimentStatistics(MemoryStatistics):
@@ -35,6 +39,9 @@ class ExperimentStatistics(MemoryStatistics):
         self.targets = np.zeros((len(self.sizes), len(columns)), np.bool_) if targets is None else targets
         self.changes: Ints = CUT * self.targets
         """[condition, variable] under the best graph so far."""
+        self.instability: Floats = np.zeros(len(columns))
+        """[variable] how often, over all variables and conditions, the dependence on causes is not the usual one.
+        It is 0 for a variable that takes no part in that."""
         self._proposed: dict[tuple[int, frozenset[int]], Changes] = {}
 
     def changes_under(self, dag: Bools) -> Ints:
@@ -57,22 +64,47 @@ class ExperimentStatistics(MemoryStatistics):
         wider.changes = wider.changes_under(best)
         return wider
 
+    def judged(self, dag: Bools) -> "ExperimentStatistics":
+        """With the `instability` of the best graph. A variable with no causes, or a known target, does not count."""
+        judged, columns = copy(self), self.scaled(NEAR_NORMAL)
+        unstable, counted = self.changes >= OWN, ~self.targets & dag.any(axis=0)
+        for child in np.flatnonzero(~self.counted & (unstable & counted).any(axis=0)).tolist():
+            parents = [columns[parent] for parent in np.flatnonzero(dag[:, child]).tolist()]
+            unstable[:, child] &= changes.slopes_change(
+                columns[child], parents, self.conditions, self.targets[:, child]
+            )
+        unstable &= counted
+        if unstable.any(axis=0).sum() >= _FEWEST_UNSTABLE:
+            judged.instability = unstable.any(axis=0) * unstable.sum() / counted.sum()
+        return judged
+
     @property
     def proposals(self) -> list[set[Changes]]:
-        """For each variable: the proposed changes, and those that treat all its targeted and other conditions alike."""
-        found = []
+        """For each variable: the proposed changes, and those that treat all its targeted and other conditions alike.
+
+        Where changes are the rule, the targets are taken at their word, and no mechanism is shared between conditions.
+        """
+        found, stable = [], self._stable
         for targeted in self.targets.T:
             possible = changes.possible_changes(self.sizes, targeted, not self.counted.all())
             plain = [(change, USUAL) for change in (LEVEL, OWN, CUT)] + [(CUT, LEVEL), (LEVEL, LEVEL), (OWN, OWN)]
+            plain = plain if stable else [(CUT, OWN)]
             fallback = np.where(possible[:, LEVEL], LEVEL, OWN)
             each = (np.where(targeted, at_targets, elsewhere) for at_targets, elsewhere in plain)
             found.append({tuple(np.where(possible[np.arange(len(x)), x], x, fallback).tolist()) for x in each})
-        for (child, _), proposal in self._proposed.items():
+        for (child, _), proposal in self._proposed.items() if stable else ():
             found[child].add(proposal)
         return found
 
+    @property
+    def put_to_the_test(self) -> Bools:
+        """[a, b] whether some condition set one of the two, and the other kept its mechanism there."""
+        kept = ~self.targets & (self.changes == USUAL) & self._stable
+        tested = self.targets.T @ kept
+        return tested | tested.T
+
     def score(self, kind: Score) -> LocalScore:
-        changed = self.targets | (self.changes != USUAL)
+        changed = self.targets | (self.changes != USUAL) & self._stable
         return experiment_score(
             kind, self.scaled(kind.transform), self.conditions, self.targets, self.proposals, changed
         )
@@ -106,7 +138,7 @@ class ExperimentStatistics(MemoryStatistics):
 
     def imputed(self, columns: Sequence[Column], order: Ints) -> "ExperimentStatistics":
         filled = ExperimentStatistics(columns, self.conditions[order], self.targets, transformed=True)
-        filled._proposed, filled.changes = self._proposed, self.changes
+        filled._proposed, filled.changes, filled.instability = self._proposed, self.changes, self.instability
         return filled
 
     def refill(
@@ -126,6 +158,10 @@ class ExperimentStatistics(MemoryStatistics):
             for column, drawn in zip(columns, refill(own, seen, arrows, rng), strict=True):
                 column.values[rows] = drawn.values
         return columns
+
+    @property
+    def _stable(self) -> bool:
+        return bool(self.instability.max() < UNSTABLE)
 
     def _likeliest(self, child: int, parents: frozenset[int]) -> Changes:
         columns = self.scaled(NEAR_NORMAL)
