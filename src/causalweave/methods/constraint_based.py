@@ -29,6 +29,7 @@ from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.constraint.fci import fci
 from causalweave.search.constraint.pc import SearchOutcome, pc
 from causalweave.search.constraint.skeleton import Referee
+from causalweave.stats.independence.given_the_past import GivenThePast
 from causalweave.stats.protocols import UNDECIDABLE
 
 
@@ -72,6 +73,8 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
     both_first = np.outer(problem.is_exogenous, problem.is_exogenous)
     barred |= both_first
     tester, skewed = open_tester(testable, problem.options, progress)
+    if problem.series:
+        tester = replace(tester, test=GivenThePast.of(tester.test, problem.series, names))
     found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)
     if problem.time_order:
         shape, order = (found.skeleton.adjacent, found.triples), problem.time_order

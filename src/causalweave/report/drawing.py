@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from causalweave.graph.graph import Edge, Mark
 from causalweave.queries.glossary import ORIENTED_BY, PAG_MARKS
 from causalweave.queries.summary import shown_edges
@@ -67,12 +69,13 @@ class Stroke:
 
     @property
     def middle(self) -> Point:
-        """The point halfway along the line's segments."""
-        segments = len(self.line) // 3
-        if segments % 2 == 0:
-            return self.line[3 * segments // 2]
-        a, b, c, d = self.line[3 * (segments // 2) :][:4]
-        return (a[0] + 3 * b[0] + 3 * c[0] + d[0]) / 8, (a[1] + 3 * b[1] + 3 * c[1] + d[1]) / 8
+        """The point halfway along the line."""
+        t, corners = np.linspace(0, 1, 9)[:, None], np.array(self.line)
+        weights = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+        points = np.vstack([weights @ corners[start : start + 4] for start in range(0, len(corners) - 1, 3)])
+        along = np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())
+        x, y = (float(np.interp(along[-1] / 2, along, axis)) for axis in points.T)
+        return x, y
 
     @property
     def gap(self) -> float:
