@@ -14,13 +14,19 @@ def series(kind, seed, steps=600):
     steps = steps // 20 if kind == "panel" else steps
     weights = _stable_weights(kind, count, rng)
     bend = (lambda x: np.tanh(x) + 0.8 * np.exp(-x * x)) if kind == "curved" else (lambda x: x)
-    noise = rng.laplace(size=(steps + _BURN_IN, units, count)) if seed % 2 else rng.normal(size=(steps + _BURN_IN, units, count))
+    noise = (
+        rng.laplace(size=(steps + _BURN_IN, units, count))
+        if seed % 2
+        else rng.normal(size=(steps + _BURN_IN, units, count))
+    )
     values = noise * rng.uniform(0.7, 1.3, count) + (rng.normal(size=(units, count)) if units > 1 else 0)
     time = np.arange(-_BURN_IN, steps)[:, None, None]
     if kind == "trends":
         values += (rng.normal(size=count) * time / steps + rng.normal(size=count) * (time / steps) ** 2) * 2
     if kind == "seasons":
-        values += sum(rng.uniform(0, 1, count) * np.sin(2 * np.pi * time / x + rng.uniform(0, 6, count)) for x in (7, 50))
+        values += sum(
+            rng.uniform(0, 1, count) * np.sin(2 * np.pi * time / x + rng.uniform(0, 6, count)) for x in (7, 50)
+        )
     own = np.eye(count)
     for now in range(2, len(values)):
         values[now] += values[now - 1] @ (weights[1] * own)

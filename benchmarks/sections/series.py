@@ -1,0 +1,107 @@
+"""Time series with --time, beside tigramite's PCMCI+: simulated ones, and the three monitored systems."""
+
+import time
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+import causalweave
+from sections.markdown import table
+from sections.series_tables import KINDS, series
+from sections.setting import require
+
+MONITORED = ("web_server", "message_queue_1", "message_queue_2")
+_TRUE_LAGS, _ALPHA = 2, 0.01
+
+
+def blocks(setting):
+    require("peers", "tigramite")
+    return {"simulated series": _simulated(setting), "monitored series": _monitored(setting)}
+
+
+def _ours(frame, **options):
+    return causalweave.discover(frame, time="date", group="unit" if "unit" in frame else None, **options).summary
+
+
+def _without_the_flag(frame, **options):
+    return causalweave.discover(frame.sort_index().drop(columns=["date", "unit"], errors="ignore"), **options).dag
+
+
+def _pcmci(frame, lags=_TRUE_LAGS):
+    """It is told the true number of lags. Gaps are masked, and a panel's units are separate, centred data sets."""
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    parts = []
+    for _, rows in frame.groupby("unit") if "unit" in frame else [(None, frame)]:
+        rows = rows.drop(columns="unit", errors="ignore").set_index("date").sort_index()
+        steps = np.round((rows.index - rows.index[0]) / rows.index.to_series().diff().median()).astype(int)
+        parts.append((rows - rows.mean()).set_axis(steps).reindex(range(steps[-1] + 1)).fillna(1e30).to_numpy(copy=True))
+    data = DataFrame(dict(enumerate(parts)), missing_flag=1e30, analysis_mode="multiple")
+    graph = PCMCI(data, ParCorr()).run_pcmciplus(tau_max=lags, pc_alpha=_ALPHA)["graph"]
+    names = list(rows)
+    # An open edge is given the direction of the names' order, which is random.
+    found = (graph == "-->") | (np.isin(graph, ["o-o", "x-x"]) & np.triu(np.ones(graph.shape[:2], bool))[..., None])
+    return [(names[a], names[b]) for a, b in np.argwhere(found.any(axis=2)) if a != b]
+
+
+ENTRANTS = {"weave `--time`": _ours, "our PC `--time`": partial(_ours, method="pc", alpha=_ALPHA), "PCMCI+": _pcmci}
+
+
+def _run(find, frame, true):
+    started = time.perf_counter()
+    found = set(map(tuple, find(frame)))
+    return (
+        _f1(found, true),
+        _f1(*({frozenset(pair) for pair in x} for x in (found, true))),
+        time.perf_counter() - started,
+    )
+
+
+def _f1(found, true):
+    return 2 * len(found & true) / (len(found) + len(true))
+
+
+def _simulated(setting):
+    entrants, steps, rows = ENTRANTS | {"weave, no flag": _without_the_flag}, setting.sized(600, 200), []
+    for find in entrants.values():
+        find(series(KINDS[0], 0, 100)[0].iloc[:, :4])  # loads the kernels
+    for kind in setting.sized(KINDS, KINDS[:1]):
+        cells = []
+        for name, find in entrants.items():
+            # Seeds 0 to 2 served in development.
+            runs = [
+                setting.notebook.recall(
+                    f"series {kind} {steps} {seed} {name}", lambda: _run(find, *series(kind, seed, steps))
+                )  # noqa: B023
+                for seed in range(10, 10 + setting.sized(3, 1))
+            ]
+            cells.append([fmean(x) for x in zip(*runs, strict=True)])
+        rows.append((kind, cells))
+    rows.append(("**mean**", np.mean([cells for _, cells in rows], axis=0)))
+    return table(["", *entrants], [[kind, *(f"{f1:.2f} ({s:.1f} s)" for f1, _, s in cells)] for kind, cells in rows])
+
+
+def _monitored(setting):
+    rows = {}
+    for name in () if setting.quick and not setting.data else setting.sized(MONITORED, MONITORED[1:2]):
+        data, times, edges = (pd.read_csv(setting.file(f"real/{name}/{x}.csv")) for x in ("data", "time", "edges"))
+        numeric = pd.api.types.is_numeric_dtype(times["time"])
+        frame, true = (
+            data.assign(date=times["time"] if numeric else pd.to_datetime(times["time"])),
+            set(edges.itertuples(False)),
+        )
+        model = f"table:{setting.file(f'real/{name}/answers.claude.csv')}"
+        entrants = {
+            "weave, no flag": _without_the_flag,
+            **ENTRANTS,
+            "weave, no flag, recorded answers": partial(_without_the_flag, model=model),
+            "weave `--time`, recorded answers": partial(_ours, model=model),
+        }
+        for entrant, find in entrants.items():
+            f1, links, seconds = setting.notebook.recall(f"series {name} {entrant}", partial(_run, find, frame, true))
+            rows.setdefault(entrant, {})[f"`{name}`"] = f"{f1:.2f} / {links:.2f} ({seconds:.0f} s)"
+    return table(["", *next(iter(rows.values()), ())], [[entrant, *cells.values()] for entrant, cells in rows.items()])
