@@ -87,7 +87,9 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
         *_missing_value_warnings(
             problem, (found.skeleton.marginal == UNDECIDABLE) & ~found.skeleton.adjacent & ~both_first
         ),
-        *knowledge_warnings(names, found, constraints),
+        *knowledge_warnings(
+            names, found, replace(constraints, required=constraints.required & ~problem.time_order.required)
+        ),
         *search_warnings(separations, tester),
     ]
     edges = list(found_edges(names, found, constraints, pag))

@@ -83,7 +83,8 @@ class Problem:
     def time_order(self) -> Constraints:
         """What holds without any knowledge from the user: no edge goes into an exogenous variable."""
         first, free = self.is_exogenous, Constraints.none(len(self.columns))
-        order = Constraints(free.allowed & ~first, free.required, np.outer(first, ~first))
+        kept = Knowledge(required=self.series.follows).constraints(self.names) if self.series else free
+        order = Constraints(free.allowed & ~first, kept.required, np.outer(first, ~first))
         return with_level_order(order, self.statistics) if isinstance(self.statistics, UnitStatistics) else order
 
     @property
@@ -92,7 +93,8 @@ class Problem:
         known = self.knowledge.constraints(self.names)
         if not (order := self.time_order):
             return known
-        return Constraints(known.allowed & order.allowed, known.required, reachable(known.precedes | order.precedes))
+        required = known.required | (order.required & known.allowed)
+        return Constraints(known.allowed & order.allowed, required, reachable(known.precedes | order.precedes))
 
     def subject(self, name: str) -> Subject:
         return Subject(name, self.table.column(name).variable.description)
@@ -135,6 +137,8 @@ class Problem:
         imposed = (Edge(a, b, "-->", sure, sure, "knowledge", first) for a, b in self.imposed)
         # The table's own order of time directs an edge out of an exogenous variable, and no witness does.
         edges = (replace(x, source="data") if x.a in self.exogenous and x.source else x for x in edges)
+        kept = set(self.series.follows if self.series else ())
+        edges = (replace(x, support="data") if (x.a, x.b) in kept else x for x in edges)
         return Graph(self.table.names, (*edges, *imposed))
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:

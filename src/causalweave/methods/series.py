@@ -1,20 +1,21 @@
 """What `--time` adds to a run: the table with its lagged copies, and the user's knowledge at every lag."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from causalweave.arrays import Bools, Floats
+from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError, listing
 from causalweave.graph.knowledge import Knowledge
 from causalweave.options import Options
-from causalweave.stats.series import Autoregression
+from causalweave.stats.series import Autoregression, within_bias
 from causalweave.table.limits import FEWEST_ROWS, check_width
 from causalweave.table.notices import TableNotice
 from causalweave.table.rows import reordered, table_rows
 from causalweave.table.series import Series, Window, lagged_name
-from causalweave.table.table import Table
+from causalweave.table.table import RowKeys, Table
 from causalweave.table.times import Clock, uneven_share
 
 _UNEVEN = 0.1
@@ -34,7 +35,7 @@ def with_lags(table: Table, options: Options) -> tuple[Table, Series]:
     table = replace(table, columns=tuple(reordered(table.columns, order)), keys=table.keys.on_rows(order))
     window = Window(series, table.keys, table.column)
     _require_rows(window.with_past(options.lags or 1), series, options.lags or 1)
-    series = _fitted(replace(series, span=float(window.steps.max())), table, window, options)
+    series = _fitted(replace(series, steady=tuple(_steady(table, window.earlier(1)))), table, options)
     if taken := sorted(set(series.derived) & {*table.names, *table.set_aside}):
         raise InputError(f"--time names its own variables like the column {taken[0]!r}. Rename that column.")
     check_width(f"The table with {series.lags} lags", len(table.names) + len(series.derived))
@@ -42,29 +43,57 @@ def with_lags(table: Table, options: Options) -> tuple[Table, Series]:
     kept, notices = window.with_past(series.lags), list(table.notices)
     if (uneven := uneven_share(window.steps, table.keys)) > _UNEVEN:
         notices.append(TableNotice.UNEVEN_TIMES.of(time=time, share=uneven, step=clock.describe()))
+    if table.keys.unit and (length := kept.sum() / len(np.unique(table.keys.unit.codes[kept]))) < _SHORT_PANEL:
+        notices.append(TableNotice.SHORT_PANEL.of(length=length))
     columns = (*table.columns, *map(window.column, series.derived))
     return table_rows(replace(table, columns=columns, notices=tuple(notices)), kept), series
 
 
-def _fitted(series: Series, table: Table, window: Window, options: Options) -> Series:
-    """With the trend, the cycles and the number of lags that the rows call for."""
-    if not any(column.varies for column in table.columns) or window.with_past(2).sum() < FEWEST_ROWS:
-        return replace(series, lags=options.lags or 1)
-    units = table.keys.unit.codes if table.keys.unit else None
-    model = Autoregression(table.columns, window.positions, window.steps, units)
+def _fitted(series: Series, table: Table, options: Options) -> Series:
+    """With the trend, the cycles and the number of lags that the rows call for. Held-out rows have no say."""
+    if options.target in table.names and table.column(options.target).present.any():
+        table = table_rows(table, ~latest_rows(table, series, options.target, options.holdout))
+    window, units = Window(series, table.keys, table.column), table.keys.unit.codes if table.keys.unit else None
+    changing = [column for column in table.columns if column.variable.name not in series.steady and column.varies]
+    series = replace(series, span=max(float(window.steps.max()), 1.0), lags=options.lags or 1)
+    if not changing or window.with_past(2).sum() < FEWEST_ROWS:
+        return series
+    model, times = Autoregression(changing, window.positions, window.steps, units), np.unique(np.round(window.steps))
 
-    def terms() -> Floats:
-        return np.array([x(window.steps) for x in series.calendar.values()]).reshape(-1, table.rows)
+    def terms(of: Series) -> dict[str, Floats]:
+        each = 1.0 * (np.round(window.steps) == times[1:, None]) if of.time_effects else None
+        return {name: x(window.steps)[None] if each is None else each for name, x in of.calendar.items()}
 
-    times = np.unique(np.round(window.steps))
+    def stacked(blocks: Iterable[Floats]) -> Floats:
+        return np.vstack([np.empty((0, table.rows)), *blocks])
+
+    # A predictor could not know the level of a time to come, and a curved trend would carry it far astray.
     many_units = units is not None and len(np.unique(units)) >= _FEWEST_UNITS
-    # A predictor could not know the level of a time to come.
     if many_units and len(times) <= _MOST_TIMES and options.target is None and model.has_time_effects():
-        lags = options.lags or model.lags(1.0 * (np.round(window.steps) == times[:, None]))
-        return replace(series, time_effects=True, lags=lags)
-    series = replace(series, trend=model.trend())
-    series = replace(series, periods=tuple(model.periods(terms())))
-    return replace(series, lags=options.lags or model.lags(terms()))
+        parts = [series := replace(series, time_effects=True)]
+    else:
+        parts = [replace(series, trend=model.trend() if options.target is None else model.trend(highest=1))]
+        periods = tuple(model.periods(stacked(terms(parts[0]).values()), series.clock.natural_periods))
+        parts += [replace(series, periods=(period,)) for period in periods]
+        series = replace(parts[0], periods=periods)
+    every, follows = terms(series), list[tuple[str, str]]()
+    for own in filter(None, map(terms, parts)):
+        others = stacked(block for name, block in every.items() if name not in own)
+        follows += product(own, model.followers(others, stacked(own.values())))
+    return replace(series, follows=tuple(follows), lags=options.lags or model.lags(stacked(every.values())))
+
+
+def _steady(table: Table, earlier: Ints) -> Iterator[str]:
+    """The columns that never change from one step to the next. `earlier` holds each row's previous one, or -1."""
+    for column in table.columns:
+        both = (earlier >= 0) & column.present & column.present[earlier]
+        if (column.values == column.values[earlier])[both].all():
+            yield column.variable.name
+
+
+def short_panel_penalty(rows: int, keys: RowKeys) -> float:
+    """The log-likelihood that a link in a panel must gain beyond the usual, to be more than a bias."""
+    return 0.0 if keys.unit is None else rows / 2 * within_bias(rows / len(np.unique(keys.unit.codes))) ** 2
 
 
 def _require_rows(kept: Bools, series: Series, lags: int) -> None:
@@ -88,7 +117,7 @@ def at_every_lag(knowledge: Knowledge, series: Series) -> Knowledge:
     ruled_out[np.diag_indices(len(names))] = [(name, name) in knowledge.forbidden for name in names]
     pairs = product(np.argwhere(ruled_out).tolist(), range(1, series.lags + 1))
     lagged = [(lagged_name(names[a], lag), names[b]) for (a, b), lag in pairs]
-    forbidden = dict.fromkeys([*knowledge.forbidden, *(pair for pair in lagged if pair not in required)])
+    forbidden = dict.fromkeys([*knowledge.forbidden, *(x for x in lagged if x[0] in derived and x not in required)])
     return replace(knowledge, forbidden=tuple(forbidden))
 
 

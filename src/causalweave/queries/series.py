@@ -80,13 +80,14 @@ def unrolled(result: Result, depth: int = 0) -> Result:
 
     def back(name: str, step: int) -> str:
         base, lag = series.split(name)
-        return lagged_name(base, lag + step)
+        return name if name in series.steady else lagged_name(base, lag + step)
 
     def repeated(edges: Sequence[Edge]) -> list[Edge]:
-        return [replace(edge, a=back(edge.a, step), b=back(edge.b, step)) for step in steps for edge in edges]
+        moved = (replace(edge, a=back(edge.a, step), b=back(edge.b, step)) for step in steps for edge in edges)
+        return list(dict.fromkeys(moved))
 
     def repeated_pairs(pairs: Sequence[Sequence[str]]) -> tuple[tuple[str, str], ...]:
-        return tuple((back(a, step), back(b, step)) for step in steps for a, b in pairs)
+        return tuple(dict.fromkeys((back(a, step), back(b, step)) for step in steps for a, b in pairs))
 
     variables = {back(x.name, step): replace(x, name=back(x.name, step)) for step in steps for x in result.variables}
     explained = {back(name, step) for step in steps for name in series.columns}

@@ -78,7 +78,7 @@ def about_series(result: Result, pairs: bool = True) -> list[str]:
     found = {
         "Summary over all lags": [written(a, b) for a, b in result.summary or () if pairs],
         "These depend on their own past": [name for name in series.columns if (name, name) in lags],
-        "These follow a trend, a cycle or the time itself, which was allowed for": [
+        "Trends, cycles or shocks that come with time itself were allowed for in": [
             name for name in series.columns if any((term, name) in lags for term in series.calendar)
         ],
     }

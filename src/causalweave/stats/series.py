@@ -9,16 +9,17 @@ from itertools import product
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.stats.moments import embed
+from causalweave.stats.moments import embed, offsets_of
 from causalweave.stats.transforms import near_normal
 from causalweave.table.table import Column
 from causalweave.table.times import earlier_rows
 
 _FALSE_ALARMS = 0.01
 """The chance that a table with no need of it gains a lag, a degree of trend or a cycle."""
+_ANY_SIGN = 0.1
 _OWN_LAGS = 2
 """A trend or cycle must add to this many of a column's own past values."""
-_HIGHEST_DEGREE, _MOST_CYCLES, _FEWEST_REPEATS = 4, 4, 3
+_HIGHEST_DEGREE, _MOST_CYCLES, _FEWEST_REPEATS, _MANY_REPEATS = 4, 4, 3, 11
 _OVERSAMPLING, _NEIGHBOURS, _SHARP = 16, 31, 22.0
 """A cycle's peak in the periodogram is this many times the median of the neighbouring frequencies."""
 _SMALLEST_SHARE = 0.004
@@ -37,18 +38,23 @@ class Autoregression:
         self._count, self._positions, self._steps = len(columns), positions, steps
         self._units = np.zeros(len(steps), np.int64) if units is None else units
         scaled = near_normal([column for column in columns if column.varies])[0]
+        self._owners = np.repeat([x.variable.name for x in scaled], np.diff(offsets_of(scaled)))
         self._values = self._centred(np.nan_to_num(embed(scaled)), np.ones(len(steps), np.bool_))
 
-    def trend(self) -> int:
+    def trend(self, highest: int = _HIGHEST_DEGREE) -> int:
         """The degree of a polynomial in time to offer the search: 0 if no column follows one beyond its own past."""
         place = 2 * self._steps / max(self._steps.max(), 1) - 1
-        highest = min(_HIGHEST_DEGREE, len(np.unique(self._steps)) // 5)
+        highest = min(highest, len(np.unique(self._steps)) // 5)
         powers = np.polynomial.legendre.legvander(place, highest).T
         tests = product(range(1, highest + 1), (powers[:1], self._past()))
         return highest * any(self._adds_to_own_past(known, powers[1 : degree + 1], 1) for degree, known in tests)
 
-    def periods(self, terms: Floats) -> list[float]:
-        """The cycles that some column follows beyond its own past and these terms, from peaks of the periodogram."""
+    def periods(self, terms: Floats, natural: Sequence[float]) -> list[float]:
+        """The cycles that some column follows beyond its own past and these terms, from peaks of the periodogram.
+
+        A persistent column swings slowly by itself. So a cycle with few repeats must add to the past of every column
+        too, unless it is near one of the `natural` periods: a day, a week or a year.
+        """
         ticks, found = np.round(self._steps).astype(np.int64), list[float]()
         length = int(ticks.max()) + 1
         if not 4 * _FEWEST_REPEATS <= length <= 20 * len(ticks):
@@ -58,9 +64,11 @@ class Autoregression:
             height, frequency = max(_sharpest_peak(x.astype(np.float64)) for x in series)
             if height < _SHARP:
                 break
-            period = _rounded(1 / frequency, length)
+            near = [x for x in natural if abs(frequency - 1 / x) < 0.25 / length]
+            period = _rounded(near[0] if near else 1 / frequency, length)
+            known = terms if near or length / period >= _MANY_REPEATS else np.vstack([terms, self._past()])
             waves = np.array([shape(2 * np.pi * ticks / period) for shape in (np.cos, np.sin)])
-            if period in found or not self._adds_to_own_past(terms, waves, tries=length):
+            if period in found or not self._adds_to_own_past(known, waves, tries=length):
                 break
             found, terms = [*found, period], np.vstack([terms, waves])
         return found
@@ -70,12 +78,18 @@ class Autoregression:
         ticks = np.round(self._steps)
         return self._adds_to_own_past(self._values[:0], 1.0 * (ticks == np.unique(ticks)[1:, None]), tries=1)
 
+    def followers(self, known: Floats, further: Floats) -> list[str]:
+        """The columns that show any sign of following the further terms. Allowing for them costs next to nothing."""
+        return sorted(set(self._owners[self._p_values(known, further) < _ANY_SIGN].tolist()))
+
     def lags(self, terms: Floats) -> int:
         """The longest lag at which a column, or its square, adds to what the terms and shorter lags say of any."""
         from scipy.special import ndtri
 
         chosen, width = 1, len(self._values)
-        for lag in range(2, min(_MOST_LAGS, _MOST_VARIABLES // self._count - 1) + 1):
+        per_unit = len(self._units) / len(np.unique(self._units))
+        most = min(_MOST_LAGS, _MOST_VARIABLES // self._count - 1, int(per_unit / _ROWS_PER_TERM))
+        for lag in range(2, most + 1):
             rows = self._with_past(lag)
             spare = rows.sum() - len(np.unique(self._units[rows]))
             if spare < _ROWS_PER_TERM * lag * width or rows.sum() < self._with_past(1).sum() / 2:
@@ -89,12 +103,17 @@ class Autoregression:
             shares = products / np.maximum(np.outer(np.square(past).sum(axis=1), np.square(present).sum(axis=1)), 1e-9)
             # The larger of two variances: the second holds where the noise is uneven.
             squared_z = np.minimum(shares * spare, products / np.maximum(np.square(past) @ np.square(present).T, 1e-9))
-            if ((squared_z > ndtri(_FALSE_ALARMS / 2 / shares.size) ** 2) & (shares > _SMALLEST_SHARE)).any():
+            smallest = max(_SMALLEST_SHARE, (1.25 * within_bias(per_unit - lag)) ** 2)
+            if ((squared_z > ndtri(_FALSE_ALARMS / 2 / shares.size) ** 2) & (shares > smallest)).any():
                 chosen = lag
         return chosen
 
     def _adds_to_own_past(self, known: Floats, further: Floats, tries: int) -> bool:
-        """Whether the further terms improve the fit of some column, by an F test with Bonferroni's correction."""
+        """Whether the further terms improve the fit of some column, with Bonferroni's correction."""
+        return bool(self._p_values(known, further).min() < _FALSE_ALARMS / tries / len(self._values))
+
+    def _p_values(self, known: Floats, further: Floats) -> Floats:
+        """For each feature, the F test of the further terms beyond the known ones and its own past."""
         from scipy.special import fdtrc
 
         before, after = (
@@ -103,7 +122,7 @@ class Autoregression:
         rows = self._with_past(_OWN_LAGS)
         spare = rows.sum() - len(np.unique(self._units[rows])) - len(known) - len(further) - _OWN_LAGS
         ratios = (before - after) / np.maximum(after, 1e-9 * rows.sum()) * spare / len(further)
-        return bool(spare > 0 and fdtrc(len(further), spare, ratios.max()) < _FALSE_ALARMS / tries / len(ratios))
+        return fdtrc(len(further), spare, ratios.clip(0)) if spare > 0 else np.ones(len(ratios))
 
     def _beyond_own_past(self, terms: Floats) -> Floats:
         """What each column's own past and the terms leave of it."""
@@ -133,6 +152,11 @@ class Autoregression:
 
     def _with_past(self, lags: int) -> Bools:
         return np.logical_and.reduce([earlier_rows(self._positions, lag) >= 0 for lag in range(1, lags + 1)])
+
+
+def within_bias(rows_per_unit: float) -> float:
+    """The partial correlation that two series may get merely because each unit's mean was removed (Nickell, 1981)."""
+    return 1.6 / (rows_per_unit + 2)
 
 
 def _residuals(values: Floats, terms: Floats) -> Floats:

@@ -79,6 +79,10 @@ class TableNotice(Enum):
     EXTRA_COLUMNS = "The first batch had no column {names}, so that was set aside."
     STILL_SET_ASIDE = "A study cannot take up a column that it has set aside: {names}."
 
+    SHORT_PANEL = (
+        "Each unit has about {length:.0f} usable rows. In so short a panel, removing the units' means biases lagged "
+        "links, so weak ones may be false or missed, and lagged effects come out too low."
+    )
     UNEVEN_TIMES = (
         "The times in {time!r} are uneven: {share:.0%} of the intervals are not a whole number of steps of {step}. "
         "Each was rounded to one, so the lags are rough. Resampling to even steps would be better."

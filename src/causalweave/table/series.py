@@ -43,6 +43,10 @@ class Series:
     """The lengths, in steps, of the cycles that a variable may follow."""
     time_effects: bool = False
     """Whether each time of a panel may have a level of its own, which all units share."""
+    follows: tuple[tuple[str, str], ...] = ()
+    """Pairs of a variable of `calendar` and a column, whose edge is always kept so that it can make no false link."""
+    steady: tuple[str, ...] = ()
+    """The columns that never change within a unit, and so have no lagged copies."""
 
     @property
     def calendar(self) -> dict[str, Callable[[Floats], Floats]]:
@@ -65,7 +69,8 @@ class Series:
     @property
     def derived(self) -> list[str]:
         """The names of the variables that are added to the table's own."""
-        lagged = [lagged_name(name, lag) for lag in range(1, self.lags + 1) for name in self.columns]
+        changing = [name for name in self.columns if name not in self.steady]
+        lagged = [lagged_name(name, lag) for lag in range(1, self.lags + 1) for name in changing]
         return [*lagged, *self.calendar]
 
     def split(self, name: str) -> tuple[str, int]:

@@ -57,6 +57,13 @@ class Clock:
         times = _working_days(times) if self.scale == "working days" else times
         return np.append((times - self.origin) / self.step, np.nan)[time.codes]
 
+    @property
+    def natural_periods(self) -> list[float]:
+        """A day, a week and a year, in steps."""
+        if self.scale != "seconds":
+            return [] if self.scale == "number" else [5, 260.9]
+        return [_DURATIONS[unit] / self.step for unit in ("day", "week", "year")]
+
     def after(self, steps: int) -> str:
         """A lag in words: "2 days", or "2 steps" where the times are plain numbers."""
         return counted(steps, "step") if self.scale == "number" else self.describe(steps)
@@ -123,6 +130,8 @@ def _parsed(time: Grouping) -> tuple[Floats, bool]:
         form = _COMPACT_DATES.get(len(labels[0]))
         dates = _dates(labels, format=form) if form and numbers.min() >= 18 * 10 ** (len(labels[0]) - 2) else None
         return (numbers, False) if dates is None else (dates, True)
+    if labels.str.fullmatch(r"\d{4}[- ]?[Qq][1-4]").all():
+        labels = pd.PeriodIndex(labels.str.upper().str.replace(" ", ""), freq="Q").to_timestamp().astype(str)
     if (dates := _dates(labels, format="ISO8601")) is not None:
         return dates, True
     readings = [x for first in (False, True) if (x := _dates(labels, dayfirst=first)) is not None]

@@ -89,7 +89,7 @@ class ColumnPairs:
         linked, reverse = likely([now, *along], SHOWN), likely(against, SHOWN)
         if not linked:
             return dict.fromkeys([*reverse[:1], [*likely([now, *along], _HINTED), now][0]], answer)
-        return dict.fromkeys(linked, answer) | dict.fromkeys(reverse * denies, _ONE_WAY)
+        return {pair: answer if pair in linked else _ONE_WAY for pair in linked + reverse * denies}
 
     def _likeliest(self, arrow: Floats) -> Floats:
         by_cause = np.array([arrow[copies][:, self.own].max(axis=0) for copies in self.copies])

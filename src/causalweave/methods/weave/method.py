@@ -3,6 +3,7 @@
 p(graph, rates | data, answers) ∝ p(data | graph) p(graph) p(answers | graph, rates) p(rates)
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from causalweave.methods.copies import bar_copies
 from causalweave.methods.disagreements import disagreements, pag_disagreements
 from causalweave.methods.independence_tests import open_tester, search_warnings
 from causalweave.methods.problem import Problem
+from causalweave.methods.series import short_panel_penalty
 from causalweave.methods.weave.assumption_checks import DepartureTotals
 from causalweave.methods.weave.attribution import associations, knowledge_conflicts, with_forcing_answers, with_support
 from causalweave.methods.weave.data_posterior import assess_data
@@ -55,9 +57,7 @@ def weave(problem: Problem, progress: Progress) -> Result:
     if problem.options.hidden:
         tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress)
     problem = with_proposed_shifts(problem, rng, progress)
-    return weave_scored(
-        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), tester, None, rng, progress
-    ).result
+    return weave_scored(problem, _scored(problem, rng, progress), tester, None, rng, progress).result
 
 
 def weave_scored(
@@ -119,10 +119,15 @@ def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """The questions that weave would ask, found by running only its first two steps."""
     rng = np.random.default_rng(problem.options.seed)
     problem = with_proposed_shifts(problem, rng, progress)
-    known = assess_data(
-        problem, score_table(problem.statistics, rng, progress, problem.is_exogenous), None, rng, progress
-    ).known
+    known = assess_data(problem, _scored(problem, rng, progress), None, rng, progress).known
     return preview_questions(*ColumnPairs.of(problem).to_ask(problem, known))
+
+
+def _scored(problem: Problem, rng: np.random.Generator, progress: Progress) -> ScoredTable:
+    scored = score_table(problem.statistics, rng, progress, problem.is_exogenous)
+    if problem.series is None:
+        return scored
+    return replace(scored, log_prior=scored.log_prior - short_panel_penalty(problem.table.rows, problem.table.keys))
 
 
 def _unjudged(problem: Problem, barred: Bools) -> tuple[tuple[str, str], ...]:
