@@ -21,6 +21,7 @@ from causalweave.methods.independence_tests import (
     record_tests,
     search_warnings,
 )
+from causalweave.methods.intervention_marks import with_interventions
 from causalweave.methods.problem import Problem
 from causalweave.progress import Progress
 from causalweave.result.independence_tests import IndependenceTests
@@ -80,6 +81,7 @@ def run_constraint_search(problem: Problem, progress: Progress, referee: Referee
         shape, order = (found.skeleton.adjacent, found.triples), problem.time_order
         in_order = orient_pag(*shape, found.skeleton.separating_set, order, True) if pag else orient_pdag(*shape, order)
         found = replace(found, unaided=in_order.marks)
+    found = with_interventions(problem, found, constraints, pag)
     separations = record_tests(problem, found, tester, ~barred)
     if skewed := [name for name in skewed if name not in problem.exogenous]:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")

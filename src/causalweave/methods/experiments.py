@@ -9,6 +9,7 @@ import numpy as np
 from causalweave.errors import InputError, listing
 from causalweave.graph.marks import marks_of, possible_arrows
 from causalweave.methods.problem import Problem
+from causalweave.notices import Notice
 from causalweave.result.records import Condition
 from causalweave.result.result import Result
 from causalweave.stats.experiments.changes import CUT, USUAL
@@ -17,6 +18,10 @@ from causalweave.table.interventions import read_interventions
 
 _MOST_CONDITIONS = 100
 _FEWEST_MEAN_ROWS = 4
+_CONSTANT_WITHIN = (
+    "Column {!r} has one value in each condition, so its effects cannot be told for sure from other differences between "
+    "the conditions. If it is the only difference, as a trial's arm is, leave out --condition."
+)
 
 
 def in_conditions(problem: Problem) -> Problem:
@@ -37,6 +42,9 @@ def in_conditions(problem: Problem) -> Problem:
     targets = np.array([[name in x.targets for name in problem.names] for x in conditions], np.bool_)
     problem = problem.warned(*_warnings(key.name, labels, None if source is None else listed))
     statistics = ExperimentStatistics(problem.columns, codes, targets)
+    for column in (x for x in problem.columns if statistics.constant_in(x).all()):
+        name = column.variable.name
+        problem = problem.warned(Notice(_CONSTANT_WITHIN.format(name), "constant within conditions", [name]))
     return replace(problem, statistics=statistics, recorded={**problem.recorded, "conditions": conditions})
 
 
@@ -58,7 +66,7 @@ def with_shifts(problem: Problem, result: Result) -> Result:
     )
     warnings = list(result.warnings)
     if always := list(compress(names, (statistics.targets & (changes == CUT)).all(axis=0))):
-        warnings.append(f"{listing(always)} was set in every condition, so the table cannot show what else causes it.")
+        warnings.append(f"Every condition set {listing(always)}, so the table cannot show any other cause there.")
     shifting = tuple(compress(names, shifts.any(axis=0)))
     return replace(result, conditions=tuple(conditions), shifting=shifting, warnings=tuple(warnings))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from causalweave.arrays import Ints
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
 from causalweave.queries.check_independences import (
@@ -19,6 +20,7 @@ from causalweave.queries.check_independences import (
     diagnose,
 )
 from causalweave.queries.equivalence_class import OPENING
+from causalweave.queries.experiment_rows import condition_codes
 from causalweave.queries.rows import QueryRows
 from causalweave.queries.series import unrolled
 from causalweave.result.result import Result
@@ -108,8 +110,8 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
     result = unrolled(result)
-    columns, notices = _read(result, data)
-    sample, count = CheckedRows.of(columns, _test_for(result, columns)), len(columns[0].values)
+    columns, conditions, notices = _read(result, data)
+    sample, count = CheckedRows.of(columns, _test_for(result, columns), conditions), len(columns[0].values)
     found = check_implications(result, [column.variable.name for column in columns], sample)
     undecidable = [(x.a, x.b) for x, log_p in zip(found.statements, found.log_p, strict=True) if log_p == UNDECIDABLE]
     violations = diagnose(_rejected(found, sample, float(alpha)), result, sample)
@@ -126,7 +128,7 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
     )
 
 
-def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
+def _read(result: Result, data: Any) -> tuple[list[Column], Ints | None, list[str]]:
     """The columns that the graph speaks of, sorted by name, without blank rows or absent categories."""
     dropped = result.record.dropped if result.record else ()
     rows = QueryRows(result, data)
@@ -137,7 +139,8 @@ def _read(result: Result, data: Any) -> tuple[list[Column], list[str]]:
     fixed = [column.variable.name for column in columns if not column.varies]
     if len(fixed) == len(columns):
         raise InputError("None of the graph's columns varies in these rows, so nothing can be tested. Check the file.")
-    return columns, [*rows.notices, *([f"These columns never vary in these rows: {listing(fixed)}."] if fixed else [])]
+    notices = [*rows.notices, *([f"These columns never vary in these rows: {listing(fixed)}."] if fixed else [])]
+    return columns, condition_codes(rows, filled), notices
 
 
 def _test_for(result: Result, columns: Sequence[Column]) -> str:
@@ -175,7 +178,7 @@ def _about_the_rows(result: Result, count: int, faulted: bool) -> Iterator[str]:
             "By their number, these may be rows that the graph was learned from. If so the check flatters it, since "
             "it was chosen to fit them: a violation counts, but a pass says little. New rows are a sterner test."
         )
-    if faulted and result.shifting:
+    if faulted and result.shifting and not result.conditions:
         yield (
             f"The study found shifts between its batches in {listing(result.shifting)}. "
             "Rows pooled from several batches make those look dependent: check one batch at a time."

@@ -9,11 +9,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from causalweave.arrays import Floats
+from causalweave.arrays import Floats, Ints
 from causalweave.errors import listing
 from causalweave.graph.marks import NONE, marks_of
 from causalweave.graph.separation import ImpliedSeparations
 from causalweave.result.result import Result
+from causalweave.stats.experiments.statistics import ExperimentStatistics
 from causalweave.stats.independence.choice import conservative_test
 from causalweave.stats.independence.multiple_testing import run_queries
 from causalweave.stats.memory.missing_values import SharedRows
@@ -49,10 +50,11 @@ class CheckedRows:
     test_name: str
 
     @classmethod
-    def of(cls, columns: Sequence[Column], test: str) -> "CheckedRows":
+    def of(cls, columns: Sequence[Column], test: str, conditions: Ints | None = None) -> "CheckedRows":
         varying = [column for column in columns if column.varies]
         fixed = (column for column in columns if not column.varies and not column.variable.missing)
-        chosen = conservative_test(MemoryStatistics(varying), test)
+        statistics = MemoryStatistics(varying) if conditions is None else ExperimentStatistics(varying, conditions)
+        chosen = conservative_test(statistics, test)
         return cls(varying, frozenset(column.variable.name for column in fixed), chosen.test, chosen.name)
 
     @cached_property

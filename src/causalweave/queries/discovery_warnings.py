@@ -26,7 +26,8 @@ def discovery_warnings(result: Result, graph: EquivalenceClass, asked: Sequence[
     yield from _model_links(result, relevant, asked)
     yield from _associations(result, relevant, asked)
     yield from _failed_checks(result, asked)
-    if len(shifting := [name for name in result.shifting if upstream[graph.names.index(name)]]) > 1:
+    shifting = [name for name in result.shifting if upstream[graph.names.index(name)]]
+    if len(shifting) > 1 and not result.conditions:
         yield (
             f"{listing(shifting)} shift between the study's batches. In rows from several batches that acts as a "
             "common cause, which is not adjusted for: give one batch at a time."

@@ -15,6 +15,7 @@ from causalweave.estimation.effects.estimators import estimate_effect, supports_
 from causalweave.queries.discovery_warnings import discovery_warnings
 from causalweave.queries.effect_answer import Case, Comparison, Effect, Interval
 from causalweave.queries.equivalence_class import EquivalenceClass
+from causalweave.queries.experiment_rows import rows_for
 from causalweave.queries.formatting import beyond_the_data, percent, shown
 from causalweave.queries.identification import Identification, identify
 from causalweave.queries.rows import QueryRows, categories_seen, value_of, variable_of
@@ -51,6 +52,8 @@ class _Question:
 
     def affordable(self, estimand: Estimand) -> Estimand:
         """The estimand with its optional covariates if the rows support them, and otherwise without."""
+        if estimand != NoPath():
+            estimand = replace(estimand, covariates=(*estimand.covariates, *self.rows.strata))
         present = estimand.optional and all(map(self.rows.has, estimand.variables))
         keep = present and supports_optional_covariates(self.data(estimand.efficient), self.data(estimand.minimal))
         return estimand.efficient if keep else estimand.minimal
@@ -82,7 +85,7 @@ def effect(
     graph = EquivalenceClass.of(result)
     if variable_of(result, cause) is variable_of(result, outcome):
         raise InputError(f"The cause and the outcome are both {cause!r}. Name two different variables.")
-    rows = QueryRows(result, data)
+    rows = rows_for(result, data, graph, [cause], outcome)
     x, y = rows[cause], rows[outcome]
     contrast = CausalContrast(_levels(rows, cause, baseline, treatment), rows.event(outcome, category))
     question = _Question(identify(result, graph, cause, outcome), rows, x, y, contrast)
@@ -158,7 +161,11 @@ def _answer(question: _Question) -> Effect:
     if (lead := next((case for case in cases if case.estimand != NoPath()), None)) is None:
         return replace(found, status="no path", reason=_NO_PATH.format(found.cause, found.outcome))
     data = question.data(lead.estimand).complete_cases()
-    warnings = (*found.warnings, *left_out, *_support_warnings(data, lead.estimate, len(question.rows)))
+    warnings = (
+        *found.warnings,
+        *left_out,
+        *_support_warnings(data, lead.estimate, len(question.rows) - question.rows.excluded),
+    )
     return replace(
         found, adjusted_for=lead.estimand.covariates, model=lead.estimate.model, rows=data.rows, warnings=warnings
     )

@@ -36,6 +36,13 @@ _RANKS = {
 class QueryRows:
     """The rows given to a query. A column is read when it is first needed, so the table may lack the others."""
 
+    strata: tuple[str, ...] = ()
+    """Columns besides the result's variables that an answer must allow for."""
+    shifting: frozenset[str] = frozenset()
+    """The variables whose equations differ between the strata."""
+    excluded = 0
+    """The number of rows that the question cannot use, and in which its outcome is read as missing."""
+
     def __init__(self, result: Result, data: Any) -> None:
         self._result, self._rows = result, NewRows.for_query(data, result.graph.nodes)
         self._read: dict[str, Column] = {}

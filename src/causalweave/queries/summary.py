@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from causalweave.errors import listing
 from causalweave.formatting import counted, first_few, model_name, two_decimals
 from causalweave.graph.graph import Edge, by_pair
+from causalweave.queries.conditions import about_conditions
 from causalweave.queries.explain import PairExplainer
 from causalweave.queries.glossary import ASSOCIATION, SUPPORT_LABELS
 from causalweave.result.expert_report import describe_agreement, describe_expert
@@ -39,6 +40,7 @@ def as_text(result: Result) -> str:
     lines += [
         *about_series(result),
         about_units(result),
+        *about_conditions(result),
         *about_model_edges(result),
         about_associations(result),
         *about_table(result),

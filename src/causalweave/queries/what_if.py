@@ -14,6 +14,7 @@ from causalweave.estimation.scm.mechanisms import Values, latent_column, stored_
 from causalweave.queries import what_if_assumptions
 from causalweave.queries.discovery_warnings import discovery_warnings
 from causalweave.queries.equivalence_class import EquivalenceClass
+from causalweave.queries.experiment_rows import rows_for
 from causalweave.queries.formatting import beyond_the_data, shown
 from causalweave.queries.identification import identify
 from causalweave.queries.rows import QueryRows, natural_order, number_for, value_of, variable_of
@@ -101,7 +102,8 @@ def answer_what_if(
     variable_of(result, outcome)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is {seed!r}. Give a whole number of 0 or more.")
-    action, rows = Intervention.of(result, fixed, shifted, outcome), QueryRows(result, data)
+    action = Intervention.of(result, fixed, shifted, outcome)
+    rows = rows_for(result, data, graph, action.names, outcome)
     chosen, y = choose_dag(result, graph, action.names, outcome), rows[outcome]
     model, event = _model(result, rows, chosen, action, outcome), rows.event(outcome, category)
     values = action.values(model.columns)
@@ -131,7 +133,7 @@ def answer_what_if(
         warnings=(
             *about_lags,
             *doubts,
-            *_model_warnings(model, chosen, action, branches, outcome),
+            *_model_warnings(model, chosen, action, branches, outcome, rows.excluded),
             *inherited,
             *rows.notices,
         ),
@@ -140,14 +142,15 @@ def answer_what_if(
 
 
 def _model(result: Result, rows: QueryRows, chosen: ChosenDag, action: Intervention, outcome: str) -> StructuralModel:
-    parents = (parent for family in chosen.parents.values() for parent in family)
+    families = {x: [*family, *rows.strata] if x in rows.shifting else family for x, family in chosen.parents.items()}
+    parents = (parent for family in families.values() for parent in family)
     names = list(dict.fromkeys([outcome, *action.names, *chosen.parents, *parents]))
     columns, stored = {name: rows[name] for name in names if name not in action.latents}, {}
     if fitted := result.equations:
         for name in (name for name in names if name in action.latents):
             columns[name] = latent_column(name, fitted, rows.__getitem__, len(rows), inferred=name in action.fixed)
         stored = {name: stored_mechanism(x, fitted, rows.__getitem__) for name, x in chosen.equations.items()}
-    model = StructuralModel(columns, columns[outcome], chosen.parents, stored)
+    model = StructuralModel(columns, columns[outcome], families, stored)
     if (count := int(model.usable.sum())) < FEWEST_ROWS:
         raise InputError(
             f"{rows.origin} has too few rows ({count}) with all of {listing(names)} to fit the equations. "
@@ -183,12 +186,12 @@ def _doubts(
 
 
 def _model_warnings(
-    model: StructuralModel, chosen: ChosenDag, action: Intervention, branches: Branches, outcome: str
+    model: StructuralModel, chosen: ChosenDag, action: Intervention, branches: Branches, outcome: str, excluded: int
 ) -> Iterator[str]:
     reaching = {parent for parents in model.parents.values() for parent in parents}
     if idle := [name for name in action.names if name not in reaching]:
         yield f"In this DAG the change in {listing(idle)} does not reach {outcome!r}."
-    if left_out := int((~model.usable).sum()):
+    if left_out := int((~model.usable).sum()) - excluded:
         yield f"{left_out:,} of {len(model.usable):,} rows have an empty cell in a needed column, and get no answer."
     if chosen.refitted:
         yield f"The stored equations of {listing(chosen.refitted)} do not fit the edges, so their latents are not used."

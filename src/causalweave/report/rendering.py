@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from causalweave.estimation.latent_sem.equations import BASES
 from causalweave.formatting import counted, dollars, percent
-from causalweave.queries import glossary, summary
+from causalweave.queries import conditions, glossary, summary
 from causalweave.queries.explain import PairExplainer
 from causalweave.queries.glossary import UNICODE_MARKS, describe_answer
 from causalweave.report import drawing, labels
@@ -35,6 +35,7 @@ def _environment() -> Environment:
     made.filters |= {"commas": "{:,}".format, "counted": counted, "dollars": dollars, "percent": percent}
     made.filters |= {"px": _px, "points": _points, "written": lambda edge: _write_edge(edge.a, edge.mark, edge.b)}
     names: dict[str, Any] = {"glossary": glossary, "summary": summary, "drawing": drawing, "labels": labels}
+    names["conditions"] = conditions
     names |= {"write_edge": _write_edge, "write_answer": partial(describe_answer, symbols=UNICODE_MARKS)}
     made.globals |= names | {"BASES": BASES}
     return made

@@ -111,6 +111,8 @@ class Result:
         if self.prediction is None:
             raise InputError("This result has no predictor. Run discover with --target COLUMN.")
         parents = [variable for variable in self.variables if variable.name in self.prediction.parents]
+        if (condition := self.options.get("condition")) in self.prediction.parents:
+            parents.append(Variable(condition, "categorical", categories=tuple(x.label for x in self.conditions)))
         keep, names = [keep] if isinstance(keep, str) else keep, [parent.name for parent in parents]
         if self.series:
             rows = read_lagged_inputs(self.series, self.options.get("group"), self.variables, data, names, keep)

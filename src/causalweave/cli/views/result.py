@@ -20,7 +20,7 @@ from causalweave.cli.views.terminal import (
 )
 from causalweave.formatting import counted, two_decimals
 from causalweave.graph.graph import Graph
-from causalweave.queries import summary
+from causalweave.queries import conditions, summary
 from causalweave.queries.glossary import PAG_MARKS, SOURCES, SUPPORT_LABELS, SUPPORTS
 from causalweave.result.result import Result
 
@@ -39,6 +39,8 @@ def show_result(out: Console, result: Result) -> None:
     _show_edges(out, result)
     if result.units:
         out.print(printable(summary.about_units(result)))
+    for line in conditions.about_conditions(result):
+        out.print(printable(line))
     _show_checks(out, result)
     if tests := result.tests:
         out.print(f"{counted(tests.count, 'test')} of independence ({tests.test}, alpha {tests.alpha:g}).")

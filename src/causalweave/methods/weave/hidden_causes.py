@@ -12,6 +12,7 @@ from causalweave.graph.marks import ARROW, TAIL, marked_edges
 from causalweave.graph.orientation.pag import MarkProposal, orient_circles
 from causalweave.graph.paths import reachable
 from causalweave.methods.independence_tests import found_edges, record_tests
+from causalweave.methods.intervention_marks import with_interventions
 from causalweave.methods.problem import Problem
 from causalweave.methods.weave.edges import DIGITS, Stages, best_guess
 from causalweave.result.independence_tests import IndependenceTests
@@ -53,6 +54,7 @@ def describe_pag(
     names, ruled_out = problem.names, ~(searched.allowed | searched.allowed.T)
     unknown = ruled_out & (constraints.allowed | constraints.allowed.T | (stages.data.adjacency >= SHOWN))
     found, tested = boss_fci(best_guess(stages.with_knowledge, constraints), unknown, tester, constraints)
+    found = with_interventions(problem, found, constraints, pag=True)
     sources = {(edge.a, edge.b, edge.mark): edge.source for edge in found_edges(names, found, constraints, pag=True)}
 
     def edges(marks: Ints, posterior: Posterior) -> list[Edge]:
@@ -67,6 +69,7 @@ def describe_pag(
         dag = best_guess(final, constraints)
         held = claims.arrows & dag & (final.direction >= SETTLED) & claims.outrank_tests
         found, tested = boss_fci(dag, unknown, tester, _holding(constraints, held, claims.weighs_hidden))
+        found = with_interventions(problem, found, constraints, pag=True)
     weighed = sorted(_opinions(found.skeleton.adjacent, final, claims), key=lambda item: -round(item[0], 2))
     opinions = [opinion for chance, opinion in weighed if chance >= SETTLED]
     marks = orient_circles(

@@ -43,7 +43,7 @@ def with_proposed_shifts(problem: Problem, rng: np.random.Generator, progress: P
         score = best_variant(score, arrows) if modes else score
         modes = find_modes(FamilyStore(score, constraints, log_prior), rng, start=modes, thorough=False)
         statistics = statistics.around([mode.arrows for mode in modes])
-        if done and ((arrows | arrows.T) == (modes[0].arrows | modes[0].arrows.T)).all():
+        before, arrows = arrows, modes[0].arrows
+        if done and ((arrows | arrows.T) == (before | before.T)).all():
             break
-        arrows = modes[0].arrows
-    return replace(problem, statistics=statistics.judged(modes[0].arrows))
+    return replace(problem, statistics=statistics.judged(arrows))

@@ -7,6 +7,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.stats.independence.chi_square import log_chi_square_tail
+from causalweave.stats.independence.choice import choose_test
 from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest
 from causalweave.table.rows import take_rows
@@ -23,7 +24,7 @@ class _Stratum:
     empty: Bools  # [variable] whether it has no value here
     always: tuple[int, ...]  # what every query is given
 
-    def log_p(self, queries: Ints) -> Floats:
+    def log_p(self, queries: Ints, enough: float = 0.0) -> Floats:
         """A given variable that is constant here is in effect given, and is left out."""
         log_p, own = np.full(len(queries), UNDECIDABLE), self.numbers[queries]
         widths = (own >= 0).sum(axis=1) * ((own[:, :2] >= 0).all(axis=1) & ~self.empty[queries].any(axis=1))
@@ -33,6 +34,15 @@ class _Stratum:
             asked = np.hstack([chosen[chosen >= 0].reshape(-1, width), always])
             log_p[widths == width] = self.test.log_p(asked.astype(queries.dtype))
         return log_p
+
+
+def contrast_test(columns: Sequence[Column], here: Bools, there: Bools) -> IndependenceTest:
+    """A test on two sets of rows, in which one further variable says which set a row is in."""
+    rows, side = here | there, Column(Variable("", "categorical", categories=("there", "here")), here.astype(np.int16))
+    taken = [take_rows(column, rows) for column in (*columns, side)]
+    kept, empty = np.array([x.varies for x in taken]), np.array([not x.present.any() for x in taken])
+    test = choose_test(MemoryStatistics([taken[at] for at in np.flatnonzero(kept)], transformed=True), "auto").test
+    return _Stratum(test, np.where(kept, kept.cumsum() - 1, -1), empty, ())
 
 
 @dataclass(frozen=True)

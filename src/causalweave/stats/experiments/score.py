@@ -109,10 +109,9 @@ class ExperimentScore(LocalScore):
 def interventional_arrows(dag: Bools, changed: Bools) -> Bools:
     """The arrows of the interventional essential graph (Hauser and Bühlmann, 2012), given [condition, variable].
 
-    Each condition becomes a parent of what it changes, and gets two parents of its own, which fix those arrows. Without
-    an undisturbed condition only differences count, so the conditions are compared with the one that changes least.
+    Each condition becomes a parent of what it changes, and gets two parents of its own, which fix those arrows.
     """
-    count, changed = len(dag), changed ^ changed[changed.sum(axis=1).argmin()]
+    count = len(dag)
     extended = np.zeros((count + len(changed) + 2,) * 2, np.bool_)
     extended[:count, :count], extended[count:-2, :count], extended[-2:, count:-2] = dag, changed, True
     return compelled_arrows(extended)[:count, :count]

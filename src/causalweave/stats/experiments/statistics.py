@@ -10,7 +10,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.stats.experiments import changes
 from causalweave.stats.experiments.changes import CUT, LEVEL, OWN, USUAL, Changes
-from causalweave.stats.experiments.independence import WithinConditions
+from causalweave.stats.experiments.independence import WithinConditions, contrast_test
 from causalweave.stats.experiments.score import experiment_score
 from causalweave.stats.memory.missing_values import refill
 from causalweave.stats.memory.statistics import MemoryStatistics, replace_copies, sample_rows
@@ -85,11 +85,14 @@ class ExperimentStatistics(MemoryStatistics):
         Where changes are the rule, the targets are taken at their word, and no mechanism is shared between conditions.
         """
         found, stable = [], self._stable
-        for targeted in self.targets.T:
+        for column, targeted in zip(self.columns, self.targets.T, strict=True):
             possible = changes.possible_changes(self.sizes, targeted, not self.counted.all())
             plain = [(change, USUAL) for change in (LEVEL, OWN, CUT)] + [(CUT, LEVEL), (LEVEL, LEVEL), (OWN, OWN)]
             plain = plain if stable else [(CUT, OWN)]
             fallback = np.where(possible[:, LEVEL], LEVEL, OWN)
+            # A level would explain a constant without error, and so distort the choice of the prior's strength.
+            constant = possible[:, CUT] & self.constant_in(column)
+            possible[constant, LEVEL], fallback[constant] = False, CUT
             each = (np.where(targeted, at_targets, elsewhere) for at_targets, elsewhere in plain)
             found.append({tuple(np.where(possible[np.arange(len(x)), x], x, fallback).tolist()) for x in each})
         for (child, _), proposal in self._proposed.items() if stable else ():
@@ -114,6 +117,15 @@ class ExperimentStatistics(MemoryStatistics):
 
     def count_test(self, statistic: CountStatistic) -> IndependenceTest:
         return WithinConditions.of(self.columns, self.conditions, lambda x: x.count_test(statistic), True)
+
+    def control_for(self, spared: Sequence[int]) -> int | None:
+        """The least disturbed condition that set none of these variables, if there is one."""
+        controls = np.flatnonzero(~self.targets[:, spared].any(axis=1)).tolist()
+        return min(controls, key=lambda at: (self.targets[at].sum(), -self.sizes[at]), default=None)
+
+    def contrast_test(self, condition: int, control: int) -> IndependenceTest:
+        """A test on the rows of two conditions, in which the variable after the last tells them apart."""
+        return contrast_test(self.scaled(NEAR_NORMAL), self.conditions == condition, self.conditions == control)
 
     def sample(self) -> list[Column]:
         """Rows that share their mechanisms: those of the conditions that change nothing, or else of the largest one.
@@ -162,6 +174,16 @@ class ExperimentStatistics(MemoryStatistics):
     @property
     def _stable(self) -> bool:
         return bool(self.instability.max() < UNSTABLE)
+
+    def constant_in(self, column: Column) -> Bools:
+        """The conditions in which a column has one value at most."""
+        values = np.where(column.present, column.values, np.nan)
+        return np.array(
+            [
+                len(np.unique(x[~np.isnan(x)])) < 2
+                for x in (values[self.conditions == at] for at in range(len(self.sizes)))
+            ]
+        )
 
     def _likeliest(self, child: int, parents: frozenset[int]) -> Changes:
         columns = self.scaled(NEAR_NORMAL)
