@@ -25,6 +25,8 @@ class Method:
     """Whether it searches again on the rows that a predictor gets wrong. Each edge then records its round."""
     tests_last_batch: bool = False
     """Whether, in a study, its tests and its data-only graph describe the latest batch alone."""
+    as_published: bool = False
+    """Whether it follows a paper, and so makes no use of an order among categories or of calendar columns."""
 
 
 WEAVE = Method(
@@ -42,6 +44,7 @@ LLM_CD = Method(
     adaptive_questions=True,
     needs_target=True,
     has_rounds=True,
+    as_published=True,
 )
 NLPSCM = Method(
     "nlpscm",
@@ -50,6 +53,7 @@ NLPSCM = Method(
     adaptive_questions=True,
     hidden_causes="always",
     tests_last_batch=True,
+    as_published=True,
 )
 PC = Method("pc")
 FCI = Method("fci", hidden_causes="always")

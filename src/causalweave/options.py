@@ -34,7 +34,7 @@ class Options:
         "Without it, or with none, data alone.",
     )
     variables: Any = _option(
-        None, "FILE", "A CSV of name,description and optionally type (categorical, continuous or ignore)."
+        None, "FILE", "A CSV of name,description and optionally type (categorical, ordinal, continuous or ignore)."
     )
     context: str | None = _option(None, "TEXT", "One line on what the rows are.")
     knowledge: Any = _option(None, "FILE", "Tiers, forbidden and required edges, in TOML or Tetrad's format.")
@@ -143,6 +143,10 @@ class Options:
             if (column := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(column).strip())
         self._check_row_keys()
+        if self.score == "curved" and self.traits.has_rounds:
+            raise InputError(f"{self.method} has only linear tests. For --score curved, use weave, pc or fci.")
+        if self.score == "curved" and self.names_a_test:
+            raise InputError(f"--score curved has a test of its own, so it cannot use {self.test}. Leave out --test.")
         if self.hidden and self.traits.hidden_causes == "never":
             raise InputError(f"{self.method} assumes no hidden causes. Use --method fci, or weave with --hidden.")
         if self.traits.needs_target and self.target is None:
@@ -155,6 +159,11 @@ class Options:
     @property
     def traits(self) -> Method:
         return TABLE_METHODS[self.method]
+
+    @property
+    def names_a_test(self) -> bool:
+        """Whether --test names a test that this run uses. Those tests all assume straight lines or categories."""
+        return self.test != "auto" and (self.hidden or not self.traits.gives_probabilities)
 
     @property
     def row_keys(self) -> dict[str, str]:

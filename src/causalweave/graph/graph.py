@@ -34,6 +34,8 @@ class Edge:
     """The evidence that the edge exists. None in a result that was stored without this field."""
     follows_from: tuple[tuple[str, str], ...] = ()
     """If the expert is the source but did not give this arrow itself: the pairs whose answers forced it."""
+    rests_on: Literal["curve"] | None = None
+    """Set if the data gave the arrow by the shape of a curve, and not by a collider. That assumes additive noise."""
 
     def __str__(self) -> str:
         return f"{self.a} {self.mark} {self.b}"

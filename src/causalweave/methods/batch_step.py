@@ -10,6 +10,7 @@ from causalweave.options import StudyOptions
 from causalweave.result.result import Result
 from causalweave.stats.moments import StoredArrays
 from causalweave.table.batches import StudySchema
+from causalweave.table.order import as_scored
 from causalweave.table.table import Column
 
 
@@ -32,12 +33,13 @@ class BatchStep:
     def columns(self) -> list[Column]:
         """A column for every variable that the study ever had, sorted by name. A dropped variable is all missing."""
         table = self.problem.table
-        return [
+        columns = (
             table.column(variable.name)
             if variable.name in table.names
             else Column(variable, np.full(table.rows, -1 if variable.type == "categorical" else np.nan))
             for variable in sorted(self.layout.variables, key=lambda variable: variable.name)
-        ]
+        )
+        return list(map(as_scored, columns))
 
 
 @dataclass(frozen=True)

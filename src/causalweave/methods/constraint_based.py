@@ -32,6 +32,7 @@ from causalweave.search.constraint.pc import SearchOutcome, pc
 from causalweave.search.constraint.skeleton import Referee
 from causalweave.stats.independence.given_the_past import GivenThePast
 from causalweave.stats.protocols import UNDECIDABLE
+from causalweave.stats.scores.curved import Curved
 
 
 @dataclass(frozen=True)
@@ -58,22 +59,26 @@ class ConstraintSearch:
 
 def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
     """Run PC or FCI. PC's result also holds one DAG of its equivalence class."""
-    search, names, dag = run_constraint_search(problem, progress), problem.names, None
+    curved = problem.curved_score()
+    search, names, dag = run_constraint_search(problem, progress, curved=curved), problem.names, None
     if problem.traits.hidden_causes != "always":
         adjacent, marks = search.found.skeleton.adjacent, search.found.orientation.marks
         arrows = extend_to_dag(adjacent, directed(marks), problem.constraints.precedes)
         dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
-    return problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests)
+    score = "curved" if curved else "linear"
+    return problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests, score=score)
 
 
-def run_constraint_search(problem: Problem, progress: Progress, referee: Referee | None = None) -> ConstraintSearch:
+def run_constraint_search(
+    problem: Problem, progress: Progress, referee: Referee | None = None, curved: Curved | None = None
+) -> ConstraintSearch:
     """Run FCI if the method allows for hidden causes, and otherwise PC, whose borderline tests a referee may decide."""
     names, pag, rule = problem.names, problem.traits.hidden_causes == "always", problem.options.colliders
     constraints = problem.constraints
     barred, warnings, testable = bar_copies(problem.statistics)
     both_first = np.outer(problem.is_exogenous, problem.is_exogenous)
     barred |= both_first
-    tester, skewed = open_tester(testable, problem.options, progress)
+    tester, skewed = open_tester(testable, problem.options, progress, curved)
     if problem.series:
         tester = replace(tester, test=GivenThePast.of(tester.test, problem.series, names))
     found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)

@@ -19,8 +19,8 @@ from causalweave.table.interventions import read_interventions
 _MOST_CONDITIONS = 100
 _FEWEST_MEAN_ROWS = 4
 _CONSTANT_WITHIN = (
-    "Column {!r} has one value in each condition, so its effects cannot be told for sure from other differences between "
-    "the conditions. If it is the only difference, as a trial's arm is, leave out --condition."
+    "Column {!r} has one value in each condition, so its effects cannot be told for sure from other differences "
+    "between the conditions. If it is the only difference, as a trial's arm is, leave out --condition."
 )
 
 

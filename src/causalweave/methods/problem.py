@@ -20,20 +20,25 @@ from causalweave.graph.knowledge import Constraints, Knowledge
 from causalweave.graph.knowledge_files import load_knowledge
 from causalweave.graph.paths import reachable
 from causalweave.method_traits import Method
+from causalweave.methods.copies import bar_copies
 from causalweave.methods.series import at_every_lag, latest_rows, with_lags
 from causalweave.methods.units import record_units, unit_statistics, unit_warnings, with_level_order
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
+from causalweave.search.score.curves import curved_score, looks_for_curves
 from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort
 from causalweave.stats.chunked.statistics import ChunkedStatistics
+from causalweave.stats.independence.choice import COUNT_TESTS
 from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import Statistics
+from causalweave.stats.scores.curved import Curved
 from causalweave.stats.units.statistics import UnitStatistics
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.load import load_table
+from causalweave.table.order import as_scored, listed_in_order, without_scores
 from causalweave.table.row_keys import load_keyed_table
 from causalweave.table.rows import hold_out, table_rows, take_rows
 from causalweave.table.series import Series
@@ -96,6 +101,13 @@ class Problem:
         required = known.required | (order.required & known.allowed)
         return Constraints(known.allowed & order.allowed, required, reachable(known.precedes | order.precedes))
 
+    def curved_score(self) -> Curved | None:
+        """The curved score, if --score asks for it or the table calls for it."""
+        if self.options.names_a_test or not looks_for_curves(self.options.score, self.columns, self.statistics.rows):
+            return None
+        limits = self.time_order.without(bar_copies(self.statistics).barred)
+        return curved_score(self.statistics, self.options.score, limits, self.options.seed)
+
     def subject(self, name: str) -> Subject:
         return Subject(name, self.table.column(name).variable.description)
 
@@ -147,7 +159,7 @@ class Problem:
             found["units"] = record_units(self.statistics, str(self.options.group))
         return Result(
             method=self.traits.name,
-            variables=tuple(column.variable for column in self.table.columns),
+            variables=tuple(listed_in_order(column.variable) for column in self.table.columns),
             rows=self.table.rows,
             graph=graph,
             warnings=(*self.warnings, *warnings, *self.statistics.warnings()),
@@ -198,7 +210,9 @@ def knowledge_about(table: Table, source: object) -> Knowledge:
 def make_problem(
     method: Method, options: Options, table: Table, knowledge: Knowledge, expert: Expert | None, unused: Sequence[str]
 ) -> Problem:
-    """The columns that vary take part."""
+    """The columns that vary take part. Those that are scored by their order do so as numbers."""
+    if method.as_published or (options.test in COUNT_TESTS and (options.hidden or not method.gives_probabilities)):
+        table = without_scores(table)
     columns = sorted((column for column in table.columns if column.varies), key=lambda column: column.variable.name)
     warnings: list[str] = list(table.notices)
     if unused:
@@ -211,7 +225,11 @@ def make_problem(
     if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
     names = [column.variable.name for column in columns]
-    statistics = ChunkedStatistics(table.only(names)) if isinstance(table, ChunkedTable) else MemoryStatistics(columns)
+    statistics: Statistics
+    if isinstance(table, ChunkedTable):
+        statistics = ChunkedStatistics(table.only(names).as_scored())
+    else:
+        statistics = MemoryStatistics(columns := list(map(as_scored, columns)))
     if unit := table.keys.unit:
         statistics = unit_statistics(columns, unit, knowledge, options)
         warnings += unit_warnings(statistics, unit.name)

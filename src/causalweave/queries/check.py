@@ -28,6 +28,7 @@ from causalweave.result.storage import dumps
 from causalweave.stats.independence.choice import require_suitable
 from causalweave.stats.independence.multiple_testing import effect_size, holm
 from causalweave.stats.protocols import UNDECIDABLE
+from causalweave.table.order import as_scored
 from causalweave.table.rows import filled_rows, take_rows
 from causalweave.table.table import Column
 
@@ -111,7 +112,8 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
     result = unrolled(result)
     columns, conditions, notices = _read(result, data)
-    sample, count = CheckedRows.of(columns, _test_for(result, columns), conditions), len(columns[0].values)
+    form = "curved" if result.score == "curved" else "auto"
+    sample, count = CheckedRows.of(columns, _test_for(result, columns), conditions, form), len(columns[0].values)
     found = check_implications(result, [column.variable.name for column in columns], sample)
     undecidable = [(x.a, x.b) for x, log_p in zip(found.statements, found.log_p, strict=True) if log_p == UNDECIDABLE]
     violations = diagnose(_rejected(found, sample, float(alpha)), result, sample)
@@ -133,7 +135,7 @@ def _read(result: Result, data: Any) -> tuple[list[Column], Ints | None, list[st
     dropped = result.record.dropped if result.record else ()
     rows = QueryRows(result, data)
     names = sorted(x.name for x in result.variables if x.name not in dropped and x.missing < result.rows)
-    columns = [rows[name] for name in names]
+    columns = [as_scored(rows[name]) for name in names]
     filled = filled_rows(columns) & rows.with_past
     columns = [take_rows(column, filled) for column in columns]
     fixed = [column.variable.name for column in columns if not column.varies]

@@ -11,9 +11,11 @@ import numpy as np
 
 from causalweave.arrays import Floats, Ints
 from causalweave.errors import listing
+from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import NONE, marks_of
 from causalweave.graph.separation import ImpliedSeparations
 from causalweave.result.result import Result
+from causalweave.search.score.curves import curved_score
 from causalweave.stats.experiments.statistics import ExperimentStatistics
 from causalweave.stats.independence.choice import conservative_test
 from causalweave.stats.independence.multiple_testing import run_queries
@@ -50,11 +52,15 @@ class CheckedRows:
     test_name: str
 
     @classmethod
-    def of(cls, columns: Sequence[Column], test: str, conditions: Ints | None = None) -> "CheckedRows":
+    def of(
+        cls, columns: Sequence[Column], test: str, conditions: Ints | None = None, form: str = "auto"
+    ) -> "CheckedRows":
+        """`form` is as --score. The curves are those of these rows, so that one that the graph missed shows too."""
         varying = [column for column in columns if column.varies]
         fixed = (column for column in columns if not column.varies and not column.variable.missing)
         statistics = MemoryStatistics(varying) if conditions is None else ExperimentStatistics(varying, conditions)
-        chosen = conservative_test(statistics, test)
+        curved = curved_score(statistics, form, Constraints.none(len(varying)), 0) if test == "auto" else None
+        chosen = conservative_test(statistics, test, curved)
         return cls(varying, frozenset(column.variable.name for column in fixed), chosen.test, chosen.name)
 
     @cached_property

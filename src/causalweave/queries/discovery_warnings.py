@@ -24,6 +24,7 @@ def discovery_warnings(result: Result, graph: EquivalenceClass, asked: Sequence[
     upstream = reachable_from(possible_arrows(graph.marks).T, [graph.names.index(x) for x in asked if x in graph.names])
     relevant = {name for name, above in zip(graph.names, upstream, strict=True) if above}
     yield from _model_links(result, relevant, asked)
+    yield from _curve_arrows(result, relevant, asked)
     yield from _associations(result, relevant, asked)
     yield from _failed_checks(result, asked)
     shifting = [name for name in result.shifting if upstream[graph.names.index(name)]]
@@ -52,6 +53,16 @@ def _model_links(result: Result, relevant: Set[str], asked: Sequence[str]) -> It
         yield (
             f"This answer rests on {first_few(links, _MOST_NAMED)}, which only the language model asserts. "
             "The data shows no direct link there."
+        )
+
+
+def _curve_arrows(result: Result, relevant: Set[str], asked: Sequence[str]) -> Iterator[str]:
+    edges = by_pair(result.edges)
+    between = _between(edges, relevant, asked) if result.score == "curved" else set()
+    if arrows := [str(edge) for pair, edge in edges.items() if edge.rests_on and pair in between]:
+        yield (
+            f"This answer assumes {first_few(arrows, _MOST_NAMED)}. Only the shape of a curve points that way, "
+            "which misleads if the noise is not additive. If you know the order, give it with --knowledge."
         )
 
 

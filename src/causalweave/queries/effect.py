@@ -87,7 +87,9 @@ def effect(
         raise InputError(f"The cause and the outcome are both {cause!r}. Name two different variables.")
     rows = rows_for(result, data, graph, [cause], outcome)
     x, y = rows[cause], rows[outcome]
-    contrast = CausalContrast(_levels(rows, cause, baseline, treatment), rows.event(outcome, category))
+    contrast = CausalContrast(
+        _levels(rows, cause, baseline, treatment), rows.event(outcome, category), result.score == "curved"
+    )
     question = _Question(identify(result, graph, cause, outcome), rows, x, y, contrast)
     found = _answer(question)
     found = replace(
@@ -218,6 +220,12 @@ def _support_warnings(data: EffectData, estimate: EffectEstimate, total: int) ->
     """Missing values, poor overlap and rare categories in the complete rows of the estimand that the answer names."""
     if data.rows < total:
         yield f"{total - data.rows:,} of {total:,} rows have an empty cell in a needed column, and are left out."
+    if estimate.slopes:
+        yield (
+            f"The effect is not a straight line, and this is only its mean slope over the rows. Most rows' own slopes "
+            f"lie between {estimate.slopes[0]:.3g} and {estimate.slopes[1]:.3g}. To compare two values of "
+            f"{data.cause.variable.name!r}, give --baseline and --treatment."
+        )
     if estimate.poor_overlap >= _POOR_OVERLAP:
         yield (
             f"Overlap is poor: rows like {estimate.poor_overlap:.0%} of these in {listing(data.estimand.covariates)} "

@@ -9,7 +9,7 @@ from causalweave.formatting import first_few, two_decimals
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.paths import NodePath, OpenPathFinder
 from causalweave.queries.conditions import experimental_evidence
-from causalweave.queries.glossary import ASCII_MARKS, ASSOCIATION, SOURCES, SUPPORTS, describe_answer
+from causalweave.queries.glossary import ASCII_MARKS, ASSOCIATION, CURVE, SOURCES, SUPPORTS, describe_answer
 from causalweave.result.independence_tests import PairTest
 from causalweave.result.provenance import Provenance
 from causalweave.result.records import DOUBTFUL, Beliefs, LlmCdRecord
@@ -81,6 +81,8 @@ class PairExplainer(Provenance):
         if (series := self._result.series) and edge.a not in series.columns:
             lag = series.split(edge.a)[1]
             return f"Its direction is that of time: the cause comes {series.clock.after(lag)} earlier." if lag else ""
+        if edge.rests_on:
+            return f"Its direction rests on a curve, on this link or on one nearby: {CURVE}."
         if edge.source == "data" and edge.support == "expert":
             return "If the link exists at all, this is the direction that fits the data."
         if edge.source == "data" and edge.mark == "-->" and (evidence := experimental_evidence(self._result, edge)):

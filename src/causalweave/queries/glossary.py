@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from causalweave.graph.graph import Mark, Source, Support
+from causalweave.graph.graph import Edge, Mark, Source, Support
 
 SUPPORTS: dict[Support, str] = {
     "both": "the data shows the link, and the language model says so too",
@@ -35,6 +35,11 @@ SOURCES: dict[Source, str] = {
     "prior": "most graphs that fit equally well agree, but the data cannot confirm it",
 }
 """What each source of a direction means."""
+CURVE = (
+    "the relations fit much better this way round, by the shape of a curve. That is weaker evidence than the pattern "
+    "of links: it assumes that noise is simply added to each effect, which the data cannot prove"
+)
+"""What it means for an arrow to rest on a curve."""
 ORIENTED_BY: dict[Source, str] = {
     "data": "the data",
     "expert": "the language model",
@@ -71,6 +76,16 @@ _ANSWERS = {
 }
 _ARROW_ANSWERS = {"a->b": ("-->", False), "b->a": ("-->", True), "not a->b": ("o->", True), "not b->a": ("o->", False)}
 """Each one's mark, and whether that reads from b to a."""
+
+
+def source_label(edge: Edge) -> str:
+    """For a narrow column in the terminal."""
+    return edge.rests_on or edge.source or ""
+
+
+def oriented_by(edge: Edge) -> str:
+    """Completes "Oriented by"."""
+    return "the shape of a curve" if edge.rests_on else ORIENTED_BY[edge.source] if edge.source else "left open"
 
 
 def describe_mark(mark: Mark, pag: bool, a: str, b: str) -> str:

@@ -14,23 +14,12 @@ from causalweave.formatting import as_number
 from causalweave.result.result import Result
 from causalweave.table.conform import NewRows, as_numbers, category_codes
 from causalweave.table.notices import TableNotice
+from causalweave.table.order import WORD_RANKS, unplaced
 from causalweave.table.readers.files import require_columns
 from causalweave.table.row_keys import read_keys
 from causalweave.table.series import Window
 from causalweave.table.table import Column, RowKeys, Variable
 from causalweave.table.types import label
-
-_RANKS = {
-    **dict.fromkeys(("no", "n", "false", "absent", "none", "never", "off", "negative", "control", "placebo"), -3),
-    **dict.fromkeys(("zero", "very low", "very poor", "strongly disagree"), -3),
-    **dict.fromkeys(("low", "mild", "poor", "small", "rarely", "disagree"), -2),
-    **dict.fromkeys(("normal", "medium", "moderate", "fair", "sometimes", "neutral"), -1),
-    **dict.fromkeys(("high", "severe", "good", "large", "often", "agree"), 1),
-    **dict.fromkeys(("very high", "very good", "always", "strongly agree"), 2),
-    "excellent": 3,
-    **dict.fromkeys(("yes", "y", "true", "present", "on", "positive", "treated"), 2),
-}
-"""The order of words that are often a scale's labels. Any other word ranks 0."""
 
 
 class QueryRows:
@@ -139,16 +128,18 @@ def categories_seen(column: Column) -> list[int]:
 
 
 def natural_order(variable: Variable) -> list[int]:
-    """Category codes by number, by the sense of words such as no and yes or low and high, then by alphabet.
+    """Category codes in their known order. Without one: by number, by the sense of words, then by alphabet.
 
     How common a category is has no bearing, so two samples get the same contrast.
     """
+    if variable.ordered and not unplaced(variable):
+        return [variable.categories.index(text) for text in variable.in_order if text in variable.categories]
     numbers = as_numbers(variable.categories).tolist()
 
     def key(code: int) -> tuple[float, float, str]:
         text = variable.categories[code].casefold()
         padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), text)
         bound = {"<": -1, "≤": -1, ">": 1, "≥": 1}.get(text[:1], 0)
-        return _RANKS.get(text, bound), numbers[code] if numbers[code] == numbers[code] else float("inf"), padded
+        return WORD_RANKS.get(text, bound), numbers[code] if numbers[code] == numbers[code] else float("inf"), padded
 
     return sorted(range(len(numbers)), key=key)

@@ -9,7 +9,7 @@ from causalweave.formatting import counted, first_few, model_name, two_decimals
 from causalweave.graph.graph import Edge, by_pair
 from causalweave.queries.conditions import about_conditions
 from causalweave.queries.explain import PairExplainer
-from causalweave.queries.glossary import ASSOCIATION, SUPPORT_LABELS
+from causalweave.queries.glossary import ASSOCIATION, CURVE, SUPPORT_LABELS, source_label
 from causalweave.result.expert_report import describe_agreement, describe_expert
 from causalweave.result.provenance import Provenance
 from causalweave.result.records import Assumption, LlmCdRecord
@@ -36,10 +36,11 @@ def as_text(result: Result) -> str:
     lines = [header if edges else "No edges were found."]
     for edge in edges:
         chances = f"{two_decimals(edge.probability):>11}  {two_decimals(edge.direction):>9}"
-        lines.append(f"{edge!s:<{width}}  {chances}  {edge.source or '':<9}  {SUPPORT_LABELS[edge.support]}".rstrip())
+        lines.append(f"{edge!s:<{width}}  {chances}  {source_label(edge):<9}  {SUPPORT_LABELS[edge.support]}".rstrip())
     lines += [
         *about_series(result),
         about_units(result),
+        about_curves(result),
         *about_conditions(result),
         *about_model_edges(result),
         about_associations(result),
@@ -180,6 +181,18 @@ def doubtful_edges(result: Result) -> list[Edge]:
 def failed_checks(result: Result) -> list[Assumption]:
     """The checks on the table that failed, worst first."""
     return sorted((check for check in result.assumptions if check.held is False), key=lambda check: -check.severity)
+
+
+def about_curves(result: Result, with_arrows: bool = True) -> str:
+    """That the curved score or test was used, and which arrows rest on a curve. Empty for the linear one."""
+    if result.score != "curved":
+        return ""
+    found = "Relations were allowed to be curved."
+    if result.options.get("score") != "curved":
+        found = "Some relations are curved, so curves were fitted as well as lines. --score linear turns that off."
+    if with_arrows and (arrows := [str(edge) for edge in shown_edges(result) if edge.rests_on]):
+        found += f" For {first_few(arrows, _MOST_DERIVED)}, {CURVE}."
+    return found
 
 
 def about_table(result: Result) -> list[str]:

@@ -150,7 +150,7 @@ def _model(result: Result, rows: QueryRows, chosen: ChosenDag, action: Intervent
         for name in (name for name in names if name in action.latents):
             columns[name] = latent_column(name, fitted, rows.__getitem__, len(rows), inferred=name in action.fixed)
         stored = {name: stored_mechanism(x, fitted, rows.__getitem__) for name, x in chosen.equations.items()}
-    model = StructuralModel(columns, columns[outcome], families, stored)
+    model = StructuralModel(columns, columns[outcome], families, stored, curved=result.score == "curved")
     if (count := int(model.usable.sum())) < FEWEST_ROWS:
         raise InputError(
             f"{rows.origin} has too few rows ({count}) with all of {listing(names)} to fit the equations. "

@@ -8,6 +8,7 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import listing
+from causalweave.estimation.curves import CurveTerms
 from causalweave.estimation.design import (
     continuous_features,
     design_matrix,
@@ -88,7 +89,8 @@ def _on_paths(graph: nx.DiGraph, causes: Sequence[str], outcome: str) -> set[str
 def assumptions(model: StructuralModel, chosen: ChosenDag) -> Iterator[str]:
     kinds = {name: model.columns[name].categorical for name in model.parents}
     if linear := [name for name, categorical in kinds.items() if not categorical]:
-        yield f"Each row keeps its own noise, added to a linear function of the parents ({', '.join(linear)})."
+        form = "a sum of curves or lines" if model.curved else "a linear function"
+        yield f"Each row keeps its own noise, added to {form} of the parents ({', '.join(linear)})."
     fitted = {name: model.mechanism(name) for name in linear}
     if interacting := [name for name, x in fitted.items() if isinstance(x, RegressionMechanism) and x.interacting]:
         yield f"That function includes the parents' products where the rows call for them ({', '.join(interacting)})."
@@ -136,7 +138,7 @@ def misfits(model: StructuralModel, branches: Branches) -> Iterator[str]:
                 "There a regression extrapolates, which the interval does not cover."
             )
         if not all(column.categorical for column in (child, *parents)):
-            yield from _misfit(child, parents)
+            yield from _misfit(child, parents, model.curved)
 
 
 def _unseen(model: StructuralModel, branches: Branches, parents: Sequence[Column]) -> float:
@@ -147,7 +149,7 @@ def _unseen(model: StructuralModel, branches: Branches, parents: Sequence[Column
     return float(np.average(~np.isin(asked, fitted), weights=branches.weight))
 
 
-def _misfit(child: Column, parents: Sequence[Column]) -> Iterator[str]:
+def _misfit(child: Column, parents: Sequence[Column], curved: bool) -> Iterator[str]:
     """Tests for collinear parents and omitted terms. The form of a child with over two categories is not tested."""
     name, design = child.variable.name, design_matrix(parents, len(child.values))
     powers = squares_and_cubes(continuous_features(parents, len(design)))
@@ -157,9 +159,10 @@ def _misfit(child: Column, parents: Sequence[Column]) -> Iterator[str]:
             "these rows, so their coefficients are arbitrary."
         )
     elif not child.categorical:
-        if RegressionMechanism.of(child, parents).fit.lacks(powers):
+        if RegressionMechanism.of(child, parents, curved).fit.lacks(powers):
             yield f"{name!r} is a curved function of its parents, so its equation is only an approximation."
     elif np.count_nonzero(counts := np.bincount(child.values)) == 2:
         further = np.hstack([powers, pairwise_products(feature_blocks(parents), len(design))])
-        if fit_glm(design, (child.values == counts.argmax()).astype(float), logistic=True).lacks(further):
+        fit = fit_glm(design, (child.values == counts.argmax()).astype(float), logistic=True)
+        if CurveTerms.lacking(fit, parents if curved else ())[1].lacks(further):
             yield f"The log-odds of {name!r} are not linear in its parents, so its equation is only an approximation."

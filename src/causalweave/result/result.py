@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from warnings import warn
 
 import msgspec
@@ -52,6 +52,8 @@ class Result:
     """Pairs that the data links but the expert denies, where weave sided with the expert. They are not edges."""
     unjudged: tuple[tuple[str, str], ...] | None = None
     """Pairs about which the table holds no information. Only weave gives them, and older results lack them."""
+    score: Literal["linear", "curved"] = "linear"
+    """The form of relations among continuous columns that the score or the tests allowed for."""
     assumptions: tuple[Assumption, ...] = ()
     """weave's checks on the table."""
     units: Units | None = None

@@ -19,6 +19,7 @@ from causalweave.output import as_cell, as_csv, write_text
 from causalweave.result.expert_report import ExpertReport, PairAnswer
 from causalweave.result.independence_tests import IndependenceTests
 from causalweave.result.records import Decision
+from causalweave.table.table import Variable
 
 FORMAT = 1
 _DECISIONS, _DECISION_COLUMNS = "decisions.csv", [field.name for field in fields(Decision)]
@@ -30,8 +31,9 @@ _KEYS_IF_FILLED = ("prediction", "record", "batches", "beliefs", "equations", "t
 _KEYS_OF_WEAVE = ("assumptions", "data_weight", "associations")
 _SPENDING = ("input_tokens", "output_tokens", "cost")
 _FIELDS_IF_FILLED = {
-    Edge: ("round", "support", "follows_from"),
+    Edge: ("round", "support", "follows_from", "rests_on"),
     PairAnswer: ("counted",),
+    Variable: ("scores", "order"),
     ExpertReport: ("tested_by_knowledge", "agreed_with_knowledge", "beats_chance", "arrows_linked", "denials_linked"),
 }
 """These are left out when empty, so that an older result that lacks them is written back as it was."""
@@ -56,6 +58,7 @@ def to_json(result: Any) -> dict[str, Any]:
         **({"summary": result.summary} if result.series else {}),
         **({"shifting": values["shifting"]} if values["batches"] or values["conditions"] else {}),
         **({"conditions": values["conditions"]} if values["conditions"] else {}),
+        **({"score": values["score"]} if values["score"] != "linear" else {}),
         **({"notices": notices} if notices else {}),
     }
     return json.loads(dumps(stored))
@@ -75,6 +78,8 @@ def _stored_fields(record: object) -> dict[str, Any]:
     left_out = [name for name in _FIELDS_IF_FILLED.get(type(record), ()) if values[name] in (None, ())]
     if isinstance(record, IndependenceTests):
         values["pairs"] = list(record.pairs.values())
+    elif isinstance(record, Variable) and not record.ordered:
+        left_out.append("ordered")
     elif isinstance(record, ExpertReport):
         # `weighed` follows from the method. An older result without its spending is written back without it.
         left_out += ["weighed", *(_SPENDING if record.input_tokens is None else ())]
@@ -129,6 +134,7 @@ def save(stored: Mapping[str, Any], folder: Path) -> None:
 
 def _csv_files(stored: Mapping[str, Any]) -> dict[str, str]:
     columns = [field.name for field in fields(Edge) if field.name != "round" or "record" in stored]
+    columns = [name for name in columns if name != "rests_on" or "score" in stored]
     edges = [x | {"follows_from": "; ".join(map(", ".join, x.get("follows_from", ())))} for x in stored["edges"]]
     files = {"edges.csv": _csv(columns, edges, ("a", "b", "follows_from"))}
     if "record" in stored:

@@ -13,6 +13,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats
 from causalweave.stats.independence.chi_square import log_chi_square_tail
 from causalweave.stats.moments import Moments, embed, offsets_of
+from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import near_normal, normal_scores, standardised
 from causalweave.table.table import Column, Variable
 from causalweave.table.units import UnitIndex
@@ -49,12 +50,17 @@ class Departures(NamedTuple):
 
 
 def departures(
-    columns: Sequence[Column], dag: Bools, past: Bools | None = None, units: UnitIndex | None = None
+    columns: Sequence[Column],
+    dag: Bools,
+    past: Bools | None = None,
+    units: UnitIndex | None = None,
+    curved: Curved | None = None,
 ) -> Departures:
     """The columns vary, have no missing values and, if continuous, are standardised. In `dag`, [a, b] means a → b.
 
     The graph does not explain the columns that `past` marks, such as lagged copies, so they have no residuals.
     With `units`, every column varies within them, and the equations are judged within units.
+    Under the `curved` score an equation has its curves, so each measure is of what those leave.
     """
     curves, uneven, residuals = np.zeros(len(columns)), np.zeros(len(columns)), []
     log_alpha = float(np.log(_FALSE_ALARMS / len(columns)))
@@ -67,7 +73,8 @@ def departures(
         if not units and child.categorical and all(parent.categorical for parent in parents):
             residuals.append(_within_cells(values, parents))
             continue
-        linear = within(embed(parents), units) if parents else values[:0]
+        curving = curved.terms(child, parents) if curved else []
+        linear = within(embed(parents + curving), units) if parents else values[:0]
         straight, terms = _residual(values, linear)
         if not parents or straight.var() < _EXACT:
             residuals.append(straight * (not parents))
@@ -76,9 +83,10 @@ def departures(
         powers += [within(_powers_of(x.values), units) for x in parents if not x.categorical]
         bent, all_terms = _residual(values, np.vstack([linear, *powers]))
         residuals.append(bent)
-        if not child.categorical:
-            curves[at] = _explained(straight, terms, bent, all_terms, log_alpha)
-        if not child.categorical and bent.var() > _EXACT:
+        if child.categorical or child.variable.ordered:  # the ends of a short scale bend its mean and squeeze its noise
+            continue
+        curves[at] = _explained(straight, terms, bent, all_terms, log_alpha)
+        if bent.var() > _EXACT:
             size = normal_scores(np.abs(bent[0]).round(9))[None]
             uneven[at] = _explained(size, 1, *_residual(size, np.vstack([linear, *(x[0] for x in powers)])), log_alpha)
     return Departures(curves, uneven, _unlinked(columns, residuals, dag, units))
@@ -170,13 +178,16 @@ def autocorrelations(columns: Sequence[Column], units: UnitIndex | None = None) 
     return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
 
 
-def innovations(columns: Sequence[Column], dag: Bools, past: Bools, units: UnitIndex | None = None) -> list[Column]:
+def innovations(
+    columns: Sequence[Column], dag: Bools, past: Bools, units: UnitIndex | None = None, curved: Curved | None = None
+) -> list[Column]:
     """For each column of a series' present step, what its parents and their squares and cubes leave of it."""
     found = []
     for at in np.flatnonzero(~past).tolist():
         parents = [columns[parent] for parent in np.flatnonzero(dag[:, at]).tolist()]
         values, powers = embed([columns[at]])[:1], (_powers_of(x.values) for x in parents if not x.categorical)
-        terms = np.vstack([embed(parents) if parents else values[:0], *powers])
+        curving = curved.terms(columns[at], parents) if curved else []
+        terms = np.vstack([embed(parents + curving) if parents else values[:0], *powers])
         left = _residual(within(values, units), within(terms, units))[0][0]
         noise = left if left.var() > _EXACT else np.random.default_rng(0).normal(size=len(left))
         found.append(Column(Variable(columns[at].variable.name, "continuous"), noise))

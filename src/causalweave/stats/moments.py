@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.stats.transforms import Basis
+from causalweave.stats.splines import Basis, spline_of
 from causalweave.table.table import Column, Variable
 
 StoredArrays: TypeAlias = Mapping[str, NDArray[Any]]
@@ -34,11 +34,11 @@ class Feature(NamedTuple):
 
 def features_of(variables: Sequence[Variable], basis: Basis = ()) -> list[Feature]:
     """The first category is the reference, and has no feature. A basis column has its number as its `category`."""
-    continuous = [None, *map(str, range(len(basis)))]
+    added = {spline.variable: [*map(str, range(len(spline)))] for spline in basis}
     return [
-        Feature(variable.name, category)
-        for variable in variables
-        for category in (variable.categories[1:] if variable.type == "categorical" else continuous)
+        Feature(x.name, category)
+        for x in variables
+        for category in (x.categories[1:] if x.type == "categorical" else [None, *added.get(x.name, ())])
     ]
 
 
@@ -50,13 +50,23 @@ def embed(columns: Sequence[Column], rows: slice | Bools = slice(None), basis: B
         if column.categorical:
             blocks.append(values == np.arange(1, len(column.variable.categories))[:, None])
         else:
-            blocks += [values, *(function(values) for function in basis)]
+            spline = spline_of(basis, column.variable.name)
+            blocks += [values, spline(values[0])] if spline else [values]
     return np.concatenate(blocks, dtype=np.float64)
 
 
 def offsets_of(columns: Sequence[Column], basis: Basis = ()) -> Ints:
     """Where each variable's block of features starts in `embed`, and last where they end."""
-    return np.cumsum([0, *(len(x.variable.categories) - 1 if x.categorical else 1 + len(basis) for x in columns)])
+    widths = {spline.variable: 1 + len(spline) for spline in basis}
+    return np.cumsum(
+        [0, *(len(x.variable.categories) - 1 if x.categorical else widths.get(x.variable.name, 1) for x in columns)]
+    )
+
+
+def basis_depths(columns: Sequence[Column], basis: Basis) -> Ints:
+    """For each feature of `embed`, its place among its variable's basis columns. It is negative for the others."""
+    offsets = offsets_of(columns, basis)
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1] + np.diff(offsets_of(columns)), np.diff(offsets))
 
 
 def placed(values: Floats, old: Sequence[Feature], new: Sequence[Feature]) -> Floats:
@@ -125,11 +135,12 @@ class Moments:
             chunk = embed(columns, slice(start, start + step), basis)
             sums += chunk.sum(axis=1)
             products += chunk @ chunk.T
-        return cls.whitened(rows, offsets, products / rows - np.outer(sums / rows, sums / rows), ridge=bool(basis))
+        covariance = products / rows - np.outer(sums / rows, sums / rows)
+        return cls.whitened(rows, offsets, covariance, ridge=basis_depths(columns, basis) >= 0)
 
     @classmethod
-    def whitened(cls, rows: int, offsets: Ints, covariance: Floats, ridge: bool) -> "Moments":
-        """From the covariance of the embedded columns, which is overwritten. With `ridge` it may be singular."""
+    def whitened(cls, rows: int, offsets: Ints, covariance: Floats, ridge: bool | Bools) -> "Moments":
+        """From the covariance of the embedded columns, which is overwritten. Where `ridge` it may be singular."""
         covariance[np.diag_indices_from(covariance)] += RIDGE * ridge
         spread = np.sqrt(covariance.diagonal())
         covariance /= np.outer(spread, spread)

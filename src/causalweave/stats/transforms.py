@@ -1,12 +1,13 @@
 """What is done to continuous columns before their moments are taken: scaling, normal scores and basis expansion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from causalweave.arrays import Floats
+from causalweave.arrays import Floats, Ints
+from causalweave.stats.splines import Basis, Spline
 from causalweave.table.table import Column
 
 SKEWED = 1.0
@@ -14,8 +15,7 @@ SKEWED = 1.0
 HEAVY_TAILED = 7.0
 """A column is also far from normal if its excess kurtosis is beyond this."""
 
-Basis: TypeAlias = tuple[Callable[[Floats], Floats], ...]
-"""Elementwise functions of a standardised column, such as splines. Dask must be able to pickle them."""
+Ranks: TypeAlias = Literal["skewed", "all", "none"] | frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -24,22 +24,56 @@ class Transform:
 
     name: str
     """A study stores the moments of the transformed columns under this name."""
-    ranks: Literal["skewed", "all", "none"] = "skewed"
-    """The columns that are replaced by their normal scores."""
+    ranks: Ranks = "skewed"
+    """The columns that are replaced by their normal scores: by a rule, or by name."""
     basis: Basis = ()
-    """Each function adds a column to a continuous variable's block in `Moments`, after the variable itself."""
+    """Each spline adds its columns to its variable's block in `Moments`, after the variable itself."""
+    order: tuple[str, ...] = ()
+    """With a basis: an order in which each variable is best explained by those before it. Tests regress in it."""
+    scales: tuple[tuple[str, float, float], ...] = ()
+    """The columns with a fixed mean and standard deviation, as (name, mean, deviation). Batches share them."""
 
     def apply(self, columns: Sequence[Column]) -> list[Column]:
         """The transformed columns, before any basis expansion."""
         if self.ranks == "skewed":
             return near_normal(columns)[0]
-        scale = normal_scores if self.ranks == "all" else standardised
-        return [column if column.categorical else replace(column, values=scale(column.values)) for column in columns]
+        return [column if column.categorical else replace(column, values=self._scaled(column)) for column in columns]
+
+    def _scaled(self, column: Column) -> Floats:
+        if self.names_as_ranked(column.variable.name):
+            return normal_scores(column.values)
+        for name, mean, deviation in self.scales:
+            if name == column.variable.name:
+                return (column.values - mean) / deviation
+        return standardised(column.values)
+
+    def places(self, columns: Sequence[Column]) -> Ints:
+        """Each column's place in `order`, or -1."""
+        place = {name: at for at, name in enumerate(self.order)}
+        return np.array([place.get(column.variable.name, -1) for column in columns])
+
+    def names_as_ranked(self, name: str) -> bool:
+        """Whether this column is ranked whatever its skewness."""
+        return self.ranks == "all" if isinstance(self.ranks, str) else name in self.ranks
 
 
 NEAR_NORMAL = Transform("near_normal")
 RANKED = Transform("ranked", "all")
 STANDARDISED = Transform("standardised", "none")
+
+
+def with_splines(columns: Sequence[Column], ranks: Ranks = "none") -> Transform:
+    """The transform that gives each continuous column a spline, with knots that suit these rows."""
+    transform = Transform("curved", ranks)
+    scaled = [column for column in transform.apply(columns) if not column.categorical]
+    return replace(transform, basis=tuple(Spline.fitted(x.variable.name, x.values) for x in scaled))
+
+
+def with_fixed_scales(transform: Transform, columns: Sequence[Column]) -> Transform:
+    """The transform that scales any other rows just as it does these."""
+    seen = [(x.variable.name, x.values[x.present]) for x in columns if not x.categorical]
+    scales = tuple((name, float(x.mean()), float(np.ptp(x) * (x / np.ptp(x)).std())) for name, x in seen)
+    return replace(transform, scales=scales)
 
 
 def standardised(values: Floats) -> Floats:

@@ -31,6 +31,7 @@ from causalweave.study.store import State, holds_study, transaction
 from causalweave.table.batches import fingerprint, read_batch, sorted_by_contents
 from causalweave.table.drift import check_drift, mean_shifts
 from causalweave.table.load import open_table
+from causalweave.table.order import listed_in_order
 from causalweave.table.rows import take_rows
 from causalweave.table.table import Table
 
@@ -60,6 +61,8 @@ def prepare(state: State | None, incoming: IncomingBatch) -> tuple[BatchStep, st
     """Check the batch and the settings before any long work starts. Also returns the batch's fingerprint."""
     options = settings.merge_settings(state.settings if state else None, incoming.given)
     table, layout = read_batch(incoming.frame, incoming.origin, options.variables, state.layout if state else None)
+    if options.traits.as_published:
+        layout = replace(layout, variables=tuple(replace(variable, scores=()) for variable in layout.variables))
     shared = options.shared()
     knowledge = _knowledge(table, options, remembered="knowledge" not in incoming.given)
     expert = open_expert(shared, [*table.names, *table.set_aside])
@@ -138,7 +141,7 @@ def advance(state: State | None, step: BatchStep, name: str, progress: Progress)
     batches = (*(state.result.batches if state else ()), batch)
     result = replace(
         result,
-        variables=tuple(variable for variable in step.layout.variables if variable.name in table.names),
+        variables=tuple(listed_in_order(x) for x in step.layout.variables if x.name in table.names),
         rows=sum(one.rows for one in batches),
         options=step.options.to_dict(),
         batches=batches,

@@ -12,12 +12,13 @@ import pandas as pd
 from causalweave.arrays import Ints
 from causalweave.errors import InputError, listing
 from causalweave.notices import Notice
-from causalweave.table.cells import read_cells
+from causalweave.table.cells import read_cells, stored_order
 from causalweave.table.conform import as_numbers, conform
 from causalweave.table.drift import ColumnProfile
 from causalweave.table.limits import MOST_CATEGORIES
 from causalweave.table.load import typed_table
 from causalweave.table.notices import ColumnNotice, TableNotice
+from causalweave.table.order import unplaced
 from causalweave.table.readers.files import require_columns, with_names
 from causalweave.table.rows import by_name, reordered
 from causalweave.table.table import Column, Table, Variable
@@ -48,7 +49,7 @@ def read_batch(frame: pd.DataFrame, origin: str, source: Any, schema: StudySchem
         table = _first_batch(frame, origin, source)
         return table, StudySchema(tuple(column.variable for column in table.columns), table.set_aside)
     known = {variable.name: variable for variable in schema.variables}
-    table = _with_known_types(with_names(frame, [*known, *schema.set_aside]), origin, source, schema)
+    table, orders = _with_known_types(with_names(frame, [*known, *schema.set_aside]), origin, source, schema)
     columns, notices = [], list(table.notices)
     for name in (name for name in known if name not in table.set_aside):
         before, column = known[name], table.column(name)
@@ -56,9 +57,10 @@ def read_batch(frame: pd.DataFrame, origin: str, source: Any, schema: StudySchem
             raise InputError(
                 f"{origin}, column {name!r} is empty in every row. Fill it in, leave this batch out, or {_DROP}."
             )
-        column, new_categories = conform(column, before, origin, _added_to_study)
+        column, new_categories = conform(column, before, origin, _added_to_study, orders[name])
+        column, out_of_order = _in_study_order(column)
         columns.append(column)
-        notices += new_categories
+        notices += out_of_order or new_categories
         known[name] = replace(column.variable, missing=before.missing + column.variable.missing)
     after = replace(schema, variables=tuple(known.values()), set_aside=table.set_aside)
     return Table(tuple(columns), table.set_aside, tuple(notices)), after
@@ -74,8 +76,27 @@ def _first_batch(frame: pd.DataFrame, origin: str, source: Any) -> Table:
     return typed_table(frame, origin, declared, notices)
 
 
-def _with_known_types(frame: pd.DataFrame, origin: str, source: Any, schema: StudySchema) -> Table:
-    """A later batch with the study's types and set-aside columns, but still with category codes of its own."""
+def _in_study_order(column: Column) -> tuple[Column, list[Notice]]:
+    """A new category with no place in the order ends that order or, if batches are scored by it, counts as missing."""
+    variable = column.variable
+    if not (new := unplaced(variable)):
+        return column, []
+    if not variable.scores:
+        return Column(replace(variable, ordered=False, order=()), column.values), []
+    kept = tuple(text for text in variable.categories if text not in new)
+    values = np.array([*(-1 if text in new else kept.index(text) for text in variable.categories), -1], np.int16)
+    values = values[column.values]
+    notice = ColumnNotice.NO_PLACE_IN_ORDER.of(variable.name, labels=listing(new), order=listing(variable.order))
+    return Column(replace(variable, categories=kept, missing=int((values < 0).sum())), values), [notice]
+
+
+def _with_known_types(
+    frame: pd.DataFrame, origin: str, source: Any, schema: StudySchema
+) -> tuple[Table, dict[str, tuple[str, ...]]]:
+    """A later batch with the study's types and set-aside columns, but still with category codes of its own.
+
+    Also returns the order that the variables file or the frame gives each column, which may be empty.
+    """
     header, known = [name for name in frame.columns if name], [variable.name for variable in schema.variables]
     declared, notices = read_declarations(source, list(dict.fromkeys([*known, *schema.set_aside, *header])))
     dropped = [name for name, declaration in declared.items() if declaration.type == "ignore"]
@@ -92,17 +113,19 @@ def _with_known_types(frame: pd.DataFrame, origin: str, source: Any, schema: Stu
     for name, variable in live.items():
         if variable.type == "continuous":  # refused here, since `typed_table` would suggest another type
             as_continuous(variable, read_cells(frame[name]), origin, retypable=False)
-    return replace(typed_table(frame, origin, types, notices), set_aside=set_aside)
+    orders = {name: declared[name].order or stored_order(frame[name].dtype) for name in live}
+    return replace(typed_table(frame, origin, types, notices), set_aside=set_aside), orders
 
 
 def _known_type(variable: Variable, given: Declaration, series: pd.Series, any_continuous: bool) -> Declaration:
     """A variable keeps its type, but one that has never varied may become continuous if other columns are."""
     kind = variable.type
-    if any_continuous and kind == "categorical" and len(variable.categories) < 2 and given.type != "categorical":
+    if any_continuous and kind == "categorical" and len(variable.categories) < 2 and not given.categorical:
         cells = read_cells(series)
         if given.type or (cells.numeric and not is_categorical(cells)):
             kind = "continuous"
-    if given.type not in ("", kind):
+    ordinal = kind == "categorical" and (variable.ordered or len(variable.categories) < 3)
+    if given.type not in ("", kind, "ordinal" if ordinal else ""):
         raise InputError(
             f"The study has counted {variable.name!r} as {kind}, and cannot change that without its earlier rows. "
             f"Start a new study, or {_DROP}."
@@ -112,7 +135,7 @@ def _known_type(variable: Variable, given: Declaration, series: pd.Series, any_c
 
 def _added_to_study(column: Column, known: Variable, new: list[str], place: str) -> tuple[list[str], Notice]:
     """The study's `CategoryRule`: new categories are added, unless the column seems recoded or really continuous."""
-    if len(new) == len(column.variable.categories) > 1 and len(known.categories) > 1:
+    if len(new) == len(column.variable.categories) > 1 and len(known.categories) > 1 and {*new} - {*known.order}:
         raise InputError(
             f"{place}: no value ({listing(new)}) is a category that the study knows. "
             f"Write them as {listing(known.categories)} or, if the column only labels the batch, {_DROP}."

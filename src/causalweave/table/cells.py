@@ -40,6 +40,8 @@ class Cells:
     """Whether the frame stored the column with a date type."""
     labelled: bool = False
     """Whether the frame stored the column with a categorical type."""
+    order: tuple[str, ...] = ()
+    """The categories of that type, lowest first, if it is an ordered one."""
     sampled: bool = False
     """Whether `distinct` is only a sample of the column's values, as it may be for a table read in chunks."""
 
@@ -90,7 +92,7 @@ def read_cells(series: pd.Series) -> Cells:
         codes, values = _factorize_numbers(series)
         return Cells(codes, values, values.astype(np.float64, copy=False))
     codes, values = factorize(series)
-    texts = np.array([normalize("NFC", " ".join(str(value).split())) for value in values], object)
+    texts = np.array(list(map(_tidied, values)), object)
     filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
     texts = texts[filled]
     numbers = _parse_numbers(texts)
@@ -99,8 +101,22 @@ def read_cells(series: pd.Series) -> Cells:
     kept, positions = np.empty(len(distinct)), np.full(len(values) + 1, -1)
     kept[merged], positions[:-1][filled] = numbers, merged
     labelled = isinstance(series.dtype, pd.CategoricalDtype)
-    cells = Cells(positions.take(codes), distinct, kept, dates=series.dtype.kind == "M", labelled=labelled)
+    stored: dict[str, Any] = {
+        "dates": series.dtype.kind == "M",
+        "labelled": labelled,
+        "order": stored_order(series.dtype),
+    }
+    cells = Cells(positions.take(codes), distinct, kept, **stored)
     return cells if cells.numeric or len(distinct) > _MOST_LABELS else _merge_spellings(cells)
+
+
+def _tidied(value: object) -> str:
+    return normalize("NFC", " ".join(str(value).split()))
+
+
+def stored_order(dtype: object) -> tuple[str, ...]:
+    """The categories of an ordered categorical type, lowest first."""
+    return tuple(map(_tidied, dtype.categories)) if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else ()
 
 
 def _merge_spellings(cells: Cells) -> Cells:

@@ -18,6 +18,7 @@ from causalweave.spelling import respellings
 from causalweave.table.cells import read_cells
 from causalweave.table.data_checks import non_data_row, refuse_non_data_row
 from causalweave.table.notices import TableNotice
+from causalweave.table.order import placing
 from causalweave.table.readers.files import read_frame, require_columns, with_names
 from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Variable
@@ -30,8 +31,13 @@ It refuses the column, or returns a warning and the labels to add as categories.
 """
 
 
-def conform(column: Column, known: Variable, origin: str, rule: CategoryRule) -> tuple[Column, list[Notice]]:
-    """The column with the known variable's codes. Added categories go last, so every code keeps its meaning."""
+def conform(
+    column: Column, known: Variable, origin: str, rule: CategoryRule, order: Sequence[str] = ()
+) -> tuple[Column, list[Notice]]:
+    """The column with the known variable's codes. Added categories go last, so every code keeps its meaning.
+
+    In an ordered variable they also get a place in the order, if their labels or the given `order` show one.
+    """
     if not column.categorical:
         return column, []
     labels, categories, notices = column.variable.categories, known.categories, []
@@ -41,7 +47,10 @@ def conform(column: Column, known: Variable, origin: str, rule: CategoryRule) ->
         codes |= {text: code for code, text in enumerate(added, start=len(categories))}
         categories, notices = (*categories, *added), [notice]
     values = np.array([*map(codes.get, labels), -1], np.int16)[column.values]
-    return Column(replace(column.variable, categories=categories, missing=int((values < 0).sum())), values), notices
+    variable = placing(known, categories, order)
+    return Column(
+        replace(variable, description=column.variable.description, missing=int((values < 0).sum())), values
+    ), notices
 
 
 def category_codes(known: Sequence[str], labels: Sequence[str]) -> list[int]:
@@ -95,7 +104,7 @@ class NewRows:
         if variable.type == "continuous":
             return as_continuous(variable, cells, self.origin, retypable=False)
         as_written = Column(replace(variable, categories=tuple(map(label, cells.distinct))), cells.codes)
-        column, notices = conform(as_written, variable, self.origin, self.rule)
+        column, notices = conform(as_written, variable, self.origin, self.rule, cells.order)
         self.notices.extend(notices)
         return column
 

@@ -80,7 +80,7 @@ def content_notices(columns: Sequence[Column], cells: Mapping[str, Cells], decla
             yield ColumnNotice.SPELLINGS_MERGED.of(name, labels=listing(cells[name].respelt))
         if not column.categorical:
             yield from _number_notices(name, cells[name])
-        elif declared[name].type != "categorical":
+        elif not declared[name].categorical:
             yield from _category_notices(name, column.variable.categories, cells[name])
     named = [column.variable for column in columns if not _is_number(column.variable.name)]
     if named and all(variable.name in variable.categories for variable in named):

@@ -11,6 +11,7 @@ from causalweave.notices import Notice
 from causalweave.table import data_checks, types
 from causalweave.table.cells import read_cells
 from causalweave.table.limits import FEWEST_ROWS, check_width
+from causalweave.table.order_choice import with_scored_orders
 from causalweave.table.readers.files import read_frame
 from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Table
@@ -42,10 +43,13 @@ def typed_table(
     cells = {name: own for name, own in cells.items() if name not in unusable}
     columns = []
     for variable in types.infer_variables(cells, declared, origin, notices):
-        convert = types.as_categorical if variable.type == "categorical" else types.as_continuous
-        columns.append(convert(variable, cells[variable.name], origin))
+        if variable.type == "categorical":
+            columns.append(types.as_categorical(variable, cells[variable.name], origin, declared[variable.name]))
+        else:
+            columns.append(types.as_continuous(variable, cells[variable.name], origin))
     columns = columns if keep_blank_rows else _without_blank_rows(columns)
     _check_size(origin, len(columns[0].values), len(columns))
+    columns = with_scored_orders(columns, types.open_to_order(cells, declared))
     notices += data_checks.content_notices(columns, cells, declared)
     return Table(tuple(columns), tuple(name for name in header if name and name not in cells), tuple(notices))
 

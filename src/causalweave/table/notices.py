@@ -40,6 +40,10 @@ class ColumnNotice(Enum):
 
     # Changes between a study's batches.
     NEW_CATEGORIES = "has new categories: {labels}."
+    NO_PLACE_IN_ORDER = (
+        "is scored in the order {order}, which has no place for {labels}, so those cells count as missing. "
+        "To use them, undo this batch and give the column's whole order in --variables."
+    )
     MOSTLY_MISSING = "is filled in {now:.0%} of the rows, against {before:.0%} in the last batch."
     RESCALED = "has a spread of {now:.3g}, against {before:.3g} before, as if its unit had changed."
     OUTLIER = "holds {value:.12g}, where most values are within {reach:.3g} of {median:.3g}."

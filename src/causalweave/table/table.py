@@ -23,6 +23,17 @@ class Variable:
     categories: tuple[str, ...] = ()
     missing: int = 0
     """The number of missing values."""
+    ordered: bool = False
+    """Whether the categories have an order. A result lists them in it, lowest first."""
+    scores: tuple[float, ...] = ()
+    """If scores and tests read the categories as numbers, the number of each of `in_order`."""
+    order: tuple[str, ...] = ()
+    """The order, where `categories` stand by their codes instead, as in a table. It is empty in a result."""
+
+    @property
+    def in_order(self) -> tuple[str, ...]:
+        """The categories of an ordered variable, lowest first. Some may have no rows."""
+        return (self.order or self.categories) if self.ordered else ()
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from causalweave.parallel import kernel
 from causalweave.table.cells import Cells
 from causalweave.table.limits import LONGEST_NAME, MOST_CATEGORIES, MOST_COUNTED_VALUES
 from causalweave.table.notices import ColumnNotice
+from causalweave.table.order import with_order
 from causalweave.table.table import Column, Variable, commonest_first
-from causalweave.table.variables_file import Declarations
+from causalweave.table.variables_file import Declaration, Declarations
 
 FEW_NUMBERS = 10
 """A column of repeated numbers with at most this many distinct values is categorical."""
@@ -53,7 +54,7 @@ def infer_variables(
     variables = []
     for name, own in cells.items():
         given = declared[name]
-        categorical = given.type == "categorical" if given.type else is_categorical(own, among_codes)
+        categorical = given.categorical if given.type else is_categorical(own, among_codes)
         variables.append(Variable(name, "categorical" if categorical else "continuous", given.description))
     return variables
 
@@ -66,6 +67,11 @@ def is_categorical(cells: Cells, among_codes: bool = False) -> bool:
         return not _mostly_numbers(cells)
     distinct = len(cells.distinct)
     return distinct <= 2 or (_repeats(cells) and distinct <= (FEW_CODES if among_codes else FEW_NUMBERS))
+
+
+def open_to_order(cells: Mapping[str, Cells], declared: Declarations) -> set[str]:
+    """The columns that neither the user nor the frame calls unordered categories."""
+    return {name for name, own in cells.items() if not (own.labelled or declared[name].type)}
 
 
 def _why_unusable(name: str, cells: Cells) -> Notice | None:
@@ -111,8 +117,8 @@ def _mostly_numbers(cells: Cells) -> bool:
     return sum(not _NUMBER_LIKE.fullmatch(text) for text in texts) <= len(cells.distinct) / 5
 
 
-def as_categorical(variable: Variable, cells: Cells, origin: str) -> Column:
-    """The cells as category codes, numbered from the commonest category."""
+def as_categorical(variable: Variable, cells: Cells, origin: str, given: Declaration) -> Column:
+    """The cells as category codes, numbered from the commonest category, with their order if one is known."""
     place = f"{origin}, column {variable.name!r}"
     if cells.sampled or len(cells.distinct) > MOST_CATEGORIES:
         count = (
@@ -132,6 +138,7 @@ def as_categorical(variable: Variable, cells: Cells, origin: str) -> Column:
         )
     counts = cells.counts.tolist()
     variable, new_codes = commonest_first(replace(variable, categories=labels), counts, sum(counts) + cells.missing)
+    variable = with_order(variable, given.type, given.order or cells.order, place)
     return Column(variable, _renumbered(cells.codes, new_codes))
 
 

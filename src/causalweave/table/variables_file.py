@@ -12,7 +12,7 @@ from causalweave.spelling import respellings
 from causalweave.table.notices import TableNotice
 from causalweave.table.readers.files import read_records, refuse_misspelt
 
-TYPES = ("categorical", "continuous", "ignore")
+TYPES = ("categorical", "ordinal", "continuous", "ignore")
 _FIELDS = ("description", "type")
 _CHECKED_NAMES = 200
 """At most this many unknown names are checked for misspellings, since the comparison is slow."""
@@ -23,6 +23,12 @@ class Declaration:
     description: str = ""
     type: str = ""
     """One of TYPES, or empty to have it inferred."""
+    order: tuple[str, ...] = ()
+    """An ordinal column's categories, lowest first, if the user listed them."""
+
+    @property
+    def categorical(self) -> bool:
+        return self.type in ("categorical", "ordinal")
 
 
 class Declarations(dict[str, Declaration]):
@@ -37,7 +43,7 @@ class Declarations(dict[str, Declaration]):
 
 
 def read_declarations(source: Any, columns: Sequence[str]) -> tuple[Declarations, list[Notice]]:
-    """Read a file or frame with the header `name,description,type`, or a mapping keyed by name."""
+    """Read a file or frame with the header `name,description,type,order`, or a mapping keyed by name."""
     declarations = Declarations()
     if source is None:
         return declarations, []
@@ -54,7 +60,7 @@ def read_declarations(source: Any, columns: Sequence[str]) -> tuple[Declarations
             raise InputError(f"{place}: {name!r} is described twice. Keep one row.")
         if declared and declared not in TYPES:
             raise InputError(f"{place}: {declared!r} is not a type. {suggestion(declared, TYPES)}")
-        declarations[name] = Declaration(_field(record, "description"), declared)
+        declarations[name] = Declaration(_field(record, "description"), declared, _order(place, record, declared))
     origin = os.fspath(source) if isinstance(source, str | os.PathLike) else "variables"
     if not declarations and not isinstance(source, Mapping):
         return declarations, [TableNotice.NO_DECLARATIONS.of(origin=origin)]
@@ -64,6 +70,17 @@ def read_declarations(source: Any, columns: Sequence[str]) -> tuple[Declarations
 def _field(record: Mapping[str, str], key: str) -> str:
     text = " ".join(record.get(key, "").split())
     return "" if text == "NA" else text  # as R writes an empty cell
+
+
+def _order(place: str, record: Mapping[str, str], declared: str) -> tuple[str, ...]:
+    """Other types ignore the field, which a codebook may have for the order of its questions."""
+    if declared != "ordinal" or not (text := _field(record, "order")):
+        return ()
+    mark = next((mark for mark in ("|", ";", " < ", ",") if mark in text), "<")
+    order = tuple(filter(None, map(str.strip, text.split(mark))))
+    if len(set(order)) < len(order):
+        raise InputError(f"{place}: the order names a category twice. List each once, like low | medium | high.")
+    return order if len(order) > 1 else ()
 
 
 def _check_fields(place: str, record: Mapping[str, str]) -> None:
@@ -77,6 +94,8 @@ def _as_record(item: tuple[Any, Any]) -> tuple[str, dict[str, str]]:
     name, value = item
     fields = value if isinstance(value, Mapping) else {"description": value}
     texts = {str(key): str(text or "") for key, text in fields.items()}
+    if isinstance(order := fields.get("order"), list | tuple | range):
+        texts |= {"order": "|".join(map(str, order)), "type": texts.get("type") or "ordinal"}
     refuse_misspelt(f"variables[{name!r}]", list(texts), _FIELDS)
     return f"variables[{name!r}]", texts | {"name": str(name).strip()}
 

@@ -21,7 +21,7 @@ from causalweave.cli.views.terminal import (
 from causalweave.formatting import counted, two_decimals
 from causalweave.graph.graph import Graph
 from causalweave.queries import conditions, summary
-from causalweave.queries.glossary import PAG_MARKS, SOURCES, SUPPORT_LABELS, SUPPORTS
+from causalweave.queries.glossary import CURVE, PAG_MARKS, SOURCES, SUPPORT_LABELS, SUPPORTS, source_label
 from causalweave.result.result import Result
 
 _PROBABILITIES = {
@@ -41,6 +41,8 @@ def show_result(out: Console, result: Result) -> None:
         out.print(printable(summary.about_units(result)))
     for line in conditions.about_conditions(result):
         out.print(printable(line))
+    if curves := summary.about_curves(result, with_arrows=False):
+        out.print(curves)
     _show_checks(out, result)
     if tests := result.tests:
         out.print(f"{counted(tests.count, 'test')} of independence ({tests.test}, alpha {tests.alpha:g}).")
@@ -77,11 +79,11 @@ def _show_variables(out: Console, result: Result) -> None:
     held_out = result.prediction.test_rows if result.prediction else 0
     rows = f"{result.rows:,} rows" + (f" and {held_out:,} held out" if held_out else "")
     out.print(f"{rows}, {counted(len(variables := summary.own_variables(result)), 'variable')}", style="bold")
-    for kind in ("continuous", "categorical"):
+    for kind in ("continuous", "ordered", "categorical"):
         names = [
             f"{variable.name} ({len(variable.categories)})" if variable.categories else variable.name
             for variable in variables
-            if variable.type == kind
+            if ("ordered" if variable.scores else variable.type) == kind
         ]
         if names:
             show_labelled(out, f"{kind}:".ljust(len("categorical:")), ", ".join(names))
@@ -122,7 +124,7 @@ def _edge_table(result: Result, titles: dict[str, str], with_support: bool) -> T
     optional = ["support"] * with_support + [">round"] * with_rounds
     table = new_table("a", "", "b", *(f">{title}" for title in titles.values()), "source", *optional)
     for edge in result.edges:
-        cells = [edge.a, edge.mark, edge.b, *(two_decimals(getattr(edge, name)) for name in titles), edge.source or ""]
+        cells = [edge.a, edge.mark, edge.b, *(two_decimals(getattr(edge, name)) for name in titles), source_label(edge)]
         cells += [SUPPORT_LABELS[edge.support]] * with_support + [str(edge.round)] * with_rounds
         style = f"{_COLOURS.get(edge.source or '', '')} {'italic' * (edge.support == 'expert')}".strip()
         table.add_row(*cells, style=style or None)
@@ -133,9 +135,9 @@ def _show_key(out: Console, result: Result, fields: list[str], with_support: boo
     """Explain the words and marks that occur in the table of edges, and no others."""
     for name in fields:
         out.print(f"{name}: {_PROBABILITIES[name]}.", style="dim")
-    sources, supports = {edge.source for edge in result.edges}, {edge.support for edge in result.edges}
+    sources, supports = set(map(source_label, result.edges)), {edge.support for edge in result.edges}
     columns: dict[str, dict[str, str]] = {
-        "source: what settled the direction.": {x: SOURCES[x] for x in SOURCES if x in sources},
+        "source: what settled the direction.": {x: y for x, y in (*SOURCES.items(), ("curve", CURVE)) if x in sources},
         "support: what says that the link exists.": {
             SUPPORT_LABELS[x]: SUPPORTS[x] for x in SUPPORTS if x in supports and with_support
         },

@@ -52,6 +52,8 @@ class CausalContrast:
     """The cause's baseline and treatment values, as numbers or category codes. None for the slope per unit."""
     event: int | None
     """For a categorical outcome, the code of the category whose probability is compared."""
+    curved: bool = False
+    """Whether the graph was found with curves, so that the outcome's model may need splines."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ class EffectEstimate:
     """How it was estimated, in words that can follow "estimated by"."""
     poor_overlap: float = 0.0
     """The share of rows whose covariate values were rarely or never seen at one of the two levels of the cause."""
+    slopes: tuple[float, float] | None = None
+    """For the mean slope of a curve: the range of most rows' own slopes, if the mean is a poor summary of them."""
 
     @property
     def interval(self) -> tuple[float, float]:

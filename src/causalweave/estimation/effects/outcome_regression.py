@@ -1,10 +1,12 @@
 """Outcome regression (g-computation): regress the outcome on cause and covariates, and average the fitted change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causalweave.arrays import Floats
+from causalweave.estimation.curves import CurveTerms
 from causalweave.estimation.design import (
     Coding,
     continuous_features,
@@ -37,12 +39,15 @@ class _OutcomeDesign:
     covariate_products: Floats
     with_products: bool = False
     with_powers: bool = False
+    splines: Callable[[Floats], list[Floats]] | None = None
+    """From the cause's values to the terms of the curves that squares and cubes do not fit."""
 
     def __call__(self, values: Floats) -> Floats:
         own = self.cause(values)
         terms = [self.covariates, own, (own[:, :, None] * self.modifiers[:, None, :]).reshape(len(own), -1)]
         terms += [self.products(values)] if self.with_products else []
         terms += [self.powers(values)] if self.with_powers else []
+        terms += self.splines(values) if self.splines else []
         return np.hstack(terms)
 
     def products(self, values: Floats) -> Floats:
@@ -68,7 +73,8 @@ def outcome_regression(data: EffectData) -> EffectEstimate:
     gradient = (fit.derivative(after) @ after - fit.derivative(before) @ before) / (rows * span)
     # A category with few rows leaves its noise poorly known, however many rows the others have.
     freedoms = [int((data.cause.values == code).sum()) - 1 for code in data.compared_categories]
-    further = ", ".join(["products"] * design.with_products + ["squares and cubes"] * design.with_powers)
+    terms = {"products": design.with_products, "squares and cubes": design.with_powers, "splines": design.splines}
+    further = ", ".join(name for name, used in terms.items() if used)
     return EffectEstimate(
         value=float(changes.mean()),
         standard_error=float(np.sqrt(fit.variance(gradient) + changes.var() / rows)),
@@ -76,10 +82,17 @@ def outcome_regression(data: EffectData) -> EffectEstimate:
         means=levels and (float(fit.mean(before).mean()), float(fit.mean(after).mean())),
         model=f"{'logistic' if fit.logistic else 'linear'} regression{further and ' with '}{further}",
         poor_overlap=_poor_overlap(data, design),
+        slopes=_varying_slopes(changes) if data.contrast.curved and levels is None else None,
     )
 
 
 ESTIMATOR = Estimator(Adjustment, outcome_regression)
+
+
+def _varying_slopes(slopes: Floats) -> tuple[float, float] | None:
+    """The 10th and 90th percentiles of the rows' own slopes, if they are further apart than the mean is from 0."""
+    low, high = np.quantile(slopes, [0.1, 0.9]).tolist()
+    return (low, high) if high - low > abs(slopes.mean()) else None
 
 
 def _simplest_adequate_model(data: EffectData) -> tuple[_OutcomeDesign, GlmFit]:
@@ -91,6 +104,10 @@ def _simplest_adequate_model(data: EffectData) -> tuple[_OutcomeDesign, GlmFit]:
         fit = fit_glm(design(values), data.response, data.outcome.categorical)
         if (with_products or not fit.lacks(products)) and (with_powers or not fit.lacks(powers)):
             break
+    curves, fit = CurveTerms.lacking(fit, [data.cause, *data.covariates] if data.contrast.curved else ())
+    if curves.curves:
+        given = {column.variable.name: column.values for column in data.covariates}
+        design = replace(design, splines=lambda values: curves({**given, data.cause.variable.name: values}))
     return design, fit
 
 

@@ -52,6 +52,8 @@ class StructuralModel:
     stored: Mapping[str, Mechanism] = field(default_factory=dict)
     """The mechanisms that are given. The others are fitted to the columns."""
     most_branches: int = 400_000
+    curved: bool = False
+    """Whether the fitted mechanisms may have curves."""
 
     @property
     def usable(self) -> Bools:
@@ -65,7 +67,7 @@ class StructuralModel:
 
     def mechanism(self, name: str, kept: Bools | bool = True) -> Mechanism:
         child, *parents = self.family(name, kept)
-        return self.stored.get(name) or fit_mechanism(child, parents)
+        return self.stored.get(name) or fit_mechanism(child, parents, self.curved)
 
     def counterfactual(self, intervention: Values, seed: int, kept: Bools | bool = True) -> Branches:
         """Fit the mechanisms to the kept rows, and carry the intervention's new values down to the outcome."""

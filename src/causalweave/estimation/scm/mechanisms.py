@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
 from causalweave.errors import InputError
+from causalweave.estimation.curves import CurveTerms
 from causalweave.estimation.design import Coding, design_matrix, feature_blocks, pairwise_products, strata
 from causalweave.estimation.glm import GlmFit, fit_glm
 from causalweave.estimation.latent_sem.equations import Equation, Equations, linked_groups
@@ -33,9 +34,11 @@ class Mechanism(Protocol):
         """
 
 
-def fit_mechanism(child: Column, parents: Sequence[Column]) -> Mechanism:
-    """The columns must have no missing values."""
-    return CategoricalMechanism(child, parents) if child.categorical else RegressionMechanism.of(child, parents)
+def fit_mechanism(child: Column, parents: Sequence[Column], curved: bool = False) -> Mechanism:
+    """The columns must have no missing values. If `curved`, a parent gets a spline where the rows call for one."""
+    if child.categorical:
+        return CategoricalMechanism(child, parents, curved)
+    return RegressionMechanism.of(child, parents, curved)
 
 
 @dataclass(frozen=True)
@@ -46,22 +49,25 @@ class RegressionMechanism:
     interacting: bool
     """Whether the parents' pairwise products are terms too."""
     fit: GlmFit
+    curves: CurveTerms
 
     @classmethod
-    def of(cls, child: Column, parents: Sequence[Column]) -> "RegressionMechanism":
+    def of(cls, child: Column, parents: Sequence[Column], curved: bool = False) -> "RegressionMechanism":
         """Linear, unless the rows show that one parent's effect varies with another."""
         codings, rows = {parent.variable.name: Coding.fitted(parent) for parent in parents}, len(child.values)
         fit = fit_glm(design_matrix(parents, rows), child.values, logistic=False)
+        curves, fit = CurveTerms.lacking(fit, parents if curved else ())
         if fit.lacks(products := pairwise_products(feature_blocks(parents), rows)):
-            return cls(codings, True, fit_glm(np.hstack([fit.design, products]), child.values, logistic=False))
-        return cls(codings, False, fit)
+            return cls(codings, True, fit_glm(np.hstack([fit.design, products]), child.values, logistic=False), curves)
+        return cls(codings, False, fit, curves)
 
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
         return own + (self._terms(after) - self._terms(before)) @ self.fit.coefficients[1:]
 
     def _terms(self, values: Values) -> Floats:
         blocks = [coding(values[name]) for name, coding in self.codings.items()]
-        return np.hstack([*blocks, pairwise_products(blocks, len(blocks[0]))] if self.interacting else blocks)
+        products = [pairwise_products(blocks, len(blocks[0]))] if self.interacting else []
+        return np.hstack([*blocks, *self.curves(values), *products])
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class CategoricalMechanism:
 
     child: Column
     parents: Sequence[Column]
+    curved: bool = False
 
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
         return maximal_coupling(own, self._probabilities(before), self._probabilities(after))
@@ -93,14 +100,25 @@ class CategoricalMechanism:
             found[:, self.child.values[0]] = 1
             return found
         blocks = (Coding.fitted(parent)(values) for parent, values in zip(self.parents, asked, strict=True))
-        found[:, self._model.classes_] = self._model.predict_proba(np.hstack([np.ones((len(found), 1)), *blocks]))
+        curves = self._curves({x.variable.name: values for x, values in zip(self.parents, asked, strict=True)})
+        design = np.hstack([np.ones((len(found), 1)), *blocks, *curves])
+        found[:, self._model.classes_] = self._model.predict_proba(design)
         return found
+
+    @cached_property
+    def _curves(self) -> CurveTerms:
+        """Those that the log-odds of any one category call for."""
+        design, codes = design_matrix(self.parents, len(self.child.values)), np.unique(self.child.values)
+        fits = (fit_glm(design, 1.0 * (self.child.values == code), logistic=True) for code in codes if self.curved)
+        each = (CurveTerms.lacking(fit, self.parents)[0] for fit in fits)
+        return CurveTerms({name: curve for terms in each for name, curve in terms.curves.items()})
 
     @cached_property
     def _model(self) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        design = design_matrix(self.parents, len(self.child.values))
+        curves = self._curves({parent.variable.name: parent.values for parent in self.parents})
+        design = np.hstack([design_matrix(self.parents, len(self.child.values)), *curves])
         return LogisticRegression(C=_PRIOR_VARIANCE, tol=1e-6, max_iter=5000).fit(design, self.child.values)
 
 

@@ -11,6 +11,7 @@ from causalweave.errors import listing
 from causalweave.result.records import Assumption
 from causalweave.stats.diagnostics import Departures, autocorrelations, departures, innovations
 from causalweave.stats.experiments.statistics import UNSTABLE
+from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import near_normal
 from causalweave.stats.units.statistics import near_normal_in_units
 from causalweave.table.table import Column
@@ -38,6 +39,12 @@ _CURVES = _Check(
     0.15,
     "No relation is clearly curved.",
     "Relations are curved at {columns}: a curve explains up to {size:.0%} of what a line leaves.",
+)
+_ADDITIVE = _CURVES._replace(
+    name="additive curves",
+    passed="Some relations may be curved. Each column fits a sum of one curve or line for each of its causes.",
+    failed="A sum of curves does not fit {columns}, as where causes multiply. Other terms explain up to {size:.0%} "
+    "of what it leaves.",
 )
 _NOISE = _Check(
     "even noise",
@@ -100,7 +107,12 @@ class DepartureTotals:
         return cls(np.zeros((len(Departures._fields) + 1, count)), np.zeros(count))
 
     def adding(
-        self, sample: Sequence[Column], dag: Bools, past: Bools | None = None, units: UnitIndex | None = None
+        self,
+        sample: Sequence[Column],
+        dag: Bools,
+        past: Bools | None = None,
+        units: UnitIndex | None = None,
+        curved: Curved | None = None,
     ) -> "DepartureTotals":
         """With these complete rows, whose best-fitting graph is `dag`. On a series, `past` marks the derived columns.
 
@@ -113,13 +125,15 @@ class DepartureTotals:
             return self
         columns, sums, counted = [sample[at] for at in varying], self.sums.copy(), self.rows.copy()
         scaled, _ = near_normal_in_units(columns, units) if units else near_normal(columns)
+        if curved:
+            scaled, dag = curved.transform.apply(columns), curved.in_order(dag, sample)
         dag = dag[np.ix_(varying, varying)]
         if past is None:
-            sizes = *departures(scaled, dag, None, units), autocorrelations(columns, units)
+            sizes = *departures(scaled, dag, None, units, curved), autocorrelations(columns, units)
         else:  # the rows of a series are alike by design, but what its lags leave of them must not be
             past, serial = past[varying], np.zeros(len(varying))
-            serial[~past] = autocorrelations(innovations(scaled, dag, past, units)) if not past.all() else 0
-            sizes = *departures(scaled, dag, past, units), serial
+            serial[~past] = autocorrelations(innovations(scaled, dag, past, units, curved)) if not past.all() else 0
+            sizes = *departures(scaled, dag, past, units, curved), serial
         sums[:, varying] += rows * np.array(sizes)
         counted[varying] += rows
         return DepartureTotals(sums, counted)
@@ -144,11 +158,12 @@ class AssumptionChecks:
         hidden: bool,
         past: Bools | None = None,
         in_units: bool = False,
+        curved: bool = False,
     ) -> "AssumptionChecks":
         """`linked` holds the pairs that the score links. Only the assumptions that this run makes are checked."""
         means = totals.sums / np.maximum(totals.rows, 1)
         curves, noise, unlinked, serial = means
-        found = {_CURVES: curves, _NOISE: noise, _UNLINKED: unlinked}
+        found = {_ADDITIVE if curved else _CURVES: curves, _NOISE: noise, _UNLINKED: unlinked}
         if not in_units and all(column.categorical for column in columns):
             found = {_UNLINKED_CATEGORIES: _shared_by(3, unlinked)}  # a lone pair is a weak edge that was missed
         found[_ROWS] = _shared_by(2, serial)  # rows that are alike in one column alone make no false links

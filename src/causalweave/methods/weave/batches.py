@@ -18,6 +18,7 @@ from causalweave.methods.weave.assumption_checks import DepartureTotals
 from causalweave.methods.weave.edges import best_guess
 from causalweave.methods.weave.method import EarlierBatches, weave_scored
 from causalweave.methods.weave.scoring import ScoredTable, with_quick_search
+from causalweave.methods.weave.study_curves import StudyCurves
 from causalweave.progress import Progress
 from causalweave.search.score.posterior import Posterior
 from causalweave.stats.bitsets import unpack
@@ -26,7 +27,8 @@ from causalweave.stats.online.statistics import LatestBatch, OnlineStatistics, a
 from causalweave.stats.online.tracking import LikelyFamilies
 from causalweave.stats.protocols import LocalScore
 from causalweave.stats.scores.choice import choose_score
-from causalweave.table.rows import take_rows
+from causalweave.stats.scores.curved import Curved
+from causalweave.table.rows import reordered, take_rows
 from causalweave.table.table import Column
 
 _ROWS_TO_FIND_COPIES = 20
@@ -47,15 +49,18 @@ def weave_batch(step: BatchStep, progress: Progress) -> BatchOutcome:
     shared = stored.get("shared", 0) + scoring.rows_in_common(columns)
     compared, warnings = _compared(columns, stored.get("compared"))
     warnings += _never_together(columns) if stored else []
-    columns = _imputed(columns, rng, progress)
+    curves = StudyCurves.adding(stored, reordered(list(_varying(columns).values()), step.file_order), step.options)
+    columns = _imputed(columns, curves.score if curves else None, rng, progress)
     searched = np.flatnonzero(compared.diagonal() & [x.variable.name in step.problem.table.names for x in columns])
     problem, among = _on_searched(step.problem, [columns[at] for at in searched]), np.ix_(searched, searched)
     constraints = problem.knowledge.constraints(problem.names)
     batch = LatestBatch(step.number, columns, searched, step.file_order, rows, constraints.required)
-    statistics, scored = _score_study(step, problem, batch, shared[among], compared[among], warnings, rng, progress)
+    statistics, scored = _score_study(
+        step, problem, batch, shared[among], compared[among], curves, warnings, rng, progress
+    )
     problem, tester = replace(problem, statistics=statistics), None
     if step.options.hidden:
-        tester, _ = open_tester(statistics, replace(problem.options, test="auto"), progress)
+        tester, _ = open_tester(statistics, replace(problem.options, test="auto"), progress, scored.curved)
 
     totals, earlier = DepartureTotals.none(len(columns)), step.previous.expert if step.previous else None
     if "checked_rows" in stored:  # a study from before the checks is judged by its later batches
@@ -67,6 +72,7 @@ def weave_batch(step: BatchStep, progress: Progress) -> BatchOutcome:
     shifting = tuple(compress(problem.names, statistics.shifting(best_guess(stages.with_expert, constraints))))
     asked = {(x.a, x.b) for x in result.expert.answers} if result.expert else set()
     own = {"checked_sums": totals.sums, "checked_rows": totals.rows, "shared": shared, "compared": compared}
+    own |= curves.to_store() if curves else {}
     return BatchOutcome(
         replace(result, shifting=shifting, warnings=(*result.warnings, *_shift_warning(shifting))),
         {**statistics.to_store(_likely_families(vars(stages).values())), **own, "rows": np.array(rows)},
@@ -80,6 +86,7 @@ def _score_study(
     batch: LatestBatch,
     shared: Floats,
     compared: Bools,
+    curves: StudyCurves | None,
     warnings: list[str],
     rng: np.random.Generator,
     progress: Progress,
@@ -100,16 +107,18 @@ def _score_study(
         return alone.quick_modes[0].arrows, _likely_families(posteriors)
 
     statistics = add_batch(step.summaries, batch, search_alone, progress)
-    kind = choose_score(statistics)
-    if kind.transform.ranks == "skewed" and (skewed := listing(statistics.skewed)):
+    curved, lacking = curves.for_study(statistics) if curves else (None, [])
+    kind, warnings = choose_score(statistics, curved), [*warnings, *lacking]
+    if skewed := listing(curved.ranked if curved else statistics.skewed):
         warnings = [
             *warnings,
             f"Skewed or heavy-tailed columns were scored by their ranks within each batch: {skewed}.",
         ]
     scored = ScoredTable(kind.of(statistics), log_prior, barred, batch.study_rows, statistics.sample(), tuple(warnings))
+    scored, straight = replace(scored, curved=curved), curved.straight(problem.columns) if curved else True
     for _ in range(_SHIFT_ROUNDS):
         scored = with_quick_search(scored, rng, progress)
-        if not (artefacts := statistics.made_by_shifts(scored.quick_modes[0].arrows)).any():
+        if not (artefacts := statistics.made_by_shifts(scored.quick_modes[0].arrows) & straight).any():
             break
         scored = replace(scored, barred=scored.barred | artefacts | artefacts.T)
     return statistics, scored
@@ -157,17 +166,25 @@ def _varying(columns: Sequence[Column]) -> dict[int, Column]:
     return {at: take_rows(column, every) for at, column in enumerate(columns) if column.varies}
 
 
-def _imputed(columns: Sequence[Column], rng: np.random.Generator, progress: Progress) -> list[Column]:
+def _imputed(
+    columns: Sequence[Column], curved: Curved | None, rng: np.random.Generator, progress: Progress
+) -> list[Column]:
     """The columns in their own units, with each missing value drawn from the rest of its row by this batch's graph."""
     values = [column.values if column.varies else _constant(column) for column in columns]
     varying = _varying(columns)
     if any(column.variable.missing for column in varying.values()):
-        kind = choose_score(MemoryStatistics(list(varying.values())))
+        kind = choose_score(MemoryStatistics(list(varying.values())), curved)
         scaled = kind.transform.apply(list(varying.values()))
         log_prior, unseen = scoring.missing_value_prior(len(values[0]), scoring.rows_in_common(scaled))
         barred = unseen | bar_copies(MemoryStatistics(scaled)).barred
         rounds = scoring.impute(
-            lambda filled: kind.of(MemoryStatistics(filled, transformed=True)), scaled, log_prior, barred, rng, progress
+            lambda filled: kind.of(MemoryStatistics(filled, transformed=True)),
+            scaled,
+            log_prior,
+            barred,
+            rng,
+            progress,
+            MemoryStatistics(scaled).redraw(curved),
         )
         ((filled, _),) = deque(rounds, 1)
         for at, before, after in zip(varying, scaled, filled, strict=True):

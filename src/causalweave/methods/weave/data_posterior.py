@@ -9,6 +9,7 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.problem import Problem
 from causalweave.methods.weave.assumption_checks import AssumptionChecks, DepartureTotals
+from causalweave.methods.weave.curve_arrows import CurveArrows
 from causalweave.methods.weave.recalibration import LinkEvidence, recalibrated
 from causalweave.methods.weave.scoring import PosteriorFit, ScoredTable, fit, with_quick_search
 from causalweave.progress import Progress
@@ -59,6 +60,7 @@ class DataAssessment:
     assumptions: tuple[Assumption, ...]
     departures: DepartureTotals
     dependence: float
+    curve_arrows: CurveArrows
 
 
 def assess_data(
@@ -71,9 +73,13 @@ def assess_data(
     progress("Checking the table", 0, None)
     units = problem.statistics.sample_units()
     past = problem.is_exogenous if problem.series else None
-    totals = (earlier or DepartureTotals.none(count)).adding(scored.sample, fits[0].modes[0].arrows, past, units)
+    totals = (earlier or DepartureTotals.none(count)).adding(
+        scored.sample, fits[0].modes[0].arrows, past, units, scored.curved
+    )
     linked = fits[0].posterior.adjacency >= SHOWN
-    checks = AssumptionChecks.of(problem.columns, totals, linked, problem.options.hidden, past, units is not None)
+    checks = AssumptionChecks.of(
+        problem.columns, totals, linked, problem.options.hidden, past, units is not None, bool(scored.curved)
+    )
     tested = np.zeros_like(linked)
     if isinstance(experiments := problem.statistics, ExperimentStatistics):
         checks, tested = checks.with_conditions(experiments.instability), experiments.put_to_the_test
@@ -98,10 +104,14 @@ def assess_data(
             )
             for exact, links in zip(fits, evidence, strict=True)
         ]
+    by_curves = CurveArrows.of(scored.curved, problem.names, fits[0].posterior)
+    views = [replace(x, posterior=by_curves.limited(x.posterior, x.constraints)) for x in views]
     action = "The data's say on each link and direction was limited."
     if trust == "data":
         action = "The data was taken at its word all the same, as --trust data asks."
-    return DataAssessment(views[0], views[-1], weight, checks.assumptions(action, on_rows), totals, checks.dependence)
+    return DataAssessment(
+        views[0], views[-1], weight, checks.assumptions(action, on_rows), totals, checks.dependence, by_curves
+    )
 
 
 class _Rescored(NamedTuple):
@@ -135,6 +145,7 @@ def _for_dependent_rows(
     """
     sample = scored.sample
     suited = autocorrelation >= _PERSISTENT or not all(column.categorical for column in sample)
+    whole = whole and not scored.curved  # curves do not hold among differences
     if whole and units:
         moments, fixed = differenced(sample, units), np.array([units.is_constant(column) for column in sample])
         action = "Links were judged on the changes from each row to its unit's next."

@@ -54,10 +54,10 @@ class WeaveRun(NamedTuple):
 def weave(problem: Problem, progress: Progress) -> Result:
     """Run weave on one table."""
     rng, tester = np.random.default_rng(problem.options.seed), None
+    problem, scored = _scored(problem, rng, progress)
     if problem.options.hidden:
-        tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress)
-    problem = with_proposed_shifts(problem, rng, progress)
-    return weave_scored(problem, _scored(problem, rng, progress), tester, None, rng, progress).result
+        tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress, scored.curved)
+    return weave_scored(problem, scored, tester, None, rng, progress).result
 
 
 def weave_scored(
@@ -75,7 +75,11 @@ def weave_scored(
     expert = no_expert = ExpertContribution.absent(known.posterior)
     if problem.expert is not None:
         expert = consult_expert(problem, known, earlier.answers if earlier else None, rng, progress)
-    stages = Stages(data.free.posterior, known.posterior, expert.posterior)
+    final = expert.posterior
+    likelihood_trusted = known.link_evidence is None and problem.options.trust != "model"
+    if likelihood_trusted and final is not known.posterior:  # sampled afresh, so without the limits on curves
+        final = data.curve_arrows.limited(final, constraints, expert.log_weights)
+    stages = Stages(data.free.posterior, known.posterior, final)
     after, doubtful = describe_edges(names, stages, constraints, expert.claims.arrows)
     warnings = [
         *scored.warnings,
@@ -87,6 +91,7 @@ def weave_scored(
         alone = Stages(stages.data, known.posterior, known.posterior)
         before, tests = describe_edges(names, alone, constraints, no_expert.claims.arrows)[0], None
         after = with_forcing_answers(after, names, known.posterior, expert)
+        before, after = (data.curve_arrows.labelled(edges, names) for edges in (before, after))
     else:
         before, after, tests = describe_pag(problem, stages, known.constraints, expert.claims, tester, constraints)
         doubtful = [Edge(edge.a, edge.b, "o-o", edge.probability) for edge in doubtful]
@@ -109,8 +114,8 @@ def weave_scored(
         expert=expert.report,
         disagreements=tuple((pag_disagreements if tester else disagreements)(answers, *over_columns)),
         tests=tests,
+        score="curved" if scored.curved else "linear",
     )
-    likelihood_trusted = known.link_evidence is None and problem.options.trust != "model"
     final = expert.posterior if likelihood_trusted else known.exact.posterior
     return WeaveRun(result, Stages(data.free.exact.posterior, known.exact.posterior, final), data.departures)
 
@@ -118,16 +123,19 @@ def weave_scored(
 def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """The questions that weave would ask, found by running only its first two steps."""
     rng = np.random.default_rng(problem.options.seed)
-    problem = with_proposed_shifts(problem, rng, progress)
-    known = assess_data(problem, _scored(problem, rng, progress), None, rng, progress).known
+    problem, scored = _scored(problem, rng, progress)
+    known = assess_data(problem, scored, None, rng, progress).known
     return preview_questions(*ColumnPairs.of(problem).to_ask(problem, known))
 
 
-def _scored(problem: Problem, rng: np.random.Generator, progress: Progress) -> ScoredTable:
-    scored = score_table(problem.statistics, rng, progress, problem.is_exogenous)
+def _scored(problem: Problem, rng: np.random.Generator, progress: Progress) -> tuple[Problem, ScoredTable]:
+    curved = problem.curved_score()
+    problem = with_proposed_shifts(problem, curved, rng, progress)
+    scored = score_table(problem.statistics, rng, progress, problem.is_exogenous, curved)
     if problem.series is None:
-        return scored
-    return replace(scored, log_prior=scored.log_prior - short_panel_penalty(problem.table.rows, problem.table.keys))
+        return problem, scored
+    penalty = short_panel_penalty(problem.table.rows, problem.table.keys)
+    return problem, replace(scored, log_prior=scored.log_prior - penalty)
 
 
 def _unjudged(problem: Problem, barred: Bools) -> tuple[tuple[str, str], ...]:

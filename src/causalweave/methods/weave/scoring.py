@@ -15,10 +15,11 @@ from causalweave.progress import Progress
 from causalweave.search.score.boss import Mode, find_modes
 from causalweave.search.score.families import FamilyStore
 from causalweave.search.score.posterior import Effort, Posterior, sample_posterior
-from causalweave.stats.memory.missing_values import MeanScore, fill_at_random, refill
+from causalweave.stats.memory.missing_values import MeanScore, Refill, fill_at_random, refill
 from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import LocalScore, Statistics
 from causalweave.stats.scores.choice import best_variant, choose_score
+from causalweave.stats.scores.curved import Curved
 from causalweave.table.rows import reordered
 from causalweave.table.table import Column, Variable
 
@@ -43,6 +44,8 @@ class ScoredTable:
     """The best graphs of a quick search. They choose the prior's strength, and the thorough search starts from them."""
     exogenous: Bools | None = None
     """The variables that come first in time, if any do. Every edge into one is barred."""
+    curved: Curved | None = None
+    """The curves, if the score is the curved one."""
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,18 @@ def edge_log_prior(count: int) -> float:
 
 
 def score_table(
-    statistics: Statistics, rng: np.random.Generator, progress: Progress, exogenous: Bools | None = None
+    statistics: Statistics,
+    rng: np.random.Generator,
+    progress: Progress,
+    exogenous: Bools | None = None,
+    curved: Curved | None = None,
 ) -> ScoredTable:
     """Choose the score, and deal with copied columns and missing values."""
-    (barred, warnings, _), kind = bar_copies(statistics), choose_score(statistics)
+    (barred, warnings, _), kind = bar_copies(statistics), choose_score(statistics, curved)
     columns, rows = statistics.columns, statistics.rows
     barred |= False if exogenous is None else exogenous
     lagged = {x.variable.name for at, x in enumerate(columns) if exogenous is not None and exogenous[at]}
-    if kind.transform.ranks == "skewed" and (skewed := listing(x for x in statistics.skewed if x not in lagged)):
+    if skewed := listing(x for x in (curved.ranked if curved else statistics.skewed) if x not in lagged):
         warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {skewed}.")
     if not any(column.variable.missing for column in columns):
         score, log_prior = statistics.score(kind), np.full(barred.shape, edge_log_prior(len(columns)))
@@ -85,11 +92,11 @@ def score_table(
 
         # Each imputed table has chance patterns of its own, so the scores of several are averaged.
         columns = reordered(columns, order)
-        redraw = incomplete.imputed(columns, order).refill
+        redraw = incomplete.imputed(columns, order).redraw(curved)
         rounds = deque(impute(score_of, columns, log_prior, barred, rng, progress, redraw), _IMPUTATIONS_KEPT)
         score = MeanScore([score for _, score in rounds])
         statistics = incomplete.imputed(reordered(rounds[-1][0], np.argsort(order)), np.arange(rows))
-    scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings), (), exogenous)
+    scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings), (), exogenous, curved)
     return with_quick_search(scored, rng, progress)
 
 
@@ -159,7 +166,7 @@ def impute(
     barred: Bools,
     rng: np.random.Generator,
     progress: Progress,
-    redraw: Callable[[Sequence[Column], Sequence[Bools], Bools, np.random.Generator], list[Column]] = refill,
+    redraw: Refill = refill,
 ) -> Iterator[tuple[list[Column], LocalScore]]:
     """Stochastic structural EM (after Friedman, 1998): find a graph, redraw the missing values from it, and repeat.
 

@@ -14,8 +14,9 @@ from typing import TypeAlias
 import numpy as np
 
 from causalweave.arrays import Floats, Ints
-from causalweave.stats.moments import STEP_CELLS, Moments, Scatter, embed, offsets_of
-from causalweave.stats.transforms import Basis, Transform, far_from_normal
+from causalweave.stats.moments import STEP_CELLS, Moments, Scatter, basis_depths, embed, offsets_of
+from causalweave.stats.splines import Basis
+from causalweave.stats.transforms import Transform, far_from_normal
 from causalweave.table.chunked.chunks import Chunks
 from causalweave.table.chunked.table import Chunk, ChunkedTable
 
@@ -51,7 +52,7 @@ class ChunkedMoments:
             table, basis, scales = self._table, transform.basis, self._scales(transform)
             covariance = covariance_of(table, scales, range(len(table.columns)), basis)
             self._known[transform] = Moments.whitened(
-                table.rows, offsets_of(table.columns, basis), covariance, ridge=bool(basis)
+                table.rows, offsets_of(table.columns, basis), covariance, ridge=basis_depths(table.columns, basis) >= 0
             )
         return self._known[transform]
 
@@ -61,7 +62,8 @@ class ChunkedMoments:
 
     def _scales(self, transform: Transform) -> Scales:
         """Correlations do not depend on units, so only a basis needs the pass that standardises the columns."""
-        ranked = self.skewed if transform.ranks == "skewed" else list(self.centred) if transform.ranks == "all" else []
+        named = [at for at in self.centred if transform.names_as_ranked(self._table.names[at])]
+        ranked = self.skewed if transform.ranks == "skewed" else named
         self._rankings |= rankings(self._table.chunks, [at for at in ranked if at not in self._rankings])
         scales: Scales = {**self.centred, **{at: self._rankings[at] for at in ranked}}
         if not transform.basis:

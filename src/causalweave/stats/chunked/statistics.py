@@ -12,6 +12,7 @@ from causalweave.stats.chunked.moments import KNOTS, ChunkedMoments
 from causalweave.stats.chunked.redundancy import linear_relations, relabelled_copies
 from causalweave.stats.chunked.score_and_test import ChunkedContingencyTest, ChunkedDirichlet
 from causalweave.stats.independence.choice import Renumbered
+from causalweave.stats.independence.curved import along_curves
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
 from causalweave.stats.memory.missing_values import SharedRows
 from causalweave.stats.memory.statistics import MemoryStatistics, replace_copies, sample_rows
@@ -60,7 +61,8 @@ class ChunkedStatistics(Statistics):
         return ChunkedDirichlet(self._counter())
 
     def linear_test(self, transform: Transform) -> IndependenceTest:
-        return Renumbered(PartialCorrelationTest.on(self.moments(transform)), self._tested)
+        blocks = PartialCorrelationTest.on(self.moments(transform))
+        return Renumbered(along_curves(blocks, self._table.columns, transform), self._tested)
 
     def count_test(self, statistic: CountStatistic) -> IndependenceTest:
         among_categorical = self._categorical.cumsum() - 1

@@ -93,7 +93,8 @@ class ExperimentScore(LocalScore):
         return scores
 
     def variants(self) -> list[Self]:
-        each = zip(*([replace(x, score=score) for score in x.score.variants()] for x in self.blocks), strict=False)
+        """Every other strength of prior, since trying one costs a call for each block."""
+        each = zip(*([replace(x, score=score) for score in x.score.variants()[::2]] for x in self.blocks), strict=False)
         return [replace(self, blocks=blocks) for blocks in each] or [self]
 
     def identified_arrows(self, dag: Bools) -> Bools:

@@ -1,6 +1,6 @@
 """`Statistics` for rows from several conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -12,12 +12,15 @@ from causalweave.stats.experiments import changes
 from causalweave.stats.experiments.changes import CUT, LEVEL, OWN, USUAL, Changes
 from causalweave.stats.experiments.independence import WithinConditions, contrast_test
 from causalweave.stats.experiments.score import experiment_score
+from causalweave.stats.memory.curved_imputation import refill_along_curves
 from causalweave.stats.memory.missing_values import refill
 from causalweave.stats.memory.statistics import MemoryStatistics, replace_copies, sample_rows
 from causalweave.stats.protocols import CountStatistic, IndependenceTest, LocalScore, Score
+from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import NEAR_NORMAL, Transform, near_normal, normal_scores, standardised
 from causalweave.table.rows import spread_runs, take_rows
 from causalweave.table.table import Column, Variable
+from causalweave.table.units import UnitIndex
 
 _AMPLE_ROWS = 100
 """A condition with this many rows is enough to check the score's assumptions on, or to impute from."""
@@ -43,6 +46,8 @@ class ExperimentStatistics(MemoryStatistics):
         """[variable] how often, over all variables and conditions, the dependence on causes is not the usual one.
         It is 0 for a variable that takes no part in that."""
         self._proposed: dict[tuple[int, frozenset[int]], Changes] = {}
+        self.curved: Curved | None = None
+        """The curves that every mechanism may have."""
 
     def changes_under(self, dag: Bools) -> Ints:
         """[condition, variable] the likeliest changes, if [a, b] marks each arrow a → b."""
@@ -66,13 +71,11 @@ class ExperimentStatistics(MemoryStatistics):
 
     def judged(self, dag: Bools) -> "ExperimentStatistics":
         """With the `instability` of the best graph. A variable with no causes, or a known target, does not count."""
-        judged, columns = copy(self), self.scaled(NEAR_NORMAL)
+        judged = copy(self)
         unstable, counted = self.changes >= OWN, ~self.targets & dag.any(axis=0)
         for child in np.flatnonzero(~self.counted & (unstable & counted).any(axis=0)).tolist():
-            parents = [columns[parent] for parent in np.flatnonzero(dag[:, child]).tolist()]
-            unstable[:, child] &= changes.slopes_change(
-                columns[child], parents, self.conditions, self.targets[:, child]
-            )
+            family = self._family(child, np.flatnonzero(dag[:, child]).tolist())
+            unstable[:, child] &= changes.slopes_change(*family, self.conditions, self.targets[:, child])
         unstable &= counted
         if unstable.any(axis=0).sum() >= _FEWEST_UNSTABLE:
             judged.instability = unstable.any(axis=0) * unstable.sum() / counted.sum()
@@ -171,6 +174,22 @@ class ExperimentStatistics(MemoryStatistics):
                 column.values[rows] = drawn.values
         return columns
 
+    def refill_curved(
+        self,
+        curved: Curved,
+        filled: Sequence[Column],
+        present: Sequence[Bools],
+        arrows: Bools,
+        rng: np.random.Generator,
+    ) -> list[Column]:
+        return refill_along_curves(curved, filled, present, arrows, rng, UnitIndex.of(self.conditions))
+
+    def _family(self, child: int, parents: Iterable[int]) -> tuple[Column, list[Column]]:
+        """The transformed child and its parents, with the basis columns of any curves among those."""
+        columns = self.scaled(self.curved.transform if self.curved else NEAR_NORMAL)
+        given = [columns[parent] for parent in sorted(parents)]
+        return columns[child], given + (self.curved.terms(columns[child], given) if self.curved else [])
+
     @property
     def _stable(self) -> bool:
         return bool(self.instability.max() < UNSTABLE)
@@ -186,9 +205,7 @@ class ExperimentStatistics(MemoryStatistics):
         )
 
     def _likeliest(self, child: int, parents: frozenset[int]) -> Changes:
-        columns = self.scaled(NEAR_NORMAL)
-        given = [columns[parent] for parent in sorted(parents)]
-        return changes.likeliest_changes(columns[child], given, self.conditions, self.targets[:, child])
+        return changes.likeliest_changes(*self._family(child, parents), self.conditions, self.targets[:, child])
 
     def _centred(self, values: Floats) -> Floats:
         """Less each condition's mean. NaN stays NaN."""

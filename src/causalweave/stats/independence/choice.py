@@ -1,7 +1,7 @@
 """Chooses the test of conditional independence that suits a table's columns, or the one that --test names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,11 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError, listing
 from causalweave.graph.separation import d_separated
 from causalweave.stats.protocols import UNDECIDABLE, CountStatistic, IndependenceTest, Statistics, UsableRows
-from causalweave.stats.transforms import NEAR_NORMAL, RANKED, STANDARDISED
+from causalweave.stats.scores.curved import Curved
+from causalweave.stats.transforms import NEAR_NORMAL, RANKED, STANDARDISED, with_splines
 from causalweave.table.table import Column
 
-_COUNT_TESTS: dict[str, CountStatistic] = {"g2": "g2", "chi2": "chi2", "g2+chi2": "g2+chi2"}
+COUNT_TESTS: dict[str, CountStatistic] = {"g2": "g2", "chi2": "chi2", "g2+chi2": "g2+chi2"}
 _LINEAR_TESTS = {"fisher-z": STANDARDISED, "rank": RANKED}
 _LEAST_SHARE = 0.1
 """A test needs this share of the rows that have both x and y. Otherwise a nearly empty column separates any pair."""
@@ -27,13 +28,18 @@ class ChosenTest(NamedTuple):
     """The columns that it replaces by their ranks because they are skewed."""
 
 
-def choose_test(statistics: Statistics, name: str) -> ChosenTest:
-    """The named test or, for "auto" and "mixed", the one that suits the columns' types."""
+def choose_test(statistics: Statistics, name: str, curved: Curved | None = None) -> ChosenTest:
+    """The named test or, for "auto" and "mixed", the one that suits the columns' types and any curves."""
     require_suitable(statistics.columns, name)
-    if name in _LINEAR_TESTS:
+    if curved:
+        test = statistics.linear_test(curved.transform)
+        if statistics.counted.any():
+            test = _Mixed(test, statistics.count_test("g2+chi2"), statistics.counted)
+        chosen = ChosenTest(test, "curved", curved.ranked)
+    elif name in _LINEAR_TESTS:
         chosen = ChosenTest(statistics.linear_test(_LINEAR_TESTS[name]), name)
     elif statistics.counted.all():
-        statistic = _COUNT_TESTS.get(name, "g2+chi2")
+        statistic = COUNT_TESTS.get(name, "g2+chi2")
         chosen = ChosenTest(statistics.count_test(statistic), statistic)
     else:
         test = statistics.linear_test(NEAR_NORMAL)
@@ -46,16 +52,19 @@ def choose_test(statistics: Statistics, name: str) -> ChosenTest:
     return chosen
 
 
-def conservative_test(statistics: Statistics, name: str) -> ChosenTest:
+def conservative_test(statistics: Statistics, name: str, curved: Curved | None = None) -> ChosenTest:
     """As `choose_test`, but a dependence must show in each of the ways to test it.
 
     A correction for multiple testing relies on far tails. There χ² rejects too often where a category is rare, and G²
     where the table is sparse. Ranking a skewed column can straighten a relation, but it bends one that was straight.
     """
-    chosen, counted = choose_test(statistics, name), statistics.counted
+    chosen, counted = choose_test(statistics, name, curved), statistics.counted
     if chosen.name in _LINEAR_TESTS and not chosen.skewed:
         return chosen
     others: list[IndependenceTest] = [] if counted.all() else [statistics.linear_test(STANDARDISED)]
+    if curved:  # a few extreme rows can make a curve, but not among ranks
+        ranked = with_splines([x for x in statistics.sample() if x.varies], "all")
+        others = [statistics.linear_test(replace(ranked, order=curved.transform.order))]
     if counted.any():
         counts = _LargestPValue([statistics.count_test("g2"), statistics.count_test("chi2")])
         others = [_Mixed(others[0], counts, counted) if others else counts]
@@ -64,7 +73,7 @@ def conservative_test(statistics: Statistics, name: str) -> ChosenTest:
 
 def require_suitable(columns: Sequence[Column], name: str) -> None:
     """Refuse a named test that cannot take these columns."""
-    kind, unsuitable = "continuous", [x for x in columns if name in _COUNT_TESTS and not x.categorical]
+    kind, unsuitable = "continuous", [x for x in columns if name in COUNT_TESTS and not x.categorical]
     if name in _LINEAR_TESTS:
         kind, unsuitable = "categorical", [x for x in columns if len(x.variable.categories) > 2]
     if unsuitable:

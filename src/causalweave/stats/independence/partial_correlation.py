@@ -16,7 +16,7 @@ from causalweave.parallel import inlined, kernel
 from causalweave.stats.independence.chi_square import log_chi_square_tail
 from causalweave.stats.moments import Moments, embed
 from causalweave.stats.protocols import SKIPPED, UNDECIDABLE
-from causalweave.stats.transforms import Basis
+from causalweave.stats.splines import Basis
 from causalweave.table.table import Column
 
 _EXACT = 1e-10

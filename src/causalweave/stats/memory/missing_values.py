@@ -5,7 +5,7 @@ Imputed values are drawn to agree with a graph, so that every family is scored o
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from causalweave.stats.bitsets import bit_count, pack
 from causalweave.stats.moments import embed
 from causalweave.stats.protocols import LocalScore
 from causalweave.table.table import Column
+
+Refill: TypeAlias = Callable[[Sequence[Column], Sequence[Bools], Bools, np.random.Generator], list[Column]]
+"""A function like `refill`."""
 
 _SWEEPS = 8
 _RIDGE = 1e-3

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.stats.independence.choice import Renumbered
+from causalweave.stats.independence.curved import along_curves
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
 from causalweave.stats.memory.count_score import MemoryDirichlet, count_rows
 from causalweave.stats.memory.count_test import CodedColumns, ContingencyTest
-from causalweave.stats.memory.missing_values import SharedRows, refill
+from causalweave.stats.memory.curved_imputation import refill_along_curves
+from causalweave.stats.memory.missing_values import Refill, SharedRows, refill
 from causalweave.stats.memory.redundancy import redundant_columns
 from causalweave.stats.moments import Moments
 from causalweave.stats.protocols import CountStatistic, IndependenceTest, Statistics, UsableRows
+from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import Transform, near_normal
 from causalweave.table.rows import spread_runs, take_rows
 from causalweave.table.table import Column
@@ -50,7 +53,7 @@ class MemoryStatistics(Statistics):
         return MemoryDirichlet(count_rows([column.values for column in self.columns]))
 
     def linear_test(self, transform: Transform) -> IndependenceTest:
-        return PartialCorrelationTest.of(self.scaled(transform), transform.basis)
+        return along_curves(PartialCorrelationTest.of(self.scaled(transform), transform.basis), self.columns, transform)
 
     def count_test(self, statistic: CountStatistic) -> IndependenceTest:
         test = ContingencyTest(self._coded, statistic)
@@ -72,6 +75,21 @@ class MemoryStatistics(Statistics):
     ) -> list[Column]:
         """Redraw the imputed values of these rows to agree with a graph."""
         return refill(filled, present, arrows, rng)
+
+    def redraw(self, curved: Curved | None) -> Refill:
+        """The way to refill that suits the score."""
+        return partial(self.refill_curved, curved) if curved else self.refill
+
+    def refill_curved(
+        self,
+        curved: Curved,
+        filled: Sequence[Column],
+        present: Sequence[Bools],
+        arrows: Bools,
+        rng: np.random.Generator,
+    ) -> list[Column]:
+        """As `refill`, along the curves."""
+        return refill_along_curves(curved, filled, present, arrows, rng)
 
     @cached_property
     def _near_normal(self) -> tuple[list[Column], list[str]]:

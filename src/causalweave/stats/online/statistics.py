@@ -10,6 +10,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.progress import Progress
+from causalweave.stats.independence.curved import along_curves
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
 from causalweave.stats.memory.missing_values import SharedRows
 from causalweave.stats.memory.statistics import MemoryStatistics
@@ -85,7 +86,7 @@ class OnlineStatistics(Statistics):
         return Moments.whitened(pooled.count + 1, offsets, pooled.products / pooled.count, ridge=True)
 
     def linear_test(self, transform: Transform) -> IndependenceTest:
-        return PartialCorrelationTest.on(self.moments(transform))
+        return along_curves(PartialCorrelationTest.on(self.moments(transform)), self.columns, transform)
 
     def sample(self) -> Sequence[Column]:
         """Rows of the latest batch."""

@@ -26,6 +26,8 @@ class BGe(LocalScore):
     moments: Moments
     strength: float = 0.5
     """The Wishart prior's scale matrix is this times the identity."""
+    widths: Ints | None = None
+    """[child, variable] how many of the variable's columns the child's families use. None is all of them."""
     transform = NEAR_NORMAL
 
     @staticmethod
@@ -41,7 +43,9 @@ class BGe(LocalScore):
         scatter = rows * self.moments.correlation + self.strength * np.eye(offsets[-1])
 
         def fill(part: slice) -> None:
-            _extend(scatter, offsets, rows, self.strength, children[part], parents[part], scores[part])
+            own = children[part]
+            widths = np.tile(np.diff(offsets), (len(own), 1)) if self.widths is None else self.widths[own]
+            _extend(scatter, offsets, widths, rows, self.strength, own, parents[part], scores[part])
 
         in_slices(fill, len(children))
         return scores
@@ -94,7 +98,14 @@ def _residual_log_determinant(scatter: Floats, first: int, last: int, factor: Fl
 
 @kernel
 def _extend(
-    scatter: Floats, offsets: Ints, rows: int, strength: float, children: Ints, parents: Bools, out: Floats
+    scatter: Floats,
+    offsets: Ints,
+    widths: Ints,
+    rows: int,
+    strength: float,
+    children: Ints,
+    parents: Bools,
+    out: Floats,
 ) -> None:
     constants, widest = np.zeros(len(scatter) + 1), 0
     for width in range(1, len(constants)):
@@ -106,23 +117,24 @@ def _extend(
     block = np.empty((widest, widest))
     for item, child in enumerate(children):
         depth, log_determinant = 0, 0.0
-        width = offsets[child + 1] - offsets[child]
+        width = widths[item, child]
         for variable in range(parents.shape[1]):
-            width += parents[item, variable] * (offsets[variable + 1] - offsets[variable])
+            width += parents[item, variable] * widths[item, variable]
         factor = np.empty((width, len(scatter)))
         for variable in range(parents.shape[1]):
             if parents[item, variable]:
-                log_determinant += _condition(scatter, offsets[variable], offsets[variable + 1], factor, depth)
-                depth += offsets[variable + 1] - offsets[variable]
+                first, last = offsets[variable], offsets[variable] + widths[item, variable]
+                log_determinant += _condition(scatter, first, last, factor, depth)
+                depth += last - first
         # A family's score is the log marginal likelihood of parents and child, less that of the parents alone.
         for sign in (-1.0, 1.0):
             if sign > 0:
-                log_determinant += _condition(scatter, offsets[child], offsets[child + 1], factor, depth)
+                log_determinant += _condition(scatter, offsets[child], offsets[child] + width - depth, factor, depth)
                 depth = width
             out[item, child] += sign * _log_marginal(rows, depth, log_determinant, constants)
             for other in range(parents.shape[1]):
                 if other != child and not parents[item, other]:
-                    first, last = offsets[other], offsets[other + 1]
+                    first, last = offsets[other], offsets[other] + widths[item, other]
                     gain = _residual_log_determinant(scatter, first, last, factor[:depth], block)
                     wider = depth + last - first
                     out[item, other] += sign * _log_marginal(rows, wider, log_determinant + gain, constants)

@@ -11,15 +11,16 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.stats.protocols import LocalScore, Score, Statistics
 from causalweave.stats.scores import bge, dirichlet
+from causalweave.stats.scores.curved import Curved
 
 S = TypeVar("S", bound=LocalScore)
 
 SCORES: tuple[Score, ...] = (dirichlet.Dirichlet, bge.BGe)
 
 
-def choose_score(statistics: Statistics) -> Score:
-    """The first of `SCORES` that suits the table."""
-    return next(score for score in SCORES if score.suits(statistics))
+def choose_score(statistics: Statistics, curved: Curved | None = None) -> Score:
+    """The curved score, if curves were found for the table. Otherwise the first of `SCORES` that suits it."""
+    return next(score for score in (curved, *SCORES) if score and score.suits(statistics))
 
 
 def best_variant(score: S, arrows: Bools) -> S:

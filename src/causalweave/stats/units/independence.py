@@ -8,9 +8,10 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.stats.independence.chi_square import log_chi_square_tail
+from causalweave.stats.independence.curved import along_curves
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
-from causalweave.stats.protocols import UNDECIDABLE
-from causalweave.stats.transforms import Basis
+from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest
+from causalweave.stats.transforms import Transform
 from causalweave.stats.units.moments import TwoLevelScatter
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
@@ -28,7 +29,7 @@ class TwoLevelTest:
 
     columns: Sequence[Column]
     units: UnitIndex
-    basis: Basis
+    transform: Transform
     unit_level: Bools  # [variable]
     level_causes: Bools  # [a, b] a is a unit-level variable that may cause b, which changes
 
@@ -46,15 +47,15 @@ class TwoLevelTest:
 
     @cached_property
     def _scatter(self) -> TwoLevelScatter:
-        return TwoLevelScatter.of(self.columns, self.units, self.basis)
+        return TwoLevelScatter.of(self.columns, self.units, self.transform.basis)
 
     @cached_property
-    def _within(self) -> PartialCorrelationTest:
-        return PartialCorrelationTest.on(self._scatter.within_moments())
+    def _within(self) -> IndependenceTest:
+        return along_curves(PartialCorrelationTest.on(self._scatter.within_moments()), self.columns, self.transform)
 
     @cached_property
-    def _between(self) -> PartialCorrelationTest:
-        return PartialCorrelationTest.on(self._scatter.between_moments())
+    def _between(self) -> IndependenceTest:
+        return along_curves(PartialCorrelationTest.on(self._scatter.between_moments()), self.columns, self.transform)
 
     def _across(self, query: Ints) -> float:
         """A unit-level variable against one that changes."""
@@ -75,7 +76,7 @@ class TwoLevelTest:
         if not (rows := complete_rows(columns)).any():
             return UNDECIDABLE
         levels = self.unit_level[query], self.level_causes[np.ix_(query, query)]
-        own = TwoLevelTest(on_rows(columns, rows), self.units.on_rows(rows), self.basis, *levels)
+        own = TwoLevelTest(on_rows(columns, rows), self.units.on_rows(rows), self.transform, *levels)
         query = np.arange(len(query), dtype=query.dtype)
         if own.level_causes[:2, :2].any():
             return own._across(query)

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.stats.moments import RIDGE, Moments, embed, offsets_of
-from causalweave.stats.transforms import Basis
+from causalweave.stats.splines import Basis
 from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex
 

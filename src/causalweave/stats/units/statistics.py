@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
+from causalweave.stats.memory.curved_imputation import refill_along_curves
 from causalweave.stats.memory.statistics import MemoryStatistics, replace_copies, sample_rows
 from causalweave.stats.moments import Moments
 from causalweave.stats.protocols import IndependenceTest, LocalScore, Score, Statistics
+from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import Transform, near_normal, standardised
 from causalweave.stats.units.independence import TwoLevelTest
 from causalweave.stats.units.missing_values import refill_in_units
@@ -63,7 +65,7 @@ class UnitStatistics(MemoryStatistics):
         return TwoLevelScore(kind.of(self), kind.of(between), self.scatter(kind.transform), *levels)
 
     def linear_test(self, transform: Transform) -> IndependenceTest:
-        return TwoLevelTest(self.scaled(transform), self.units, transform.basis, self.unit_level, self.level_causes)
+        return TwoLevelTest(self.scaled(transform), self.units, transform, self.unit_level, self.level_causes)
 
     def sample(self) -> list[Column]:
         """Unit by unit. The checks remove the means of `sample_units` themselves, since a category has no deviation."""
@@ -82,6 +84,18 @@ class UnitStatistics(MemoryStatistics):
         self, filled: Sequence[Column], present: Sequence[Bools], arrows: Bools, rng: np.random.Generator
     ) -> list[Column]:
         return refill_in_units(filled, present, arrows, rng, self.units, self.unit_level)
+
+    def refill_curved(
+        self,
+        curved: Curved,
+        filled: Sequence[Column],
+        present: Sequence[Bools],
+        arrows: Bools,
+        rng: np.random.Generator,
+    ) -> list[Column]:
+        pairs = list(zip(present, self.unit_level, strict=True))
+        filled = self.refill(filled, [seen | ~fixed for seen, fixed in pairs], arrows, rng)
+        return refill_along_curves(curved, filled, [seen | fixed for seen, fixed in pairs], arrows, rng, self.units)
 
     @cached_property
     def _sampled(self) -> Bools:

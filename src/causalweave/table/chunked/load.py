@@ -19,6 +19,7 @@ from causalweave.table.chunked.table import Chunk, ChunkedColumn, ChunkedTable
 from causalweave.table.limits import FEWEST_ROWS, check_width
 from causalweave.table.load import load_table
 from causalweave.table.notices import ColumnNotice
+from causalweave.table.order_choice import SAMPLE_ROWS, evenly_spaced, scored_variables
 from causalweave.table.table import Column, Table, Variable
 from causalweave.table.variables_file import Declarations, read_declarations
 
@@ -79,9 +80,9 @@ def _typed_table(
     earlier: Sequence[Notice],
 ) -> ChunkedTable:
     """The twin of `table.load.typed_table`. A column with too many values to count is also judged by its range."""
-    cells = {name: own.cells(name in source.labelled) for name, own in counts.items()}
+    cells = {name: own.cells(source.labelled.get(name)) for name, own in counts.items()}
     unusable = types.unusable_columns(cells, declared)
-    numeric = (name for name in cells if name not in unusable and declared[name].type != "categorical")
+    numeric = (name for name in cells if name not in unusable and not declared[name].categorical)
     parsed, ranges = _with_ranges(raw, {name: counts[name] for name in numeric if cells[name].sampled})
     unusable |= {x: ColumnNotice.ID.of(x) for x in ranges if not declared[x].type and ranges[x].consecutive}
     notices = [*earlier, *data_checks.header_notices(source.names), *(unusable[x] for x in cells if x in unusable)]
@@ -90,7 +91,7 @@ def _typed_table(
     for variable in types.infer_variables(cells, declared, source.origin, notices):
         name, own, codes = variable.name, counts[variable.name], None
         if variable.type == "categorical":
-            coded = types.as_categorical(variable, cells[name], source.origin)
+            coded = types.as_categorical(variable, cells[name], source.origin, declared[name])
             column, codes = ChunkedColumn.of(coded.variable), np.append(coded.values, np.int16(-1))
         else:
             span = ranges.get(name) or NumberRange.of(own.numbers(RawColumn(own.values)))
@@ -102,8 +103,15 @@ def _typed_table(
         converters.append(_Converter(column.variable, own, codes))
     notices += data_checks.content_notices(columns, cells, declared)
     set_aside = tuple(name for name in source.names if name and name not in cells)
-    chunks = parsed.mapped(partial(_converted, converters))
-    return ChunkedTable(tuple(columns), set_aside, tuple(notices), converters[0].counts.rows, chunks)
+    chunks, rows = parsed.mapped(partial(_converted, converters)), converters[0].counts.rows
+
+    def sample() -> list[Column]:
+        parts = chunks.total(partial(_sampled, SAMPLE_ROWS / rows))
+        return [Column(column.variable, np.concatenate(x)) for column, x in zip(columns, parts, strict=True)]
+
+    variables = scored_variables([x.variable for x in columns], types.open_to_order(cells, declared), sample)
+    columns = [replace(column, variable=variable) for column, variable in zip(columns, variables, strict=True)]
+    return ChunkedTable(tuple(columns), set_aside, tuple(notices), rows, chunks)
 
 
 def _with_ranges(
@@ -144,6 +152,10 @@ def _not_a_number(raw: Chunks[RawChunk], name: str, counts: ValueCounts, origin:
 
 def _value_counts(chunk: RawChunk) -> list[ValueCounts]:
     return list(map(ValueCounts.of, chunk.values()))
+
+
+def _sampled(share: float, chunk: Chunk) -> list[list[np.ndarray]]:
+    return [[column.values] for column in evenly_spaced(share, chunk)]
 
 
 def _parsed(counts: dict[str, ValueCounts], chunk: RawChunk) -> RawChunk:

@@ -113,8 +113,11 @@ class ValueCounts:
         kept = np.argpartition(hashes, MOST_COUNTED_VALUES)[:MOST_COUNTED_VALUES]
         return ValueCounts(self.rows, self.values[kept], self.counts[kept], False, self.mixed)
 
-    def cells(self, labelled: bool = False) -> Cells:
-        """The values parsed as a column in memory is, so that the same rules can infer its type."""
+    def cells(self, order: tuple[str, ...] | None = None) -> Cells:
+        """The values parsed as a column in memory is, so that the same rules can infer its type.
+
+        `order` is None unless the frame stores the column with a categorical type, and is empty if that is unordered.
+        """
         cells = Cells(np.empty(0, np.int64), np.empty(0), np.empty(0))
         codes = cells.codes
         if len(self.values):
@@ -123,7 +126,7 @@ class ValueCounts:
             cells = read_cells(pd.Series(self.values, dtype=self.values.dtype).repeat(repeats))
             codes = cells.codes[repeats.cumsum() - 1]
         parsed = {field.name: getattr(cells, field.name) for field in fields(Cells)}
-        parsed |= {"codes": codes, "labelled": labelled, "sampled": not self.complete}
+        parsed |= {"codes": codes, "labelled": order is not None, "order": order or (), "sampled": not self.complete}
         return _CountedCells(**parsed, times=self.counts, rows=self.rows)
 
     def places(self, raw: RawColumn) -> Ints:

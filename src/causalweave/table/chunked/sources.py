@@ -1,7 +1,7 @@
 """Recognises data that is too large to load, which is a large file or a Dask frame, and reads it as raw chunks."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.progress import Progress
+from causalweave.table.cells import stored_order
 from causalweave.table.chunked import chunks, delimited
 from causalweave.table.chunked.chunks import Chunks, LocalChunks, is_dask_frame, stored_partitions
 from causalweave.table.chunked.raw import RawChunk, RawColumn
@@ -32,8 +33,8 @@ class LargeSource:
     origin: str
     """What to call it in messages."""
     names: Sequence[str]
-    labelled: Collection[str]
-    """The columns that the frame stores with a categorical type."""
+    labelled: Mapping[str, tuple[str, ...]]
+    """The columns that the frame stores with a categorical type, each with its order if it has one."""
     cells: float
     """An estimate of the number of cells. It is infinite for a Dask frame, which is never loaded."""
     read: Callable[[Collection[str]], Chunks[RawChunk]]
@@ -61,9 +62,9 @@ def large_source(data: Any, progress: Progress) -> LargeSource | None:
     store = partial(_stored, origin, cells / max(len(names), 1), progress)
     if is_parquet:
         frames = partial(parquet.read_frames, path, names, chunks.CHUNK_CELLS)
-        return LargeSource(origin, names, (), cells, partial(store, frames))
+        return LargeSource(origin, names, {}, cells, partial(store, frames))
     fast, exact = (partial(store, partial(delimited.read_frames, path, numbers)) for numbers in (True, False))
-    return LargeSource(origin, names, (), cells, fast, exact)
+    return LargeSource(origin, names, {}, cells, fast, exact)
 
 
 def _stored(
@@ -87,7 +88,8 @@ def _raw_chunk(frame: pd.DataFrame, wanted: Collection[str], origin: str, rows_b
 def _dask_source(frame: Any, progress: Progress) -> LargeSource:
     origin = "The Dask frame"
     names = checked_names(frame.columns, origin)
-    labelled = [name for name, kind in zip(names, frame.dtypes, strict=True) if isinstance(kind, pd.CategoricalDtype)]
+    kinds = zip(names, frame.dtypes, strict=True)
+    labelled = {name: stored_order(kind) for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)}
 
     def read(wanted: Collection[str]) -> Chunks[RawChunk]:
         return stored_partitions(frame, partial(_read_partition, list(frame.columns), names, wanted), progress)

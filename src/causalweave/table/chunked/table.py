@@ -14,6 +14,7 @@ from causalweave.table.chunked.chunks import Chunks
 from causalweave.table.chunked.raw import NumberRange
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.notices import TableNotice
+from causalweave.table.order import as_scored
 from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Table, Variable, commonest_first
 
@@ -21,7 +22,7 @@ _LEAST_COMPLETE_SHARE, _AMPLE_COMPLETE_ROWS = 0.1, 10_000
 """A table is refused if its complete rows fall short of both."""
 
 Chunk: TypeAlias = list[Column]
-"""Some rows of each column. Every chunk has the whole table's variables, and so the same codes."""
+"""Some rows of each column. Every chunk has the whole table's categories, and so the same codes."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,18 @@ class ChunkedTable(Table):
         columns, chunks = tuple(self.columns[at] for at in places), self.chunks.mapped(partial(_picked, places))
         return ChunkedTable(columns, self.set_aside, self.notices, self.rows, chunks)
 
+    def as_scored(self) -> "ChunkedTable":
+        """The table as scores and tests read it: see `order.as_scored`. It has no missing values."""
+        if not any(scores := [column.variable.scores for column in self.columns]):
+            return self
+        columns = tuple(
+            ChunkedColumn.of(as_scored(Column(x.variable, np.empty(0, np.int16))).variable, own[0], own[-1])
+            if own
+            else x
+            for x, own in zip(self.columns, scores, strict=True)
+        )
+        return replace(self, columns=columns, chunks=self.chunks.mapped(partial(_scored, self.columns)))
+
     def on_complete_rows(self, origin: str) -> "ChunkedTable":
         """The table without the rows that have a missing value, and with a warning unless those were wholly blank.
 
@@ -76,6 +89,10 @@ class ChunkedTable(Table):
 
 def _picked(places: list[int], chunk: Chunk) -> Chunk:
     return [chunk[at] for at in places]
+
+
+def _scored(columns: Sequence[Column], chunk: Chunk) -> Chunk:
+    return [as_scored(Column(whole.variable, part.values)) for whole, part in zip(columns, chunk, strict=True)]
 
 
 def _warn_or_refuse(table: ChunkedTable, rows: int, blank: int, origin: str) -> Notice:

@@ -133,7 +133,9 @@ def _from_polars(series: Any) -> pd.Series:
     """Convert by way of numpy, since polars' own conversion needs pyarrow."""
     if series.dtype.is_nested():
         return pd.Series(series.to_list(), dtype=object)
-    labelled = str(series.dtype).startswith(("Categorical", "Enum"))
+    if str(series.dtype).startswith("Enum"):
+        return pd.Series(pd.Categorical(series.to_numpy(), series.dtype.categories.to_list(), ordered=True))
+    labelled = str(series.dtype).startswith("Categorical")
     return pd.Series(series.to_numpy(), dtype="category" if labelled else None)
 
 

@@ -1,0 +1,44 @@
+"""Curves for a regression: a spline of each continuous column, with as many basis columns as the rows call for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from causalweave.arrays import Floats
+from causalweave.estimation.design import Coding
+from causalweave.estimation.glm import GlmFit, fit_glm
+from causalweave.stats.splines import Spline
+from causalweave.table.table import Column
+
+_STEPS = (2, 5, 9, 13)
+"""The numbers of basis columns that a curve may have."""
+
+
+@dataclass(frozen=True)
+class CurveTerms:
+    """By column: its coding, its spline, and how many of the basis columns are terms."""
+
+    curves: Mapping[str, tuple[Coding, Spline, int]] = field(default_factory=dict)
+
+    @classmethod
+    def lacking(cls, fit: GlmFit, columns: Sequence[Column]) -> tuple["CurveTerms", GlmFit]:
+        """The curves that a fit lacks, and the fit with their terms appended.
+
+        A curve that the test for omitted terms calls for gets one step more, since a stiff one biases an estimate.
+        """
+        curving = [column for column in columns if not column.categorical and np.ptp(column.values)]
+        values, plain, terms = {x.variable.name: x.values for x in curving}, fit, cls()
+        codings = {x.variable.name: Coding.fitted(x) for x in curving}
+        splines = {name: Spline.fitted(name, codings[name](x)[:, 0]) for name, x in values.items()}
+        for name in [*splines] * 2:  # a weak curve may show only once a strong one is fitted
+            basis = splines[name](codings[name](values[name])[:, 0]).T
+            for step, more in zip(_STEPS, (*_STEPS[1:], _STEPS[-1]), strict=True):
+                if fit.lacks(basis[:, :step]):
+                    terms = cls({**terms.curves, name: (codings[name], splines[name], more)})
+                    fit = fit_glm(np.hstack([plain.design, *terms(values)]), plain.response, plain.logistic)
+        return terms, fit
+
+    def __call__(self, values: Mapping[str, Floats]) -> list[Floats]:
+        """[row, feature] for each curve."""
+        return [spline(coding(values[name])[:, 0])[:width].T for name, (coding, spline, width) in self.curves.items()]
