@@ -14,6 +14,7 @@ from causalweave.graph.orientation.extension import extend_to_dag
 from causalweave.graph.orientation.meek import orient_pdag
 from causalweave.graph.orientation.pag import orient_pag
 from causalweave.methods.copies import bar_copies
+from causalweave.methods.experiments import with_shifts
 from causalweave.methods.independence_tests import (
     found_edges,
     knowledge_warnings,
@@ -66,7 +67,8 @@ def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
         arrows = extend_to_dag(adjacent, directed(marks), problem.constraints.precedes)
         dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
     score = "curved" if curved else "linear"
-    return problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests, score=score)
+    result = problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests, score=score)
+    return with_shifts(problem, result)
 
 
 def run_constraint_search(

@@ -9,7 +9,7 @@ from causalweave.expert.model_spec import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.method_traits import FCI, LLM_CD, PC, WEAVE, Method
 from causalweave.methods.constraint_based import discover_constraint_based
-from causalweave.methods.experiments import in_conditions, with_shifts
+from causalweave.methods.experiments import in_conditions
 from causalweave.methods.llm_cd.method import llm_cd
 from causalweave.methods.problem import Problem, load_problem
 from causalweave.methods.support import with_support
@@ -84,5 +84,5 @@ def discover(
     given = locals()
     problem = load_problem(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
     problem = in_conditions(problem)
-    result = with_shifts(problem, with_support(RUNNERS[problem.traits](problem, progress)))
+    result = with_support(RUNNERS[problem.traits](problem, progress))
     return with_prediction(problem, result)

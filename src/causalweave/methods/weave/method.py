@@ -13,6 +13,7 @@ from causalweave.errors import listing
 from causalweave.graph.graph import Edge
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.disagreements import disagreements, pag_disagreements
+from causalweave.methods.experiments import with_shifts
 from causalweave.methods.independence_tests import open_tester, search_warnings
 from causalweave.methods.problem import Problem
 from causalweave.methods.series import short_panel_penalty
@@ -57,7 +58,7 @@ def weave(problem: Problem, progress: Progress) -> Result:
     problem, scored = _scored(problem, rng, progress)
     if problem.options.hidden:
         tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress, scored.curved)
-    return weave_scored(problem, scored, tester, None, rng, progress).result
+    return with_shifts(problem, weave_scored(problem, scored, tester, None, rng, progress).result)
 
 
 def weave_scored(

@@ -35,12 +35,8 @@ def with_proposed_shifts(
     log_prior, columns = np.full((count, count), edge_log_prior(count)), statistics.scaled(kind.transform)
     order = np.lexsort([*(column.values for column in columns), statistics.conditions])
     columns = reordered(columns, order)
-    present, columns, arrows = (
-        [x.present for x in columns],
-        fill_at_random(columns, rng),
-        np.zeros((count, count), np.bool_),
-    )
-    incomplete = not np.all(present)
+    present, columns = [column.present for column in columns], fill_at_random(columns, rng)
+    incomplete, arrows = not np.all(present), np.zeros((count, count), np.bool_)
     for done in range(_MOST_ROUNDS):
         progress("Finding what shifts between conditions", done, None)
         if incomplete:

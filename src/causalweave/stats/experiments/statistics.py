@@ -137,6 +137,7 @@ class ExperimentStatistics(MemoryStatistics):
         """
         columns, unchanged = self.columns, ~(self.targets | (self.changes != USUAL)).any(axis=1)
         largest = np.arange(len(self.sizes)) == np.argmax(self.sizes / (1 + self.targets.any(axis=1)))
+        unchanged &= bool(self._proposed)  # before any search for shifts, no two conditions are known to be alike
         chosen = max(unchanged, largest, key=lambda among: self.sizes[among].sum())
         moved = (self.changes <= LEVEL).all(axis=1) & (self.changes[:, self.counted] == USUAL).all(axis=1)
         if self.sizes[chosen].sum() < min(_AMPLE_ROWS, self.sizes[moved].sum()):
@@ -197,12 +198,8 @@ class ExperimentStatistics(MemoryStatistics):
     def constant_in(self, column: Column) -> Bools:
         """The conditions in which a column has one value at most."""
         values = np.where(column.present, column.values, np.nan)
-        return np.array(
-            [
-                len(np.unique(x[~np.isnan(x)])) < 2
-                for x in (values[self.conditions == at] for at in range(len(self.sizes)))
-            ]
-        )
+        parts = (values[self.conditions == at] for at in range(len(self.sizes)))
+        return np.array([len(np.unique(part[~np.isnan(part)])) < 2 for part in parts])
 
     def _likeliest(self, child: int, parents: frozenset[int]) -> Changes:
         return changes.likeliest_changes(*self._family(child, parents), self.conditions, self.targets[:, child])
