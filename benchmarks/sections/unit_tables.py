@@ -38,3 +38,63 @@ def unit_table(seed, units=300, **design):
     names = [f"v{number}" for number in rng.permutation(count)]
     table = pd.DataFrame(values, columns=names).assign(unit_id=unit)
     return table, {(names[a], names[b]) for a, b in np.argwhere(linked)}
+
+
+def _autoregressive(memory):
+    def draw(rng, rows, count):
+        values = rng.normal(size=(rows, count))
+        for row in range(1, rows):
+            values[row] += memory * values[row - 1]
+        return values, None
+
+    return draw
+
+
+def _trends(rng, rows, count):
+    slopes = rng.uniform(1, 6, count) * rng.choice([-1, 1], count)
+    return rng.normal(size=(rows, count)) + np.outer(np.linspace(0, 1, rows), slopes), None
+
+
+def _seasons(rng, rows, count):
+    angles = 2 * np.pi * np.arange(rows)[:, None] / rng.choice([4, 7, 12, 52]) + rng.uniform(0, 7, count)
+    return rng.normal(size=(rows, count)) + rng.uniform(1, 3, count) * np.sin(angles), None
+
+
+def _clusters(size, shuffled=False):
+    def draw(rng, rows, count):
+        unit = np.arange(rows) // size
+        unit = rng.permutation(unit) if shuffled else unit
+        values = rng.normal(size=(rows, count))[unit] + rng.uniform(0.4, 1.5) * rng.normal(size=(rows, count))
+        return values, unit if shuffled else None
+
+    return draw
+
+
+def _duplicates(shuffled):
+    def draw(rng, rows, count):
+        source = np.repeat(np.arange(rows // 5), 5)
+        return rng.normal(size=(rows, count))[rng.permutation(source) if shuffled else source], None
+
+    return draw
+
+
+DEPENDENCE = {
+    "random walks": _autoregressive(1.0),
+    **{f"AR(1) at {memory}": _autoregressive(memory) for memory in (0.5, 0.9, 0.99)},
+    "trends": _trends,
+    "seasons": _seasons,
+    **{f"stacked units of {size}": _clusters(size) for size in (3, 15, 100)},
+    "shuffled units of 10, with an ID": _clusters(10, shuffled=True),
+    "each row 5 times": _duplicates(shuffled=False),
+    "each row 5 times, shuffled": _duplicates(shuffled=True),
+}
+
+
+def unrelated_table(kind, seed, categorical=False):
+    """Five to eight unrelated columns, in 400 to 1,200 rows with this kind of dependence."""
+    rng = np.random.default_rng(seed)
+    values, unit = DEPENDENCE[kind](rng, int(rng.integers(400, 1200)), int(rng.integers(5, 9)))
+    table = pd.DataFrame(values).add_prefix("v")
+    if categorical:
+        table = table.apply(lambda x: pd.qcut(x, rng.integers(2, 5), labels=False).map("abcd".__getitem__))
+    return table if unit is None else table.assign(subject_id=unit)

@@ -80,7 +80,7 @@ def run_constraint_search(
     barred, warnings, testable = bar_copies(problem.statistics)
     both_first = np.outer(problem.is_exogenous, problem.is_exogenous)
     barred |= both_first
-    tester, skewed = open_tester(testable, problem.options, progress, curved)
+    tester, skewed = open_tester(testable, problem.options, progress, curved, problem.dependence)
     if problem.series:
         tester = replace(tester, test=GivenThePast.of(tester.test, problem.series, names))
     found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)

@@ -16,17 +16,25 @@ from causalweave.result.independence_tests import IndependenceTests, PairTests
 from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.constraint.fci import POSSIBLE_D_SEP_DEPTH
 from causalweave.search.constraint.pc import SearchOutcome
+from causalweave.stats.dependent_rows import RowDependence
 from causalweave.stats.independence.choice import choose_test
+from causalweave.stats.independence.discounted import DiscountedTest
 from causalweave.stats.protocols import Statistics
 from causalweave.stats.scores.curved import Curved
 from causalweave.stats.units.statistics import UnitStatistics
 
 
 def open_tester(
-    statistics: Statistics, options: Options, progress: Progress, curved: Curved | None = None
+    statistics: Statistics,
+    options: Options,
+    progress: Progress,
+    curved: Curved | None = None,
+    dependence: RowDependence | None = None,
 ) -> tuple[IndependenceTester, Sequence[str]]:
     """The test that the options ask for, and the columns that it replaces by their ranks because they are skewed."""
     test, name, skewed = choose_test(statistics, options.test, curved)
+    if dependence:
+        test = DiscountedTest(test, statistics, dependence.among(statistics.columns))
     limits = options.alpha, options.depth, options.max_tests
     held_fixed = statistics.unit_level if isinstance(statistics, UnitStatistics) else None
     return IndependenceTester(test, *limits, progress, name, statistics.makes_passes, held_fixed), skewed

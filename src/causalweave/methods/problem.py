@@ -21,6 +21,7 @@ from causalweave.graph.knowledge_files import load_knowledge
 from causalweave.graph.paths import reachable
 from causalweave.method_traits import Method
 from causalweave.methods.copies import bar_copies
+from causalweave.methods.dependent_rows import with_row_review
 from causalweave.methods.series import at_every_lag, latest_rows, with_lags
 from causalweave.methods.units import record_units, unit_statistics, unit_warnings, with_level_order
 from causalweave.options import Options
@@ -29,13 +30,16 @@ from causalweave.result.result import Result
 from causalweave.search.score.curves import curved_score, looks_for_curves
 from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort
 from causalweave.stats.chunked.statistics import ChunkedStatistics
+from causalweave.stats.dependent_rows import RowDependence
 from causalweave.stats.independence.choice import COUNT_TESTS
 from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import Statistics
+from causalweave.stats.row_review import RowReview
 from causalweave.stats.scores.curved import Curved
 from causalweave.stats.units.statistics import UnitStatistics
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
+from causalweave.table.duplicates import without_duplicates
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.load import load_table
 from causalweave.table.order import as_scored, listed_in_order, without_scores
@@ -67,6 +71,8 @@ class Problem:
     """The variables that nothing in the table can cause, such as calendar time or a lagged copy."""
     recorded: Mapping[str, Any] = field(default_factory=dict)
     """Further fields for the result, which say how the rows were prepared."""
+    review: RowReview | None = None
+    """Whether the rows depend on each other. None where a flag says how they do, and in a study."""
 
     @property
     def columns(self) -> Sequence[Column]:
@@ -79,6 +85,10 @@ class Problem:
     @property
     def series(self) -> Series | None:
         return self.recorded.get("series")
+
+    @property
+    def dependence(self) -> RowDependence | None:
+        return self.review.dependence if self.review else None
 
     @property
     def is_exogenous(self) -> Bools:
@@ -157,7 +167,7 @@ class Problem:
         """`found` holds the further fields that the method has."""
         if isinstance(self.statistics, UnitStatistics):
             found["units"] = record_units(self.statistics, str(self.options.group))
-        return Result(
+        result = Result(
             method=self.traits.name,
             variables=tuple(listed_in_order(column.variable) for column in self.table.columns),
             rows=self.table.rows,
@@ -169,6 +179,7 @@ class Problem:
             data_only=found.pop("data_only", graph),
             **{**self.recorded, **found},
         )
+        return with_row_review(result, self.review)
 
 
 def load_problem(data: Any, options: Options, progress: Progress = silent) -> Problem:
@@ -186,6 +197,7 @@ def load_problem(data: Any, options: Options, progress: Progress = silent) -> Pr
     table, series = (table, None) if options.time is None else with_lags(table, options)
     knowledge = knowledge_about(table, constraints)
     expert = None if "--model" in options.unused() else open_expert(options, columns)
+    table, duplicates = (table, 0) if options.row_keys or isinstance(table, ChunkedTable) else without_duplicates(table)
     table, held_out = (table, None) if options.target is None else _split(table, options.target, options, series)
     problem = make_problem(options.traits, options, table, knowledge, expert, options.unused())
     if series:
@@ -193,6 +205,8 @@ def load_problem(data: Any, options: Options, progress: Progress = silent) -> Pr
         problem = replace(problem, knowledge=at_every_lag(knowledge, series), exogenous=exogenous, recorded=recorded)
     if constant := sorted(set(table.names).intersection(columns) - set(problem.names)):
         problem = problem.warned(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")
+    if options.time is None and options.condition is None:
+        problem = replace(problem, review=RowReview.of(table, problem.statistics, duplicates))
     return replace(problem, held_out=held_out)
 
 

@@ -29,12 +29,15 @@ _FEWEST_STEPS = 8
 """With fewer pairs of neighbouring rows to judge by, a column may be in order by chance."""
 _OUT_OF_PLACE = 0.1
 """A sort key may go the wrong way in this share of its steps, at imputed values or where rows were appended."""
+_MOST_KNOTS = 24
 _SUGGESTIVE = 2.3
 """One autocorrelation may be this many standard errors from 0 by chance, but not those of a third of the columns."""
 _SMOOTH = 0.2
 """A column is smooth if its changes have under this share of the variance that shuffled rows would give them."""
 _ROBUST = 5.0
 """A slope between two series must be this many standard errors from 0, since long memory is underestimated."""
+_PEAK, _BAND = 20, 61
+"""A frequency is a cycle if it has this many times the median power of the band of this many around it."""
 _NEGLIGIBLE = 1e-6
 
 
@@ -163,19 +166,48 @@ def autocorrelations(columns: Sequence[Column], units: UnitIndex | None = None) 
 
     keys, rows = sort_keys(columns, units), units.freedom if units else len(columns[0].values)
     ranked = [x if x.categorical else Column(x.variable, normal_scores(x.values)) for x in columns]
-    values, terms = embed(ranked), [embed([ranked[at]]) for at in keys]
-    for key in (x for at in keys if not columns[at].categorical for x in (columns[at], ranked[at])):
-        terms += [_powers_of(key.values), (key.values / np.abs(key.values).max())[None]]
-    left, parameters = _residual(within(values, units), within(np.vstack([values[:0], *terms]), units))
+    left = net_of_sorting(embed(ranked), columns, keys, units)
     starts, steps = offsets_of(columns)[:-1], left[:, 1:] * left[:, :-1]
     lagged, squares = np.add.reduceat(steps, starts), np.add.reduceat(np.square(left).sum(axis=1), starts)
     # A rare category that happens to come twice in a row is no evidence, so the variance is taken from the rows.
     error = np.sqrt(np.maximum(np.square(lagged).sum(axis=1), np.square(squares / np.diff(offsets_of(columns))) / rows))
-    sums, judged = np.abs(lagged.sum(axis=1)), (squares > _NEGLIGIBLE * rows) & (rows > 3 * parameters)
+    sums, judged = np.abs(lagged.sum(axis=1)), squares > _NEGLIGIBLE * rows
     beyond_chance = judged & (sums > _SUGGESTIVE * error)
     if beyond_chance.sum() < max(3, len(columns) / 3):
         beyond_chance &= sums > -ndtri(_FALSE_ALARMS / 2 / len(columns)) * error
     return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
+
+
+def net_of_sorting(values: Floats, columns: Sequence[Column], keys: Sequence[int], units: UnitIndex | None) -> Floats:
+    """What the sort keys among the columns leave of [feature, row]. All 0 if they leave too little to judge.
+
+    A measured key may explain any smooth curve, but a time only a cubic trend: the rest is dependence over time.
+    """
+    terms, cells = [values[:0]], np.zeros(values.shape[1], np.int64)
+    for key in (columns[at] for at in keys):
+        if key.categorical:
+            cells = np.unique(cells * (key.values.max() + 2) + key.values + 1, return_inverse=True)[1]
+            terms.append(embed([key]))
+            continue
+        numbers = np.nan_to_num(key.values / np.nanmax(np.abs(key.values)))
+        scores = normal_scores(numbers)
+        terms += [_powers_of(numbers), numbers[None], _powers_of(scores), scores[None]]
+        if not evenly_spaced(numbers):
+            knots = min(_MOST_KNOTS, len(np.unique(numbers)) // 4, len(numbers) // 30)
+            terms.append(np.abs(scores - np.quantile(scores, (np.arange(knots) + 0.5) / max(knots, 1))[:, None]))
+    design, spent = np.vstack(terms), 0
+    if cells.any() and not units:  # categories may act together
+        groups = UnitIndex.of(cells)
+        values, design, spent = groups.deviations(values), groups.deviations(design), groups.count
+    left, parameters = _residual(within(values, units), within(design, units))
+    return left * (left.shape[1] > _ROWS_PER_TERM * (parameters + spent))
+
+
+def evenly_spaced(values: Floats) -> bool:
+    """Whether most of its distinct values are one step apart and equally common, as times are."""
+    distinct, counts = np.unique(values, return_counts=True)
+    steps = np.diff(distinct)
+    return bool(min(np.isclose(steps, np.median(steps), 0.15, 0).mean(), np.mean(counts == np.median(counts))) > 0.7)
 
 
 def innovations(
@@ -201,6 +233,7 @@ def sort_keys(columns: Sequence[Column], units: UnitIndex | None = None) -> list
     if units:
         tied = np.diff(units.codes) == 0
     rising = [at for at, x in left.items() if not x.categorical and _in_order(x, tied)]
+    rising = [at for at in rising if not any(_restarts(columns[at], x, tied) for x in columns)]
     if len(rising) > 1:  # continuous columns that all only rise or fall share a trend
         left = {at: x for at, x in left.items() if at not in rising}
     while tied.sum() >= _FEWEST_STEPS:
@@ -210,6 +243,13 @@ def sort_keys(columns: Sequence[Column], units: UnitIndex | None = None) -> list
         keys.append(min(changes, key=changes.__getitem__))
         tied &= np.diff(columns[keys[-1]].values) == 0
     return keys
+
+
+def _restarts(column: Column, other: Column, tied: Bools) -> bool:
+    """Whether the column turns back where the other changes and nowhere else, as a second sort key does."""
+    steps, moves = np.diff(column.values)[tied], np.diff(other.values)[tied] != 0
+    back = steps * np.sign((steps > 0).sum() - (steps < 0).sum()) < 0
+    return bool(back.sum() > moves.sum() / 4 and moves[back].all() and _in_order(other, tied))
 
 
 def _changes(column: Column, tied: Bools) -> int:
@@ -255,7 +295,8 @@ def _standard_errors(x: Floats, y: Floats) -> float:
 def differenced(columns: Sequence[Column], units: UnitIndex | None = None) -> Moments:
     """The moments of the first differences: the changes from each row to the next.
 
-    Linear equations hold among the changes too, while trends and the levels of stacked groups drop out.
+    Linear equations hold among the changes too, while trends and the levels of stacked groups drop out. Seasons do
+    not, so they are removed.
     """
     blocks = []
     for column in columns:
@@ -264,8 +305,20 @@ def differenced(columns: Sequence[Column], units: UnitIndex | None = None) -> Mo
             even = np.ptp(steps) <= _NEGLIGIBLE * np.abs(steps).max()
             steps = 0 * steps if even else near_normal([Column(column.variable, steps[0])])[0][0].values[None]
         blocks.append(steps)
-    covariance = np.atleast_2d(np.cov(np.concatenate(blocks), bias=True))
+    covariance = np.atleast_2d(np.cov(_without_cycles(np.concatenate(blocks)), bias=True))
     return Moments.whitened(blocks[0].shape[1], offsets_of(columns), covariance, ridge=True)
+
+
+def _without_cycles(values: Floats) -> Floats:
+    """[feature, row] less the frequencies at which two features have a sharp peak. Linear equations still hold."""
+    from scipy.ndimage import median_filter
+
+    spectrum = np.fft.rfft(values)
+    power = np.square(np.abs(spectrum))
+    peaks = (power > _PEAK * median_filter(power, (1, _BAND), mode="reflect") + _NEGLIGIBLE).sum(axis=0) >= 2
+    if not peaks.any():
+        return values
+    return np.fft.irfft(spectrum * (np.convolve(peaks, np.ones(3), "same") == 0), values.shape[1])
 
 
 def effective_share(autocorrelation: float) -> float:

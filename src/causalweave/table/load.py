@@ -10,6 +10,7 @@ from causalweave.errors import InputError
 from causalweave.notices import Notice
 from causalweave.table import data_checks, types
 from causalweave.table.cells import read_cells
+from causalweave.table.likely_keys import named_like_a_unit, repeating
 from causalweave.table.limits import FEWEST_ROWS, check_width
 from causalweave.table.order_choice import with_scored_orders
 from causalweave.table.readers.files import read_frame
@@ -40,6 +41,8 @@ def typed_table(
     cells = {name: read_cells(series[name]) for name in declared.not_ignored(header)}
     unusable = types.unusable_columns(cells, declared)
     notices = [*earlier, *data_checks.header_notices(header), *unusable.values()]
+    aside = {name: read_cells(series[name]) for name in header if name not in cells and named_like_a_unit(name)}
+    aside |= {name: cells[name] for name in unusable}
     cells = {name: own for name, own in cells.items() if name not in unusable}
     columns = []
     for variable in types.infer_variables(cells, declared, origin, notices):
@@ -47,11 +50,14 @@ def typed_table(
             columns.append(types.as_categorical(variable, cells[variable.name], origin, declared[variable.name]))
         else:
             columns.append(types.as_continuous(variable, cells[variable.name], origin))
+    blank = not keep_blank_rows and all(column.variable.missing for column in columns)
+    identifiers = repeating(aside, filled_rows(columns) if blank else slice(None))
     columns = columns if keep_blank_rows else _without_blank_rows(columns)
     _check_size(origin, len(columns[0].values), len(columns))
     columns = with_scored_orders(columns, types.open_to_order(cells, declared))
     notices += data_checks.content_notices(columns, cells, declared)
-    return Table(tuple(columns), tuple(name for name in header if name and name not in cells), tuple(notices))
+    set_aside = tuple(name for name in header if name and name not in cells)
+    return Table(tuple(columns), set_aside, tuple(notices), identifiers=identifiers)
 
 
 def _check_size(origin: str, rows: int, columns: int) -> None:

@@ -23,7 +23,8 @@ def take_rows(column: Column, rows: Bools) -> Column:
 def table_rows(table: Table, rows: Bools) -> Table:
     """The table as if it held only these rows."""
     columns = tuple(take_rows(column, rows) for column in table.columns)
-    return replace(table, columns=columns, keys=table.keys.on_rows(rows))
+    identifiers = tuple(replace(own, codes=own.codes[rows]) for own in table.identifiers)
+    return replace(table, columns=columns, keys=table.keys.on_rows(rows), identifiers=identifiers)
 
 
 def on_rows(columns: Sequence[Column], rows: Bools) -> list[Column]:

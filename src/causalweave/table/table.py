@@ -92,6 +92,8 @@ class Table:
     set_aside: tuple[str, ...]
     notices: tuple[Notice, ...]
     keys: RowKeys = field(default=RowKeys(), kw_only=True)
+    identifiers: tuple[Grouping, ...] = field(default=(), kw_only=True)
+    """The columns that were set aside and whose values repeat. They may mark units."""
 
     @property
     def rows(self) -> int:

@@ -8,7 +8,9 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats
 from causalweave.errors import listing
+from causalweave.methods.dependent_rows import HARMLESS, INDEPENDENT_ROWS, SEVERE
 from causalweave.result.records import Assumption
+from causalweave.stats.dependent_rows import autocorrelation_of
 from causalweave.stats.diagnostics import Departures, autocorrelations, departures, innovations
 from causalweave.stats.experiments.statistics import UNSTABLE
 from causalweave.stats.scores.curved import Curved
@@ -68,9 +70,9 @@ _UNLINKED_CATEGORIES = _UNLINKED._replace(
 )
 """Count tables capture any curve, so with categories a far smaller departure shows that no sparse graph fits."""
 _ROWS = _Check(
-    "independent rows",
-    0.1,
-    0.4,
+    INDEPENDENT_ROWS,
+    HARMLESS,
+    SEVERE,
     "Neighbouring rows are no more alike than others, apart from any sorting.",
     "Neighbouring rows are alike in {columns} (autocorrelation up to {size:.2f}), as in a time series or in stacked "
     "groups.",
@@ -178,6 +180,11 @@ class AssumptionChecks:
     def with_conditions(self, instability: Floats) -> "AssumptionChecks":
         """With the further check on a table of several experiments."""
         return replace(self, sizes=self.sizes | {_MECHANISMS: instability})
+
+    def with_inflation(self, inflation: Floats) -> "AssumptionChecks":
+        """With any dependence that is worse than neighbouring rows show, as the autocorrelation that equals it."""
+        sizes, own = self.sizes[_ROWS], autocorrelation_of(np.where(np.eye(len(inflation)), 1, inflation).max(axis=0))
+        return replace(self, sizes=self.sizes | {_ROWS: own if sizes is None else np.maximum(sizes, own)})
 
     @property
     def weight(self) -> float:

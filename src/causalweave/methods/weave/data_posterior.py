@@ -10,8 +10,8 @@ from causalweave.graph.knowledge import Constraints
 from causalweave.methods.problem import Problem
 from causalweave.methods.weave.assumption_checks import AssumptionChecks, DepartureTotals
 from causalweave.methods.weave.curve_arrows import CurveArrows
-from causalweave.methods.weave.recalibration import LinkEvidence, recalibrated
-from causalweave.methods.weave.scoring import PosteriorFit, ScoredTable, fit, with_quick_search
+from causalweave.methods.weave.recalibration import GAIN_ROWS, LinkEvidence, recalibrated
+from causalweave.methods.weave.scoring import PosteriorFit, ScoredTable, edge_log_prior, fit, with_quick_search
 from causalweave.progress import Progress
 from causalweave.result.records import SHOWN, Assumption
 from causalweave.search.score.posterior import Posterior
@@ -22,6 +22,8 @@ from causalweave.stats.protocols import LocalScore
 from causalweave.stats.scores.bge import BGe
 from causalweave.table.units import UnitIndex
 
+_STACKED = 0.3
+"""Units are taken to be stacked, so that differences remove their levels, above this autocorrelation."""
 _PERSISTENT = 0.8
 """From this autocorrelation up, even a categorical table is scored on its first differences."""
 
@@ -83,11 +85,17 @@ def assess_data(
     tested = np.zeros_like(linked)
     if isinstance(experiments := problem.statistics, ExperimentStatistics):
         checks, tested = checks.with_conditions(experiments.instability), experiments.put_to_the_test
+    neighbours, inflation = checks.autocorrelation if checks.dependence else 0.0, None
+    if dependence := problem.dependence:
+        checks = checks.with_inflation(inflation := dependence.among(problem.columns))
     weight, on_rows = 1.0 if trust == "data" else checks.weight, ""
     views = [DataPosterior(exact, exact.posterior) for exact in fits]
     if weight < 1:
         evidence, weights = [LinkEvidence.of(exact, scored) for exact in fits], checks.pair_weights
-        if checks.dependence:
+        if dependence and inflation is not None and neighbours <= (_STACKED if dependence.unit else 0):
+            evidence = [_discounted(links, scored, inflation) for links in evidence]
+            on_rows = "Each link's evidence was discounted to its effective number of rows."
+        elif checks.dependence:
             whole = earlier is None and past is None
             rescored, blind, on_rows = _for_dependent_rows(scored, linked, checks.autocorrelation, whole, units)
             rescored = with_quick_search(rescored, rng, progress)
@@ -133,6 +141,15 @@ class _DiscountedScore(LocalScore):
 
     def identified_arrows(self, dag: Bools) -> Bools:
         return self.score.identified_arrows(dag)
+
+
+def _discounted(evidence: LinkEvidence, scored: ScoredTable, inflation: Floats) -> LinkEvidence:
+    """With each link's log likelihood ratio divided by its pair's inflation. Its parameters' penalty stays."""
+    widths, rows = np.diff(offsets_of(scored.sample)).clip(1), max(scored.rows, GAIN_ROWS)
+    penalty, gain = np.log(scored.rows) * np.outer(widths, widths) / 2, evidence.gain * rows
+    before, after = (x + edge_log_prior(len(widths)) for x in (gain, (gain + penalty) / inflation - penalty))
+    kept = np.exp(np.logaddexp(0, -before) - np.logaddexp(0, -after))
+    return replace(evidence, arrow=evidence.arrow * kept, compelled=evidence.compelled * kept)
 
 
 def _for_dependent_rows(

@@ -57,7 +57,9 @@ def weave(problem: Problem, progress: Progress) -> Result:
     rng, tester = np.random.default_rng(problem.options.seed), None
     problem, scored = _scored(problem, rng, progress)
     if problem.options.hidden:
-        tester, _ = open_tester(bar_copies(problem.statistics).testable, problem.options, progress, scored.curved)
+        tester, _ = open_tester(
+            bar_copies(problem.statistics).testable, problem.options, progress, scored.curved, problem.dependence
+        )
     return with_shifts(problem, weave_scored(problem, scored, tester, None, rng, progress).result)
 
 

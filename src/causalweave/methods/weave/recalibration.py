@@ -27,7 +27,7 @@ _TESTED_SHARE = 0.8
 """The share that is kept where a known intervention put the direction to the test, so it stays within 0.1 to 0.9."""
 _CLEAR_GAIN, _STRONG_GAIN = 0.005, 0.05
 """In log likelihood per row. They stand for partial correlations of about 0.1 and 0.3."""
-_FEWEST_ROWS = 1000
+GAIN_ROWS = 1000
 """A link in a shorter table must gain as much as in one of this many rows."""
 _MOST_NEIGHBOURS = 20
 """Triangles are counted as a share of those that a link could be in, up to this many."""
@@ -41,7 +41,7 @@ class LinkEvidence(Marginals):
 
     @classmethod
     def of(cls, fit: PosteriorFit, scored: ScoredTable) -> "LinkEvidence":
-        gains = _edge_gains(scored.score, fit.modes[0].arrows).clip(0) / max(scored.rows, _FEWEST_ROWS)
+        gains = _edge_gains(scored.score, fit.modes[0].arrows).clip(0) / max(scored.rows, GAIN_ROWS)
         return cls(fit.posterior.arrow, fit.posterior.compelled, gains)
 
     def but_for(self, pairs: Bools, other: "LinkEvidence") -> "LinkEvidence":
