@@ -197,7 +197,7 @@ def _grouped_inflation(columns: Sequence[Column], grouping: Grouping) -> Floats:
     own = np.array([column.variable.name == grouping.name for column in columns])
     sums, size = groups.sums(values), float(groups.sizes @ groups.sizes) / rows
     between = np.square(sums) / groups.sizes
-    if own.any() and not columns[own.argmax()].categorical:
+    if own.any() and not columns[int(own.argmax())].categorical:
         # A number such as an age explains its groups too, but smoothly. An ID's neighbours have nothing in common.
         steps = np.square(np.diff(sums / groups.sizes)) / (1 / groups.sizes[1:] + 1 / groups.sizes[:-1])
         mean_between, freedom = np.median(steps, axis=1) / 0.455, groups.count / 4

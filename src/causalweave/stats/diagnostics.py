@@ -259,10 +259,10 @@ def _changes(column: Column, tied: Bools) -> int:
 def _in_order(column: Column, tied: Bools) -> bool:
     """Whether it is sorted within each run of rows that the earlier keys tie. Categories need only be grouped."""
     if not column.categorical:
-        steps = np.diff(column.values)[tied]
+        steps = np.nan_to_num(np.diff(column.values)[tied])
         return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _OUT_OF_PLACE * np.count_nonzero(steps))
     runs = np.append(0, np.cumsum(~tied))
-    present = np.count_nonzero(np.bincount(runs * len(column.variable.categories) + column.values))
+    present = np.count_nonzero(np.bincount(runs * (len(column.variable.categories) + 1) + column.values + 1))
     return bool(_changes(column, tied) == present - (runs[-1] + 1))
 
 

@@ -38,8 +38,7 @@ def _duplicated_rows(columns: Sequence[Column]) -> Bools | None:
     counts = np.bincount(kinds)
     if counts.max() == 1:
         return None
-    kept = counts // _common_factor(counts)
-    kept = _without_excess(kept)
+    kept = _without_excess(counts // _common_factor(counts))
     if measured:
         kept[_too_particular(columns, np.unique(kinds, return_index=True)[1], counts)] = 1
     if kept.sum() < _FEWEST_KEPT or (counts * counts / kept).sum() < _HARMLESS * rows:

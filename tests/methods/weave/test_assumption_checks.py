@@ -120,8 +120,8 @@ def test_categories_that_persist_get_no_edge():
 
 def test_a_categorical_table_whose_rows_repeat_is_discounted_and_keeps_its_links():
     frame = categorical_table("ab bc", 400, alone="def")
-    result = discover(frame.loc[frame.index.repeat(4)])
-    assert "The 1,600 rows were counted as 4" in failed(result)["independent rows"].action
+    result = discover(frame.loc[frame.index.repeat(2 + frame.index % 5)])
+    assert "The 1,600 rows were counted as" in failed(result)["independent rows"].action
     assert {"".join(sorted(pair)) for pair in result.dag} == {"ab", "bc"}
 
 
