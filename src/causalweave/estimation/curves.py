@@ -11,7 +11,7 @@ from causalweave.estimation.glm import GlmFit, fit_glm
 from causalweave.stats.splines import Spline
 from causalweave.table.table import Column
 
-_STEPS = (2, 5, 9, 13)
+STEPS = (2, 5, 9, 13)
 """The numbers of basis columns that a curve may have."""
 
 
@@ -33,7 +33,7 @@ class CurveTerms:
         splines = {name: Spline.fitted(name, codings[name](x)[:, 0]) for name, x in values.items()}
         for name in [*splines] * 2:  # a weak curve may show only once a strong one is fitted
             basis = splines[name](codings[name](values[name])[:, 0]).T
-            for step, more in zip(_STEPS, (*_STEPS[1:], _STEPS[-1]), strict=True):
+            for step, more in zip(STEPS, (*STEPS[1:], STEPS[-1]), strict=True):
                 if fit.lacks(basis[:, :step]):
                     terms = cls({**terms.curves, name: (codings[name], splines[name], more)})
                     fit = fit_glm(np.hstack([plain.design, *terms(values)]), plain.response, plain.logistic)

@@ -14,7 +14,7 @@ TAIL = 0.025
 _RIDGE = 0.05
 """Keeps a logistic fit finite where a column separates the outcome. It is a normal prior with an sd of about 4.5."""
 _NEWTON_STEPS = 100
-_OMITTED_TERMS_ALPHA = 0.001
+OMITTED_TERMS_ALPHA = 0.001
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class GlmFit:
             return False
         score = new.T @ residuals
         statistic = score @ gram_inverse(new.T * weights @ new) @ score / noise
-        return bool(chdtrc(new.shape[1], statistic) < _OMITTED_TERMS_ALPHA)
+        return bool(chdtrc(new.shape[1], statistic) < OMITTED_TERMS_ALPHA)
 
 
 def fit_glm(design: Floats, response: Floats, logistic: bool) -> GlmFit:

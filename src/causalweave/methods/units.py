@@ -22,7 +22,7 @@ _FEW_UNITS = 20
 def unit_statistics(
     columns: Sequence[Column], unit: Grouping, knowledge: Knowledge, options: Options
 ) -> UnitStatistics:
-    """A unit-level column is an outcome if the knowledge puts it after a column that changes, or it is the target."""
+    """Refuses what cannot be done within units."""
     units, names = UnitIndex.of(unit.codes), [column.variable.name for column in columns]
     if units.freedom < FEWEST_ROWS:
         raise InputError(
@@ -31,8 +31,7 @@ def unit_statistics(
         )
     if options.test in ("g2", "chi2") and "--test" not in options.unused():
         raise InputError(f"The {options.test} test counts rows, and cannot work within units. Leave --test at auto.")
-    precedes = knowledge.constraints(names).precedes
-    return UnitStatistics.of(columns, units, precedes | (np.array([x == options.target for x in names]) & ~precedes.T))
+    return UnitStatistics.of(columns, units, knowledge.constraints(names).precedes, options.target)
 
 
 def with_level_order(order: Constraints, statistics: UnitStatistics) -> Constraints:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from causalweave.arrays import Ints
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
 from causalweave.queries.check_independences import (
@@ -20,17 +19,23 @@ from causalweave.queries.check_independences import (
     diagnose,
 )
 from causalweave.queries.equivalence_class import OPENING
-from causalweave.queries.experiment_rows import condition_codes
 from causalweave.queries.rows import QueryRows
 from causalweave.queries.series import unrolled
 from causalweave.result.result import Result
 from causalweave.result.storage import dumps
+from causalweave.stats.experiments.statistics import ExperimentStatistics
 from causalweave.stats.independence.choice import require_suitable
 from causalweave.stats.independence.multiple_testing import effect_size, holm
-from causalweave.stats.protocols import UNDECIDABLE
+from causalweave.stats.memory.statistics import MemoryStatistics
+from causalweave.stats.protocols import UNDECIDABLE, Statistics
+from causalweave.stats.row_review import RowReview
+from causalweave.stats.units.statistics import UnitStatistics
+from causalweave.table.duplicates import without_duplicates
+from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.order import as_scored
 from causalweave.table.rows import filled_rows, take_rows
-from causalweave.table.table import Column
+from causalweave.table.table import Column, Table
+from causalweave.table.units import UnitIndex
 
 SHOWN = 10
 """The most violations that are printed."""
@@ -111,9 +116,12 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
     result = unrolled(result)
-    columns, conditions, notices = _read(result, data)
+    table, notices = _read(result, data)
+    table, duplicates = (table, 0) if table.keys else without_duplicates(table)
+    columns, count, statistics = table.columns, table.rows, _statistics(result, table)
     form = "curved" if result.score == "curved" else "auto"
-    sample, count = CheckedRows.of(columns, _test_for(result, columns), conditions, form), len(columns[0].values)
+    review = None if table.keys.time or table.keys.condition else RowReview.of(table, statistics, duplicates)
+    sample = CheckedRows.of(columns, statistics, _test_for(result, columns), form, review and review.dependence)
     found = check_implications(result, [column.variable.name for column in columns], sample)
     undecidable = [(x.a, x.b) for x, log_p in zip(found.statements, found.log_p, strict=True) if log_p == UNDECIDABLE]
     violations = diagnose(_rejected(found, sample, float(alpha)), result, sample)
@@ -126,11 +134,11 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
         violations=violations,
         undecidable=tuple(undecidable),
         unsettled=tuple(found.unsettled),
-        warnings=(*notices, *cautions),
+        warnings=(*notices, *_about_dependence(result, review), *cautions),
     )
 
 
-def _read(result: Result, data: Any) -> tuple[list[Column], Ints | None, list[str]]:
+def _read(result: Result, data: Any) -> tuple[Table, list[str]]:
     """The columns that the graph speaks of, sorted by name, without blank rows or absent categories."""
     dropped = result.record.dropped if result.record else ()
     rows = QueryRows(result, data)
@@ -142,7 +150,30 @@ def _read(result: Result, data: Any) -> tuple[list[Column], Ints | None, list[st
     if len(fixed) == len(columns):
         raise InputError("None of the graph's columns varies in these rows, so nothing can be tested. Check the file.")
     notices = [*rows.notices, *([f"These columns never vary in these rows: {listing(fixed)}."] if fixed else [])]
-    return columns, condition_codes(rows, filled), notices
+    keys, identifiers = rows.keys.on_rows(filled), rows.identifiers(filled)
+    return Table(tuple(columns), result.set_aside, (), keys=keys, identifiers=identifiers), notices
+
+
+def _statistics(result: Result, table: Table) -> Statistics:
+    """Of the columns that vary: within units or conditions, if the graph was found so."""
+    columns = [column for column in table.columns if column.varies]
+    if condition := table.keys.condition:
+        return ExperimentStatistics(columns, np.unique(condition.codes, return_inverse=True)[1])
+    if unit := table.keys.unit:
+        if (units := UnitIndex.of(unit.codes)).freedom < FEWEST_ROWS:
+            raise InputError(f"The graph was found within units, and these rows hardly repeat a {unit.name!r}.")
+        precedes = result.knowledge.constraints([column.variable.name for column in columns]).precedes
+        return UnitStatistics.of(columns, units, precedes, result.options.get("target"))
+    return MemoryStatistics(columns)
+
+
+def _about_dependence(result: Result, review: RowReview | None) -> Iterator[str]:
+    if units := result.units:
+        yield f"The independences were tested within the units of {units.column!r}, as the graph was found."
+    if review:
+        yield from review.duplicates_warning()
+    if review and review.dependence:
+        yield review.warning(f"{review.discount} So a pass says less, and the graph's own edges may be chance.")
 
 
 def _test_for(result: Result, columns: Sequence[Column]) -> str:

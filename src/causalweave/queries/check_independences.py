@@ -9,19 +9,19 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from causalweave.arrays import Floats, Ints
+from causalweave.arrays import Floats
 from causalweave.errors import listing
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import NONE, marks_of
 from causalweave.graph.separation import ImpliedSeparations
 from causalweave.result.result import Result
 from causalweave.search.score.curves import curved_score
-from causalweave.stats.experiments.statistics import ExperimentStatistics
+from causalweave.stats.dependent_rows import RowDependence
 from causalweave.stats.independence.choice import conservative_test
+from causalweave.stats.independence.discounted import DiscountedTest
 from causalweave.stats.independence.multiple_testing import run_queries
 from causalweave.stats.memory.missing_values import SharedRows
-from causalweave.stats.memory.statistics import MemoryStatistics
-from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest
+from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest, Statistics
 from causalweave.table.table import Column
 
 _ROWS_PER_CELL = 5
@@ -29,6 +29,8 @@ _ROWS_PER_CELL = 5
 ViolationKind: TypeAlias = Literal["edge", "forbidden", "collider", "non-collider", "echo", "association"]
 _VANISHED = math.log(0.01)
 """A dependence is explained by a change to what is given that takes its log p-value above this."""
+_FEWEST_EFFECTIVE_ROWS = 15
+"""Dependent rows that count as fewer than this cannot decide a test."""
 _SMALLEST_P = 1e-300
 
 
@@ -53,14 +55,19 @@ class CheckedRows:
 
     @classmethod
     def of(
-        cls, columns: Sequence[Column], test: str, conditions: Ints | None = None, form: str = "auto"
+        cls, columns: Sequence[Column], statistics: Statistics, test: str, form: str, dependence: RowDependence | None
     ) -> "CheckedRows":
-        """`form` is as --score. The curves are those of these rows, so that one that the graph missed shows too."""
-        varying = [column for column in columns if column.varies]
+        """The statistics are of the columns that vary, and `form` is as --score.
+
+        The curves are those of these rows, so that one that the graph missed shows too.
+        """
+        varying = statistics.columns
         fixed = (column for column in columns if not column.varies and not column.variable.missing)
-        statistics = MemoryStatistics(varying) if conditions is None else ExperimentStatistics(varying, conditions)
         curved = curved_score(statistics, form, Constraints.none(len(varying)), 0) if test == "auto" else None
         chosen = conservative_test(statistics, test, curved)
+        if dependence:
+            discounted = DiscountedTest(chosen.test, statistics, dependence.among(varying), _FEWEST_EFFECTIVE_ROWS)
+            chosen = chosen._replace(test=discounted)
         return cls(varying, frozenset(column.variable.name for column in fixed), chosen.test, chosen.name)
 
     @cached_property

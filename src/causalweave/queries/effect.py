@@ -48,12 +48,17 @@ class _Question:
 
     def data(self, estimand: Estimand) -> EffectData:
         columns = {name: self.rows[name] for name in estimand.variables}
-        return EffectData(estimand, self.contrast, self.cause, self.outcome, columns)
+        return EffectData(estimand, self.contrast, self.cause, self.outcome, columns, self.rows.units)
 
     def affordable(self, estimand: Estimand) -> Estimand:
         """The estimand with its optional covariates if the rows support them, and otherwise without."""
         if estimand != NoPath():
             estimand = replace(estimand, covariates=(*estimand.covariates, *self.rows.strata))
+        if (group := self.rows.group) in estimand.covariates:  # the estimator allows for the units themselves
+            covariates, optional = (
+                tuple(x for x in names if x != group) for names in (estimand.covariates, estimand.optional)
+            )
+            estimand = replace(estimand, covariates=covariates, optional=optional)
         present = estimand.optional and all(map(self.rows.has, estimand.variables))
         keep = present and supports_optional_covariates(self.data(estimand.efficient), self.data(estimand.minimal))
         return estimand.efficient if keep else estimand.minimal
@@ -74,24 +79,29 @@ def effect(
     baseline: str | float | None = None,
     treatment: str | float | None = None,
     category: str | float | None = None,
+    group: str | None = None,
 ) -> Effect:
     """How much `outcome` changes on average when `cause` is set to `treatment` instead of `baseline`.
 
     `data` is a path or a frame with the result's columns. By default a continuous cause's effect is per unit, and a
     categorical one goes from its first category to its last, as from no to yes. For a categorical outcome, the effect
-    is on the probability of `category`, by default its last.
+    is on the probability of `category`, by default its last. `group` names the column of the rows' units, such as
+    patients or firms, and by default is that of the result.
     """
     result, (cause,), about_lags = for_question(result, [cause], outcome)
     graph = EquivalenceClass.of(result)
     if variable_of(result, cause) is variable_of(result, outcome):
         raise InputError(f"The cause and the outcome are both {cause!r}. Name two different variables.")
-    rows = rows_for(result, data, graph, [cause], outcome)
+    if group is not None and (group := str(group).strip()) in (cause, outcome):
+        raise InputError(f"{group!r} names the units, so it cannot be the cause or the outcome too. Leave out --group.")
+    rows = rows_for(result, data, graph, [cause], outcome, group)
     x, y = rows[cause], rows[outcome]
     contrast = CausalContrast(
         _levels(rows, cause, baseline, treatment), rows.event(outcome, category), result.score == "curved"
     )
     question = _Question(identify(result, graph, cause, outcome), rows, x, y, contrast)
     found = _answer(question)
+    about_lags = [*about_lags, *_unit_warnings(result, question, found)]
     found = replace(
         found, warnings=(*about_lags, *found.warnings, *discovery_warnings(result, graph, [cause, outcome]))
     )
@@ -103,6 +113,21 @@ def effect(
         others=tuple(Comparison(one.treatment, one.category, one.estimate, one.interval) for one in others),
         warnings=(*found.warnings, *beyond_the_data(x, contrast.levels or ()), *_numeric_labels(x, y), *rows.notices),
     )
+
+
+def _unit_warnings(result: Result, question: _Question, found: Effect) -> Iterator[str]:
+    if (units := question.rows.units) is None:
+        return
+    if question.rows.group != result.options.get("group"):
+        yield (
+            f"The graph was found without --group {question.rows.group}, so its paths and what is adjusted for may "
+            "rest on differences between units. Find it again with that flag."
+        )
+    if found.model and units.is_constant(question.cause):
+        yield (
+            f"{found.cause!r} is constant within each unit, so this compares one unit with another. Unless it was "
+            "assigned at random, a hidden difference between the units may account for it."
+        )
 
 
 def _levels(rows: QueryRows, name: str, baseline: object, treatment: object) -> tuple[float, float] | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from causalweave.arrays import Bools, Ints
+from causalweave.arrays import Bools
 from causalweave.errors import InputError, listing
 from causalweave.graph.marks import possible_arrows
 from causalweave.graph.paths import reachable_from
@@ -20,15 +20,13 @@ from causalweave.table.rows import take_rows
 from causalweave.table.table import Column, Variable
 
 
-def rows_for(result: Result, data: Any, graph: EquivalenceClass, causes: Sequence[str], outcome: str) -> QueryRows:
+def rows_for(
+    result: Result, data: Any, graph: EquivalenceClass, causes: Sequence[str], outcome: str, group: str | None = None
+) -> QueryRows:
     """The rows on which to answer a question about the causes' effect on the outcome."""
-    return ExperimentRows(result, data, graph, causes, outcome) if result.conditions else QueryRows(result, data)
-
-
-def condition_codes(rows: QueryRows, kept: Bools) -> Ints | None:
-    """The conditions of the kept rows, numbered from 0. None for a result with no conditions."""
-    key = rows.keys.condition
-    return None if key is None else np.unique(key.codes[kept], return_inverse=True)[1]
+    if result.conditions:
+        return ExperimentRows(result, data, graph, causes, outcome, group)
+    return QueryRows(result, data, group)
 
 
 class ExperimentRows(QueryRows):
@@ -38,8 +36,10 @@ class ExperimentRows(QueryRows):
     category, so that an experiment on the cause alone still counts as evidence of its effect.
     """
 
-    def __init__(self, result: Result, data: Any, graph: EquivalenceClass, causes: Sequence[str], outcome: str) -> None:
-        super().__init__(result, data)
+    def __init__(
+        self, result: Result, data: Any, graph: EquivalenceClass, causes: Sequence[str], outcome: str, group: str | None
+    ) -> None:
+        super().__init__(result, data, group)
         key = self.keys.condition
         assert key is not None
         behind, between = _behind_and_between(graph, causes, outcome)

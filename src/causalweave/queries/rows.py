@@ -12,14 +12,17 @@ from causalweave.arrays import Bools
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.formatting import as_number
 from causalweave.result.result import Result
+from causalweave.table.cells import read_cells
 from causalweave.table.conform import NewRows, as_numbers, category_codes
+from causalweave.table.likely_keys import repeating
 from causalweave.table.notices import TableNotice
 from causalweave.table.order import WORD_RANKS, unplaced
 from causalweave.table.readers.files import require_columns
 from causalweave.table.row_keys import read_keys
 from causalweave.table.series import Window
-from causalweave.table.table import Column, RowKeys, Variable
+from causalweave.table.table import Column, Grouping, RowKeys, Variable
 from causalweave.table.types import label
+from causalweave.table.units import UnitIndex
 
 
 class QueryRows:
@@ -32,7 +35,9 @@ class QueryRows:
     excluded = 0
     """The number of rows that the question cannot use, and in which its outcome is read as missing."""
 
-    def __init__(self, result: Result, data: Any) -> None:
+    def __init__(self, result: Result, data: Any, group: str | None = None) -> None:
+        """`group` names the column of the rows' units, where the result's own is not to be used."""
+        self.group = group or result.options.get("group")
         self._result, self._rows = result, NewRows.for_query(data, result.graph.nodes)
         self._read: dict[str, Column] = {}
         self._frame, self.origin, self.notices = self._rows.frame, self._rows.origin, self._rows.notices
@@ -48,6 +53,8 @@ class QueryRows:
         if name not in self._read:
             require_columns(self._frame, self.origin, [name], "Give the table that the graph was found on.")
             self._read[name] = self._rows.read(variable_of(self._result, name))
+            if self._result.units and name in self._result.units.constant and self._read[name].variable.missing:
+                self._read[name] = self._filled(self._read[name])
             if not self._read[name].present.any():
                 raise InputError(f"{self.origin}, column {name!r}: every cell is empty, and the answer needs it.")
         return self._read[name]
@@ -57,6 +64,21 @@ class QueryRows:
         """The rows' times, units and conditions, if the graph was found with them."""
         time, group, condition = (self._result.options.get(name) for name in ("time", "group", "condition"))
         return read_keys(self._frame, self.origin, time, group, condition, self._frame.notna().any(axis="columns"))
+
+    @cached_property
+    def units(self) -> UnitIndex | None:
+        """The rows' units, if there is a column for them. Blank rows make one of their own."""
+        unit = read_keys(self._frame, self.origin, None, self.group, None, self._frame.notna().any(axis="columns")).unit
+        return UnitIndex.of(unit.codes) if unit else None
+
+    def identifiers(self, rows: Bools) -> tuple[Grouping, ...]:
+        """The columns that discovery set aside and whose values repeat, on these rows."""
+        aside = (name for name in self._result.set_aside if name in self._frame.columns)
+        return repeating({name: read_cells(self._frame[name]) for name in aside}, rows)
+
+    def _filled(self, column: Column) -> Column:
+        """With a unit's one value in all of its rows, as in discovery."""
+        return self.units.filled(column) if self.units and self.units.is_constant(column) else column
 
     @cached_property
     def _window(self) -> Window:

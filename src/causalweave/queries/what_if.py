@@ -9,6 +9,7 @@ import pandas as pd
 
 from causalweave.errors import InputError, listing
 from causalweave.estimation.effects.estimand import NoPath
+from causalweave.estimation.effects.outcome_regression import FEWEST_UNITS
 from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
 from causalweave.estimation.scm.mechanisms import Values, latent_column, stored_mechanism
 from causalweave.queries import what_if_assumptions
@@ -150,13 +151,34 @@ def _model(result: Result, rows: QueryRows, chosen: ChosenDag, action: Intervent
         for name in (name for name in names if name in action.latents):
             columns[name] = latent_column(name, fitted, rows.__getitem__, len(rows), inferred=name in action.fixed)
         stored = {name: stored_mechanism(x, fitted, rows.__getitem__) for name, x in chosen.equations.items()}
-    model = StructuralModel(columns, columns[outcome], families, stored, curved=result.score == "curved")
+    model = StructuralModel(
+        columns, columns[outcome], families, stored, curved=result.score == "curved", units=rows.units
+    )
     if (count := int(model.usable.sum())) < FEWEST_ROWS:
         raise InputError(
             f"{rows.origin} has too few rows ({count}) with all of {listing(names)} to fit the equations. "
             "Give the whole table, and read one row's answer from --rows."
         )
+    _require_unit_mechanisms(model)
     return model
+
+
+def _require_unit_mechanisms(model: StructuralModel) -> None:
+    if model.units is None:
+        return
+    if (count := model.units.on_rows(model.usable).count) < FEWEST_UNITS:
+        raise InputError(f"The rows hold too few units ({count}) to fit the equations. Give the whole table.")
+    for name in filter(model.within_units, model.parents):
+        if model.units.is_constant(model.columns[name]):
+            raise InputError(
+                f"{name!r} is constant within each unit while a cause of it changes, so no unit can be compared with "
+                "itself. Give a table with one row for each unit, and find the graph on it."
+            )
+        if model.columns[name].categorical:
+            raise InputError(
+                f"{name!r} is categorical, and a what-if cannot follow a row's category within units. "
+                "`causalweave effect` gives the average change."
+            )
 
 
 def _by_row(branches: Branches, outcome: Column) -> pd.DataFrame:

@@ -91,6 +91,8 @@ def assumptions(model: StructuralModel, chosen: ChosenDag) -> Iterator[str]:
     if linear := [name for name, categorical in kinds.items() if not categorical]:
         form = "a sum of curves or lines" if model.curved else "a linear function"
         yield f"Each row keeps its own noise, added to {form} of the parents ({', '.join(linear)})."
+    if model.units:
+        yield f"Each of the {model.units.count:,} units keeps its own level, and the interval leaves out whole units."
     fitted = {name: model.mechanism(name) for name in linear}
     if interacting := [name for name, x in fitted.items() if isinstance(x, RegressionMechanism) and x.interacting]:
         yield f"That function includes the parents' products where the rows call for them ({', '.join(interacting)})."
@@ -137,7 +139,7 @@ def misfits(model: StructuralModel, branches: Branches) -> Iterator[str]:
                 f"In {unseen:.0%} of the rows the parents of {name!r} take a combination that was never seen. "
                 "There a regression extrapolates, which the interval does not cover."
             )
-        if not all(column.categorical for column in (child, *parents)):
+        if not model.within_units(name) and not all(column.categorical for column in (child, *parents)):
             yield from _misfit(child, parents, model.curved)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from causalweave.errors import listing
+from causalweave.formatting import counted
 from causalweave.notices import Notice
 from causalweave.stats.dependent_rows import RowDependence, row_dependence
 from causalweave.stats.protocols import Statistics
@@ -47,7 +48,8 @@ class RowReview:
     @property
     def discount(self) -> str:
         effective = max(1, round(self.rows / (self.dependence.worst if self.dependence else 1)))
-        return f"For the worst pair of columns, the {self.rows:,} rows count as about {effective:,} independent ones."
+        counted_as = counted(effective, "independent one")
+        return f"For the worst pair of columns, the {self.rows:,} rows count as about {counted_as}."
 
     @property
     def advice(self) -> str:

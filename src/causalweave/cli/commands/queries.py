@@ -31,6 +31,10 @@ def effect(
         typer.Option(metavar="VALUE", help="The cause's value after. By default its last category, or one unit more."),
     ] = None,
     category: Category = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The rows come in units that this column names. By default the result's."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Estimate the total effect of one column on another."""
@@ -41,7 +45,7 @@ def effect(
 
     with running("Stopping."):
         levels = {"baseline": baseline, "treatment": treatment, "category": category}
-        found = estimate(open_result(result), data, cause=cause, outcome=outcome, **levels)
+        found = estimate(open_result(result), data, cause=cause, outcome=outcome, group=group, **levels)
     show_answer(found, show_effect, as_json)
 
 

@@ -7,6 +7,7 @@ from typing import Self
 from causalweave.arrays import Floats
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
+from causalweave.table.units import UnitIndex
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,13 @@ class EffectData:
     outcome: Column
     columns: Mapping[str, Column]
     """The estimand's `variables`, by name."""
+    units: UnitIndex | None = None
+    """The rows' units, if only those are independent."""
+
+    @property
+    def within_units(self) -> bool:
+        """Whether the rows come in units within which the cause changes."""
+        return self.units is not None and not self.units.is_constant(self.cause)
 
     @property
     def rows(self) -> int:
@@ -94,5 +102,8 @@ class EffectData:
     def complete_cases(self) -> "EffectData":
         """Without the rows that have a missing value in any of the columns."""
         columns = [self.cause, self.outcome, *self.columns.values()]
-        cause, outcome, *others = on_rows(columns, complete_rows(columns))
-        return replace(self, cause=cause, outcome=outcome, columns=dict(zip(self.columns, others, strict=True)))
+        cause, outcome, *others = on_rows(columns, rows := complete_rows(columns))
+        units = self.units and self.units.on_rows(rows)
+        return replace(
+            self, cause=cause, outcome=outcome, columns=dict(zip(self.columns, others, strict=True)), units=units
+        )

@@ -13,6 +13,7 @@ from causalweave.estimation.glm import ROWS_PER_TERM, gram_inverse
 from causalweave.table.rows import on_rows
 
 ESTIMATORS = (
+    "fixed_effects",
     "stratification",
     "outcome_regression",
 )
@@ -45,7 +46,9 @@ def supports_optional_covariates(efficient: EffectData, minimal: EffectData) -> 
     terms = sum(max(1, len(column.variable.categories) - 1) for column in data.covariates)
     if data.rows < max(ROWS_PER_TERM * (terms + 2), _ROWS_KEPT * minimal.complete_cases().rows):
         return False
-    if not data.all_categorical:
+    if data.units and not data.within_units:
+        return False  # a covariate's slope between units is confounded by their levels
+    if data.units or not data.all_categorical:
         return True
     rarer = min(float((data.cause.values == code).mean()) for code in data.compared_categories)
     sizes = np.bincount(strata([column.values for column in data.covariates], data.rows))

@@ -16,11 +16,15 @@ from causalweave.estimation.design import (
     squares_and_cubes,
 )
 from causalweave.estimation.effects.estimand import Adjustment, EffectData
-from causalweave.estimation.effects.estimate import EffectEstimate, Estimator
+from causalweave.estimation.effects.estimate import EffectEstimate, Estimator, InestimableError
 from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit, fit_glm, gram_inverse
+from causalweave.estimation.unit_regression import clustered_variance
 from causalweave.table.table import Column
+from causalweave.table.units import UnitIndex
 
-_HALF_STEP = 1e-3
+FEWEST_UNITS = 3
+"""An effect needs this many units that bear on it, since its error is judged from how they differ."""
+HALF_STEP = 1e-3
 """Half the step over which a slope is taken, in standard deviations of the cause."""
 _LOW_PROPENSITY = 0.1
 """Overlap is poor for a row whose propensity for a level is under this fraction of that level's overall share."""
@@ -64,7 +68,7 @@ class _OutcomeDesign:
 def outcome_regression(data: EffectData) -> EffectEstimate:
     """Linear, or logistic for a categorical outcome. The variance covers the fit and the sampling of the covariates."""
     design, fit = _simplest_adequate_model(data)
-    rows, levels, step = data.rows, data.contrast.levels, _HALF_STEP * design.cause.scale
+    rows, levels, step = data.rows, data.contrast.levels, HALF_STEP * design.cause.scale
     if levels is None:
         before, after, span = design(data.cause.values - step), design(data.cause.values + step), 2 * step
     else:
@@ -73,23 +77,41 @@ def outcome_regression(data: EffectData) -> EffectEstimate:
     gradient = (fit.derivative(after) @ after - fit.derivative(before) @ before) / (rows * span)
     # A category with few rows leaves its noise poorly known, however many rows the others have.
     freedoms = [int((data.cause.values == code).sum()) - 1 for code in data.compared_categories]
+    variance, between = fit.variance(gradient) + changes.var() / rows, ""
+    if units := data.units:
+        sampling = np.square(units.sums((changes - changes.mean())[None])).sum() / rows**2
+        variance, freedoms = clustered_variance(fit, gradient, units) + sampling, _unit_freedoms(data, units)
+        between = f" between {units.count:,} units (errors clustered by unit)"
     terms = {"products": design.with_products, "squares and cubes": design.with_powers, "splines": design.splines}
     further = ", ".join(name for name, used in terms.items() if used)
     return EffectEstimate(
         value=float(changes.mean()),
-        standard_error=float(np.sqrt(fit.variance(gradient) + changes.var() / rows)),
+        standard_error=float(np.sqrt(variance)),
         degrees_of_freedom=max(1, min([rows - fit.design.shape[1], *freedoms])),
         means=levels and (float(fit.mean(before).mean()), float(fit.mean(after).mean())),
-        model=f"{'logistic' if fit.logistic else 'linear'} regression{further and ' with '}{further}",
+        model=f"{'logistic' if fit.logistic else 'linear'} regression{further and ' with '}{further}{between}",
         poor_overlap=_poor_overlap(data, design),
-        slopes=_varying_slopes(changes) if data.contrast.curved and levels is None else None,
+        slopes=varying_slopes(changes) if data.contrast.curved and levels is None else None,
     )
 
 
 ESTIMATOR = Estimator(Adjustment, outcome_regression)
 
 
-def _varying_slopes(slopes: Floats) -> tuple[float, float] | None:
+def _unit_freedoms(data: EffectData, units: UnitIndex) -> list[int]:
+    """The degrees of freedom of a cause that is constant within each unit: in all, and at each compared category."""
+    causes, levels = data.cause.values[units.first_rows], [x for x in data.covariates if units.is_constant(x)]
+    freedoms = [int((causes == code).sum()) - 1 for code in data.compared_categories]
+    freedoms.append(units.count - design_matrix([data.cause, *levels], data.rows).shape[1])
+    if min(freedoms) < FEWEST_UNITS - 1:
+        raise InestimableError(
+            f"{data.cause.variable.name!r} is constant within each unit, and there are too few units at its values "
+            "to tell its effect from the other differences between units."
+        )
+    return freedoms
+
+
+def varying_slopes(slopes: Floats) -> tuple[float, float] | None:
     """The 10th and 90th percentiles of the rows' own slopes, if they are further apart than the mean is from 0."""
     low, high = np.quantile(slopes, [0.1, 0.9]).tolist()
     return (low, high) if high - low > abs(slopes.mean()) else None
@@ -99,6 +121,9 @@ def _simplest_adequate_model(data: EffectData) -> tuple[_OutcomeDesign, GlmFit]:
     """The first model that lacks neither products nor powers. Either can mimic the other, so each is tried alone."""
     plain, values = _plain_design(data), data.cause.values
     products, powers = plain.products(values), plain.powers(values)
+    if data.units and data.units.count < ROWS_PER_TERM * (plain(values).shape[1] + powers.shape[1] + products.shape[1]):
+        plain = replace(plain, modifiers=plain.modifiers[:, :0])  # further terms would fit the few units' own levels
+        return plain, fit_glm(plain(values), data.response, data.outcome.categorical)
     for with_products, with_powers in ((False, False), (False, True), (True, False), (True, True)):
         design = replace(plain, with_products=with_products, with_powers=with_powers)
         fit = fit_glm(design(values), data.response, data.outcome.categorical)

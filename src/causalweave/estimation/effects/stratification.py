@@ -41,7 +41,7 @@ def stratification(data: EffectData) -> EffectEstimate:
     return EffectEstimate(after - before, float(np.sqrt(variance)), float(freedom), (before, after), model, one_sided)
 
 
-ESTIMATOR = Estimator(Adjustment, stratification, suits=lambda data: data.all_categorical)
+ESTIMATOR = Estimator(Adjustment, stratification, suits=lambda data: data.all_categorical and not data.units)
 
 
 def _summarise(data: EffectData, stratum: Ints) -> _StratumSummaries:

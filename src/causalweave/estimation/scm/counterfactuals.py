@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.estimation.glm import margin_of_error
 from causalweave.estimation.scm.mechanisms import Mechanism, Values, fit_mechanism
+from causalweave.estimation.unit_regression import UnitRegression
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
+from causalweave.table.units import UnitIndex
 
 _JACKKNIFE_GROUPS = 20
 
@@ -54,6 +56,8 @@ class StructuralModel:
     most_branches: int = 400_000
     curved: bool = False
     """Whether the fitted mechanisms may have curves."""
+    units: UnitIndex | None = None
+    """The rows' units, each of which has a level of its own in every mechanism."""
 
     @property
     def usable(self) -> Bools:
@@ -65,8 +69,17 @@ class StructuralModel:
         columns = [self.columns[member] for member in (name, *self.parents[name])]
         return on_rows(columns, kept & complete_rows(columns))
 
+    def within_units(self, name: str) -> bool:
+        """Whether the rows come in units within which a parent of this variable changes."""
+        return self.units is not None and not all(self.units.is_constant(self.columns[x]) for x in self.parents[name])
+
     def mechanism(self, name: str, kept: Bools | bool = True) -> Mechanism:
         child, *parents = self.family(name, kept)
+        if self.within_units(name):
+            assert self.units is not None
+            units = self.units.on_rows(kept & complete_rows([self.columns[x] for x in (name, *self.parents[name])]))
+            if not all(map(units.is_constant, parents)):
+                return UnitRegression.of(child.values, parents, units)
         return self.stored.get(name) or fit_mechanism(child, parents, self.curved)
 
     def counterfactual(self, intervention: Values, seed: int, kept: Bools | bool = True) -> Branches:
@@ -95,6 +108,11 @@ class StructuralModel:
         count, order = min(_JACKKNIFE_GROUPS, int(usable.sum())), np.random.default_rng(seed).permutation(len(usable))
         group = np.empty(len(usable), np.int64)
         group[order[np.argsort(usable[order], kind="stable")]] = np.arange(len(usable)) % count
+        if self.units:  # whole units are left out
+            answered = np.random.default_rng(seed).permutation(np.unique(self.units.codes[usable]))
+            count, own = min(_JACKKNIFE_GROUPS, len(answered)), np.full(self.units.count, -1)
+            own[answered] = np.arange(len(answered)) % count
+            group = own[self.units.codes]
         refits = (self.counterfactual(intervention, seed, group != left_out) for left_out in range(count))
         changes = [branches.mean_change(self.outcome, event) for branches in refits]
         return margin_of_error(np.sqrt((count - 1) * np.var(changes)), count - 1)

@@ -41,15 +41,15 @@ class UnitStatistics(MemoryStatistics):
         self.counted = np.zeros(len(columns), np.bool_)
 
     @classmethod
-    def of(cls, columns: Sequence[Column], units: UnitIndex, outcomes: Bools | None = None) -> "UnitStatistics":
-        """A unit-level column b is taken to come before a column a that changes, unless `outcomes` marks [a, b].
+    def of(cls, columns: Sequence[Column], units: UnitIndex, precedes: Bools, target: str | None) -> "UnitStatistics":
+        """A unit-level column comes before one that changes, unless that one `precedes` it or it is the target.
 
         Its value fills its unit's empty cells, since it is often written in a unit's first row alone.
         """
         unit_level = np.array([units.is_constant(column) for column in columns], np.bool_)
         columns = [units.filled(x) if fixed else x for x, fixed in zip(columns, unit_level, strict=True)]
-        level_causes = np.outer(unit_level, ~unit_level)
-        return cls(columns, units, unit_level, level_causes if outcomes is None else level_causes & ~outcomes.T)
+        outcomes = precedes | (np.array([column.variable.name == target for column in columns]) & ~precedes.T)
+        return cls(columns, units, unit_level, np.outer(unit_level, ~unit_level) & ~outcomes.T)
 
     def moments(self, transform: Transform) -> Moments:
         return self.scatter(transform).within_moments()
