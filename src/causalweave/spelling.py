@@ -17,6 +17,11 @@ def folded(text: str) -> str:
     return plain.removesuffix(".") or plain
 
 
+def name_words(name: str) -> list[str]:
+    """The words of a column's name in lower case, whether it is written day_of_week or DayOfWeek."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def grouped(texts: Iterable[str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     for text in texts:

@@ -77,10 +77,11 @@ def run_constraint_search(
     """Run FCI if the method allows for hidden causes, and otherwise PC, whose borderline tests a referee may decide."""
     names, pag, rule = problem.names, problem.traits.hidden_causes == "always", problem.options.colliders
     constraints = problem.constraints
-    barred, warnings, testable = bar_copies(problem.statistics)
+    barred, warnings, testable, _ = copies = bar_copies(problem.statistics)
     both_first = np.outer(problem.is_exogenous, problem.is_exogenous)
     barred |= both_first
     tester, skewed = open_tester(testable, problem.options, progress, curved, problem.dependence)
+    tester = replace(tester, test=copies.guarded(tester.test))
     if problem.series:
         tester = replace(tester, test=GivenThePast.of(tester.test, problem.series, names))
     found = fci(tester, constraints, rule, barred) if pag else pc(tester, constraints, rule, barred, referee)

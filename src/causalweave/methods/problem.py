@@ -37,11 +37,13 @@ from causalweave.stats.protocols import Statistics
 from causalweave.stats.row_review import RowReview
 from causalweave.stats.scores.curved import Curved
 from causalweave.stats.units.statistics import UnitStatistics
+from causalweave.table.calendar import calendar_columns
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
 from causalweave.table.duplicates import without_duplicates
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.load import load_table
+from causalweave.table.notices import TableNotice
 from causalweave.table.order import as_scored, listed_in_order, without_scores
 from causalweave.table.row_keys import load_keyed_table
 from causalweave.table.rows import hold_out, table_rows, take_rows
@@ -247,7 +249,21 @@ def make_problem(
     if unit := table.keys.unit:
         statistics = unit_statistics(columns, unit, knowledge, options)
         warnings += unit_warnings(statistics, unit.name)
-    return Problem(method, options, table, statistics, knowledge, expert, tuple(warnings))
+    calendar = [] if method.as_published or table.keys.time else _uncaused_calendar(table, names, knowledge)
+    if calendar:
+        warnings.append(TableNotice.CALENDAR.of(names=listing(calendar)))
+    return Problem(
+        method, options, table, statistics, knowledge, expert, tuple(warnings), exogenous=frozenset(calendar)
+    )
+
+
+def _uncaused_calendar(table: Table, names: Sequence[str], knowledge: Knowledge) -> list[str]:
+    """The calendar's columns among these, but for any that the user's tiers or required edges put after another."""
+    calendar = sorted(set(calendar_columns(table.columns)).intersection(names))
+    if not (calendar and knowledge):
+        return calendar
+    later = knowledge.constraints(names).precedes.any(axis=0)
+    return [name for name in calendar if not later[names.index(name)]]
 
 
 def _split(table: Table, target: str, options: Options, series: Series | None) -> tuple[Table, Table]:

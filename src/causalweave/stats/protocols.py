@@ -7,10 +7,12 @@ Variables are numbered by their place in `Statistics.columns`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Literal, Protocol, Self, TypeAlias
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.orientation.cpdag import compelled_arrows
+from causalweave.stats.formulas import Formula, find_formulas
 from causalweave.stats.moments import Moments
 from causalweave.stats.transforms import Transform
 from causalweave.table.table import Column
@@ -77,6 +79,16 @@ class Statistics(Protocol):
     @property
     def redundant(self) -> dict[int, list[int]]:
         """For each variable that others determine, those others: one for a copy, several for a sum."""
+
+    @cached_property
+    def formulas(self) -> list[Formula]:
+        """The variables, other than the `redundant` copies, that are or nearly are functions of others."""
+        copies = [at for at, terms in self.redundant.items() if len(terms) == 1]
+        return [] if self.counted.all() else find_formulas(self.plain_sample(), copies)
+
+    def plain_sample(self) -> Sequence[Column]:
+        """A sample of the rows as they were given, whatever units or conditions they are in."""
+        return self.sample()
 
     @property
     def skewed(self) -> list[str]:

@@ -66,6 +66,10 @@ class TableNotice(Enum):
         "The {which} row holds {labels}, found in no other row, and was read as data. "
         "Delete any title above the header, row of units or note below the table."
     )
+    CALENDAR = (
+        "These columns look like calendar time, so nothing was allowed to cause them: {names}. If one can be an "
+        "effect, put it in a later tier of the knowledge. If the rows are a series, give --time."
+    )
     COMPLETE_ROWS_ONLY = (
         "{origin} was read in chunks, which needs complete rows: {found}, and only those were used. "
         "If a cell's being empty depends on any column, the graph may be biased. {remedy}"

@@ -10,6 +10,7 @@ from causalweave.arrays import Ints
 from causalweave.errors import InputError
 from causalweave.notices import Notice
 from causalweave.parallel import kernel
+from causalweave.spelling import name_words
 from causalweave.table.cells import Cells
 from causalweave.table.limits import LONGEST_NAME, MOST_CATEGORIES, MOST_COUNTED_VALUES
 from causalweave.table.notices import ColumnNotice
@@ -29,6 +30,13 @@ _DATE = re.compile(
               )([\ T].*)?"""
 )
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|index|unnamed: \d+|__index_level_\d+__)|.*[a-z]I[dD]")
+_SERIAL_NAME = re.compile(
+    r"seqn?|(.+ )?(serial|sequence|key|identifier)|.+ (no|nr|num|number|code)|(p|s|u|subj|pat|hh|case|user|row|rec)id"
+    r"|no|nr|(case|record|row|obs|subject|patient|participant|respondent)(no|num)?"
+)
+"""The words of a name that makes a column an ID only if no value repeats."""
+_RUNNING_TOTAL = re.compile(r"(?i)cum|total|count")
+_MANY_NEIGHBOURS = 25
 _DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|datetime|dob)([ _.-].*)?)|.*[a-z]Date")
 _DATE_NUMBERS = ((10_000, 60_000), (1900_01_01, 2100_12_31))
 """A spreadsheet's count of days, from 1927 to 2064, and dates written as 20240131."""
@@ -102,7 +110,20 @@ def _is_numeric_id(name: str, cells: Cells) -> bool:
     distinct = len(cells.distinct)
     many, unique = distinct > FEW_CODES, distinct == cells.counts.sum()
     consecutive = many and unique and np.ptp(cells.numbers) == distinct - 1
-    return bool(consecutive or (_ID_NAME.fullmatch(name) and (many or unique)))
+    if consecutive or (_ID_NAME.fullmatch(name) and (many or unique)):
+        return True
+    return bool(many and unique and (_SERIAL_NAME.fullmatch(" ".join(name_words(name))) or _is_numbering(name, cells)))
+
+
+def _is_numbering(name: str, cells: Cells) -> bool:
+    """Whether unique whole numbers are packed so closely that measurements would have had many ties.
+
+    Measurements tie half as often as they lie one apart. A running total is unique for another reason.
+    """
+    if cells.sampled or _RUNNING_TOTAL.search(name):
+        return False
+    neighbours, rising = np.count_nonzero(np.diff(np.sort(cells.numbers)) == 1), (np.diff(cells.numbers) > 0).all()
+    return bool(neighbours >= _MANY_NEIGHBOURS and (rising or neighbours > len(cells.numbers) / 2))
 
 
 def _repeats(cells: Cells) -> bool:

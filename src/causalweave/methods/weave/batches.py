@@ -140,7 +140,7 @@ def _likely_families(posteriors: Iterable[Posterior]) -> LikelyFamilies:
 def _compared(columns: Sequence[Column], earlier: Bools | None) -> tuple[Bools, list[str]]:
     """The pairs about which some batch held information: both varied in it, and neither was a copy of a third."""
     varying, compared = _varying(columns), np.zeros((len(columns), len(columns)), np.bool_)
-    barred, warnings, _ = bar_copies(MemoryStatistics(list(varying.values())))
+    barred, warnings, *_ = bar_copies(MemoryStatistics(list(varying.values())))
     compared[np.ix_(list(varying), list(varying))] = ~barred | np.eye(len(barred), dtype=np.bool_)
     if earlier is None:
         return compared, warnings

@@ -57,9 +57,9 @@ def weave(problem: Problem, progress: Progress) -> Result:
     rng, tester = np.random.default_rng(problem.options.seed), None
     problem, scored = _scored(problem, rng, progress)
     if problem.options.hidden:
-        tester, _ = open_tester(
-            bar_copies(problem.statistics).testable, problem.options, progress, scored.curved, problem.dependence
-        )
+        copies = bar_copies(problem.statistics)
+        tester, _ = open_tester(copies.testable, problem.options, progress, scored.curved, problem.dependence)
+        tester = replace(tester, test=copies.guarded(tester.test))
     return with_shifts(problem, weave_scored(problem, scored, tester, None, rng, progress).result)
 
 

@@ -71,8 +71,8 @@ def score_table(
     curved: Curved | None = None,
 ) -> ScoredTable:
     """Choose the score, and deal with copied columns and missing values."""
-    (barred, warnings, _), kind = bar_copies(statistics), choose_score(statistics, curved)
-    columns, rows = statistics.columns, statistics.rows
+    copies, kind = bar_copies(statistics), choose_score(statistics, curved)
+    barred, warnings, columns, rows = copies.barred_arrows, copies.warnings, statistics.columns, statistics.rows
     barred |= False if exogenous is None else exogenous
     lagged = {x.variable.name for at, x in enumerate(columns) if exogenous is not None and exogenous[at]}
     if skewed := listing(x for x in (curved.ranked if curved else statistics.skewed) if x not in lagged):

@@ -63,6 +63,9 @@ class MemoryStatistics(Statistics):
         chosen = spread_runs(self.rows, sample_rows(len(self.columns)))
         return [take_rows(column, chosen) for column in self.columns]
 
+    def plain_sample(self) -> Sequence[Column]:
+        return self.columns
+
     def with_originals(self, originals: dict[int, int]) -> Statistics:
         return MemoryStatistics(replace_copies(self.columns, originals)) if originals else self
 
