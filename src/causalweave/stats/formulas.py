@@ -22,6 +22,7 @@ _SPARE_ROWS, _SAMPLE_ROWS, _SCREENING_ROWS = 30, 1000, 256
 _MOST_TERMS, _MOST_BINS = 40, 12
 _LEAST_GAIN = 0.15
 """Each term of a formula explains this share of what the others leave."""
+_LEAST_TERM = 1e-5
 _FEWEST_IN_A_BIN, _NEIGHBOURS = 10, 10
 _DERIVED = {"total", "sum", "mean", "avg", "average", "ratio", "rate", "per", "index", "bmi", "share", "pct", "percent"}
 _DERIVED |= {"diff", "difference", "net", "product", "density"}
@@ -185,6 +186,8 @@ def _members(correlation: Floats, column: int, rows: int) -> list[int]:
     while variances[column] < NEARLY and len(members) > 1:
         precision = np.linalg.inv(correlation[np.ix_(members, members)] + _EXACT * np.eye(len(members)))
         shares = precision[0, 1:] ** 2 / precision[0, 0] / precision.diagonal()[1:]
+        if variances[column] > _EXACT:  # a tiny term may only follow the rounding
+            shares *= shares / (1 - shares) / precision[0, 0] > _LEAST_TERM
         if shares.min() >= max(_LEAST_GAIN, min(20 / rows, 0.5)):
             return members
         del members[1 + int(shares.argmin())]

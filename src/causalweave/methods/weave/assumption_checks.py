@@ -13,6 +13,7 @@ from causalweave.result.records import Assumption
 from causalweave.stats.dependent_rows import autocorrelation_of
 from causalweave.stats.diagnostics import Departures, autocorrelations, departures, innovations
 from causalweave.stats.experiments.statistics import UNSTABLE
+from causalweave.stats.formulas import Formula
 from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import near_normal
 from causalweave.stats.units.statistics import near_normal_in_units
@@ -107,6 +108,13 @@ class DepartureTotals:
     @classmethod
     def none(cls, count: int) -> "DepartureTotals":
         return cls(np.zeros((len(Departures._fields) + 1, count)), np.zeros(count))
+
+    def excusing(self, formulas: Sequence[Formula], dag: Bools) -> "DepartureTotals":
+        """Without the curve and the uneven noise of a column whose parents give it by a formula: it has no noise."""
+        sums = self.sums.copy()
+        for members in ([formula.column, *formula.terms] for formula in formulas):
+            sums[:2, [at for at in members if dag[members, at].sum() == len(members) - 1]] = 0
+        return DepartureTotals(sums, self.rows)
 
     def adding(
         self,

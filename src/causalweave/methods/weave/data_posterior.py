@@ -78,6 +78,7 @@ def assess_data(
     totals = (earlier or DepartureTotals.none(count)).adding(
         scored.sample, fits[0].modes[0].arrows, past, units, scored.curved
     )
+    totals = totals.excusing(problem.statistics.formulas, fits[0].modes[0].arrows)
     linked = fits[0].posterior.adjacency >= SHOWN
     checks = AssumptionChecks.of(
         problem.columns, totals, linked, problem.options.hidden, past, units is not None, bool(scored.curved)
