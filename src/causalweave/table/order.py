@@ -97,10 +97,9 @@ def placing(known: Variable, categories: Sequence[str], listed: Sequence[str] = 
     They are placed by the `listed` order or by their own labels. No score changes, so a study's batches add up.
     """
     order, scores = known.in_order, known.scores
-    if known.ordered and (new := [text for text in categories if text not in order]):
-        every = [*order, *new]
-        for told in (spelt_as(listed, every), evident_order(every)):
-            if set(new) <= set(told) and tuple(text for text in told if text in order) == order:
+    for new in (text for text in categories if known.ordered and text not in order):
+        for told in (spelt_as(listed, [*order, new]), evident_order([*order, new])):
+            if new in told and tuple(text for text in told if text in order) == order:
                 order, scores = told, scores and _interpolated(dict(zip(order, scores, strict=True)), told)
                 break
     return replace(known, categories=tuple(categories), order=order, scores=scores)
