@@ -36,6 +36,8 @@ _SMOOTH = 0.2
 """A column is smooth if its changes have under this share of the variance that shuffled rows would give them."""
 _ROBUST = 5.0
 """A slope between two series must be this many standard errors from 0, since long memory is underestimated."""
+_JUMP = 2.5
+"""At the start of a group, the squared changes are this many times their usual size."""
 _PEAK, _BAND = 20, 61
 """A frequency is a cycle if it has this many times the median power of the band of this many around it."""
 _NEGLIGIBLE = 1e-6
@@ -305,8 +307,19 @@ def differenced(columns: Sequence[Column], units: UnitIndex | None = None) -> Mo
             even = np.ptp(steps) <= _NEGLIGIBLE * np.abs(steps).max()
             steps = 0 * steps if even else near_normal([Column(column.variable, steps[0])])[0][0].values[None]
         blocks.append(steps)
-    covariance = np.atleast_2d(np.cov(_without_cycles(np.concatenate(blocks)), bias=True))
-    return Moments.whitened(blocks[0].shape[1], offsets_of(columns), covariance, ridge=True)
+    changes = np.concatenate(blocks)
+    changes = _without_cycles(changes if units else changes[:, ~_group_starts(changes)])
+    covariance = np.atleast_2d(np.cov(changes, bias=True))
+    return Moments.whitened(changes.shape[1], offsets_of(columns), covariance, ridge=True)
+
+
+def _group_starts(changes: Floats) -> Bools:
+    """The changes into a new group, if the table is stacked from groups of one size. They are levels, not changes."""
+    rows, sizes = changes.shape[1] + 1, np.square(changes).mean(axis=0)
+    dividing = (x for x in range(2, rows // _FEWEST_STEPS + 1) if rows % x == 0)
+    lengths = [x for x in dividing if np.median(sizes[x - 1 :: x]) > _JUMP * np.median(sizes)]
+    length = max(lengths, key=lambda x: (sizes[x - 1 :: x] - sizes.mean()).sum() * np.sqrt(x), default=rows)
+    return np.arange(1, rows) % length == 0
 
 
 def _without_cycles(values: Floats) -> Floats:

@@ -1,31 +1,24 @@
 """Step 1 of weave: the posterior over graphs from the data alone, recalibrated if the table fails its checks."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from causalweave.arrays import Bools, Floats, Ints
+from causalweave.arrays import Bools, Floats
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.problem import Problem
 from causalweave.methods.weave.assumption_checks import AssumptionChecks, DepartureTotals
 from causalweave.methods.weave.curve_arrows import CurveArrows
-from causalweave.methods.weave.recalibration import GAIN_ROWS, LinkEvidence, recalibrated
-from causalweave.methods.weave.scoring import PosteriorFit, ScoredTable, edge_log_prior, fit, with_quick_search
+from causalweave.methods.weave.discounting import DependentRows, with_penalty_of
+from causalweave.methods.weave.recalibration import LinkEvidence, recalibrated
+from causalweave.methods.weave.scoring import PosteriorFit, ScoredTable, fit, with_quick_search
 from causalweave.progress import Progress
 from causalweave.result.records import SHOWN, Assumption
 from causalweave.search.score.posterior import Posterior
-from causalweave.stats.diagnostics import differenced, effective_share, held_in_levels
 from causalweave.stats.experiments.statistics import ExperimentStatistics
-from causalweave.stats.moments import offsets_of
-from causalweave.stats.protocols import LocalScore
-from causalweave.stats.scores.bge import BGe
-from causalweave.table.units import UnitIndex
 
 _STACKED = 0.3
 """Units are taken to be stacked, so that differences remove their levels, above this autocorrelation."""
-_PERSISTENT = 0.8
-"""From this autocorrelation up, even a categorical table is scored on its first differences."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +64,7 @@ def assess_data(
     """Sample the posterior and check the table. In a study, `earlier` holds the checks of the earlier batches."""
     count, trust = len(problem.columns), problem.options.trust
     limits = [problem.time_order, *([problem.constraints] if problem.knowledge else [])]
+    scored = with_penalty_of(scored, problem.review.duplicates if problem.review else 0)
     fits = [fit(scored, limit, problem.effort, rng, progress) for limit in limits]
     progress("Checking the table", 0, None)
     units = problem.statistics.sample_units()
@@ -93,17 +87,17 @@ def assess_data(
     views = [DataPosterior(exact, exact.posterior) for exact in fits]
     if weight < 1:
         evidence, weights = [LinkEvidence.of(exact, scored) for exact in fits], checks.pair_weights
-        if dependence and inflation is not None and neighbours <= (_STACKED if dependence.unit else 0):
-            evidence = [_discounted(links, scored, inflation) for links in evidence]
-            on_rows = "Each link's evidence was discounted to its effective number of rows."
-        elif checks.dependence:
-            whole = earlier is None and past is None
-            rescored, blind, on_rows = _for_dependent_rows(scored, linked, checks.autocorrelation, whole, units)
-            rescored = with_quick_search(rescored, rng, progress)
-            evidence = [
-                LinkEvidence.of(fit(rescored, limit, problem.effort, rng, progress), rescored).but_for(blind, plain)
-                for limit, plain in zip(limits, evidence, strict=True)
-            ]
+        if checks.dependence:
+            rows = DependentRows(scored, units, inflation, whole=earlier is None and past is None)
+
+            def evidence_from(rescored: ScoredTable) -> list[LinkEvidence]:
+                rescored = with_quick_search(rescored, rng, progress)
+                return [LinkEvidence.of(fit(rescored, x, problem.effort, rng, progress), rescored) for x in limits]
+
+            if dependence and neighbours <= (_STACKED if dependence.unit else 0):
+                evidence, on_rows = rows.discounted(evidence)
+            else:
+                evidence, on_rows = rows.rescored(evidence, linked, checks.autocorrelation, evidence_from)
         views = [
             DataPosterior(
                 exact,
@@ -121,63 +115,3 @@ def assess_data(
     return DataAssessment(
         views[0], views[-1], weight, checks.assumptions(action, on_rows), totals, checks.dependence, by_curves
     )
-
-
-class _Rescored(NamedTuple):
-    scored: ScoredTable
-    blind: Bools
-    """The pairs that the new score cannot judge. They keep the evidence of the first one."""
-    action: str
-
-
-@dataclass(frozen=True)
-class _DiscountedScore(LocalScore):
-    """A score in which each row counts as this `share` of a row (Miller and Dunson's coarsened posterior, 2019)."""
-
-    score: LocalScore
-    share: float
-
-    def extend(self, children: Ints, parents: Bools) -> Floats:
-        return self.share * self.score.extend(children, parents)
-
-    def identified_arrows(self, dag: Bools) -> Bools:
-        return self.score.identified_arrows(dag)
-
-
-def _discounted(evidence: LinkEvidence, scored: ScoredTable, inflation: Floats) -> LinkEvidence:
-    """With each link's log likelihood ratio divided by its pair's inflation. Its parameters' penalty stays."""
-    widths, rows = np.diff(offsets_of(scored.sample)).clip(1), max(scored.rows, GAIN_ROWS)
-    penalty, gain = np.log(scored.rows) * np.outer(widths, widths) / 2, evidence.gain * rows
-    before, after = (x + edge_log_prior(len(widths)) for x in (gain, (gain + penalty) / inflation - penalty))
-    kept = np.exp(np.logaddexp(0, -before) - np.logaddexp(0, -after))
-    return replace(evidence, arrow=evidence.arrow * kept, compelled=evidence.compelled * kept)
-
-
-def _for_dependent_rows(
-    scored: ScoredTable, linked: Bools, autocorrelation: float, whole: bool, units: UnitIndex | None
-) -> _Rescored:
-    """Score the first differences of the rows, or else discount the rows. `linked` holds the first score's links.
-
-    Differences need a sample of the `whole` table, which a study lacks. They hide how categories act together, so a
-    categorical table takes them only where its rows are too alike for a discount to be safe.
-    """
-    sample = scored.sample
-    suited = autocorrelation >= _PERSISTENT or not all(column.categorical for column in sample)
-    whole = whole and not scored.curved  # curves do not hold among differences
-    if whole and units:
-        moments, fixed = differenced(sample, units), np.array([units.is_constant(column) for column in sample])
-        action = "Links were judged on the changes from each row to its unit's next."
-        return _Rescored(replace(scored, score=BGe(moments), rows=moments.rows), fixed | fixed[:, None], action)
-    if whole and suited and all(column.varies for column in sample):
-        moments = differenced(sample)
-        changes = replace(scored, score=BGe(moments), rows=moments.rows)
-        action = "Links were judged on the changes from each row to the next."
-        return _Rescored(changes, held_in_levels(sample, linked), action)
-    share, widths = effective_share(autocorrelation), np.diff(offsets_of(sample)).clip(1)
-    # Discounting the score would discount each parameter's penalty too. The penalty is doubled instead, since the share
-    # is too large wherever the rows have a long memory.
-    penalties = (1 - share) * np.log(scored.rows) * np.outer(widths, widths)
-    rows, score = max(1, round(share * scored.rows)), _DiscountedScore(scored.score, share)
-    discounted = replace(scored, score=score, log_prior=scored.log_prior - penalties, rows=rows)
-    action = f"The {scored.rows:,} rows were counted as {rows:,} independent ones."
-    return _Rescored(discounted, np.zeros_like(scored.barred), action)
