@@ -55,7 +55,11 @@ def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "causalweave")
 
 
-def in_slices(task: Callable[[slice], object], count: int) -> None:
-    """Run a task over slices that cover range(count), several per thread to even out the load."""
-    step = max(8, -(-count // (4 * thread_count())))
-    list(thread_map(task, [slice(start, start + step) for start in range(0, count, step)]))
+def in_slices(task: Callable[[slice], object], count: int, least: int = 8) -> None:
+    """Run a task over slices that cover range(count), several per thread to even out the load.
+
+    A slice has `least` items or more, so that its work outweighs the cost of handing it to a thread.
+    """
+    step = max(least, -(-count // (4 * thread_count())))
+    slices = [slice(start, start + step) for start in range(0, count, step)]
+    list((map if len(slices) == 1 else thread_map)(task, slices))

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -84,12 +85,14 @@ class ExperimentScore(LocalScore):
         for block, wanted in asked.items():
             rows, sizes = np.concatenate([items[x] for x, _ in wanted]), [len(items[x]) for x, _ in wanted]
             moved = np.repeat([self.mixtures[x].moved[users[0]] for (x, _), users in wanted.items()], sizes, axis=0)
-            gains = np.split(self.blocks[block].gains(children[rows], parents[rows], moved), np.cumsum(sizes))
-            for ((child, _), users), gain in zip(wanted.items(), gains, strict=False):
-                totals[child][users] += gain
+            gains = self.blocks[block].gains(children[rows], parents[rows], moved)
+            for ((child, _), users), size, end in zip(wanted.items(), sizes, accumulate(sizes), strict=True):
+                for proposal in users:
+                    totals[child][proposal] += gains[end - size : end]
         scores = np.zeros(parents.shape)
         for child in present:
-            scores[items[child]] = np.logaddexp.reduce(np.nan_to_num(totals[child]), axis=0)
+            with np.errstate(invalid="ignore"):  # the entries at the parents mean nothing
+                scores[items[child]] = np.logaddexp.reduce(totals[child], axis=0)
         return scores
 
     def variants(self) -> list[Self]:

@@ -17,6 +17,7 @@ from causalweave.stats.protocols import LocalScore, Statistics
 from causalweave.stats.transforms import NEAR_NORMAL
 
 STRENGTHS = (0.001, 0.004, 0.016, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0)
+_SLICE_CELLS = 4096
 PRIOR_FREEDOM = 2.0
 """The Wishart prior's degrees of freedom beyond the number of columns."""
 
@@ -47,7 +48,7 @@ class BGe(LocalScore):
             widths = np.tile(np.diff(offsets), (len(own), 1)) if self.widths is None else self.widths[own]
             _extend(scatter, offsets, widths, rows, self.strength, own, parents[part], scores[part])
 
-        in_slices(fill, len(children))
+        in_slices(fill, len(children), max(8, _SLICE_CELLS // len(scatter)))
         return scores
 
     def variants(self) -> list[Self]:
