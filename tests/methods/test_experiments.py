@@ -79,7 +79,7 @@ def test_unrelated_columns_whose_means_and_spreads_shift_get_no_links(categorica
     rng, site = np.random.default_rng(0), np.repeat(range(5), 80)
     columns = rng.normal(size=(5, 400)) * rng.uniform(0.5, 2, (5, 5))[:, site] + rng.normal(size=(5, 5))[:, site]
     table = pd.DataFrame((columns > 0 if categorical else columns).T, columns=list("abcde")).assign(site=site)
-    assert discover(table, method="pc", alpha=0.01).edges
+    assert np.abs(np.triu(table.drop(columns="site").corr(), 1)).max() > 0.2
     assert not discover(table, condition="site").edges
     assert not discover(table, condition="site", method="pc", alpha=0.01).edges
 
