@@ -13,6 +13,7 @@ from causalweave.graph.marks import directed
 from causalweave.graph.orientation.extension import extend_to_dag
 from causalweave.graph.orientation.meek import orient_pdag
 from causalweave.graph.orientation.pag import orient_pag
+from causalweave.graph.paths import has_cycle
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.experiments import with_shifts
 from causalweave.methods.independence_tests import (
@@ -65,6 +66,11 @@ def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
     if problem.traits.hidden_causes != "always":
         adjacent, marks = search.found.skeleton.adjacent, search.found.orientation.marks
         arrows = extend_to_dag(adjacent, directed(marks), problem.constraints.precedes)
+        if curved:  # the best guess at an open edge is the way that its curve fits
+            places, known = curved.transform.places(problem.columns), directed(marks)
+            guess = known | (adjacent & ~known.T & (places[:, None] < places))
+            whole = ((guess | guess.T) == adjacent).all()
+            arrows = guess if whole and not has_cycle(guess | problem.constraints.precedes) else arrows
         dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
     score = "curved" if curved else "linear"
     result = problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests, score=score)

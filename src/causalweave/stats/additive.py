@@ -126,7 +126,7 @@ class AdditiveModels(LocalScore):
         if self.columns[child].categorical:
             entropy = -np.log(category_shares(self.columns[child], residuals)).mean()
         elif self.resolution[child]:
-            entropy = _entropy(residuals[0], self.resolution[child])
+            entropy = min(_entropy(residuals[0], self.resolution[child]), normal)  # no shape has more than the normal
         return AdditiveFit(-self.rows * entropy - cost, -self.rows * normal - cost, curves)
 
     def _columns_that_pay(self, child: int, parent: int, curves: dict[int, int]) -> int:
