@@ -61,7 +61,7 @@ class ConstraintSearch:
 
 def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
     """Run PC or FCI. PC's result also holds one DAG of its equivalence class."""
-    curved = problem.curved_score()
+    curved = problem.curved
     search, names, dag = run_constraint_search(problem, progress, curved=curved), problem.names, None
     if problem.traits.hidden_causes != "always":
         adjacent, marks = search.found.skeleton.adjacent, search.found.orientation.marks

@@ -59,7 +59,7 @@ def with_shifts(problem: Problem, result: Result) -> Result:
     else:
         pairs = set(result.dag)
         arrows = np.array([[(a, b) in pairs for b in names] for a in names])
-    changes = statistics.changes_under(arrows)
+    changes = statistics.with_curves(problem.curved).changes_under(arrows)
     shifts = (changes != USUAL) & ~statistics.targets
     conditions = (
         replace(x, shifting=tuple(compress(names, y))) for x, y in zip(result.conditions, shifts, strict=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -113,7 +113,8 @@ class Problem:
         required = known.required | (order.required & known.allowed)
         return Constraints(known.allowed & order.allowed, required, reachable(known.precedes | order.precedes))
 
-    def curved_score(self) -> Curved | None:
+    @cached_property
+    def curved(self) -> Curved | None:
         """The curved score, if --score asks for it or the table calls for it."""
         if self.options.names_a_test or not looks_for_curves(self.options.score, self.columns, self.statistics.rows):
             return None

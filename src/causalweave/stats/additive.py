@@ -159,7 +159,7 @@ def _window(rows: int) -> int:
 def _resolution(column: Column) -> float:
     """The least spacing that `_entropy` should believe, given how the column was rounded. 0 if it is coarse."""
     distinct, counts = np.unique(column.values, return_counts=True)
-    if column.categorical or counts.max() >= _COARSE * len(column.values):
+    if column.categorical or column.variable.ordered or counts.max() >= _COARSE * len(column.values):
         return 0.0
     return float(np.median(np.diff(distinct)) * min(1, 2 * _window(len(column.values)) / counts.max()))
 

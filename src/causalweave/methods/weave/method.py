@@ -132,7 +132,7 @@ def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
 
 
 def _scored(problem: Problem, rng: np.random.Generator, progress: Progress) -> tuple[Problem, ScoredTable]:
-    curved = problem.curved_score()
+    curved = problem.curved
     problem = with_proposed_shifts(problem, curved, rng, progress)
     scored = score_table(problem.statistics, rng, progress, problem.is_exogenous, curved)
     if problem.series is None:

@@ -1,6 +1,5 @@
 """For rows from several conditions: finds the graph and the variables' shifts by turns, before the table is scored."""
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -28,8 +27,7 @@ def with_proposed_shifts(
     statistics = problem.statistics
     if not isinstance(statistics, ExperimentStatistics):
         return problem
-    statistics = copy(statistics)
-    statistics.curved = curved
+    statistics = statistics.with_curves(curved)
     kind, count, modes = choose_score(statistics, curved), len(problem.columns), None
     constraints = Constraints.none(count).without(bar_copies(statistics).barred)
     log_prior, columns = np.full((count, count), edge_log_prior(count)), statistics.scaled(kind.transform)

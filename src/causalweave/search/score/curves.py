@@ -14,7 +14,7 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.boss import Mode, find_modes
 from causalweave.search.score.families import FamilyStore
-from causalweave.stats.additive import AdditiveModels
+from causalweave.stats.additive import AdditiveFit, AdditiveModels
 from causalweave.stats.diagnostics import autocorrelations, departures
 from causalweave.stats.experiments.statistics import ExperimentStatistics
 from causalweave.stats.independence.chi_square import log_chi_square_tail
@@ -38,7 +38,7 @@ from causalweave.table.rows import reordered
 from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex
 
-FEWEST_ROWS, MOST_COLUMNS = 100, 60
+FEWEST_ROWS, MOST_COLUMNS = 50, 60
 """`auto` looks for curves only in a table with at least this many rows, and at most this many columns."""
 SUREST_DIRECTION = 0.9
 """No shape makes a direction more probable than this, since the noise may not be additive."""
@@ -101,8 +101,10 @@ def find_curves(
     search = search_on(transform or with_splines(columns))
     if form == "auto" and (not search.clear() or search.dependent_rows(np.argsort(order))):
         return None
-    if transform is None and (ranked := search.better_ranked()):
-        search = search_on(with_splines(columns, ranked))
+    ranked = frozenset[str]()
+    for _ in range(0 if transform else 2):  # a cause's scale may show only once its effects are ranked
+        if more := search.better_ranked() - ranked:
+            search = search_on(with_splines(columns, ranked := ranked | more))
     if form == "curved" or not search.uneven_noise():
         return search.score(search.links) if form == "curved" or search.clear() else None
     # Where the noise is not additive, curves make more false links than they remove. Only those are kept without
@@ -200,8 +202,8 @@ class _CurveSearch:
         return max(_CLEAR_GAIN, -0.5 * self.models.rows * float(np.log1p(-_CLEAR_SHARE)))
 
     def clear(self) -> bool:
-        """Whether some curve is beyond chance, and large enough to matter."""
-        return any(gain > self._least_gain for gain in self.links.values())
+        """Whether some curve is beyond chance, and large enough to matter, and no line in disguise."""
+        return any(gain > self._least_gain and not self._straight_in_reverse(*x) for x, gain in self.links.items())
 
     def unseen(self) -> list[tuple[int, int]]:
         """The clear curves of links that a line would miss, with or without the other parents."""
@@ -216,8 +218,10 @@ class _CurveSearch:
         ]
 
     def better_ranked(self) -> frozenset[str]:
-        """The columns that their parents explain better on the scale of normal scores."""
-        return frozenset(self._names[at] for at, x in enumerate(self._parents) if self.models.fit(at, x).rescaled)
+        """The columns that their parents explain better as normal scores, or whose links those make straight."""
+        effects = [at for at, parents in enumerate(self._parents) if self.models.fit(at, parents).rescaled]
+        causes = [a for a, b in self.links if self._reversed(a, b)[0].rescaled and self._straight_in_reverse(a, b)]
+        return frozenset(self._names[at] for at in effects + causes)
 
     @cached_property
     def _uneven(self) -> Floats:
@@ -249,15 +253,24 @@ class _CurveSearch:
 
     def _both_ways(self, a: int, b: int) -> Iterator[Curve]:
         """The curve a → b, and the one for b → a unless the curved score, seeing only variances, would prefer it."""
+        backward, margin, normal_margin = self._reversed(a, b)
+        direction = 0.5 + (SUREST_DIRECTION - 0.5) * float(np.tanh(max(margin, 0) / self._margin_needed(a, b)))
+        yield Curve(self._names[a], self._names[b], self.models.fit(b, self._parents[b]).curves[a], direction)
+        if normal_margin > 0 and b in backward.curves:
+            yield Curve(self._names[b], self._names[a], backward.curves[b], 1 - direction)
+
+    def _reversed(self, a: int, b: int) -> tuple[AdditiveFit, float, float]:
+        """The fit of a if the link runs from b, and what the graph then loses of its `score` and its `normal_score`."""
         fit, of_a, others = self.models.fit, self._parents[a], [x for x in self._parents[b] if x != a]
         shared = [x for x in others if self._constraints.allowed[x, a]]
-        forward = fit(a, of_a), fit(b, self._parents[b])
-        backward = max((fit(a, {*of_a, *x, b}) for x in ((), shared)), key=lambda x: x.score), fit(b, others)
-        margin, normal_margin = np.sum([x[:2] for x in forward], 0) - np.sum([x[:2] for x in backward], 0)
-        direction = 0.5 + (SUREST_DIRECTION - 0.5) * float(np.tanh(max(margin, 0) / self._margin_needed(a, b)))
-        yield Curve(self._names[a], self._names[b], forward[1].curves[a], direction)
-        if normal_margin > 0 and b in backward[0].curves:
-            yield Curve(self._names[b], self._names[a], backward[0].curves[b], 1 - direction)
+        backward = max((fit(a, {*of_a, *x, b}) for x in ((), shared)), key=lambda x: x.score)
+        before, after = (fit(a, of_a), fit(b, self._parents[b])), (backward, fit(b, others))
+        margin, normal_margin = np.sum([x[:2] for x in before], 0) - np.sum([x[:2] for x in after], 0)
+        return backward, margin, normal_margin
+
+    def _straight_in_reverse(self, a: int, b: int) -> bool:
+        backward, margin, _ = self._reversed(a, b)
+        return bool(self._constraints.allowed[b, a] and b not in backward.curves and margin < 2 * self.models.noise)
 
     def _margin_needed(self, a: int, b: int) -> float:
         """The lead over the reversed link that makes a direction likely.

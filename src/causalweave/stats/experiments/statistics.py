@@ -49,6 +49,12 @@ class ExperimentStatistics(MemoryStatistics):
         self.curved: Curved | None = None
         """The curves that every mechanism may have."""
 
+    def with_curves(self, curved: Curved | None) -> "ExperimentStatistics":
+        """In which a curve is no change of mechanism, wherever a condition moves its cause."""
+        curving = copy(self)
+        curving.curved = curved
+        return curving
+
     def changes_under(self, dag: Bools) -> Ints:
         """[condition, variable] the likeliest changes, if [a, b] marks each arrow a → b."""
         families = [(child, frozenset(np.flatnonzero(parents).tolist())) for child, parents in enumerate(dag.T)]
