@@ -1,0 +1,86 @@
+"""Tables with curved links: what --score auto does, beside the linear score, LiNGAM and RESIT."""
+
+from functools import partial
+from statistics import fmean
+from time import process_time
+
+import numpy as np
+
+from causalweave import discover
+from causalweave.graph.graph import Edge, Graph
+from sections.curved_tables import GENERATORS, curved_table
+from sections.markdown import table
+from sections.scoring import directed_f1, shown
+from sections.setting import require
+
+FIRST_SEED = 100
+"""Lower seeds were used in development."""
+RESIT_GENERATORS = ("sine", "tanh", "Gaussian process", "all curves", "half straight, other noise")
+"""RESIT is slow, so it gets the first table of each of these."""
+
+
+def blocks(setting):
+    require("peers", "lingam")
+    _weave(curved_table(*GENERATORS["sine"], 0, 100, 5)[0])  # so that loading the kernels is not timed
+    entrants = {"weave": _weave, "`--score linear`": partial(_weave, score="linear"), "DirectLiNGAM": _lingam}
+    runs = {
+        kind: [
+            [_scored(setting, kind, seed, name, run) for seed in setting.sized(range(3), [0])]
+            for name, run in entrants.items()
+        ]
+        for kind in setting.sized(GENERATORS, ["sine"])
+    }
+    rows = [[kind, *map(_cell, cells)] for kind, cells in runs.items()]
+    rows.append(
+        ["**all**", *(_cell([run for x in column for run in x]) for column in zip(*runs.values(), strict=True))]
+    )
+    beside = [
+        [kind, _cell(runs[kind][0][:1]), _cell([_scored(setting, kind, 0, "RESIT", _resit)])]
+        for kind in setting.sized(RESIT_GENERATORS, ["sine"])
+    ]
+    return {"curves": table(["", *entrants], rows), "curves beside RESIT": table(["", "weave", "RESIT"], beside)}
+
+
+def _scored(setting, kind, seed, name, run):
+    """The directed F1, and the CPU seconds."""
+
+    def measure():
+        own_seed = FIRST_SEED + 10 * list(GENERATORS).index(kind) + seed
+        frame, arrows = curved_table(*GENERATORS[kind], own_seed, *setting.sized((), (100, 5)))
+        started = process_time()
+        dag = run(frame)
+        seconds = process_time() - started
+        return directed_f1({"dag": dag}, Graph(tuple(frame), tuple(Edge(a, b) for a, b in arrows))), seconds
+
+    return setting.notebook.recall(f"curves {kind} {seed} {name}{' quick' * setting.quick}", measure)
+
+
+def _cell(runs):
+    scores, seconds = zip(*runs, strict=True)
+    return f"{shown(fmean(scores))} ({fmean(seconds):.1f} s)"
+
+
+def _weave(frame, score="auto"):
+    return discover(frame, score=score).dag
+
+
+def _lingam(frame):
+    from lingam import DirectLiNGAM
+
+    return _arrows(DirectLiNGAM(), frame)
+
+
+def _resit(frame):
+    """With an additive spline regression, which suits these tables."""
+    from lingam import RESIT
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import SplineTransformer
+
+    return _arrows(RESIT(make_pipeline(SplineTransformer(n_knots=8, knots="quantile"), Ridge(0.01))), frame)
+
+
+def _arrows(model, frame):
+    """lingam's matrices are [effect, cause]."""
+    found = model.fit(((frame - frame.mean()) / frame.std()).to_numpy()).adjacency_matrix_
+    return [(frame.columns[a], frame.columns[b]) for b, a in np.argwhere(found)]
