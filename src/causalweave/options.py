@@ -273,6 +273,8 @@ class StudyOptions:
         for name in ("model", "alpha", "hidden", "max_cost"):
             object.__setattr__(self, name, getattr(shared, name))
         object.__setattr__(self, "weights", _weights(self.weights))
+        if self.score == "curved" and self.traits.tests_last_batch:
+            raise InputError(f"{self.method} has only linear tests. For --score curved, start a study with weave.")
 
     @property
     def traits(self) -> Method:

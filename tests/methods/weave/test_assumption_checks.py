@@ -32,7 +32,7 @@ def test_a_table_that_passes_keeps_its_exact_posterior(table):
 
 
 def test_curves_are_named_and_leave_the_data_unsure_of_directions():
-    result, trusting = discover(curved()), discover(curved(), trust="data")
+    result, trusting = discover(curved(), score="linear"), discover(curved(), score="linear", trust="data")
     assert failed(result)["linear relations"].columns == failed(trusting)["linear relations"].columns == ("c",)
     assert result.data_weight < 0.2 < trusting.data_weight == 1
     assert set(result.dag) == set(trusting.dag) == {("a", "c"), ("b", "c"), ("c", "d")}
@@ -49,14 +49,14 @@ def test_the_order_of_independent_rows_and_of_columns_changes_nothing():
 def test_one_bad_column_limits_the_data_less_and_spares_the_sound_columns():
     frame = linear_table("ab cd ef gh ij kl", 1000)
     frame["b"] += np.tanh(3 * frame["a"]) * 6
-    result = discover(frame)
+    result = discover(frame, score="linear")
     assert 0.2 < result.data_weight < 0.8
     assert result.graph.edge("a", "b").probability < 0.94 < result.graph.edge("c", "d").probability < 1
 
 
 def test_a_u_shape_that_the_score_misses_fails_the_implied_independences():
     frame = linear_table("", 1000, alone="abc")
-    result = discover(frame.assign(b=frame["b"] + np.abs(frame["a"]) * 2))
+    result = discover(frame.assign(b=frame["b"] + np.abs(frame["a"]) * 2), score="linear")
     assert set(failed(result)["implied independences"].columns) == {"a", "b"}
 
 
@@ -131,7 +131,7 @@ def test_too_few_rows_are_not_said_to_pass():
 
 
 def test_a_study_remembers_that_an_earlier_batch_failed(tmp_path):
-    study = Study(tmp_path)
+    study = Study(tmp_path, score="linear")
     first = study.update(curved(400))
     later = study.update(curved(25, seed=1), force=True)
     assert (later.data_weight, failed(later)["linear relations"].columns) == (first.data_weight, ("c",))

@@ -63,7 +63,8 @@ def weave_batch(step: BatchStep, progress: Progress) -> BatchOutcome:
         tester, _ = open_tester(statistics, replace(problem.options, test="auto"), progress, scored.curved)
 
     totals, earlier = DepartureTotals.none(len(columns)), step.previous.expert if step.previous else None
-    if "checked_rows" in stored:  # a study from before the checks is judged by its later batches
+    same_score = step.previous and (step.previous.score == "curved") == bool(scored.curved)
+    if "checked_rows" in stored and same_score:  # otherwise the study is judged by its batches from here on
         totals = DepartureTotals(stored["checked_sums"].copy(), stored["checked_rows"].copy())
     past = EarlierBatches(earlier, DepartureTotals(totals.sums[:, searched], totals.rows[searched]))
     result, stages, added = weave_scored(problem, scored, tester, past, rng, progress)
