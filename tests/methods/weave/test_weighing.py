@@ -34,7 +34,10 @@ def misleading():
 
 def test_wrong_data_does_not_set_a_right_expert_aside(misleading, tmp_path):
     model = answers(tmp_path, "ca cb cd dg", "abcdefg")
-    result, trusting = discover(misleading, model=model), discover(misleading, model=model, trust="data")
+    result, trusting = (
+        discover(misleading, score="linear", model=model),
+        discover(misleading, score="linear", model=model, trust="data"),
+    )
     assert {("a", "c"), ("b", "c")} <= set(trusting.dag)
     assert trusting.expert.set_aside
     assert not result.expert.set_aside
@@ -54,7 +57,7 @@ def test_wrong_data_does_not_set_a_right_expert_aside(misleading, tmp_path):
 def test_an_effect_is_not_shrunk_by_the_doubt_that_a_failed_check_casts_on_every_link():
     frame = linear_table("zx zy xy", 2000, alone="cd")
     frame["d"] += 6 * np.tanh(2 * frame["c"])
-    result = discover(frame, knowledge={"tiers": [["z", "c"], ["x"], ["y", "d"]]})
+    result = discover(frame, score="linear", knowledge={"tiers": [["z", "c"], ["x"], ["y", "d"]]})
     found = effect(result, frame, cause="x", outcome="y")
     assert result.graph.edge("x", "y").probability < 0.95
     assert (found.status, found.adjusted_for) == ("identified", ("z",))
@@ -66,20 +69,20 @@ def test_an_expert_is_held_less_to_the_answers_that_it_gave_with_hesitation(misl
         rows = [f"{a},{b},none,{on_links}" for a, b in ["ac", "bc", "cd", "ef"]]
         rows += [f"{a},g,a->b,{on_links}" for a in "abd"] + [f"{a},{b},none,0.95" for a in "abcd" for b in "ef"]
         (tmp_path / "answers.csv").write_text("\n".join(["a,b,answer,probability", *rows]))
-        return discover(misleading, model=f"table:{tmp_path / 'answers.csv'}").expert.beats_chance
+        return discover(misleading, score="linear", model=f"table:{tmp_path / 'answers.csv'}").expert.beats_chance
 
     assert credit(0.95) < 0.6 < credit(0.6)
 
 
 def test_an_expert_that_denies_nearly_everything_takes_no_link_away(misleading, tmp_path):
-    result = discover(misleading, model=answers(tmp_path, "ag", "abcdefg"))
+    result = discover(misleading, score="linear", model=answers(tmp_path, "ag", "abcdefg"))
     assert result.expert.set_aside
     assert (result.graph, result.associations) == (result.data_only, ())
 
 
 def test_an_expert_that_is_unsure_throughout_is_not_called_better_than_chance(misleading, tmp_path):
     (tmp_path / "answers.csv").write_text("a,b,answer\na,c,unsure\nb,c,unsure")
-    result = discover(misleading, model=f"table:{tmp_path / 'answers.csv'}")
+    result = discover(misleading, score="linear", model=f"table:{tmp_path / 'answers.csv'}")
     assert (result.expert.set_aside, result.expert.beats_chance, result.graph) == (True, 0.5, result.data_only)
 
 
@@ -94,7 +97,7 @@ def test_trust_in_a_model_that_is_not_there_gets_a_warning():
 
 
 def test_a_file_that_lists_only_arrows_is_heard_and_denies_nothing(misleading, tmp_path):
-    result = discover(misleading, model=answers(tmp_path, "ca cb cd"))
+    result = discover(misleading, score="linear", model=answers(tmp_path, "ca cb cd"))
     assert {("c", "a"), ("c", "b"), ("c", "d")} <= set(result.dag)
     assert (result.graph.edge("e", "f").support, result.associations) == ("data", ())
 
@@ -111,7 +114,7 @@ def test_on_a_flawed_table_a_good_expert_helps_and_a_coin_is_set_aside():
 
 def test_an_expert_that_goes_against_the_knowledge_loses_its_say_on_directions(misleading, tmp_path):
     model = answers(tmp_path, "dc ac bc fe", "abcdefg")
-    result = discover(misleading, model=model, knowledge={"tiers": [["c", "e"], ["a", "b", "d", "f"]]})
+    result = discover(misleading, score="linear", model=model, knowledge={"tiers": [["c", "e"], ["a", "b", "d", "f"]]})
     assert (result.expert.tested_by_knowledge, result.expert.agreed_with_knowledge) == (4, 0)
     assert any("no better than chance" in warning for warning in result.warnings)
 
