@@ -23,8 +23,8 @@ _FEWEST_IN_A_CATEGORY, _RARE, _MOST_CATEGORIES = 5, 0.04, 30
 _PARTNERS = 3
 _CLEAR, _DOUBTFUL = 3.3, 2.7
 """In standard errors: an association that is clear, and a loss that is beyond chance."""
-_TOLERATED_LOSS = 0.12
-"""The share of an association's log likelihood ratio that a column's scores may miss."""
+_SMALL_LOSS, _LOSS_OF_A_COUNT = 0.12, 0.4
+"""The loss that a column may have. A count may have more, since its rare high values would each cost a parameter."""
 _TRIAL, _BATCH = 24, 12
 """A table's numbers are taken for codes, or not, by this many columns. They are judged a batch at a time."""
 _MANY_MISFITS = 5
@@ -35,6 +35,8 @@ _CLIPPED, _NEARLY_ALL = 3.0, 0.99
 
 class _Verdict(NamedTuple):
     name: str
+    loss: float
+    """The share of its associations' log likelihood ratio that its scores miss, or 0 if that may be chance."""
     fits: bool
     closest: str
     """The column with which its association is clearest."""
@@ -90,8 +92,8 @@ def _chosen(sample: Sequence[Column], candidates: Mapping[str, Variable]) -> set
         trial.append(verdict)
         if only_categories and sum(not x.fits for x in trial) >= _MANY_MISFITS:
             return set()
-    misfits = sum(not verdict.fits for verdict in trial)
-    if 3 * misfits > len(trial) and (only_categories or misfits >= _MANY_MISFITS):
+    misfits, lossy = sum(not x.fits for x in trial), sum(x.loss > _SMALL_LOSS for x in trial)
+    if (only_categories and 3 * misfits > len(trial)) or lossy > max(len(trial) / 3, _MANY_MISFITS):
         return set()
     pairs = sorted({(min(x.name, x.closest), max(x.name, x.closest)) for x in trial if x.fits})
     tables = (_contingency_table(columns[a], columns[b]) for a, b in pairs if {a, b} <= candidates.keys())
@@ -124,7 +126,14 @@ def _verdicts(columns: Mapping[str, Column]) -> Iterator[_Verdict]:
             strongest = np.argsort(-clarity[place], kind="stable")[:_PARTNERS]
             if partners := strongest[clarity[place, strongest] > _CLEAR].tolist():
                 tables = [correlations[starts[place] : starts[place + 1], ends[x] : ends[x + 1]] for x in partners]
-                yield _Verdict(names[at], _fits(columns[names[at]], own[place], tables), names[partners[0]])
+                loss = _loss(columns[names[at]], own[place], tables)
+                tolerated = _LOSS_OF_A_COUNT if _has_a_tail(columns[names[at]].variable) else _SMALL_LOSS
+                yield _Verdict(names[at], loss, loss < tolerated, names[partners[0]])
+
+
+def _has_a_tail(variable: Variable) -> bool:
+    """Whether it has many levels, and its highest two are in the rarer half. Categories stand commonest first."""
+    return len(variable.categories) > 5 and {*variable.order[-2:]} <= {*variable.categories[len(variable.order) // 2 :]}
 
 
 def _features(column: Column) -> NDArray[Any]:
@@ -159,7 +168,7 @@ def _groups(variable: Variable, counts: Sequence[int]) -> list[list[int]]:
     return [*groups[:-1], groups[-1] + waiting] if groups else []
 
 
-def _fits(column: Column, features: Floats, tables: Sequence[Floats]) -> bool:
+def _loss(column: Column, features: Floats, tables: Sequence[Floats]) -> float:
     """Each table holds the correlations of the column's features with a partner's."""
     rows, scores = len(column.values), features @ np.nan_to_num(as_scored(column).values)
     scores /= np.linalg.norm(scores)
@@ -167,7 +176,7 @@ def _fits(column: Column, features: Floats, tables: Sequence[Floats]) -> bool:
     by_order = np.array([np.square(scores @ table).sum() for table in tables])
     possible, found = (-rows * np.log(1 - shares.clip(max=_NEARLY_ALL)).sum() for shares in (best, by_order))
     loss, freedom = max(possible - found, 0), max(len(scores) - 2, 1) * len(tables)
-    return bool(loss - freedom < _TOLERATED_LOSS * possible or _standard_errors(loss, freedom) < _DOUBTFUL)
+    return float((loss - freedom) / possible) if _standard_errors(loss, freedom) > _DOUBTFUL else 0.0
 
 
 def _contingency_table(*pair: Column) -> Floats:
