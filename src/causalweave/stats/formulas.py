@@ -5,19 +5,22 @@ Each search screens all columns by one matrix product on a sample of the rows, a
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.spelling import name_words
-from causalweave.stats.transforms import normal_scores, standardised
+from causalweave.stats.transforms import standardised
 from causalweave.table.rows import on_rows, spread_runs
 from causalweave.table.table import Column
 
 NEARLY = 1e-3
 """A formula leaves less than this share of a column's variance: an error of 3% of its spread."""
-_EXACT = 1e-9
+_EXACT, _ROUNDING = 1e-9, 1e-7
+_CLEAR = 4.5
 _SPARE_ROWS, _SAMPLE_ROWS, _SCREENING_ROWS = 30, 1000, 256
 _MOST_TERMS, _MOST_BINS = 40, 12
 _LEAST_GAIN = 0.15
@@ -66,7 +69,8 @@ def _scaled(columns: Collection[Floats]) -> Floats:
 
 
 def _copies(measured: dict[int, Floats], names: dict[int, str]) -> list[Formula]:
-    """Pairs whose ranks agree. The copy is the one that the other columns follow less, or else has the longer name."""
+    """Pairs are screened by rank. Unless other columns show otherwise, the copy is the emptier or longer named."""
+    measured = dict(sorted(measured.items(), key=lambda x: (np.isnan(x[1]).sum(), len(names[x[0]]), x[0])))
     places, step = list(measured), 1 + len(next(iter(measured.values()))) // _SCREENING_ROWS
     values = np.array([x[::step] for x in measured.values()])
     present = ~np.isnan(values)
@@ -75,35 +79,43 @@ def _copies(measured: dict[int, Floats], names: dict[int, str]) -> list[Formula]
     shared = present.shape[1] if present.all() else (present @ present.T.astype(np.float32)).clip(1)
     agreement = 12 * np.abs(ranks @ ranks.T) / shared
     copies: dict[int, Formula] = {}
+    scaled = cache(lambda: _scaled(measured.values()))
     for i, j in np.argwhere(np.triu(agreement > (0.93 if present.all() else 0.8), 1)).tolist():
-        a, b = sorted((places[i], places[j]), key=lambda at: (np.isnan(measured[at]).sum(), len(names[at]), at))
-        if not {a, b} & copies.keys() and _agree(measured[a], measured[b]):
-            original, copy = (b, a) if _better_linked(b, a, measured) else (a, b)
-            if not any(x.terms == (copy,) for x in copies.values()):
-                copies[copy] = Formula("copy", copy, (original,))
+        a, b = places[i], places[j]
+        if {a, b} & copies.keys() or (left := _disagreement(measured[a], measured[b])) is None:
+            continue
+        # A column that tells something of a third, beyond what its twin does, is no mere copy.
+        pairs = ((a, b), (b, a))
+        own = [_clearest_link(scaled(), places.index(copy), places.index(original)) for original, copy in pairs]
+        own[0] *= not np.isnan(measured[a] + measured[b]).any()  # filled-in values would tell them apart
+        original, copy = pairs[int(own[0] > _CLEAR and own[1] < own[0])]
+        if (min(own) <= _CLEAR or left < _ROUNDING) and not any(x.terms == (copy,) for x in copies.values()):
+            copies[copy] = Formula("copy", copy, (original,))
     return list(copies.values())
 
 
-def _agree(x: Floats, y: Floats) -> bool:
-    """Rows at a common value are left out, since two columns that are mostly 0 together are not copies for that."""
-    distinct, counts = np.unique(x, return_counts=True, equal_nan=False)
+def _disagreement(x: Floats, y: Floats) -> float | None:
+    """The share of variance that a line leaves between them or their logarithms, if that makes them near copies."""
     rows = ~np.isnan(x + y)
-    for chosen in (rows, rows & (x != distinct[counts.argmax()]))[: 1 + (counts.max() > len(x) / 2)]:
-        if chosen.sum() < _SPARE_ROWS or not (np.ptp(x[chosen]) and np.ptp(y[chosen])):
-            return False
-        pairs = (np.array([scale(x[chosen]), scale(y[chosen])]) for scale in (standardised, normal_scores))
-        if not any(_holds(pair, np.array([1, -np.mean(pair[0] * pair[1])])) for pair in pairs):
-            return False
-    return True
+    x, y = x[rows], y[rows]
+    if len(x) < _SPARE_ROWS or not (np.ptp(x) and np.ptp(y)):
+        return None
+    found = []
+    for pair in map(_scaled, product(*([z, np.log(z)] if z.min() > 0 else [z] for z in (x, y)))):
+        if _holds(pair, np.array([1, -(slope := np.mean(pair[0] * pair[1]))])):
+            found.append(float(1 - slope**2))
+    return min(found, default=None)
 
 
-def _better_linked(a: int, b: int, measured: dict[int, Floats]) -> bool:
-    """Whether the other columns clearly follow a more closely than b."""
-    if not (others := [x for at, x in measured.items() if at not in (a, b)]):
-        return False
-    rows = len(measured[a])
-    left = 1 - np.square(_scaled([measured[a], measured[b]]) @ _scaled(others).T / rows)
-    return bool(rows * np.diff(np.log(left.clip(NEARLY)), axis=0).sum() > 10 * np.sqrt(len(others)))
+def _clearest_link(scaled: Floats, column: int, given: int) -> float:
+    """In standard errors, the column's largest partial correlation with another that is not a copy too."""
+    rows = scaled.shape[1]
+    with_given, with_column = scaled[[given, column]] @ scaled.T / rows
+    left, covariances = 1 - with_given**2, with_column - with_given[column] * with_given
+    squares = np.delete(covariances**2 / left.clip(_EXACT) * (left > _ROUNDING), [column, given]) / max(
+        left[column], _EXACT
+    )
+    return float(np.sqrt(rows * squares.max(initial=0)))
 
 
 def _holds(values: Floats, weights: Floats) -> bool:
@@ -111,12 +123,14 @@ def _holds(values: Floats, weights: Floats) -> bool:
     residuals, parts = weights @ values, weights[:, None] * values
     if (left := residuals.var()) < _EXACT or left > NEARLY * parts.var(axis=1).max():
         return bool(left < _EXACT)
-    usual = np.subtract(*np.quantile(np.vstack([residuals, parts]), [0.9, 0.1], axis=1))
-    steps = np.diff(parts)
-    by_one_key = np.count_nonzero((steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)) == 1
-    in_changes = np.diff(residuals).var() < 10 * NEARLY * steps.var(axis=1).max()
-    sorted_copy = by_one_key and np.diff(residuals).var() > left
-    return bool(usual[0] ** 2 <= 2 * NEARLY * usual[1:].max() ** 2 and (in_changes or sorted_copy))
+    steps = np.diff(both := np.vstack([residuals, parts]))
+    spreads = np.subtract(*np.quantile(both, [0.9, 0.1], axis=1))
+    small, usual = np.quantile(np.abs(steps), [0.5, 0.8], axis=1)
+    # A column by which the rows were sorted hardly changes either, but its steps are uneven where a clock's are not.
+    rising = (steps[1:] >= 0).all(axis=1) | (steps[1:] <= 0).all(axis=1)
+    by_sort_key = rising.sum() == 1 and 0 < 1.5 * small[1:][rising][0] < usual[1:][rising][0] and usual[0] ** 2 > left
+    in_changes = usual[0] ** 2 <= 10 * NEARLY * usual[1:].max() ** 2
+    return bool(spreads[0] ** 2 < 2 * NEARLY * spreads[1:].max() ** 2 and (in_changes or by_sort_key))
 
 
 @dataclass(frozen=True)
