@@ -23,7 +23,13 @@ from causalweave.method_traits import Method
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.dependent_rows import with_row_review
 from causalweave.methods.series import at_every_lag, latest_rows, with_lags
-from causalweave.methods.units import record_units, unit_statistics, unit_warnings, with_level_order
+from causalweave.methods.units import (
+    record_units,
+    unit_statistics,
+    unit_warnings,
+    with_assumed_arrows,
+    with_level_order,
+)
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
@@ -164,6 +170,8 @@ class Problem:
         edges = (replace(x, source="data") if x.a in self.exogenous and x.source else x for x in edges)
         kept = set(self.series.follows if self.series else ())
         edges = (replace(x, support="data") if (x.a, x.b) in kept else x for x in edges)
+        if isinstance(self.statistics, UnitStatistics):
+            edges = with_assumed_arrows(edges, self.statistics, self.knowledge)
         return Graph(self.table.names, (*edges, *imposed))
 
     def result(self, graph: Graph, warnings: Iterable[str], **found: Any) -> Result:

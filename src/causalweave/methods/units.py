@@ -1,10 +1,12 @@
 """What `--group` adds to every method: statistics within units, the order of the two levels, and a record of both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from causalweave.errors import InputError, listing
+from causalweave.graph.graph import Edge
 from causalweave.graph.knowledge import Constraints, Knowledge
 from causalweave.graph.paths import reachable
 from causalweave.notices import Notice
@@ -40,6 +42,14 @@ def with_level_order(order: Constraints, statistics: UnitStatistics) -> Constrai
     barred = causes.T | (np.outer(fixed, ~fixed) & ~causes)
     first = np.outer((causes == ~fixed).all(axis=1) & fixed, ~fixed) & ~order.precedes.T
     return Constraints(order.allowed & ~barred, order.required, reachable(order.precedes | first))
+
+
+def with_assumed_arrows(edges: Iterable[Edge], statistics: UnitStatistics, knowledge: Knowledge) -> Iterator[Edge]:
+    """An arrow between the two levels is assumed, so its source is the prior unless the user's knowledge gave it."""
+    names, fixed = [column.variable.name for column in statistics.columns], statistics.unit_level
+    unforced = (fixed[:, None] != fixed) & knowledge.constraints(names).allowed.T
+    assumed = {(names[a], names[b]) for a, b in np.argwhere(unforced).tolist()}
+    return (replace(x, source="prior") if x.source == "knowledge" and (x.a, x.b) in assumed else x for x in edges)
 
 
 def record_units(statistics: UnitStatistics, column: str) -> Units:

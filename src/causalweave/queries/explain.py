@@ -81,6 +81,10 @@ class PairExplainer(Provenance):
         if (series := self._result.series) and edge.a not in series.columns:
             lag = series.split(edge.a)[1]
             return f"Its direction is that of time: the cause comes {series.clock.after(lag)} earlier." if lag else ""
+        constant = self._result.units.constant if self._result.units else ()
+        if edge.source == "prior" and (edge.a in constant) != (edge.b in constant):
+            why = "is constant within each unit, so it comes first" if edge.a in constant else "comes before the target"
+            return f"Its direction is assumed, and the data cannot confirm it: {edge.a} {why}."
         if edge.rests_on:
             return f"Its direction rests on a curve, on this link or on one nearby: {CURVE}."
         if edge.source == "data" and edge.support == "expert":

@@ -53,8 +53,8 @@ class QueryRows:
         if name not in self._read:
             require_columns(self._frame, self.origin, [name], "Give the table that the graph was found on.")
             self._read[name] = self._rows.read(variable_of(self._result, name))
-            if self._result.units and name in self._result.units.constant and self._read[name].variable.missing:
-                self._read[name] = self._filled(self._read[name])
+            if self._result.units and name in self._result.units.constant and self.units:
+                self._read[name] = self.units.completed(self._read[name])
             if not self._read[name].present.any():
                 raise InputError(f"{self.origin}, column {name!r}: every cell is empty, and the answer needs it.")
         return self._read[name]
@@ -75,10 +75,6 @@ class QueryRows:
         """The columns that discovery set aside and whose values repeat, on these rows."""
         aside = (name for name in self._result.set_aside if name in self._frame.columns)
         return repeating({name: read_cells(self._frame[name]) for name in aside}, rows)
-
-    def _filled(self, column: Column) -> Column:
-        """With a unit's one value in all of its rows, as in discovery."""
-        return self.units.filled(column) if self.units and self.units.is_constant(column) else column
 
     @cached_property
     def _window(self) -> Window:

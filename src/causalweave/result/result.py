@@ -119,7 +119,9 @@ class Result:
         if self.series:
             rows = read_lagged_inputs(self.series, self.options.get("group"), self.variables, data, names, keep)
         else:
-            rows = read_predictor_inputs(data, parents, keep)
+            rows = read_predictor_inputs(
+                data, parents, keep, (self.units.column, self.units.constant) if self.units else None
+            )
         for notice in rows.notices:
             warn(notice, stacklevel=2)
         predicted = pd.concat([rows.kept, self.prediction.predict(rows.columns, len(rows.kept))], axis="columns")

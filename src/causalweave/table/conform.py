@@ -23,6 +23,7 @@ from causalweave.table.readers.files import read_frame, require_columns, with_na
 from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Variable
 from causalweave.table.types import as_continuous, label
+from causalweave.table.units import UnitIndex
 
 CategoryRule: TypeAlias = Callable[[Column, Variable, list[str], str], tuple[Sequence[str], Notice]]
 """Takes a column, the known variable, the column's labels that the variable lacks, and the column's place for messages.
@@ -116,14 +117,21 @@ class PredictorInputs(NamedTuple):
     notices: list[Notice]
 
 
-def read_predictor_inputs(data: Any, parents: Sequence[Variable], keep: Sequence[str]) -> PredictorInputs:
-    """Rows to predict. Every row is kept, and an unknown category becomes a missing value."""
-    names = [variable.name for variable in parents]
-    rows = NewRows.open(data, [*names, *keep], _read_as_missing, fewest_columns=1)
+def read_predictor_inputs(
+    data: Any, parents: Sequence[Variable], keep: Sequence[str], units: tuple[str, Sequence[str]] | None = None
+) -> PredictorInputs:
+    """Rows to predict. Every row is kept, and an unknown category becomes a missing value.
+
+    `units` names the column of the rows' units, which may be absent, and the columns that are constant within each.
+    """
+    names, (group, constant) = [variable.name for variable in parents], units or ("", ())
+    rows = NewRows.open(data, [*names, *keep, *filter(None, [group])], _read_as_missing, fewest_columns=1)
     require_columns(rows.frame, rows.origin, [*names, *keep], f"The predictor reads {listing(names) or 'no column'}.")
     if row := non_data_row(rows.frame):
         rows.notices.append(TableNotice.NON_DATA_ROW.of(origin=rows.origin, row=row))
     columns = list(map(rows.read, parents))
+    if constant and group in rows.frame.columns and (codes := read_cells(rows.frame[group]).codes).min(initial=0) >= 0:
+        columns = [UnitIndex.of(codes).completed(x) if x.variable.name in constant else x for x in columns]
     if columns and len(blank := np.flatnonzero(~filled_rows(columns))):
         facts = {"count": len(blank), "rows": len(rows.frame), "first": blank[0] + 1}
         rows.notices.append(TableNotice.BLANK_ROWS.of(origin=rows.origin, **facts))

@@ -1,5 +1,6 @@
 """Reads the columns that say how the rows relate to each other: `--time`, `--group` and `--condition`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from causalweave.table.load import open_table, typed_table
 from causalweave.table.rows import filled_rows, table_rows
 from causalweave.table.table import Grouping, RowKeys, Table
 from causalweave.table.types import label
+from causalweave.table.units import UnitIndex
 from causalweave.table.variables_file import Declaration, read_declarations
 
 
@@ -24,7 +26,10 @@ def load_keyed_table(data: Any, variables: Any, time: str | None, group: str | N
     table = typed_table(frame, origin, declared, notices, keep_blank_rows=True)
     filled = filled_rows(table.columns)
     keys = read_keys(frame, origin, time, group, condition, needed=filled)
-    return table_rows(Table(table.columns, table.set_aside, table.notices, keys=keys), filled)
+    table = table_rows(Table(table.columns, table.set_aside, table.notices, keys=keys), filled)
+    if unit := table.keys.unit:
+        return replace(table, columns=tuple(map(UnitIndex.of(unit.codes).completed, table.columns)))
+    return table
 
 
 def read_keys(

@@ -81,6 +81,10 @@ class UnitIndex:
         spread = Column(column.variable, own[self.codes])
         return replace(spread, variable=replace(column.variable, missing=int((~spread.present).sum())))
 
+    def completed(self, column: Column) -> Column:
+        """A unit-level column is often written in a unit's first row alone, so its value fills the unit's others."""
+        return self.filled(column) if column.variable.missing and self.is_constant(column) else column
+
     def hold_out(self, target: Column, share: float, seed: int) -> Bools:
         """The rows of a random share of the units that have a target. Each of its categories stays in the others."""
         units = np.random.default_rng(seed).permutation(np.unique(self.codes[target.present]))

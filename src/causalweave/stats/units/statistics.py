@@ -42,12 +42,9 @@ class UnitStatistics(MemoryStatistics):
 
     @classmethod
     def of(cls, columns: Sequence[Column], units: UnitIndex, precedes: Bools, target: str | None) -> "UnitStatistics":
-        """A unit-level column comes before one that changes, unless that one `precedes` it or it is the target.
-
-        Its value fills its unit's empty cells, since it is often written in a unit's first row alone.
-        """
+        """A unit-level column comes before one that changes, unless that one `precedes` it or it is the target."""
         unit_level = np.array([units.is_constant(column) for column in columns], np.bool_)
-        columns = [units.filled(x) if fixed else x for x, fixed in zip(columns, unit_level, strict=True)]
+        columns = list(map(units.completed, columns))
         outcomes = precedes | (np.array([column.variable.name == target for column in columns]) & ~precedes.T)
         return cls(columns, units, unit_level, np.outer(unit_level, ~unit_level) & ~outcomes.T)
 
