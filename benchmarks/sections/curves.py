@@ -15,13 +15,12 @@ from sections.setting import require
 
 FIRST_SEED = 100
 """Lower seeds were used in development."""
-RESIT_GENERATORS = ("sine", "tanh", "Gaussian process", "all curves", "half straight, other noise")
-"""RESIT is slow, so it gets the first table of each of these."""
 
 
 def blocks(setting):
     require("peers", "lingam")
-    _weave(curved_table(*GENERATORS["sine"], 0, 100, 5)[0])  # so that loading the kernels is not timed
+    for run in (_weave, _lingam):  # so that loading them is not timed
+        run(curved_table(*GENERATORS["sine"], 0, 100, 5)[0])
     entrants = {"weave": _weave, "`--score linear`": partial(_weave, score="linear"), "DirectLiNGAM": _lingam}
     runs = {
         kind: [
@@ -36,7 +35,7 @@ def blocks(setting):
     )
     beside = [
         [kind, _cell(runs[kind][0][:1]), _cell([_scored(setting, kind, 0, "RESIT", _resit)])]
-        for kind in setting.sized(RESIT_GENERATORS, ["sine"])
+        for kind in runs
     ]
     return {"curves": table(["", *entrants], rows), "curves beside RESIT": table(["", "weave", "RESIT"], beside)}
 

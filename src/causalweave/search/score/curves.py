@@ -105,6 +105,8 @@ def find_curves(
     for _ in range(0 if transform else 2):  # a cause's scale may show only once its effects are ranked
         if more := search.better_ranked() - ranked:
             search = search_on(with_splines(columns, ranked := ranked | more))
+        if form == "auto" and search.uneven_noise():
+            break
     if form == "curved" or not search.uneven_noise():
         return search.score(search.links) if form == "curved" or search.clear() else None
     # Where the noise is not additive, curves make more false links than they remove. Only those are kept without
