@@ -33,10 +33,7 @@ def blocks(setting):
     rows.append(
         ["**all**", *(_cell([run for x in column for run in x]) for column in zip(*runs.values(), strict=True))]
     )
-    beside = [
-        [kind, _cell(runs[kind][0][:1]), _cell([_scored(setting, kind, 0, "RESIT", _resit)])]
-        for kind in runs
-    ]
+    beside = [[kind, _cell(runs[kind][0][:1]), _cell([_scored(setting, kind, 0, "RESIT", _resit)])] for kind in runs]
     return {"curves": table(["", *entrants], rows), "curves beside RESIT": table(["", "weave", "RESIT"], beside)}
 
 

@@ -98,6 +98,12 @@ def test_auto_stays_linear_where_curves_come_from_dependent_rows_or_uneven_noise
     assert discover(pd.DataFrame(rng.normal(size=(300, 3)).cumsum(axis=0), columns=list("abc"))).score == "linear"
 
 
+def test_one_wild_value_hides_no_curve():
+    frame = diamond()
+    frame.loc[3, "p"] = 1e7
+    assert links(discover(frame)) >= links(found())
+
+
 def test_the_order_of_rows_and_columns_and_the_units_do_not_matter():
     other = diamond().sample(frac=1, random_state=0)[list("sqpt")] * [1e6, 1e-3, 5, 2] + 7
     assert discover(other).edges == found().edges

@@ -115,6 +115,7 @@ def _score_study(
             *warnings,
             f"Skewed or heavy-tailed columns were scored by their ranks within each batch: {skewed}.",
         ]
+    log_prior = log_prior - (curved.misfit_costs(problem.columns, batch.study_rows) if curved else 0)
     scored = ScoredTable(kind.of(statistics), log_prior, barred, batch.study_rows, statistics.sample(), tuple(warnings))
     scored, straight = replace(scored, curved=curved), curved.straight(problem.columns) if curved else True
     for _ in range(_SHIFT_ROUNDS):

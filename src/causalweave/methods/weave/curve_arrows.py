@@ -27,7 +27,7 @@ class CurveArrows:
     """[a, b] the highest probability that a → b may have, given a link. It is 1 unless that arrow rests on a curve."""
 
     @classmethod
-    def of(cls, kind: Curved | None, names: list[str], exact: Posterior) -> "CurveArrows":
+    def of(cls, kind: Curved | None, names: list[str], exact: Posterior, constraints: Constraints) -> "CurveArrows":
         """The arrows of the data's own posterior that no collider settles, at a curve or joined to one by such."""
         shapes, index = np.zeros(exact.arrow.shape), {name: at for at, name in enumerate(names)}
         if kind is None:
@@ -36,6 +36,7 @@ class CurveArrows:
             if curve.cause in index and curve.effect in index:
                 shapes[index[curve.cause], index[curve.effect]] = max(curve.direction, 0.5)
         leaning = (exact.adjacency >= SHOWN) & (exact.direction > 0.5) & (exact.compelled <= 0.5 * exact.adjacency)
+        leaning &= constraints.allowed.T
         joined = reachable(leaning | leaning.T) | np.eye(len(names), dtype=np.bool_)
         nearby = (joined * (shapes * leaning).max(axis=0)).max(axis=1, keepdims=True)
         limits = np.where(shapes > 0, shapes, nearby * (exact.direction >= _FOLLOWS))

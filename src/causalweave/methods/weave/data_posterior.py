@@ -107,7 +107,7 @@ def assess_data(
             )
             for exact, links in zip(fits, evidence, strict=True)
         ]
-    by_curves = CurveArrows.of(scored.curved, problem.names, fits[0].posterior)
+    by_curves = CurveArrows.of(scored.curved, problem.names, fits[0].posterior, views[0].constraints)
     views = [replace(x, posterior=by_curves.limited(x.posterior, x.constraints)) for x in views]
     action = "The data's say on each link and direction was limited."
     if trust == "data":

@@ -96,6 +96,7 @@ def score_table(
         rounds = deque(impute(score_of, columns, log_prior, barred, rng, progress, redraw), _IMPUTATIONS_KEPT)
         score = MeanScore([score for _, score in rounds])
         statistics = incomplete.imputed(reordered(rounds[-1][0], np.argsort(order)), np.arange(rows))
+    log_prior -= curved.misfit_costs(statistics.columns, rows) if curved else 0
     scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings), (), exogenous, curved)
     return with_quick_search(scored, rng, progress)
 

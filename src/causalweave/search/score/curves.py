@@ -160,6 +160,10 @@ class _CurveSearch:
         screens = [BGe(moments, widths=self._all_curved(x).widths(columns)) for x in (0, *_SCREENING_COLUMNS)]
         modes = [self._quick(screen, constraints)[0] for screen in (screens[0], screens[-1])]
         modes, pairs = modes * 2, modes[0].arrows | modes[1].arrows
+        if (scaled := near_normal(self._columns))[1]:  # a few wild values can hide all of a column's links
+            ranks = replace(self._all_curved(_SCREENING_COLUMNS[-1]), transform=with_splines(scaled[0]))
+            among_ranks = BGe(_moments(scaled[0], ranks.transform.basis, units), widths=ranks.widths(columns))
+            pairs = pairs | self._quick(among_ranks, constraints)[0].arrows
         for _ in range(_ROUNDS):
             pairs = pairs | pairs.T
             models = replace(self.models, candidates=pairs & constraints.allowed)

@@ -11,13 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalweave.arrays import Bools, Ints
+from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.orientation.cpdag import compelled_arrows
 from causalweave.stats.moments import embed, offsets_of
 from causalweave.stats.protocols import LocalScore, Statistics
 from causalweave.stats.scores.bge import BGe
 from causalweave.stats.transforms import Transform
 from causalweave.table.table import Column
+
+_MISFIT = 0.001
+"""In log likelihood per row. It stands for a partial correlation of about 0.045."""
 
 
 class Curve(NamedTuple):
@@ -58,6 +61,14 @@ class Curved:
         """The pairs with no curve either way."""
         straight = self.widths(columns) == np.diff(offsets_of(columns))
         return straight & straight.T
+
+    def misfit_costs(self, columns: Sequence[Column], rows: int) -> Floats:
+        """For each child, a further log prior odds against each parent, if it has a curve.
+
+        A spline only comes near the true curve. In a long table, other columns would become parents to make up the gap.
+        """
+        has_curve = (self.widths(columns) > np.diff(offsets_of(columns))).any(axis=1)
+        return has_curve * max(0.0, _MISFIT * rows - 1)
 
     def terms(self, child: Column, parents: Sequence[Column]) -> list[Column]:
         """The basis columns in a child's equation, as further parents. The `parents` are transformed already."""
