@@ -14,6 +14,7 @@ from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest, Statistic
 
 _CERTAIN = -700.0
 """The log p-value of a dependence that holds by arithmetic."""
+_EITHER = " The data can hardly tell which of the two their other edges belong to."
 _KEPT = "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
 
 
@@ -80,8 +81,8 @@ def bar_copies(statistics: Statistics) -> Copies:
         elif kind == "copy":
             barred[column] |= np.arange(len(columns)) != terms[0]
             originals[column] = terms[0]
-            what = "is a rescaled copy of" if exact else "is nearly a copy, perhaps on another scale, of"
-            finding = f"{what} {others}, so it was joined to that column alone."
+            what = f"is a rescaled copy of {others}" if exact else f"follows {others} almost exactly"
+            finding = f"{what}, so it was joined to that column alone.{'' if exact else _EITHER}"
         elif kind == "threshold":
             mates = [at for x in formulas if x.column != column and terms[0] in (x.column, *x.terms) for at in x.terms]
             barred[column, [at for at in mates if at not in (column, *terms)]] = True

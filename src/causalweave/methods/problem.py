@@ -271,8 +271,8 @@ def _uncaused_calendar(table: Table, names: Sequence[str], knowledge: Knowledge)
     calendar = sorted(set(calendar_columns(table.columns)).intersection(names))
     if not (calendar and knowledge):
         return calendar
-    later = knowledge.constraints(names).precedes.any(axis=0)
-    return [name for name in calendar if not later[names.index(name)]]
+    precedes = knowledge.constraints(names).precedes
+    return [name for name in calendar if not precedes[:, names.index(name)].any()]
 
 
 def _split(table: Table, target: str, options: Options, series: Series | None) -> tuple[Table, Table]:

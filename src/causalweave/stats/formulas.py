@@ -57,7 +57,8 @@ def find_formulas(sample: Sequence[Column], skipped: Collection[int]) -> list[Fo
     found: list[Formula] = []
     for relation in sorted(relations, key=lambda x: (len(x.weights), x.left)):
         known, members = [{x.column, *x.terms} for x in found], set(relation.weights)
-        if not members <= set().union(*known) and not any(members >= earlier for earlier in known):
+        new = not members <= set().union(*known) and not any(members >= earlier for earlier in known)
+        if new and members & measured.keys():  # a set of indicators is exact, and `redundant` has it
             found.append(relation.formula(names))
     graded = {at: x for at, x in columns.items() if at in measured or x.categorical}
     return [*copies, *found, *_thresholds(graded, measured)]
