@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-
 from by_hand import result_of
-from causalweave import InputError, Result, Study, check, discover, effect, what_if
 from chunking import saved, treat_as_large
+
+from causalweave import InputError, Result, Study, check, discover, effect, what_if
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 

@@ -68,7 +68,7 @@ class Curved:
         A spline only comes near the true curve. In a long table, other columns would become parents to make up the gap.
         """
         has_curve = (self.widths(columns) > np.diff(offsets_of(columns))).any(axis=1)
-        return has_curve * max(0.0, _MISFIT * rows - 1)
+        return np.where(has_curve, max(0.0, _MISFIT * rows - 1), 0.0)
 
     def terms(self, child: Column, parents: Sequence[Column]) -> list[Column]:
         """The basis columns in a child's equation, as further parents. The `parents` are transformed already."""
