@@ -60,6 +60,12 @@ def test_an_id_that_was_kept_as_a_number_is_named():
     assert "--group animal" in about_rows(discover(frame, method="pc"))[0]
 
 
+def test_a_few_large_sites_are_an_ordinary_variable():
+    frame, site = linear_table("ab", ROWS, alone="c"), np.random.default_rng(0).integers(0, 6, ROWS)
+    frame = frame.add(site % 3, axis=0).assign(site=np.array(list("uvwxyz"))[site])
+    assert not discover(frame, method="pc").assumptions
+
+
 def test_a_strong_link_survives_the_discount():
     frame = unrelated("units")
     assert discover(frame.assign(b=frame.a + 0.5 * frame.b), method="pc").graph.edge("a", "b")

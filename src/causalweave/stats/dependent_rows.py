@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from causalweave.arrays import Bools, Floats
 from causalweave.stats.diagnostics import evenly_spaced, net_of_sorting, sort_keys, within
@@ -107,7 +108,7 @@ def _standardised(values: Floats) -> Floats:
     return values * np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-12)
 
 
-def _lagged_products(values: Floats) -> Floats:
+def _lagged_products(values: NDArray[np.floating]) -> Floats:
     """[feature, lag] the sum of each value times the one that many rows before it, from lag 1 on."""
     rows = values.shape[1]
     spectrum = np.fft.rfft(values, size := 2 ** int(np.ceil(np.log2(2 * rows))))
@@ -117,7 +118,7 @@ def _lagged_products(values: Floats) -> Floats:
 def _serial_evidence(values: Floats, starts: list[int]) -> Floats:
     """For each column, its autocorrelation in standard errors. A single far lag is scaled down to that of a span."""
     rows = values.shape[1]
-    products = _lagged_products(values)[:, : rows // 2]
+    products = _lagged_products(values.astype(np.float32))[:, : rows // 2]
     variances = np.broadcast_to(rows - 1.0 - np.arange(rows // 2), products.shape).copy()
     # A rare category that happens to come twice is no evidence, so where it matters the variance comes from the rows.
     doubtful = np.abs(products).max(axis=1) > _SUGGESTIVE * np.sqrt(rows)
@@ -158,10 +159,10 @@ def _serial_inflation(columns: Sequence[Column], units: UnitIndex | None) -> Flo
 
 
 def _may_be_serial(columns: Sequence[Column]) -> bool:
-    """A quick look at a long table: at its first rows for short memory, and at rows spread over it for long memory."""
+    """A quick look. In a long table it is at the first rows for short memory, and at means of blocks for long."""
     rows = len(columns[0].values)
     if rows <= 2 * _SCREENED_ROWS:
-        return True
+        return bool(_alike(_serial_evidence(*_features(columns))).any())
     head = [Column(column.variable, column.values[:_SCREENED_ROWS]) for column in columns]
     size, sums = rows // _SCREENED_ROWS, []
     for column in columns:

@@ -17,6 +17,8 @@ _TIME_NAME = re.compile(
     r"(?i:(.*[ _.-])?(date|datetime|time|timestamp|t|step|day|week|month|quarter|year|period|wave|visit))"
 )
 _FEWEST_UNITS, _MANY_CODES = 5, 30
+_LARGE_GROUP = 30
+"""Categories with more rows than this each are an ordinary variable, which a graph can allow for by its links."""
 
 
 def named_like_a_unit(name: str) -> bool:
@@ -40,7 +42,7 @@ def possible_units(columns: Sequence[Column]) -> Iterator[Grouping]:
         fewest = _FEWEST_UNITS if named_like_a_unit(name) else _MANY_CODES if measured else np.inf
         if column.variable.missing or not (column.categorical or (values[:64] % 1 == 0).all()):
             continue
-        if column.categorical and len(column.variable.categories) < fewest:
+        if column.categorical and len(column.variable.categories) < max(fewest, len(values) / _LARGE_GROUP):
             continue
         distinct, codes = np.unique(values, return_inverse=True)
         numbered = named_like_a_unit(name) or (np.ptp(distinct) == len(distinct) - 1 and distinct[0] % 100 in (0, 1))
