@@ -36,7 +36,9 @@ class CurveTerms:
             for step, more in zip(STEPS, (*STEPS[1:], STEPS[-1]), strict=True):
                 if fit.lacks(basis[:, :step]):
                     terms = cls({**terms.curves, name: (codings[name], splines[name], more)})
-                    fit = fit_glm(np.hstack([plain.design, *terms(values)]), plain.response, plain.logistic)
+                    fit = fit_glm(
+                        np.hstack([plain.design, *terms(values)]), plain.response, plain.logistic, plain.units
+                    )
         return terms, fit
 
     def __call__(self, values: Mapping[str, Floats]) -> list[Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, expit, stdtrit
 
 from causalweave.arrays import Floats
+from causalweave.table.units import UnitIndex
 
 ROWS_PER_TERM = 10
 """A term is only added to a regression that then has this many rows for each."""
@@ -14,7 +15,7 @@ TAIL = 0.025
 _RIDGE = 0.05
 """Keeps a logistic fit finite where a column separates the outcome. It is a normal prior with an sd of about 4.5."""
 _NEWTON_STEPS = 100
-OMITTED_TERMS_ALPHA = 0.001
+_OMITTED_TERMS_ALPHA = 0.001
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class GlmFit:
     coefficients: Floats
     bread: Floats
     """The outer factor of the sandwich variance: the inverse of the information, for a noise variance of 1."""
+    units: UnitIndex | None = None
+    """The rows' units, if only those are independent. The test for omitted terms allows for them."""
 
     def mean(self, design: Floats) -> Floats:
         return expit(design @ self.coefficients) if self.logistic else design @ self.coefficients
@@ -57,15 +60,19 @@ class GlmFit:
         if not new.size or noise <= 1e-16 * self.response.var():
             return False
         score = new.T @ residuals
-        statistic = score @ gram_inverse(new.T * weights @ new) @ score / noise
-        return bool(chdtrc(new.shape[1], statistic) < OMITTED_TERMS_ALPHA)
+        if self.units:
+            own = self.units.sums(new.T * residuals)
+            statistic = score @ gram_inverse(own @ own.T) @ score
+        else:
+            statistic = score @ gram_inverse(new.T * weights @ new) @ score / noise
+        return bool(chdtrc(new.shape[1], statistic) < _OMITTED_TERMS_ALPHA)
 
 
-def fit_glm(design: Floats, response: Floats, logistic: bool) -> GlmFit:
+def fit_glm(design: Floats, response: Floats, logistic: bool, units: UnitIndex | None = None) -> GlmFit:
     """Least squares, or logistic regression by Newton's method. The design's first column must be the intercept."""
     if not logistic:
         bread = gram_inverse(design.T @ design)
-        return GlmFit(design, response, False, bread @ (design.T @ response), bread)
+        return GlmFit(design, response, False, bread @ (design.T @ response), bread, units)
     ridge, coefficients = np.r_[_RIDGE / 100, np.full(design.shape[1] - 1, _RIDGE)], np.zeros(design.shape[1])
     for _ in range(_NEWTON_STEPS):
         mean = expit(design @ coefficients)
@@ -74,7 +81,7 @@ def fit_glm(design: Floats, response: Floats, logistic: bool) -> GlmFit:
         coefficients += step / max(1, np.abs(step).max() / 2)
         if np.abs(step).max() < 1e-7:
             break
-    return GlmFit(design, response, True, coefficients, bread)
+    return GlmFit(design, response, True, coefficients, bread, units)
 
 
 def gram_inverse(gram: Floats) -> Floats:

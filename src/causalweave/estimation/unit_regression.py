@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
 from causalweave.arrays import Floats
 from causalweave.estimation.curves import STEPS, CurveTerms
 from causalweave.estimation.design import Coding, design_matrix
-from causalweave.estimation.glm import OMITTED_TERMS_ALPHA, ROWS_PER_TERM, GlmFit, fit_glm, gram_inverse
+from causalweave.estimation.glm import GlmFit, fit_glm, gram_inverse
 from causalweave.stats.splines import Spline
 from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex
@@ -59,13 +58,13 @@ class UnitRegression:
 
         def fitted(curves: CurveTerms) -> GlmFit:
             centred = units.deviations(np.vstack([response, np.hstack([lines, *curves(values)]).T]))
-            return fit_glm(centred[1:].T, centred[0], logistic=False)
+            return fit_glm(centred[1:].T, centred[0], logistic=False, units=units)
 
         fit = fitted(curves)
         for name, coding in [(name, coding) for name, coding in codings.items() if coding.codes is None] * 2:
             spline = Spline.fitted(name, scaled := coding(values[name])[:, 0])
             for step, more in zip(STEPS, (*STEPS[1:], STEPS[-1]), strict=True):
-                if _lacks(fit, units.deviations(spline(scaled)[:step]).T, units):
+                if fit.lacks(units.deviations(spline(scaled)[:step]).T):
                     fit = fitted(curves := CurveTerms({**curves.curves, name: (coding, spline, more)}))
         levels = response - np.hstack([lines, *curves(values)]) @ fit.coefficients
         slopes = fit_glm(design_matrix(constant, len(response)), levels, logistic=False).coefficients[1:]
@@ -82,15 +81,3 @@ class UnitRegression:
         moves = [coding(after[name]) - coding(before[name]) for name, coding in self.constant.items()]
         within = (self.terms(after) - self.terms(before)) @ self.fit.coefficients
         return own + within + (np.hstack(moves) @ self.level_slopes if moves else 0)
-
-
-def _lacks(fit: GlmFit, columns: Floats, units: UnitIndex) -> bool:
-    """As `GlmFit.lacks`, with the variance of the score taken over the units."""
-    new = columns - fit.design @ (fit.bread @ (fit.design.T @ columns))
-    new, residuals = new[:, new.var(axis=0) > 1e-10], fit.response - fit.mean(fit.design)
-    enough = units.freedom >= ROWS_PER_TERM * (fit.design.shape[1] + columns.shape[1])
-    if not (new.size and enough) or residuals.var() <= 1e-16 * fit.response.var():
-        return False
-    scores = units.sums(new.T * residuals)
-    statistic = scores.sum(axis=1) @ gram_inverse(scores @ scores.T) @ scores.sum(axis=1)
-    return bool(chdtrc(new.shape[1], statistic) < OMITTED_TERMS_ALPHA)

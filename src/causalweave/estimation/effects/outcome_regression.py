@@ -121,12 +121,11 @@ def _simplest_adequate_model(data: EffectData) -> tuple[_OutcomeDesign, GlmFit]:
     """The first model that lacks neither products nor powers. Either can mimic the other, so each is tried alone."""
     plain, values = _plain_design(data), data.cause.values
     products, powers = plain.products(values), plain.powers(values)
-    if data.units and data.units.count < ROWS_PER_TERM * (plain(values).shape[1] + powers.shape[1] + products.shape[1]):
+    if data.units and data.units.count < ROWS_PER_TERM * plain(values).shape[1]:
         plain = replace(plain, modifiers=plain.modifiers[:, :0])  # further terms would fit the few units' own levels
-        return plain, fit_glm(plain(values), data.response, data.outcome.categorical)
     for with_products, with_powers in ((False, False), (False, True), (True, False), (True, True)):
         design = replace(plain, with_products=with_products, with_powers=with_powers)
-        fit = fit_glm(design(values), data.response, data.outcome.categorical)
+        fit = fit_glm(design(values), data.response, data.outcome.categorical, data.units)
         if (with_products or not fit.lacks(products)) and (with_powers or not fit.lacks(powers)):
             break
     curves, fit = CurveTerms.lacking(fit, [data.cause, *data.covariates] if data.contrast.curved else ())
