@@ -36,7 +36,7 @@ def ratings():
 
 def named(result):
     """For each column that a warning calls a formula, the others that it names."""
-    warnings = [x for x in result.warnings if getattr(x, "kind", "") == "redundant"]
+    warnings = [x for x in result.warnings if getattr(x, "kind", "") in ("redundant", "threshold")]
     return {x.columns[0]: {name for name in result.graph.nodes if repr(name) in x} - {*x.columns} for x in warnings}
 
 

@@ -22,6 +22,7 @@ def test_nothing_causes_the_year(method, short_chains):
     assert not causes(result, "Fiscal Year")
     assert set(result.graph.neighbours("Fiscal Year")) == {"sales", "prices"}
     assert any("calendar time" in warning and "'Fiscal Year'" in warning for warning in result.warnings)
+    assert "direction is assumed" in result.explain("Fiscal Year", "sales")
 
 
 @pytest.mark.parametrize(

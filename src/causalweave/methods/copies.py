@@ -91,7 +91,8 @@ def bar_copies(statistics: Statistics) -> Copies:
             finding = f"is {'an exact' if exact else 'nearly a'} weighted sum of {others}. {_KEPT}"
         else:
             finding = f"is {'' if exact else 'nearly '}a product or ratio of {others}, or of their powers. {_KEPT}"
-        warnings.append(Notice(f"Column {names[column]!r} {finding}", "redundant", [names[column]]))
+        notice_kind = "threshold" if kind == "threshold" else "redundant"
+        warnings.append(Notice(f"Column {names[column]!r} {finding}", notice_kind, [names[column]]))
     for copy in originals:  # a copy of a copy is joined to the first of them
         while originals[copy] in originals:
             originals[copy] = originals[originals[copy]]

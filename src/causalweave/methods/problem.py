@@ -30,6 +30,7 @@ from causalweave.methods.units import (
     with_assumed_arrows,
     with_level_order,
 )
+from causalweave.notices import Notice
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
@@ -260,7 +261,7 @@ def make_problem(
         warnings += unit_warnings(statistics, unit.name)
     calendar = [] if method.as_published or table.keys.time else _uncaused_calendar(table, names, knowledge)
     if calendar:
-        warnings.append(TableNotice.CALENDAR.of(names=listing(calendar)))
+        warnings.append(Notice(TableNotice.CALENDAR.of(names=listing(calendar)), "calendar", calendar))
     return Problem(
         method, options, table, statistics, knowledge, expert, tuple(warnings), exogenous=frozenset(calendar)
     )

@@ -8,6 +8,7 @@ from causalweave.errors import InputError
 from causalweave.formatting import first_few, two_decimals
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.paths import NodePath, OpenPathFinder
+from causalweave.notices import notices_about
 from causalweave.queries.conditions import experimental_evidence
 from causalweave.queries.glossary import ASCII_MARKS, ASSOCIATION, CURVE, SOURCES, SUPPORTS, describe_answer
 from causalweave.result.independence_tests import PairTest
@@ -81,6 +82,11 @@ class PairExplainer(Provenance):
         if (series := self._result.series) and edge.a not in series.columns:
             lag = series.split(edge.a)[1]
             return f"Its direction is that of time: the cause comes {series.clock.after(lag)} earlier." if lag else ""
+        if any(x.kind == "calendar" for x in notices_about(self._result.warnings, [edge.a])):
+            return f"Its direction is assumed: {edge.a} looks like calendar time, which nothing causes."
+        cut = any(x.kind == "threshold" for x in notices_about(self._result.warnings, [edge.b]))
+        if cut and self._result.traits.gives_probabilities and edge.source != "knowledge":
+            return f"Its direction is that of a definition: {edge.b} is set by a threshold."
         constant = self._result.units.constant if self._result.units else ()
         if edge.source == "prior" and (edge.a in constant) != (edge.b in constant):
             why = "is constant within each unit, so it comes first" if edge.a in constant else "comes before the target"
@@ -124,7 +130,7 @@ class PairExplainer(Provenance):
         elif self.test(a, b) is None and result.knowledge.constraints([a, b]).allowed.any():
             if not result.traits.gives_probabilities or pair in self._unjudged:
                 yield (
-                    "The table could not judge this pair: one of the two never varies or is a copy of a third column, "
+                    "The table could not judge this pair: one of the two never varies or follows from a third column, "
                     "or few rows have a value for both. A warning names the columns."
                 )
                 return
