@@ -13,7 +13,7 @@ from sections.series_tables import KINDS, series
 from sections.setting import require
 
 MONITORED = ("web_server", "message_queue_1", "message_queue_2")
-_TRUE_LAGS, _ALPHA = 2, 0.01
+_TRUE_LAGS, _ALPHA, _GAP = 2, 0.01, 1e30
 
 
 def blocks(setting):
@@ -39,8 +39,9 @@ def _pcmci(frame, lags=_TRUE_LAGS):
     for _, rows in frame.groupby("unit") if "unit" in frame else [(None, frame)]:
         rows = rows.drop(columns="unit", errors="ignore").set_index("date").sort_index()
         steps = np.round((rows.index - rows.index[0]) / rows.index.to_series().diff().median()).astype(int)
-        parts.append((rows - rows.mean()).set_axis(steps).reindex(range(steps[-1] + 1)).fillna(1e30).to_numpy(copy=True))
-    data = DataFrame(dict(enumerate(parts)), missing_flag=1e30, analysis_mode="multiple")
+        even = (rows - rows.mean()).set_axis(steps).reindex(range(steps[-1] + 1))
+        parts.append(even.fillna(_GAP).to_numpy(copy=True))
+    data = DataFrame(dict(enumerate(parts)), missing_flag=_GAP, analysis_mode="multiple")
     graph = PCMCI(data, ParCorr()).run_pcmciplus(tau_max=lags, pc_alpha=_ALPHA)["graph"]
     names = list(rows)
     # An open edge is given the direction of the names' order, which is random.
@@ -52,12 +53,12 @@ ENTRANTS = {"weave `--time`": _ours, "our PC `--time`": partial(_ours, method="p
 
 
 def _run(find, frame, true):
-    started = time.perf_counter()
+    started = time.process_time()
     found = set(map(tuple, find(frame)))
     return (
         _f1(found, true),
         _f1(*({frozenset(pair) for pair in x} for x in (found, true))),
-        time.perf_counter() - started,
+        time.process_time() - started,
     )
 
 
@@ -75,8 +76,8 @@ def _simulated(setting):
             # Seeds 0 to 2 served in development.
             runs = [
                 setting.notebook.recall(
-                    f"series {kind} {steps} {seed} {name}", lambda: _run(find, *series(kind, seed, steps))
-                )  # noqa: B023
+                    f"series {kind} {steps} {seed} {name}", partial(_run, find, *series(kind, seed, steps))
+                )
                 for seed in range(10, 10 + setting.sized(3, 1))
             ]
             cells.append([fmean(x) for x in zip(*runs, strict=True)])
