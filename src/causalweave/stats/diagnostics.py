@@ -319,7 +319,9 @@ def _group_starts(changes: Floats) -> Bools:
     dividing = (x for x in range(2, rows // _FEWEST_STEPS + 1) if rows % x == 0)
     lengths = [x for x in dividing if np.median(sizes[x - 1 :: x]) > _JUMP * np.median(sizes)]
     length = max(lengths, key=lambda x: (sizes[x - 1 :: x] - sizes.mean()).sum() * np.sqrt(x), default=rows)
-    return np.arange(1, rows) % length == 0
+    starts, moves = np.arange(1, rows) % length == 0, changes != np.median(changes, axis=1, keepdims=True)
+    # A column that is constant within groups, such as a trial's arm, changes nowhere else, so its changes are kept.
+    return starts & ~moves[~moves[:, ~starts].any(axis=1)].any(axis=0)
 
 
 def _without_cycles(values: Floats) -> Floats:

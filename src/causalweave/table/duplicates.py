@@ -10,6 +10,8 @@ from causalweave.table.rows import by_name, table_rows
 from causalweave.table.table import Column, Table
 
 _FEWEST_KEPT = 20
+_FEWEST_KINDS = 16
+"""With fewer kinds of row, round counts are likelier to be a frequency table that was written out."""
 _HARMLESS = 1.1
 """Duplicates are left alone unless they overstate the evidence by this factor."""
 _MOST_COPIES = 100
@@ -49,7 +51,7 @@ def _duplicated_rows(columns: Sequence[Column]) -> Bools | None:
 def _common_factor(counts: Ints) -> int:
     """The number of times that every row was copied, if so many counts cannot share that factor by chance."""
     factor = int(np.gcd.reduce(counts))
-    return factor if len(counts) * np.log(factor) > -np.log(_UNLIKELY) else 1
+    return factor if len(counts) >= _FEWEST_KINDS and len(counts) * np.log(factor) > -np.log(_UNLIKELY) else 1
 
 
 def _without_excess(counts: Ints) -> Ints:
