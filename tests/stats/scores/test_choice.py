@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from truth import categorical_table, equivalence_classes, graph_score, linear_table, score_of, statistics_of
 
+from causalweave import discover
 from causalweave.stats.scores.choice import best_variant
 
 TABLES = {
@@ -26,3 +28,10 @@ def test_a_noisy_table_gets_a_stronger_prior_than_a_nearly_exact_one():
         for noise in (0.01, 0.7)
     )
     assert exact < noisy
+
+
+@pytest.mark.usefixtures("short_chains")
+@pytest.mark.parametrize("levels", [3, 5])
+def test_unrelated_columns_of_evenly_spread_categories_get_no_edge(levels):
+    codes = np.random.default_rng(1).integers(levels, size=(200, 7))
+    assert discover(pd.DataFrame(codes, columns=list("abcdefg")).astype(str).radd("level ")).edges == ()

@@ -97,7 +97,8 @@ def assess_data(
             if dependence and neighbours <= (_STACKED if dependence.unit else 0):
                 evidence, on_rows = rows.discounted(evidence)
             else:
-                evidence, on_rows = rows.rescored(evidence, linked, checks.autocorrelation, evidence_from)
+                alike = neighbours if all(x.categorical for x in scored.sample) else checks.autocorrelation
+                evidence, on_rows = rows.rescored(evidence, linked, alike, evidence_from)
         views = [
             DataPosterior(
                 exact,

@@ -1,6 +1,6 @@
 """The evidence for each link once weave has found that the rows are not independent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,15 +9,19 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.methods.weave.recalibration import GAIN_ROWS, LinkEvidence
 from causalweave.methods.weave.scoring import ScoredTable, edge_log_prior
 from causalweave.stats.diagnostics import differenced, effective_share, held_in_levels
+from causalweave.stats.independence.chi_square import log_chi_square_tail
 from causalweave.stats.moments import offsets_of
 from causalweave.stats.protocols import LocalScore
 from causalweave.stats.scores.bge import BGe
+from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex
 
 _PERSISTENT = 0.8
 """From this autocorrelation up, even a categorical table is scored on its first differences."""
 _CLEAR = 0.9
 """A link within units that is this probable after the discount is kept, whatever the first differences show."""
+_FALSE_ALARMS, _DIFFERENCE_INFLATION = 0.01, 1.5
+"""The differences of independent rows overlap, which makes the variance of their correlation half as large again."""
 
 
 def with_penalty_of(scored: ScoredTable, duplicates: int) -> ScoredTable:
@@ -64,7 +68,13 @@ class DependentRows:
             log_prior = scored.log_prior - (1 - share) * np.log(scored.rows) * _parameters(scored)
             rows, score = max(1, round(share * scored.rows)), _DiscountedScore(scored.score, share)
             found = evidence_from(replace(scored, score=score, log_prior=log_prior, rows=rows))
-            return found, f"The {scored.rows:,} rows were counted as {rows:,} independent ones."
+            done = f"The {scored.rows:,} rows were counted as {rows:,} independent ones."
+            if whole and self.inflation is not None and all(column.varies for column in sample):
+                # No discount is enough for a trend or a few large groups, and those drop out of the differences.
+                kept = _move_together(sample)
+                found = [replace(x, arrow=x.arrow * kept, compelled=x.compelled * kept) for x in found]
+                done += " A link also had to show in the changes from each row to the next."
+            return found, done
         moments = differenced(sample, units)
         changes = replace(scored, score=BGe(moments), rows=moments.rows)
         if units:
@@ -89,6 +99,15 @@ class _DiscountedScore(LocalScore):
 
     def identified_arrows(self, dag: Bools) -> Bools:
         return self.score.identified_arrows(dag)
+
+
+def _move_together(sample: Sequence[Column]) -> Bools:
+    """The pairs whose first differences are correlated beyond chance."""
+    moments = differenced(sample)
+    starts, widths = moments.offsets[:-1], np.diff(moments.offsets)
+    squares = np.add.reduceat(np.add.reduceat(np.square(moments.correlation), starts), starts, axis=1)
+    tail = np.vectorize(log_chi_square_tail)(moments.rows * squares / _DIFFERENCE_INFLATION, np.outer(widths, widths))
+    return tail < np.log(_FALSE_ALARMS)
 
 
 def _parameters(scored: ScoredTable) -> Ints:

@@ -15,7 +15,8 @@ from causalweave.stats.protocols import LocalScore, Statistics
 from causalweave.stats.transforms import NEAR_NORMAL
 
 DECAY = 2 / 3
-STRENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+STRENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
+"""A stronger prior would fit evenly spread categories best, but it rewards needless parents among them."""
 UNCOUNTED = -1e12
 """The score, for each parent, of a family whose contingency table is not available."""
 
