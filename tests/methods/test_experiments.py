@@ -206,3 +206,17 @@ def test_mistaken_interventions_are_refused(targets, message):
 def test_a_column_of_ids_is_refused_as_the_condition():
     with pytest.raises(InputError, match="use --group"):
         discover(experiments(rows=10).assign(run=range(40)), condition="run")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("method", ["weave", "pc"])
+def test_a_column_with_one_value_in_each_condition_has_no_cause_and_no_effect_of_zero(method):
+    rng, run = np.random.default_rng(0), np.repeat(range(3), 120)
+    x = rng.normal(size=360)
+    frame = pd.DataFrame({"x": x, "y": x + 3 * (run % 2) + rng.normal(size=360), "arm": run % 2, "run": run})
+    frame["dose"] = np.array([30.1, 44.7, 60.3])[run]
+    result = discover(frame, condition="run", method=method, target="y")
+    assert not {b for _, b in result.dag} & {"arm", "dose"}
+    if method == "pc":
+        with pytest.raises(InputError, match="leave out --condition"):
+            effect(result, frame, cause="arm", outcome="y")

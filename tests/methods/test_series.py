@@ -213,3 +213,60 @@ def test_what_cannot_be_done_is_refused(change, options, message):
 def test_a_question_against_time_is_refused(found, cause, outcome, message):
     with pytest.raises(InputError, match=message):
         effect(found, SHOP, cause=cause, outcome=outcome)
+
+
+def trial(units=40, steps=15):
+    """The arm moves x at every step, x moves y one step later, and y follows its own past."""
+    unit, (x, y) = np.arange(units), np.random.default_rng(0).normal(size=(2, steps + 10, units))
+    for t in range(1, steps + 10):
+        x[t] += 2 * (unit % 2)
+        y[t] += 0.5 * y[t - 1] + 0.8 * x[t - 1]
+    keys = {"unit": np.tile(unit, steps), "step": np.arange(steps).repeat(units), "arm": np.tile(unit % 2, steps)}
+    return pd.DataFrame({"x": x[10:].ravel(), "y": y[10:].ravel(), **keys})
+
+
+def test_a_unit_level_cause_has_acted_at_every_step():
+    frame = trial()
+    result = discover(frame, time="step", group="unit")
+    assert "deny none" in str(check(result, frame))
+    assert effect(result, frame, cause="arm", outcome="y").estimate == pytest.approx(3.2, abs=0.4)
+    assert "deny none" in str(check(discover(frame, time="step", group="unit", target="arm"), frame))
+
+
+def test_a_panel_of_two_times_is_refused_for_its_length():
+    with pytest.raises(InputError, match="too short for --time"):
+        discover(trial(steps=2), time="step", group="unit")
+
+
+def test_a_calendar_column_has_no_past_and_explains_its_own_cycle():
+    dates = pd.date_range("2021-01-01", periods=400)
+    frame = unrelated().assign(date=dates, weekday=dates.day_name(), month=dates.month)
+    frame["a"] += 2 * (frame.weekday == "Saturday")
+    result = discover(frame, time="date")
+    assert [str(edge) for edge in result.edges] == ["weekday --> a"]
+    assert not result.warnings
+    assert "looks like calendar time" in result.explain("weekday", "a")
+    found = effect(result, frame, cause="weekday", outcome="a", baseline="Monday", treatment="Saturday")
+    assert found.estimate == pytest.approx(2, abs=0.5)
+
+
+def test_a_calendar_column_that_a_trend_stands_in_for_has_no_effect_of_zero():
+    dates = pd.date_range("2021-01-01", periods=400, freq="W")
+    frame = unrelated().assign(date=dates, year=dates.year, a=lambda x: x.a + np.arange(400) / 40)
+    with pytest.raises(InputError, match="follows from the time"):
+        effect(discover(frame, time="date"), frame, cause="year", outcome="a")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_formula_is_named_once_for_all_its_lags():
+    frame = unrelated().assign(step=range(400), total=lambda x: x.a + x.b, c=lambda x: x.a**2 + x.c / 2)
+    result = discover(frame, time="step")
+    assert sum("weighted sum" in warning for warning in result.warnings) == 1
+    assert "deny none" in str(check(result, frame))
+
+
+def test_a_plain_curve_is_followed_within_few_units():
+    frame = trial(units=10, steps=30).assign(y=lambda x: (x.x - 1) ** 2 + np.random.default_rng(1).normal(size=300))
+    result = discover(frame.drop(columns=["step", "arm"]), group="unit", knowledge={"tiers": [["x"], ["y"]]})
+    found = effect(result, frame, cause="x", outcome="y", baseline=1, treatment=3)
+    assert found.estimate == pytest.approx(4, abs=0.7)

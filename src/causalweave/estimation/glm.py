@@ -16,6 +16,8 @@ _RIDGE = 0.05
 """Keeps a logistic fit finite where a column separates the outcome. It is a normal prior with an sd of about 4.5."""
 _NEWTON_STEPS = 100
 _OMITTED_TERMS_ALPHA = 0.001
+_PLAIN_ALPHA, _MANY_UNITS = 1e-9, 100
+"""Within fewer units than this, a term that is so plain in the rows counts, though the units are too few to show it."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,11 @@ class GlmFit:
         robust = float(((self.design @ (self.bread @ gradient) * residuals) ** 2).sum())
         return max(robust, float(gradient @ self.bread @ gradient)) if self.logistic else robust
 
-    def lacks(self, columns: Floats) -> bool:
-        """Whether Rao's score test calls for these further terms. False if the rows are too few to fit them."""
+    def lacks(self, columns: Floats, within: bool = False) -> bool:
+        """Whether Rao's score test calls for these further terms. False if the rows are too few to fit them.
+
+        `within` says that the units' means were removed, so that their levels cannot pass for a curve.
+        """
         rows, terms = self.design.shape
         if not columns.size or rows < ROWS_PER_TERM * (terms + columns.shape[1]) or not np.ptp(self.response):
             return False
@@ -60,12 +65,14 @@ class GlmFit:
         if not new.size or noise <= 1e-16 * self.response.var():
             return False
         score = new.T @ residuals
-        if self.units:
-            own = self.units.sums(new.T * residuals)
-            statistic = score @ gram_inverse(own @ own.T) @ score
-        else:
-            statistic = score @ gram_inverse(new.T * weights @ new) @ score / noise
-        return bool(chdtrc(new.shape[1], statistic) < _OMITTED_TERMS_ALPHA)
+        by_row = chdtrc(new.shape[1], score @ gram_inverse(new.T * weights @ new) @ score / noise)
+        if not self.units:
+            return bool(by_row < _OMITTED_TERMS_ALPHA)
+        own = self.units.sums(new.T * residuals)
+        by_unit = chdtrc(new.shape[1], score @ gram_inverse(own @ own.T) @ score)
+        # That statistic cannot exceed the number of units, so with few of them it passes over the plainest curve.
+        plain = within and by_row < _PLAIN_ALPHA and self.units.count < _MANY_UNITS
+        return bool(by_unit < _OMITTED_TERMS_ALPHA or plain)
 
 
 def fit_glm(design: Floats, response: Floats, logistic: bool, units: UnitIndex | None = None) -> GlmFit:

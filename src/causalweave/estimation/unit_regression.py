@@ -64,7 +64,7 @@ class UnitRegression:
         for name, coding in [(name, coding) for name, coding in codings.items() if coding.codes is None] * 2:
             spline = Spline.fitted(name, scaled := coding(values[name])[:, 0])
             for step, more in zip(STEPS, (*STEPS[1:], STEPS[-1]), strict=True):
-                if fit.lacks(units.deviations(spline(scaled)[:step]).T):
+                if fit.lacks(units.deviations(spline(scaled)[:step]).T, within=True):
                     fit = fitted(curves := CurveTerms({**curves.curves, name: (coding, spline, more)}))
         levels = response - np.hstack([lines, *curves(values)]) @ fit.coefficients
         slopes = fit_glm(design_matrix(constant, len(response)), levels, logistic=False).coefficients[1:]

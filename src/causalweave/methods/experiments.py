@@ -42,9 +42,13 @@ def in_conditions(problem: Problem) -> Problem:
     targets = np.array([[name in x.targets for name in problem.names] for x in conditions], np.bool_)
     problem = problem.warned(*_warnings(key.name, labels, None if source is None else listed))
     statistics = ExperimentStatistics(problem.columns, codes, targets)
-    for column in (x for x in problem.columns if statistics.constant_in(x).all()):
-        name = column.variable.name
-        problem = problem.warned(Notice(_CONSTANT_WITHIN.format(name), "constant within conditions", [name]))
+    precedes = problem.knowledge.constraints(problem.names).precedes
+    for at, name in enumerate(problem.names):
+        if statistics.constant_in(problem.columns[at]).all():
+            problem = problem.warned(Notice(_CONSTANT_WITHIN.format(name), "constant within conditions", [name]))
+            # What varies from row to row cannot set a value that a whole condition shares.
+            if not precedes[:, at].any() and name != problem.options.target:
+                problem = replace(problem, exogenous=problem.exogenous | {name})
     return replace(problem, statistics=statistics, recorded={**problem.recorded, "conditions": conditions})
 
 

@@ -22,7 +22,7 @@ from causalweave.graph.paths import reachable
 from causalweave.method_traits import Method
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.dependent_rows import with_row_review
-from causalweave.methods.series import at_every_lag, latest_rows, with_lags
+from causalweave.methods.series import at_every_lag, latest_rows, once_for_all_lags, with_lags
 from causalweave.methods.units import (
     record_units,
     unit_statistics,
@@ -184,7 +184,7 @@ class Problem:
             variables=tuple(listed_in_order(column.variable) for column in self.table.columns),
             rows=self.table.rows,
             graph=graph,
-            warnings=(*self.warnings, *warnings, *self.statistics.warnings()),
+            warnings=once_for_all_lags((*self.warnings, *warnings, *self.statistics.warnings()), self.series),
             set_aside=self.table.set_aside,
             knowledge=self.knowledge,
             options=self.options.to_dict(),
@@ -213,7 +213,8 @@ def load_problem(data: Any, options: Options, progress: Progress = silent) -> Pr
     table, held_out = (table, None) if options.target is None else _split(table, options.target, options, series)
     problem = make_problem(options.traits, options, table, knowledge, expert, options.unused())
     if series:
-        exogenous, recorded = frozenset(series.derived), {**problem.recorded, "series": series}
+        dated = set(series.dated).intersection(_uncaused_calendar(table, problem.names, knowledge))
+        exogenous, recorded = frozenset({*series.derived, *dated}), {**problem.recorded, "series": series}
         problem = replace(problem, knowledge=at_every_lag(knowledge, series), exogenous=exogenous, recorded=recorded)
     if constant := sorted(set(table.names).intersection(columns) - set(problem.names)):
         problem = problem.warned(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")

@@ -8,13 +8,18 @@ import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError, listing
+from causalweave.formatting import counted
 from causalweave.graph.knowledge import Knowledge
+from causalweave.notices import Notice
 from causalweave.options import Options
+from causalweave.stats.moments import embed
 from causalweave.stats.series import Autoregression, within_bias
+from causalweave.stats.transforms import STANDARDISED
+from causalweave.table.calendar import calendar_columns
 from causalweave.table.limits import FEWEST_ROWS, check_width
 from causalweave.table.notices import TableNotice
 from causalweave.table.rows import reordered, table_rows
-from causalweave.table.series import Series, Window, lagged_name
+from causalweave.table.series import Series, Window, lagged_name, steps_before
 from causalweave.table.table import RowKeys, Table
 from causalweave.table.times import Clock, uneven_share
 
@@ -24,6 +29,7 @@ _FEWEST_UNITS, _MOST_TIMES = 10, 60
 """A panel with this many units, and no more than this many times, may give each time a level of its own."""
 _SHORT_PANEL = 10
 """With fewer rows in each unit than this, removing the units' means biases lagged links (Nickell, 1981)."""
+_FORMULAS = ("threshold", "redundant")
 
 
 def with_lags(table: Table, options: Options) -> tuple[Table, Series]:
@@ -35,12 +41,19 @@ def with_lags(table: Table, options: Options) -> tuple[Table, Series]:
     table = replace(table, columns=tuple(reordered(table.columns, order)), keys=table.keys.on_rows(order))
     window = Window(series, table.keys, table.column)
     _require_rows(window.with_past(options.lags or 1), series, options.lags or 1)
-    series = _fitted(replace(series, steady=tuple(_steady(table, window.earlier(1)))), table, options)
+    steady = tuple(_steady(table, window.earlier(1)))
+    dated = tuple(name for name in calendar_columns(table.columns) if name not in (*steady, options.target))
+    series = _fitted(replace(series, steady=steady, dated=dated), table, options)
     if taken := sorted(set(series.derived) & {*table.names, *table.set_aside}):
         raise InputError(f"--time names its own variables like the column {taken[0]!r}. Rename that column.")
     check_width(f"The table with {series.lags} lags", len(table.names) + len(series.derived))
     window = Window(series, table.keys, table.column)
     kept, notices = window.with_past(series.lags), list(table.notices)
+    if table.keys.unit and kept.sum() - len(np.unique(table.keys.unit.codes[kept])) < FEWEST_ROWS:
+        raise InputError(
+            f"The units of {table.keys.unit.name!r} are too short for --time. The first {counted(series.lags, 'row')} "
+            "of each can only serve as the past, which leaves too little to compare within units. Leave out --time."
+        )
     if (uneven := uneven_share(window.steps, table.keys)) > _UNEVEN:
         notices.append(TableNotice.UNEVEN_TIMES.of(time=time, share=uneven, step=clock.describe()))
     if table.keys.unit and (length := kept.sum() / len(np.unique(table.keys.unit.codes[kept]))) < _SHORT_PANEL:
@@ -54,7 +67,7 @@ def _fitted(series: Series, table: Table, options: Options) -> Series:
     if options.target in table.names and table.column(options.target).present.any():
         table = table_rows(table, ~latest_rows(table, series, options.target, options.holdout))
     window, units = Window(series, table.keys, table.column), table.keys.unit.codes if table.keys.unit else None
-    changing = [column for column in table.columns if column.variable.name not in series.steady and column.varies]
+    changing = [x for x in table.columns if x.variable.name not in (*series.steady, *series.dated) and x.varies]
     series = replace(series, span=max(float(window.steps.max()), 1.0), lags=options.lags or 1)
     if not changing or window.with_past(2).sum() < FEWEST_ROWS:
         return series
@@ -64,12 +77,15 @@ def _fitted(series: Series, table: Table, options: Options) -> Series:
         each = 1.0 * (np.round(window.steps) == times[1:, None]) if of.time_effects else None
         return {name: x(window.steps)[None] if each is None else each for name, x in of.calendar.items()}
 
-    def stacked(blocks: Iterable[Floats]) -> Floats:
-        return np.vstack([np.empty((0, table.rows)), *blocks])
+    dated = [np.nan_to_num(embed(STANDARDISED.apply([x]))) for x in map(table.column, series.dated) if x.varies]
+
+    def stacked(blocks: Iterable[Floats], known: Iterable[Floats] = dated) -> Floats:
+        """With the table's own calendar columns, so that a cycle which one of them explains is not added again."""
+        return np.vstack([np.empty((0, table.rows)), *known, *blocks])
 
     # A predictor could not know the level of a time to come, and a curved trend would carry it far astray.
     many_units = units is not None and len(np.unique(units)) >= _FEWEST_UNITS
-    if many_units and len(times) <= _MOST_TIMES and options.target is None and model.has_time_effects():
+    if many_units and len(times) <= _MOST_TIMES and options.target is None and model.has_time_effects(stacked(())):
         parts = [series := replace(series, time_effects=True)]
     else:
         parts = [replace(series, trend=model.trend() if options.target is None else model.trend(highest=1))]
@@ -78,8 +94,8 @@ def _fitted(series: Series, table: Table, options: Options) -> Series:
         series = replace(parts[0], periods=periods)
     every, follows = terms(series), list[tuple[str, str]]()
     for own in filter(None, map(terms, parts)):
-        others = stacked(block for name, block in every.items() if name not in own)
-        follows += product(own, model.followers(others, stacked(own.values())))
+        others = stacked((block for name, block in every.items() if name not in own), ())
+        follows += product(own, model.followers(others, stacked(own.values(), ())))
     return replace(series, follows=tuple(follows), lags=options.lags or model.lags(stacked(every.values())))
 
 
@@ -99,7 +115,7 @@ def short_panel_penalty(rows: int, keys: RowKeys) -> float:
 def _require_rows(kept: Bools, series: Series, lags: int) -> None:
     if kept.sum() < FEWEST_ROWS:
         raise InputError(
-            f"Only {kept.sum():,} of the {len(kept):,} rows have a row at each of the {lags} steps before them, where "
+            f"Only {kept.sum():,} of the {len(kept):,} rows have a row at {steps_before(lags)} before them, where "
             f"a step of {series.time!r} is {series.clock.describe()}. "
             f"{'Lower --lags, or give' if lags > 1 else 'Give'} a longer series with even steps."
         )
@@ -119,6 +135,16 @@ def at_every_lag(knowledge: Knowledge, series: Series) -> Knowledge:
     lagged = [(lagged_name(names[a], lag), names[b]) for (a, b), lag in pairs]
     forbidden = dict.fromkeys([*knowledge.forbidden, *(x for x in lagged if x[0] in derived and x not in required)])
     return replace(knowledge, forbidden=tuple(forbidden))
+
+
+def once_for_all_lags(warnings: tuple[str, ...], series: Series | None) -> tuple[str, ...]:
+    """Without the notices that name a column's formula again for each of its lagged copies."""
+    if series is None:
+        return warnings
+    formulas = {(x.kind, *x.columns): x for x in warnings if isinstance(x, Notice) and x.kind in _FORMULAS}
+    bases = {key: (key[0], *(series.split(name)[0] for name in key[1:])) for key in formulas}
+    repeated = {formulas[key] for key, base in bases.items() if base != key and base in formulas}
+    return tuple(x for x in warnings if x not in repeated)
 
 
 def latest_rows(table: Table, series: Series, target: str, share: float) -> Bools:

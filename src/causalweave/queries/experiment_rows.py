@@ -10,7 +10,7 @@ from causalweave.arrays import Bools
 from causalweave.errors import InputError, listing
 from causalweave.graph.marks import possible_arrows
 from causalweave.graph.paths import reachable_from
-from causalweave.notices import Notice
+from causalweave.notices import Notice, notices_about
 from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.queries.rows import QueryRows
 from causalweave.result.records import Condition
@@ -43,6 +43,7 @@ class ExperimentRows(QueryRows):
         key = self.keys.condition
         assert key is not None
         behind, between = _behind_and_between(graph, causes, outcome)
+        _refuse_a_stand_in(result, graph, causes, outcome, behind)
         known = category_codes([condition.label for condition in result.conditions], key.labels)
         conditions = [
             result.conditions[at] if at >= 0 else Condition(label, 0, shifting=tuple(behind))
@@ -92,6 +93,20 @@ class ExperimentRows(QueryRows):
             f"{listing(x.label for x in conditions)} are left out. An experiment set {names} there, which cut the way "
             "from cause to outcome."
         )
+
+
+def _refuse_a_stand_in(
+    result: Result, graph: EquivalenceClass, causes: Sequence[str], outcome: str, behind: set[str]
+) -> None:
+    """The effects of a column with one value in each condition are listed as shifts, so no path does not mean none."""
+    for notice in notices_about(result.warnings, causes):
+        if notice.kind == "constant within conditions" and behind.intersection(result.shifting):
+            reached = reachable_from(possible_arrows(graph.marks), [graph.names.index(cause := notice.columns[0])])
+            if not reached[graph.names.index(outcome)]:
+                raise InputError(
+                    f"{cause!r} has one value in each condition, and {outcome!r} differs between the conditions, so "
+                    "its effect cannot be told from theirs. If it is their only difference, leave out --condition."
+                )
 
 
 def _behind_and_between(graph: EquivalenceClass, causes: Sequence[str], outcome: str) -> tuple[set[str], set[str]]:

@@ -82,8 +82,11 @@ class PairExplainer(Provenance):
         if (series := self._result.series) and edge.a not in series.columns:
             lag = series.split(edge.a)[1]
             return f"Its direction is that of time: the cause comes {series.clock.after(lag)} earlier." if lag else ""
-        if any(x.kind == "calendar" for x in notices_about(self._result.warnings, [edge.a])):
+        kinds = {x.kind for x in notices_about(self._result.warnings, [edge.a])}
+        if "calendar" in kinds or (series and edge.a in series.dated):
             return f"Its direction is assumed: {edge.a} looks like calendar time, which nothing causes."
+        if "constant within conditions" in kinds and edge.source != "knowledge":
+            return f"Its direction is assumed: {edge.a} has one value in each condition, so it comes first."
         cut = any(x.kind == "threshold" for x in notices_about(self._result.warnings, [edge.b]))
         if cut and self._result.traits.gives_probabilities and edge.source != "knowledge":
             return f"Its direction is that of a definition: {edge.b} is set by a threshold."

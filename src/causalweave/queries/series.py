@@ -34,7 +34,13 @@ def for_question(result: Result, causes: Sequence[str], outcome: str) -> tuple[R
         column, lag = series.split(cause)
         if lag > _LONGEST_LAG:
             raise InputError(f"{cause!r} lies too far back. The longest lag that can be asked about is {_LONGEST_LAG}.")
-        acting = _acting_lags(result, series, column, outcome) if cause in series.columns else []
+        changes = cause in series.columns and cause not in series.steady
+        acting = _acting_lags(result, series, column, outcome) if changes else []
+        if cause in series.dated and series.calendar and not acting:
+            raise InputError(
+                f"{cause!r} follows from the time, so its effect cannot be told from that of "
+                f"{listing(series.calendar, 2)}, which the graph allows for."
+            )
         named.append(lagged_name(cause, acting[0]) if acting else cause)
         warnings += _about_lags(series, cause, outcome, acting)
     if len(set(named)) < len(named):
@@ -90,9 +96,12 @@ def unrolled(result: Result, depth: int = 0) -> Result:
         return tuple(dict.fromkeys((back(a, step), back(b, step)) for step in steps for a, b in pairs))
 
     variables = {back(x.name, step): replace(x, name=back(x.name, step)) for step in steps for x in result.variables}
-    explained = {back(name, step) for step in steps for name in series.columns}
+    uncaused = set(series.dated) - {b for _, b in result.dag or ()}
+    explained = {back(name, step) for step in steps for name in series.columns if name not in uncaused}
     earliest = sorted(variables.keys() - explained, key=lambda name: (-series.split(name)[1], name))
-    joined, sure = list(combinations(earliest, 2)), 1.0 if result.traits.gives_probabilities else None
+    own = set(repeated_pairs([(edge.a, edge.b) for edge in result.edges]))
+    joined = [*combinations(earliest, 2), *(x for x in _lasting_links(result, series, earliest) if x not in own)]
+    sure = 1.0 if result.traits.gives_probabilities else None
     edges = (*repeated(result.edges), *(Edge(a, b, "-->", sure, sure, "data", support="data") for a, b in joined))
     if draws := result.draws:
         arrows = [(back(a, step), back(b, step), bits) for step in steps for a, b, bits in draws.arrows]
@@ -106,3 +115,15 @@ def unrolled(result: Result, depth: int = 0) -> Result:
         draws=draws,
         knowledge=replace(result.knowledge, forbidden=repeated_pairs(result.knowledge.forbidden)),
     )
+
+
+def _lasting_links(result: Result, series: Series, earliest: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """A steady column acted before the earliest step too, and a steady outcome sums up those steps as well."""
+    arrows = nx.DiGraph((series.split(a)[0], b) for a, b in result.dag or ())
+    for steady in filter(arrows.has_node, series.steady):
+        if effects := nx.descendants(arrows, steady):
+            if nx.ancestors(arrows, steady) <= set(series.steady):
+                yield from ((steady, name) for name in earliest if series.split(name)[0] in effects)
+        else:
+            causes = nx.ancestors(arrows, steady)
+            yield from ((name, steady) for name in earliest if series.split(name)[0] in causes)

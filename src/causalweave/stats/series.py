@@ -73,10 +73,10 @@ class Autoregression:
             found, terms = [*found, period], np.vstack([terms, waves])
         return found
 
-    def has_time_effects(self) -> bool:
-        """Whether a panel's units move together, in some column, at each time."""
+    def has_time_effects(self, terms: Floats) -> bool:
+        """Whether a panel's units move together, in some column, at each time, beyond these terms."""
         ticks = np.round(self._steps)
-        return self._adds_to_own_past(self._values[:0], 1.0 * (ticks == np.unique(ticks)[1:, None]), tries=1)
+        return self._adds_to_own_past(terms, 1.0 * (ticks == np.unique(ticks)[1:, None]), tries=1)
 
     def followers(self, known: Floats, further: Floats) -> list[str]:
         """The columns that show any sign of following the further terms. Allowing for them costs next to nothing."""

@@ -104,7 +104,7 @@ class TableNotice(Enum):
     )
     EMPTY_LAGS = "A lagged value counts as an empty cell in the first rows of a series, and after each gap in time."
     NO_PAST = (
-        "{count:,} of the rows lack a row at each of the {lags} before them. Their lagged values count as the "
+        "{count:,} of the rows lack a row at {lags} before them. Their lagged values count as the "
         "column's average, so their predictions are rough. Put the earlier rows in the same table."
     )
     NON_DATA_ROW = "{origin}, {row}, and got a prediction like any other."

@@ -26,6 +26,10 @@ def lagged_name(name: str, lag: int) -> str:
     return f"{name}[t-{lag}]" if lag else name
 
 
+def steps_before(lags: int) -> str:
+    return "the step" if lags == 1 else f"each of the {lags} steps"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Series:
     """How the rows of `--time` were prepared."""
@@ -47,6 +51,8 @@ class Series:
     """Pairs of a variable of `calendar` and a column, whose edge is always kept so that it can make no false link."""
     steady: tuple[str, ...] = ()
     """The columns that never change within a unit, and so have no lagged copies."""
+    dated: tuple[str, ...] = ()
+    """The table's own calendar columns, such as a weekday. Their past adds nothing, so they have no lagged copies."""
 
     @property
     def calendar(self) -> dict[str, Callable[[Floats], Floats]]:
@@ -69,7 +75,7 @@ class Series:
     @property
     def derived(self) -> list[str]:
         """The names of the variables that are added to the table's own."""
-        changing = [name for name in self.columns if name not in self.steady]
+        changing = [name for name in self.columns if name not in (*self.steady, *self.dated)]
         lagged = [lagged_name(name, lag) for lag in range(1, self.lags + 1) for name in changing]
         return [*lagged, *self.calendar]
 
@@ -136,5 +142,5 @@ def read_lagged_inputs(
     window = Window(series, read_keys(rows.kept, "The table", series.time, group, None), read.__getitem__)
     longest = max((series.split(name)[1] for name in parents), default=0)
     if lacking := int((~window.with_past(longest)).sum()):
-        rows.notices.append(TableNotice.NO_PAST.of(count=lacking, lags=counted(longest, "step")))
+        rows.notices.append(TableNotice.NO_PAST.of(count=lacking, lags=steps_before(longest)))
     return PredictorInputs(list(map(window.column, parents)), rows.kept[list(keep)], rows.notices)

@@ -149,7 +149,8 @@ class ExperimentStatistics(MemoryStatistics):
         if self.sizes[chosen].sum() < min(_AMPLE_ROWS, self.sizes[moved].sum()):
             chosen = moved
             columns = [
-                x if x.categorical else replace(x, values=self._centred(x.values)) for x in self.scaled(NEAR_NORMAL)
+                x if x.categorical else replace(x, values=self._centred(x.values) * ~self.constant_in(x).all())
+                for x in self.scaled(NEAR_NORMAL)
             ]
         rows = chosen[self.conditions]
         rows[rows] = spread_runs(int(rows.sum()), sample_rows(len(columns)))

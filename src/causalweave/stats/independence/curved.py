@@ -36,7 +36,7 @@ class CurvedTest:
         given = (3 * queries[:, 2:].repeat(3, axis=1) + np.tile(np.arange(3), queries.shape[1] - 2)).T
         steps = [(x, y, *given), (x + 1, y, x, *given), *([] if len(given) else [(y + 1, x, y)])]
         log_p = np.array([self.parts.log_p(np.column_stack(step).astype(queries.dtype)) for step in steps])
-        with np.errstate(divide="ignore"):  # Šidák's correction, or Bonferroni's where the p-value would underflow
+        with np.errstate(divide="ignore", invalid="ignore"):  # Šidák's correction, or Bonferroni's if it underflows
             least, tried = log_p.min(axis=0), (log_p <= 0).sum(axis=0)
             exact = np.log(-np.expm1(tried * np.log1p(-np.exp(least.clip(-30, 0)))))
             return np.where(log_p[0] > 0, UNDECIDABLE, np.where(least < -30, least + np.log(tried), exact))
