@@ -21,7 +21,7 @@ def blocks(setting):
     simulated = {kind: [rating_table(kind, seed) for seed in seeds] for kind in setting.sized(KINDS, KINDS[:1])}
     coded = {name: [_coded(name, seed) for seed in seeds[:2]] for name in setting.sized(NETWORKS, ["sachs"])}
     header = ["", "weave", "weave, unordered", "our PC", "our PC, unordered"]
-    return {"ratings": table(header, _rows(simulated)), "integer codes": table(header, _rows(coded))}
+    return {"ratings": table(header, _rows(simulated)), "ratings and integer codes": table(header, _rows(coded))}
 
 
 def rating_table(kind, seed, rows=400):

@@ -18,7 +18,7 @@ _TRUE_LAGS, _ALPHA, _GAP = 2, 0.01, 1e30
 
 def blocks(setting):
     require("peers", "tigramite")
-    return {"simulated series": _simulated(setting), "monitored series": _monitored(setting)}
+    return {"series simulated": _simulated(setting), "series monitored": _monitored(setting)}
 
 
 def _ours(frame, **options):

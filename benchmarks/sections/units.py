@@ -13,7 +13,7 @@ _FIRST_SEED = 100
 
 
 def blocks(setting):
-    return {"units simulated": _in_units(setting), "dependent rows": _with_no_flag(setting)}
+    return {"units simulated": _in_units(setting), "units and dependent rows": _with_no_flag(setting)}
 
 
 def _centred_by_hand(frame):

@@ -194,8 +194,8 @@ class Problem:
         return with_row_review(result, self.review)
 
 
-def load_problem(data: Any, options: Options, progress: Progress = silent) -> Problem:
-    """Read and check everything, before any long work starts."""
+def load_problem(data: Any, options: Options, progress: Progress = silent, every_row: bool = False) -> Problem:
+    """Read and check everything, before any long work starts. With `every_row`, duplicated rows are kept."""
     variables, constraints = options.variables, options.knowledge
     if example := find_example(data):
         data, variables = example.data, example.variables if variables is None else variables
@@ -209,7 +209,8 @@ def load_problem(data: Any, options: Options, progress: Progress = silent) -> Pr
     table, series = (table, None) if options.time is None else with_lags(table, options)
     knowledge = knowledge_about(table, constraints)
     expert = None if "--model" in options.unused() else open_expert(options, columns)
-    table, duplicates = (table, 0) if options.row_keys or isinstance(table, ChunkedTable) else without_duplicates(table)
+    every_row = every_row or bool(options.row_keys) or isinstance(table, ChunkedTable)
+    table, duplicates = (table, 0) if every_row else without_duplicates(table)
     table, held_out = (table, None) if options.target is None else _split(table, options.target, options, series)
     problem = make_problem(options.traits, options, table, knowledge, expert, options.unused())
     if series:

@@ -24,7 +24,7 @@ class BaselineContext:
     """The budget is for each batch, so a baseline may spend that many times it, as early as it likes."""
 
     def __init__(self, batches: Sequence[pd.DataFrame], options: Options) -> None:
-        self.whole = load_problem(pd.concat(batches, ignore_index=True), options)
+        self.whole = load_problem(pd.concat(batches, ignore_index=True), options, every_row=True)
         self.numbers = range(len(batches))
         self.pairs: list[Pair] = list(combinations(self.whole.names, 2))
         self.questions = 0
