@@ -270,3 +270,11 @@ def test_a_plain_curve_is_followed_within_few_units():
     result = discover(frame.drop(columns=["step", "arm"]), group="unit", knowledge={"tiers": [["x"], ["y"]]})
     found = effect(result, frame, cause="x", outcome="y", baseline=1, treatment=3)
     assert found.estimate == pytest.approx(4, abs=0.7)
+
+
+def test_check_takes_no_bias_of_a_short_panel_for_a_link():
+    frame = unrelated(500).assign(unit=np.arange(500) // 5, step=np.arange(500) % 5)
+    result = discover(frame, time="step", group="unit")
+    assert not result.edges
+    assert check(result, frame).passed
+    assert not check(result, frame.assign(b=frame.b + frame.a.shift(fill_value=0))).passed

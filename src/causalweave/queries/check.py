@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
 from causalweave.queries.check_independences import (
@@ -29,6 +30,7 @@ from causalweave.stats.independence.multiple_testing import effect_size, holm
 from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import UNDECIDABLE, Statistics
 from causalweave.stats.row_review import RowReview
+from causalweave.stats.series import within_bias
 from causalweave.stats.units.statistics import UnitStatistics
 from causalweave.table.duplicates import without_duplicates
 from causalweave.table.limits import FEWEST_ROWS
@@ -124,7 +126,8 @@ def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
     sample = CheckedRows.of(columns, statistics, _test_for(result, columns), form, review and review.dependence)
     found = check_implications(result, [column.variable.name for column in columns], sample)
     undecidable = [(x.a, x.b) for x, log_p in zip(found.statements, found.log_p, strict=True) if log_p == UNDECIDABLE]
-    violations = diagnose(_rejected(found, sample, float(alpha)), result, sample)
+    judged = _beyond_bias(found, result, table)
+    violations = diagnose(_rejected(found, judged, sample, float(alpha)), result, sample)
     cautions = (*_about_the_rows(result, count, bool(violations)), *_untested(result, undecidable, found.unsettled))
     return Check(
         rows=count,
@@ -186,10 +189,23 @@ def _test_for(result: Result, columns: Sequence[Column]) -> str:
     return name
 
 
-def _rejected(found: TestedIndependences, sample: CheckedRows, alpha: float) -> list[Violation]:
-    """The independences that Holm's procedure rejects, strongest first."""
+def _beyond_bias(found: TestedIndependences, result: Result, table: Table) -> Floats:
+    """The log p-values. In a panel, those of a lagged link count only what removing the units' means cannot explain."""
+    if result.series is None or table.keys.unit is None:
+        return found.log_p
+    from scipy.special import log_ndtr, ndtri_exp
+
+    series, units = result.series, UnitIndex.of(table.keys.unit.codes)
+    ends = [(x.a, x.b) for x in found.statements]
+    lagged = np.array([any(series.split(x)[1] for x in pair) and not {*pair} & {*series.steady} for pair in ends], bool)
+    z = -ndtri_exp(found.log_p.clip(max=0) - math.log(2)) - within_bias(table.rows / units.count) * units.freedom**0.5
+    return np.where(lagged & (found.log_p < 0), math.log(2) + log_ndtr(-z.clip(0)), found.log_p)
+
+
+def _rejected(found: TestedIndependences, judged: Floats, sample: CheckedRows, alpha: float) -> list[Violation]:
+    """The independences that Holm's procedure rejects by the `judged` log p-values, strongest first."""
     decided = np.flatnonzero(found.log_p != UNDECIDABLE)
-    adjusted = {at: x for at, x in zip(decided, holm(found.log_p[decided]), strict=True) if x <= math.log(alpha)}
+    adjusted = {at: x for at, x in zip(decided, holm(judged[decided]), strict=True) if x <= math.log(alpha)}
     violations = [
         Violation(
             **found.statements[at]._asdict(),
