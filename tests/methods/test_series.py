@@ -278,3 +278,11 @@ def test_check_takes_no_bias_of_a_short_panel_for_a_link():
     assert not result.edges
     assert check(result, frame).passed
     assert not check(result, frame.assign(b=frame.b + frame.a.shift(fill_value=0))).passed
+
+
+def test_a_trend_that_a_cause_does_not_pass_on_makes_no_link():
+    frame = trial(units=20, steps=20).drop(columns="arm")
+    frame = frame.assign(x=frame.x + frame.step / 5, w=frame.step / 6 + np.random.default_rng(1).normal(size=400))
+    result = discover(frame, time="step", group="unit")
+    assert ("step[each]", "y") in result.series.follows
+    assert result.summary == (("x", "y"),)

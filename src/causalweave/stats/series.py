@@ -79,8 +79,12 @@ class Autoregression:
         return self._adds_to_own_past(terms, 1.0 * (ticks == np.unique(ticks)[1:, None]), tries=1)
 
     def followers(self, known: Floats, further: Floats) -> list[str]:
-        """The columns that show any sign of following the further terms. Allowing for them costs next to nothing."""
-        return sorted(set(self._owners[self._p_values(known, further) < _ANY_SIGN].tolist()))
+        """The columns that show any sign of following the further terms. Allowing for them costs next to nothing.
+
+        A column may show it only given the others' past, if its cause has a trend that it does not share.
+        """
+        hidden = self._p_values(np.vstack([known, self._past()]), further) < _FALSE_ALARMS
+        return sorted(set(self._owners[hidden | (self._p_values(known, further) < _ANY_SIGN)].tolist()))
 
     def lags(self, terms: Floats) -> int:
         """The longest lag at which a column, or its square, adds to what the terms and shorter lags say of any."""
