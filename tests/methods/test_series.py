@@ -286,3 +286,25 @@ def test_a_trend_that_a_cause_does_not_pass_on_makes_no_link():
     result = discover(frame, time="step", group="unit")
     assert ("step[each]", "y") in result.series.follows
     assert result.summary == (("x", "y"),)
+
+
+def test_an_age_moves_with_time_and_has_no_past():
+    frame = trial(units=8, steps=30).drop(columns="arm")
+    frame = frame.assign(age=20 + 3 * frame.unit + frame.step, y=frame.y + frame.step / 5)
+    result = discover(frame, time="step", group="unit")
+    assert "age[t-1]" not in result.graph.nodes
+    assert not result.graph.parents("age")
+    with pytest.raises(InputError, match="follows from the time"):
+        effect(result, frame, cause="age", outcome="y")
+
+
+def test_the_terms_of_a_trend_are_not_named_as_formulas():
+    frame = trial(steps=12).drop(columns="arm").assign(y=lambda x: x.y + x.step / 2)
+    result = discover(frame.assign(age=frame.unit + frame.step), time="step", group="unit")
+    assert result.series.trend > 1
+    assert not any("threshold" in warning for warning in result.warnings)
+
+
+def test_a_question_about_a_key_names_its_flag(found):
+    with pytest.raises(InputError, match="given to --time"):
+        found.explain("date", "sales")

@@ -214,7 +214,7 @@ def load_problem(data: Any, options: Options, progress: Progress = silent, every
     table, held_out = (table, None) if options.target is None else _split(table, options.target, options, series)
     problem = make_problem(options.traits, options, table, knowledge, expert, options.unused())
     if series:
-        dated = set(series.dated).intersection(_uncaused_calendar(table, problem.names, knowledge))
+        dated = _uncaused(series.dated, problem.names, knowledge)
         exogenous, recorded = frozenset({*series.derived, *dated}), {**problem.recorded, "series": series}
         problem = replace(problem, knowledge=at_every_lag(knowledge, series), exogenous=exogenous, recorded=recorded)
     if constant := sorted(set(table.names).intersection(columns) - set(problem.names)):
@@ -261,7 +261,9 @@ def make_problem(
     if unit := table.keys.unit:
         statistics = unit_statistics(columns, unit, knowledge, options)
         warnings += unit_warnings(statistics, unit.name)
-    calendar = [] if method.as_published or table.keys.time else _uncaused_calendar(table, names, knowledge)
+    calendar = (
+        [] if method.as_published or table.keys.time else _uncaused(calendar_columns(table.columns), names, knowledge)
+    )
     if calendar:
         warnings.append(Notice(TableNotice.CALENDAR.of(names=listing(calendar)), "calendar", calendar))
     return Problem(
@@ -269,9 +271,9 @@ def make_problem(
     )
 
 
-def _uncaused_calendar(table: Table, names: Sequence[str], knowledge: Knowledge) -> list[str]:
+def _uncaused(calendar: Iterable[str], names: Sequence[str], knowledge: Knowledge) -> list[str]:
     """The calendar's columns among these, but for any that the user's tiers or required edges put after another."""
-    calendar = sorted(set(calendar_columns(table.columns)).intersection(names))
+    calendar = sorted(set(calendar).intersection(names))
     if not (calendar and knowledge):
         return calendar
     precedes = knowledge.constraints(names).precedes

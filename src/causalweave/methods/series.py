@@ -42,7 +42,8 @@ def with_lags(table: Table, options: Options) -> tuple[Table, Series]:
     window = Window(series, table.keys, table.column)
     _require_rows(window.with_past(options.lags or 1), series, options.lags or 1)
     steady = tuple(_steady(table, window.earlier(1)))
-    dated = tuple(name for name in calendar_columns(table.columns) if name not in (*steady, options.target))
+    timed = {*calendar_columns(table.columns), *_clocks(table, window.earlier(1))} - {*steady, options.target}
+    dated = tuple(name for name in table.names if name in timed)
     series = _fitted(replace(series, steady=steady, dated=dated), table, options)
     if taken := sorted(set(series.derived) & {*table.names, *table.set_aside}):
         raise InputError(f"--time names its own variables like the column {taken[0]!r}. Rename that column.")
@@ -107,6 +108,14 @@ def _steady(table: Table, earlier: Ints) -> Iterator[str]:
             yield column.variable.name
 
 
+def _clocks(table: Table, earlier: Ints) -> Iterator[str]:
+    """The columns that move by the same amount at every step, as an age or a counter does."""
+    for column in (x for x in table.columns if not x.categorical):
+        moves = (column.values - column.values[earlier])[(earlier >= 0) & column.present & column.present[earlier]]
+        if len(moves) >= FEWEST_ROWS and np.allclose(moves, moves[0], rtol=1e-6, atol=0):
+            yield column.variable.name
+
+
 def short_panel_penalty(rows: int, keys: RowKeys) -> float:
     """The log-likelihood that a link in a panel must gain beyond the usual, to be more than a bias."""
     return 0.0 if keys.unit is None else rows / 2 * within_bias(rows / len(np.unique(keys.unit.codes))) ** 2
@@ -138,12 +147,13 @@ def at_every_lag(knowledge: Knowledge, series: Series) -> Knowledge:
 
 
 def once_for_all_lags(warnings: tuple[str, ...], series: Series | None) -> tuple[str, ...]:
-    """Without the notices that name a column's formula again for each of its lagged copies."""
+    """Without the notices that name a column's formula again for its lagged copies, or that of a trend's term."""
     if series is None:
         return warnings
     formulas = {(x.kind, *x.columns): x for x in warnings if isinstance(x, Notice) and x.kind in _FORMULAS}
     bases = {key: (key[0], *(series.split(name)[0] for name in key[1:])) for key in formulas}
     repeated = {formulas[key] for key, base in bases.items() if base != key and base in formulas}
+    repeated |= {x for x in formulas.values() if set(x.columns) <= series.calendar.keys()}
     return tuple(x for x in warnings if x not in repeated)
 
 

@@ -11,6 +11,7 @@ from causalweave.graph.paths import NodePath, OpenPathFinder
 from causalweave.notices import notices_about
 from causalweave.queries.conditions import experimental_evidence
 from causalweave.queries.glossary import ASCII_MARKS, ASSOCIATION, CURVE, SOURCES, SUPPORTS, describe_answer
+from causalweave.queries.rows import refuse_set_aside
 from causalweave.result.independence_tests import PairTest
 from causalweave.result.provenance import Provenance
 from causalweave.result.records import DOUBTFUL, Beliefs, LlmCdRecord
@@ -30,8 +31,7 @@ def explain(result: Result, a: str, b: str) -> str:
     if a == b:
         raise InputError(f"Name two different variables, not {a!r} twice.")
     for name in (a, b):
-        if name in result.set_aside:
-            raise InputError(f"The column {name!r} was set aside. To use it, give it a type in the variables file.")
+        refuse_set_aside(result, name)
     explainer, edge = PairExplainer(result), result.graph.edge(a, b)
     if result.series and {a, b}.isdisjoint(result.series.columns):
         return f"{a} and {b} are both known before the present step. The graph holds only the edges into that step."

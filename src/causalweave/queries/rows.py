@@ -113,10 +113,17 @@ class QueryRows:
         return None
 
 
-def variable_of(result: Result, name: str, also: Iterable[str] = ()) -> Variable:
-    """The result's variable of this name. `also` holds further names to suggest for a misspelling."""
+def refuse_set_aside(result: Result, name: str) -> None:
+    for flag in ("time", "group", "condition"):
+        if result.options.get(flag) == name:
+            raise InputError(f"The column {name!r} was given to --{flag}, so it is not a variable of the graph.")
     if name in result.set_aside:
         raise InputError(f"The column {name!r} was set aside. To use it, give it a type in the variables file.")
+
+
+def variable_of(result: Result, name: str, also: Iterable[str] = ()) -> Variable:
+    """The result's variable of this name. `also` holds further names to suggest for a misspelling."""
+    refuse_set_aside(result, name)
     for variable in result.variables:
         if variable.name == name:
             return variable

@@ -52,7 +52,7 @@ class Series:
     steady: tuple[str, ...] = ()
     """The columns that never change within a unit, and so have no lagged copies."""
     dated: tuple[str, ...] = ()
-    """The table's own calendar columns, such as a weekday. Their past adds nothing, so they have no lagged copies."""
+    """The table's own columns that follow from the time, such as a weekday or an age. They have no lagged copies."""
 
     @property
     def calendar(self) -> dict[str, Callable[[Floats], Floats]]:
