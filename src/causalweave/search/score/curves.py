@@ -95,7 +95,7 @@ def find_curves(
     constraints = Constraints(constraints.allowed[among], constraints.required[among], constraints.precedes[among])
     order = np.lexsort([sample[at].values for at in used])  # so that the order of the rows cannot matter
     columns, units = reordered([sample[at] for at in used], order), units and units.on_rows(order)
-    if form == "auto" and not _may_be_curved(columns, units):
+    if form == "auto" and not _may_be_curved(columns, units, ~constraints.allowed.any(axis=0)):
         return None
     search_on = partial(_CurveSearch, columns, units, constraints, rng)
     search = search_on(transform or with_splines(columns))
@@ -120,8 +120,11 @@ def _moments(columns: Sequence[Column], basis: Basis, units: UnitIndex | None) -
     return TwoLevelScatter.of(columns, units, basis).within_moments() if units else Moments.of(columns, basis)
 
 
-def _may_be_curved(columns: Sequence[Column], units: UnitIndex | None) -> bool:
-    """A cheap screen: whether a spline of one column explains another, or what the rest leave of it, beyond chance."""
+def _may_be_curved(columns: Sequence[Column], units: UnitIndex | None, uncaused: Bools) -> bool:
+    """A cheap screen: whether a spline of one column explains another, or what the rest leave of it, beyond chance.
+
+    The `uncaused` columns, such as a series' past, are allowed for first. Two slow series trace a curve by chance.
+    """
     transform = with_splines(columns, "skewed")
     scaled, basis = transform.apply(columns), transform.basis
     filled = [replace(x, values=np.where(x.present, x.values, 0)) for x in scaled]
@@ -130,7 +133,13 @@ def _may_be_curved(columns: Sequence[Column], units: UnitIndex | None) -> bool:
     straight = moments.correlation[depth < 0]
     precision = np.linalg.inv(straight[:, depth < 0] + RIDGE * np.eye(len(straight)))
     left = precision @ straight / np.sqrt(precision.diagonal())[:, None]
-    squares = moments.rows * np.square(np.vstack([straight, left])) * (np.tile(owners[depth < 0], 2)[:, None] != owners)
+    if (past := uncaused[owners[depth < 0]]).any():
+        own = straight[:, depth < 0]
+        slopes = np.linalg.solve(own[np.ix_(past, past)] + RIDGE * np.eye(past.sum()), own[past]).T
+        spread = np.sqrt((1 - (slopes * own[:, past]).sum(axis=1)).clip(RIDGE))
+        straight = (straight - slopes @ straight[past]) / spread[:, None]
+    tested = np.tile((owners[depth < 0][:, None] != owners) & ~past[:, None], (2, 1))
+    squares = moments.rows * np.square(np.vstack([straight, left])) * tested
     log_alpha = np.log(_FALSE_ALARMS / (len(squares) * len(columns) * len(_SCREENING_COLUMNS)))
     largest = (
         np.add.reduceat(squares * ((depth >= 0) & (depth < x)), moments.offsets[:-1], 1).max()
