@@ -10,6 +10,7 @@ from by_hand import result_of
 from chunking import saved, treat_as_large
 
 from causalweave import InputError, Result, Study, check, discover, effect, what_if
+from causalweave.search.score import curves
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 
@@ -96,6 +97,14 @@ def test_auto_stays_linear_where_curves_come_from_dependent_rows_or_uneven_noise
     y = np.tanh(x) + 0.3 * e * np.exp(0.8 * np.abs(x))
     assert discover(pd.DataFrame({"x": x, "y": y, "z": y + f * (0.1 + np.abs(y))})).score == "linear"
     assert discover(pd.DataFrame(rng.normal(size=(300, 3)).cumsum(axis=0), columns=list("abc"))).score == "linear"
+
+
+def test_slow_series_with_straight_links_start_no_search_for_curves(monkeypatch):
+    searches = []
+    monkeypatch.setattr(curves, "_CurveSearch", lambda *given: searches.append(given))
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 5)).cumsum(axis=0), columns=list("abcde"))
+    assert discover(frame.assign(step=range(600)), time="step", method="pc").score == "linear"
+    assert not searches
 
 
 def test_one_wild_value_hides_no_curve():
