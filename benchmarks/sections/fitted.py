@@ -33,7 +33,8 @@ FEATURES = ["no link", "a clear link", "its triangles", "a strong link in none, 
 
 
 def blocks(setting):
-    fits = {"none": fitted(setting, None)} | {system: fitted(setting, system) for system in _systems(setting)}
+    fits = {"(as shipped)": recalibration.LINK_WEIGHTS, "none": fitted(setting, None)}
+    fits |= {system: fitted(setting, system) for system in _systems(setting)}
     rows = [[name, *(f"{x:.1f}" for x in weights)] for name, weights in fits.items()]
     return {"fitted": table(["left out", *FEATURES], rows)}
 

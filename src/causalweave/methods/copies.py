@@ -96,7 +96,11 @@ def bar_copies(statistics: Statistics) -> Copies:
     for copy in originals:  # a copy of a copy is joined to the first of them
         while originals[copy] in originals:
             originals[copy] = originals[originals[copy]]
-    kept = [formula for formula in formulas if formula.kind != "copy"]
+    # Among categories a test sees for itself what is determined, and a rare category makes such a sum hold by chance.
+    of_categories = [
+        x for x in formulas if x.kind == "sum" and all(columns[at].categorical for at in (x.column, *x.terms))
+    ]
+    kept = [formula for formula in formulas if formula.kind != "copy" and formula not in of_categories]
     return Copies(barred | barred.T, warnings, statistics.with_originals(originals), kept)
 
 
