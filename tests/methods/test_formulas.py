@@ -72,3 +72,9 @@ def test_strong_links_shared_trends_outliers_and_large_effects_are_no_formulas()
     columns = {"a": a, "b": b, "tight": a + b + 0.1 * c, "up": trend + d, "also": trend + e}
     columns |= {"f": f + outlier, "g": g + outlier, "treated": a > c, "dose": 30 * (a > c) + h}
     assert not named(discover(pd.DataFrame(columns), method="pc"))
+
+
+def test_a_sum_that_rare_categories_make_by_chance_forces_no_edge():
+    kind = np.repeat([0, 1, 2], [940, 50, 10])[np.random.default_rng(0).permutation(1000)]
+    result = discover(pd.DataFrame({"lung": kind == 1, "tub": kind == 2, "either": kind > 0}), method="pc")
+    assert {str(edge) for edge in result.edges} == {"lung --> either", "tub --> either"}

@@ -308,10 +308,3 @@ def test_the_terms_of_a_trend_are_not_named_as_formulas():
 def test_a_question_about_a_key_names_its_flag(found):
     with pytest.raises(InputError, match="given to --time"):
         found.explain("date", "sales")
-
-
-def test_a_sum_that_rare_categories_make_by_chance_forces_no_edge():
-    rng = np.random.default_rng(0)
-    kind = rng.choice(3, 2000, p=[0.92, 0.05, 0.03])
-    frame = pd.DataFrame({"lung": kind == 1, "tub": kind == 2, "either": kind > 0})
-    assert not discover(frame, method="pc").graph.edge("lung", "tub")
