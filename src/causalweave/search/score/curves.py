@@ -95,7 +95,7 @@ def find_curves(
     constraints = Constraints(constraints.allowed[among], constraints.required[among], constraints.precedes[among])
     order = np.lexsort([sample[at].values for at in used])  # so that the order of the rows cannot matter
     columns, units = reordered([sample[at] for at in used], order), units and units.on_rows(order)
-    if form == "auto" and not _may_be_curved(columns, units, ~constraints.allowed.any(axis=0)):
+    if form == "auto" and not _may_be_curved(columns, units, ~np.any(constraints.allowed, axis=0)):
         return None
     search_on = partial(_CurveSearch, columns, units, constraints, rng)
     search = search_on(transform or with_splines(columns))
