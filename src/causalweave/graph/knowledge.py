@@ -3,7 +3,7 @@
 import reprlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -49,7 +49,8 @@ class Knowledge:
     """Hard constraints on the graph.
 
     Nothing in a tier causes anything in an earlier tier, directly or through other variables. `forbidden` and
-    `required` hold (cause, effect) pairs and are about direct edges.
+    `required` hold (cause, effect) pairs and are about direct edges. Each pair in `confounded` shares an unmeasured
+    cause, whether or not one also causes the other.
 
     >>> Knowledge(tiers=[["age"], ["bmi", "bp"]], required=[("bmi", "bp")]).required
     (('bmi', 'bp'),)
@@ -58,10 +59,14 @@ class Knowledge:
     tiers: Sequence[Sequence[str]] = ()
     forbidden: Sequence[Sequence[str]] = ()
     required: Sequence[Sequence[str]] = ()
+    confounded: Sequence[Sequence[str]] = ()
 
     def __post_init__(self) -> None:
-        for key in ("tiers", "forbidden", "required"):
-            object.__setattr__(self, key, _name_lists(key, getattr(self, key)))
+        for key, lists in vars(self).items():
+            object.__setattr__(self, key, _name_lists(key, lists))
+        if alone := [a for a, b in self.confounded if a == b]:
+            raise InputError(f"The knowledge says that {alone[0]!r} is confounded with itself. Name two columns.")
+        object.__setattr__(self, "confounded", tuple({frozenset(pair): pair for pair in self.confounded}.values()))
         tiered = Counter(name for tier in self.tiers for name in tier)
         if twice := [name for name, times in tiered.items() if times > 1]:
             raise InputError(f"The knowledge lists {twice[0]!r} in the tiers twice. Keep one.")
@@ -78,15 +83,17 @@ class Knowledge:
             )
 
     def __bool__(self) -> bool:
-        return bool(self.tiers or self.forbidden or self.required)
+        return bool(self.tiers or self.forbidden or self.required or self.confounded)
 
     def to_dict(self) -> dict[str, list[list[str]]]:
-        return {key: [list(names) for names in lists] for key, lists in vars(self).items()}
+        """`confounded` is left out when empty, as in what earlier releases stored."""
+        kept = {key: lists for key, lists in vars(self).items() if lists or key != "confounded"}
+        return {key: [list(names) for names in lists] for key, lists in kept.items()}
 
     def check_names(self, columns: Sequence[str]) -> None:
         """Refuse a name that is not a column."""
         known = set(columns)
-        for names in (*self.tiers, *self.forbidden, *self.required):
+        for names in (*self.tiers, *self.forbidden, *self.required, *self.confounded):
             for name in names:
                 if name not in known:
                     raise InputError(
@@ -98,6 +105,16 @@ class Knowledge:
         precedes = self._precedes({name: position for position, name in enumerate(names)})
         allowed = ~(matrix_of(self.forbidden, names) | precedes.T | np.eye(len(names), dtype=np.bool_))
         return Constraints(allowed, matrix_of(self.required, names), precedes)
+
+    def shares_a_cause(self, names: Sequence[str]) -> Bools:
+        """`confounded` as a symmetric matrix over these variables."""
+        pairs = matrix_of(self.confounded, names)
+        return pairs | pairs.T
+
+    def for_search(self) -> "Knowledge":
+        """With no edge forbidden between a confounded pair, since in a search that edge stands for the hidden cause."""
+        pairs = set(map(frozenset, self.confounded))
+        return replace(self, forbidden=[x for x in self.forbidden if frozenset(x) not in pairs]) if pairs else self
 
     def _precedes(self, index: dict[str, int]) -> Bools:
         """The transitive closure of the tiers and required edges, through columns outside the index too."""
@@ -121,7 +138,7 @@ class Knowledge:
 
 
 def _name_lists(key: str, lists: object) -> tuple[tuple[str, ...], ...]:
-    shape = "lists of column names" if key == "tiers" else "[cause, effect] pairs of column names"
+    shape = {"tiers": "lists", "confounded": "pairs"}.get(key, "[cause, effect] pairs") + " of column names"
     if not isinstance(lists, list | tuple | set):
         raise InputError(f"The knowledge's {key!r} must be a list of {shape}, not {reprlib.repr(lists)}.")
     for names in lists:

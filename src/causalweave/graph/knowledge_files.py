@@ -1,4 +1,4 @@
-"""Reads knowledge from TOML or Tetrad's text format, and writes it as TOML."""
+"""Reads knowledge from TOML, JSON or Tetrad's text format, and writes it as TOML."""
 
 import io
 import json
@@ -22,14 +22,14 @@ from causalweave.spelling import respellings
 MOST_BYTES = 5_000_000
 MOST_PAIRS = 1_000_000
 """The limit on forbidden and required edges, once wildcards are expanded."""
-_KEYS = ("tiers", "forbidden", "required")
+_KEYS = ("tiers", "forbidden", "required", "confounded")
 _SECTIONS = {"addtemporal": "tiers", "forbiddirect": "forbidden", "requiredirect": "required"}
 
 
 def load_knowledge(source: object, columns: Sequence[str]) -> Knowledge:
     """Knowledge from a file, a mapping or a `Knowledge`, checked against the table's columns."""
     if isinstance(source, str | os.PathLike):
-        text = _read(source)
+        text = read_text(source, "knowledge", ", and write tiers in place of long lists of forbidden edges")
         try:
             return load_knowledge(_parse(text, columns), columns)
         except InputError as error:
@@ -52,7 +52,8 @@ def as_toml(knowledge: Knowledge) -> str:
     return tomli_w.dumps({key: lists for key, lists in knowledge.to_dict().items() if lists})
 
 
-def _read(path: str | os.PathLike[str]) -> str:
+def read_text(path: str | os.PathLike[str], what: str, advice: str = "") -> str:
+    """A small text file. `what` it holds and the `advice` go into the message about one that is too large."""
     try:
         with Path(path).expanduser().open("rb") as file:
             text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4])).read(MOST_BYTES + 1)
@@ -61,8 +62,7 @@ def _read(path: str | os.PathLike[str]) -> str:
         raise InputError(f"{path} could not be read ({reason}). Give the path of a UTF-8 text file.") from None
     if len(text) > MOST_BYTES:
         raise InputError(
-            f"{path} is over {MOST_BYTES // 10**6} MB, the limit for knowledge. Check that it is the right file, "
-            "and write tiers in place of long lists of forbidden edges."
+            f"{path} is over {MOST_BYTES // 10**6} MB, the limit for {what}. Check that it is the right file{advice}."
         )
     return text
 
@@ -75,15 +75,20 @@ def _normalised(name: str) -> str:
 def _match_spelling(columns: Sequence[str], knowledge: Knowledge) -> Knowledge:
     """Correct names that differ from a column only in letter case or spacing, if just one column can be meant."""
     lists = knowledge.to_dict()
-    respelt = respellings({name for key in _KEYS for names in lists[key] for name in names} - set(columns), columns)
+    respelt = respellings({name for key in lists for names in lists[key] for name in names} - set(columns), columns)
     if not respelt:
         return knowledge
-    return Knowledge(**{key: [[respelt.get(name, name) for name in names] for names in lists[key]] for key in _KEYS})
+    return Knowledge(**{key: [[respelt.get(name, name) for name in names] for names in lists[key]] for key in lists})
 
 
 def _parse(text: str, columns: Sequence[str]) -> dict[str, Any]:
     if any(line.strip().casefold() == "/knowledge" for line in text.splitlines()):
         return _parse_tetrad(text, columns)
+    if text.lstrip().startswith("{"):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f'Not valid JSON: {error}. Write it as {{"required": [["cause", "effect"]]}}.') from None
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -62,14 +62,21 @@ class ImpliedSeparations:
     """Includes the variable itself, and every ancestor of a variable that affects selection."""
 
     @classmethod
-    def of(cls, marks: Ints, pag: bool, unsettled: Iterable[tuple[int, int]] = ()) -> "ImpliedSeparations":
-        """`unsettled` lists the edges that may form colliders which the marks do not show."""
+    def of(
+        cls, marks: Ints, pag: bool, unsettled: Iterable[tuple[int, int]] = (), confounded: Bools | None = None
+    ) -> "ImpliedSeparations":
+        """`unsettled` lists the edges that may form colliders which the marks do not show.
+
+        The `confounded` pairs share a hidden cause beside any edge, which may make a collider of an open edge too.
+        """
+        confounded = np.zeros(marks.shape, np.bool_) if confounded is None else confounded
+        unsettled = [*unsettled, *map(tuple, np.argwhere((marks != NONE) & confounded.any(axis=0)).tolist())]
         member = extend_marks(marks, Constraints.none(len(marks)))
         uncertain, selected = _uncertain_edges(marks, pag, member, unsettled), undirected(marks) & pag
         arrows = member.arrows & ~selected | uncertain & (marks.T != ARROW)
         leads = reachable_or_same(arrows)
         ancestors = leads.T | leads[:, selected.any(axis=0)].any(axis=1)
-        return cls(*map(_sets, (arrows.T, arrows, member.hidden | uncertain & pag, selected, ancestors)))
+        return cls(*map(_sets, (arrows.T, arrows, member.hidden | uncertain & pag | confounded, selected, ancestors)))
 
     def nearest(self, a: int, b: int) -> Variables | None:
         """A set that separates the two, or None if the graph implies none. In a DAG, the parents of both.

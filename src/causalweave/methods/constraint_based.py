@@ -9,11 +9,12 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.graph.graph import Edge
-from causalweave.graph.marks import directed
+from causalweave.graph.marks import directed, possible_arrows
 from causalweave.graph.orientation.extension import extend_to_dag
 from causalweave.graph.orientation.meek import orient_pdag
 from causalweave.graph.orientation.pag import orient_pag
 from causalweave.graph.paths import has_cycle
+from causalweave.methods.confounding import explained_by_confounding, with_confounding
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.experiments import with_shifts
 from causalweave.methods.independence_tests import (
@@ -74,7 +75,7 @@ def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
         dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
     score = "curved" if curved else "linear"
     result = problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests, score=score)
-    return with_shifts(problem, result)
+    return with_shifts(problem, with_confounding(problem, result, curved))
 
 
 def run_constraint_search(
@@ -96,6 +97,9 @@ def run_constraint_search(
         in_order = orient_pag(*shape, found.skeleton.separating_set, order, True) if pag else orient_pdag(*shape, order)
         found = replace(found, unaided=in_order.marks)
     found = with_interventions(problem, found, constraints, pag)
+    conflicts = found.orientation.conflicts & ~problem.knowledge.shares_a_cause(names)  # a collider at both ends
+    found = replace(found, orientation=replace(found.orientation, conflicts=conflicts))
+    explained = explained_by_confounding(problem, possible_arrows(found.orientation.marks))
     separations = record_tests(problem, found, tester, ~barred)
     if skewed := [name for name in skewed if name not in problem.exogenous]:
         warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")
@@ -104,7 +108,7 @@ def run_constraint_search(
             problem, (found.skeleton.marginal == UNDECIDABLE) & ~found.skeleton.adjacent & ~both_first
         ),
         *knowledge_warnings(
-            names, found, replace(constraints, required=constraints.required & ~problem.time_order.required)
+            names, found, replace(constraints, required=constraints.required & ~problem.time_order.required), explained
         ),
         *search_warnings(separations, tester),
     ]

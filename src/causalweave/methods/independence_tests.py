@@ -85,13 +85,15 @@ def search_warnings(separations: IndependenceTests, tester: IndependenceTester) 
         yield f"The tests contradict each other on these edges, so one mark or both were left open: {pairs}."
 
 
-def knowledge_warnings(names: list[str], found: SearchOutcome, constraints: Constraints) -> Iterator[str]:
-    """Warnings on the constraints that the tests, left to themselves, would break."""
+def knowledge_warnings(
+    names: list[str], found: SearchOutcome, constraints: Constraints, explained: Bools
+) -> Iterator[str]:
+    """Warnings on the constraints that the tests, left to themselves, would break, but for the `explained` pairs."""
     unsupported = constraints.required & found.skeleton.separated
     for a, b in np.argwhere(unsupported):
         yield f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
     against = directed(found.unaided) & ~constraints.allowed | (found.unaided == ARROW) & constraints.required.T
-    if arrows := [f"{names[a]} -> {names[b]}" for a, b in np.argwhere(against & ~unsupported.T)]:
+    if arrows := [f"{names[a]} -> {names[b]}" for a, b in np.argwhere(against & ~unsupported.T & ~explained)]:
         yield f"The knowledge was followed, though the data points to {listing(arrows, most=20)}."
-    if pairs := [f"{names[a]} and {names[b]}" for a, b in found.dropped]:
+    if pairs := [f"{names[a]} and {names[b]}" for a, b in found.dropped if not explained[a, b]]:
         yield f"The knowledge was followed, though the data links {listing(pairs, most=20)}."

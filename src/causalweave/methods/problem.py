@@ -114,7 +114,7 @@ class Problem:
     @property
     def constraints(self) -> Constraints:
         """The user's knowledge and the order of time, over the variables that take part."""
-        known = self.knowledge.constraints(self.names)
+        known = self.knowledge.for_search().constraints(self.names)
         if not (order := self.time_order):
             return known
         required = known.required | (order.required & known.allowed)

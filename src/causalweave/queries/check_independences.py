@@ -14,6 +14,7 @@ from causalweave.errors import listing
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import NONE, marks_of
 from causalweave.graph.separation import ImpliedSeparations
+from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.result.result import Result
 from causalweave.search.score.curves import curved_score
 from causalweave.stats.dependent_rows import RowDependence
@@ -104,8 +105,10 @@ def check_implications(result: Result, names: list[str], sample: CheckedRows) ->
     """One statement for each pair of these variables with no edge. The others have no edges."""
     every = sorted(result.graph.nodes)
     at, marks = {name: position for position, name in enumerate(every)}, marks_of(result.graph, every)
-    separator = ImpliedSeparations.of(marks, result.dag is None, ((at[a], at[b]) for a, b in _unsettled_edges(result)))
+    graph, unsettled = EquivalenceClass.of(result), ((at[a], at[b]) for a, b in _unsettled_edges(result))
+    separator = ImpliedSeparations.of(graph.marks, result.dag is None, unsettled, graph.confounded)
     pairs = [(a, b) for a, b in combinations(sorted(at[name] for name in names), 2) if marks[a, b] == NONE]
+    pairs = [pair for pair in pairs if not graph.confounded[pair]]
     sets = {pair: given for pair in pairs if (given := separator.nearest(*pair)) is not None}
 
     def stated(a: int, b: int, given: frozenset[int]) -> ImpliedIndependence:

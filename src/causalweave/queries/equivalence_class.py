@@ -25,6 +25,8 @@ class EquivalenceClass:
     marks: Ints
     precedes: Bools
     pag: bool
+    confounded: Bools
+    """The pairs that share a hidden cause by the user's knowledge. Only a PAG's `marks` also show them, as ↔."""
 
     @classmethod
     def of(cls, result: Result) -> "EquivalenceClass":
@@ -36,11 +38,13 @@ class EquivalenceClass:
         _refuse_cycle(arrows, names)
         pag = result.dag is None or result.traits.hidden_causes == "always" or bool(result.options.get("hidden"))
         contradicted = has_cycle(arrows | known.precedes)
-        return cls(names, marks, known.precedes & (not contradicted), pag)
+        confounded = result.knowledge.shares_a_cause(names)
+        marks[confounded & bidirected(marks) & (not pag)] = NONE
+        return cls(names, marks, known.precedes & (not contradicted), pag, confounded)
 
     @property
     def hidden(self) -> bool:
-        """Whether some cause may be unmeasured."""
+        """Whether some cause may be unmeasured, beyond those of the `confounded` pairs."""
         return self.pag or bool(bidirected(self.marks).any() or (self.marks == CIRCLE).any())
 
     @property
@@ -61,14 +65,15 @@ def conflicts(result: Result, graph: EquivalenceClass) -> Bools:
 
 def agreeing_draws(result: Result, graph: EquivalenceClass) -> Bools | None:
     """The posterior's DAGs, unless the edges are no longer its summary."""
-    if result.draws is None or graph.hidden or {(edge.a, edge.b) for edge in result.edges} != set(result.dag or ()):
+    edges = [edge for edge in result.edges if edge.mark != "<->"]
+    if result.draws is None or graph.hidden or {(edge.a, edge.b) for edge in edges} != set(result.dag or ()):
         return None
     if not {name for a, b, _ in result.draws.arrows for name in (a, b)} <= set(graph.names):
         return None
     dags, index = result.draws.dags(graph.names), {name: at for at, name in enumerate(graph.names)}
     share = dags.mean(axis=0)
     unlisted = share + share.T
-    for edge in (*result.edges, *result.doubtful):
+    for edge in (*edges, *result.doubtful):
         a, b = index.get(edge.a), index.get(edge.b)
         if a is None or b is None or edge.probability is None or edge.direction is None:
             return None
@@ -95,7 +100,7 @@ def with_every_link(dags: Bools, result: Result, graph: EquivalenceClass) -> Boo
     for edge in result.doubtful:
         supported[index[edge.a], index[edge.b]] = edge.support is not None
     dags, allowed = dags & (supported | supported.T), result.knowledge.constraints(graph.names).allowed
-    links = sorted((index[edge.a], index[edge.b], edge.direction or 0.0) for edge in result.edges)
+    links = sorted((index[edge.a], index[edge.b], edge.direction or 0.0) for edge in result.edges if edge.mark != "<->")
     for dag in dags:
         reaches = reachable_or_same(dag | graph.precedes)
         for a, b, direction in links:

@@ -15,7 +15,7 @@ from causalweave.graph.exports.formats import (
     write_graphml,
     write_tetrad,
 )
-from causalweave.graph.exports.networks import ExportedDag, NodeAttributes, as_dag, as_digraph
+from causalweave.graph.exports.networks import ExportedDag, NodeAttributes, as_dag, as_digraph, undrawn_confounding
 from causalweave.queries.summary import about_model_links
 from causalweave.result.result import Result
 
@@ -30,7 +30,7 @@ _ELSEWHERE = {
 
 def to_networkx(result: Result) -> Any:
     """A `networkx.DiGraph` with the marks as they are. `---`, `<->` and `o-o` are an arc each way."""
-    return as_digraph(result.graph, _attributes(result))
+    return as_digraph(result.graph, _attributes(result), undrawn_confounding(result.graph, result.knowledge))
 
 
 def to_dowhy(result: Result) -> Any:
@@ -52,10 +52,11 @@ def export(result: Result, format: str) -> str:
 
 def write(result: Result, format: str) -> ExportedText:
     """As `export`, for a caller that shows the notes itself."""
+    beside = undrawn_confounding(result.graph, result.knowledge)
     writers: dict[str, Callable[[], ExportedText]] = {
-        "dot": lambda: write_dot(result.graph),
-        "graphml": lambda: write_graphml(result.graph, _attributes(result)),
-        "dagitty": lambda: write_dagitty(result.graph, pag=result.dag is None),
+        "dot": lambda: write_dot(result.graph, beside),
+        "graphml": lambda: write_graphml(result.graph, _attributes(result), beside),
+        "dagitty": lambda: write_dagitty(result.graph, result.dag is None, beside),
         "tetrad": lambda: write_tetrad(result.graph),
         "adjacency": lambda: write_adjacency(result.graph),
         "dowhy": lambda: _for_dowhy(result),
@@ -76,6 +77,9 @@ def _lost(result: Result, format: str) -> Iterator[str]:
             else "This format cannot mark such links"
         )
         yield f"{links} {how}."
+    if format in ("tetrad", "adjacency") and (beside := undrawn_confounding(result.graph, result.knowledge)):
+        lost = first_few(list(map(str, beside)), 6)
+        yield f"This format holds one edge for each pair, so it leaves out the hidden causes in your knowledge: {lost}."
     if pairs := [f"{pair.a} and {pair.b}" for pair in result.associations]:
         yield (
             "The data also links these pairs, which have no edge and may share a hidden cause. "

@@ -51,7 +51,7 @@ def for_question(result: Result, causes: Sequence[str], outcome: str) -> tuple[R
 def _acting_lags(result: Result, series: Series, cause: str, outcome: str) -> list[int]:
     """The lags at which a path leads from the cause to the outcome: the shortest, and those soon after it."""
     steps = nx.MultiDiGraph()
-    for edge in result.edges:
+    for edge in (edge for edge in result.edges if edge.mark != "<->"):
         column, lag = series.split(edge.a)
         steps.add_edges_from([(column, edge.b), *([(edge.b, column)] if edge.mark == "---" else [])], lag=lag)
     steps.add_nodes_from((cause, outcome))
@@ -106,6 +106,10 @@ def unrolled(result: Result, depth: int = 0) -> Result:
     if draws := result.draws:
         arrows = [(back(a, step), back(b, step), bits) for step in steps for a, b, bits in draws.arrows]
         draws = Draws(draws.count, (*arrows, *Draws.of(np.zeros((draws.count, 0, 0), np.bool_), [], joined).arrows))
+    # A hidden cause may last, or act after a lag, so it joins its two columns at all steps.
+    shared = {frozenset(series.split(name)[0] for name in pair) for pair in result.knowledge.confounded}
+    pairs = combinations(variables if shared else (), 2)
+    confounded = [pair for pair in pairs if frozenset(series.split(name)[0] for name in pair) in shared]
     return replace(
         result,
         variables=tuple(variables.values()),
@@ -113,7 +117,9 @@ def unrolled(result: Result, depth: int = 0) -> Result:
         dag=(*repeated_pairs(result.dag or ()), *joined),
         doubtful=tuple(repeated(result.doubtful)),
         draws=draws,
-        knowledge=replace(result.knowledge, forbidden=repeated_pairs(result.knowledge.forbidden)),
+        knowledge=replace(
+            result.knowledge, forbidden=repeated_pairs(result.knowledge.forbidden), confounded=confounded
+        ),
     )
 
 

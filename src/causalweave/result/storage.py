@@ -13,6 +13,7 @@ from typing import Any
 
 from causalweave.errors import InputError
 from causalweave.graph.graph import Edge
+from causalweave.graph.knowledge import Knowledge
 from causalweave.method_traits import traits_of
 from causalweave.notices import Notice
 from causalweave.output import as_cell, as_csv, write_text
@@ -32,6 +33,7 @@ _KEYS_OF_WEAVE = ("assumptions", "data_weight", "associations")
 _SPENDING = ("input_tokens", "output_tokens", "cost")
 _FIELDS_IF_FILLED = {
     Edge: ("round", "support", "follows_from", "rests_on"),
+    Knowledge: ("confounded",),
     PairAnswer: ("counted",),
     Variable: ("scores", "order"),
     ExpertReport: ("tested_by_knowledge", "agreed_with_knowledge", "beats_chance", "arrows_linked", "denials_linked"),

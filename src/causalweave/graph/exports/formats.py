@@ -55,7 +55,7 @@ _DAGITTY_RESERVED = ("graph", "node", "constructor", "hasOwnProperty", "toString
 """DAGitty's two keywords, and the properties that its JavaScript finds on every object."""
 
 
-def write_dagitty(graph: Graph, pag: bool) -> ExportedText:
+def write_dagitty(graph: Graph, pag: bool, beside: Sequence[Edge] = ()) -> ExportedText:
     """DAGitty's model code. Edges carry no attributes, since pgmpy's reader of this format refuses them."""
     reason = "DAGitty takes no name that is one of its reserved words, ends in a backslash or has a control character"
     spelt, notes = _legal_names(
@@ -63,7 +63,7 @@ def write_dagitty(graph: Graph, pag: bool) -> ExportedText:
     )
     quoted = {name: _quoted(written) for name, written in spelt.items()}
     kind = "pag" if pag else "pdag" if any(edge.mark == "---" for edge in graph.edges) else "dag"
-    edges = [f"{quoted[edge.a]} {_DAGITTY_EDGES[edge.mark]} {quoted[edge.b]}" for edge in graph.edges]
+    edges = [f"{quoted[edge.a]} {_DAGITTY_EDGES[edge.mark]} {quoted[edge.b]}" for edge in (*graph.edges, *beside)]
     return ExportedText("\n".join([f"{kind} {{", *quoted.values(), *edges, "}", ""]), notes)
 
 
@@ -73,12 +73,13 @@ _NOT_DOT = re.compile(rf'^%|\\(?=\\*("|\Z))|{_CONTROL}')
 """Graphviz renumbers a node whose name starts with %, and has no escape for a backslash before a quote."""
 
 
-def write_dot(graph: Graph) -> ExportedText:
+def write_dot(graph: Graph, beside: Sequence[Edge] = ()) -> ExportedText:
     """Graphviz's DOT language."""
     reason = "DOT's labels show the names, but its identifiers cannot hold every one"
     spelt, notes = _legal_names(graph.nodes, lambda name: _NOT_DOT.sub("_", name), reason)
     nodes = [f"  {_quoted(written)} [label={_dot_label(name)}];" for name, written in spelt.items()]
-    edges = [f"  {_quoted(spelt[x.a])} -> {_quoted(spelt[x.b])} [{_dot_attributes(x)}];" for x in graph.edges]
+    drawn = (*graph.edges, *beside)
+    edges = [f"  {_quoted(spelt[x.a])} -> {_quoted(spelt[x.b])} [{_dot_attributes(x)}];" for x in drawn]
     return ExportedText("\n".join(["digraph {", *nodes, *edges, "}", ""]), notes)
 
 
@@ -129,13 +130,13 @@ def _gml_value(value: str | float) -> str:
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_graphml(graph: Graph, attributes: NodeAttributes) -> ExportedText:
+def write_graphml(graph: Graph, attributes: NodeAttributes, beside: Sequence[Edge] = ()) -> ExportedText:
     """GraphML, for Gephi, Cytoscape, igraph and networkx. Every arc is directed, as networkx refuses a mixture."""
     reason = "XML cannot hold control characters"
     spelt, notes = _legal_names(graph.nodes, lambda name: _NOT_XML.sub("_", name), reason)
     legal = {node: {key: _NOT_XML.sub(" ", text) for key, text in own.items()} for node, own in attributes.items()}
     labelled = {node: {"label": spelt[node], **legal.get(node, {})} for node in graph.nodes}
-    lines = nx.generate_graphml(nx.relabel_nodes(as_digraph(graph, labelled), spelt))
+    lines = nx.generate_graphml(nx.relabel_nodes(as_digraph(graph, labelled, beside), spelt))
     text = "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *lines, ""])
     return ExportedText(text, notes)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 
-from causalweave.graph.graph import Edge, Graph
+from causalweave.graph.graph import Edge, Graph, by_pair
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.marks import ARROW, TAIL, marks_of
 from causalweave.graph.orientation.extension import extend_marks, new_colliders
@@ -39,13 +39,24 @@ def _reversed(edge: Edge) -> Edge:
     return replace(edge, a=edge.b, b=edge.a, direction=direction)
 
 
-def as_digraph(graph: Graph, attributes: NodeAttributes) -> Any:
-    """An edge with a symmetric mark is an arc each way, so that no tool takes it for an arrow."""
+def undrawn_confounding(graph: Graph, knowledge: Knowledge) -> list[Edge]:
+    """A <-> for each confounded pair that the graph does not show as one, since it has room for only one edge there."""
+    shown = by_pair(edge for edge in graph.edges if edge.mark == "<->")
+    pairs = (pair for pair in knowledge.confounded if frozenset(pair) not in shown and set(pair) <= set(graph.nodes))
+    return [Edge(a, b, "<->", source="knowledge", support="knowledge") for a, b in pairs]
+
+
+def as_digraph(graph: Graph, attributes: NodeAttributes, beside: Sequence[Edge] = ()) -> Any:
+    """An edge with a symmetric mark is an arc each way, so that no tool takes it for an arrow.
+
+    An arc that has one of the `beside` edges too is marked `confounded`.
+    """
     network = nx.DiGraph()
     network.add_nodes_from((node, attributes.get(node, {})) for node in graph.nodes)
-    for edge in graph.edges:
+    confounded = by_pair(beside)
+    for pair, edge in (confounded | by_pair(graph.edges)).items():
         for arc in (edge, _reversed(edge)) if edge.mark in SYMMETRIC else (edge,):
-            network.add_edge(arc.a, arc.b, **edge_attributes(arc))
+            network.add_edge(arc.a, arc.b, **edge_attributes(arc), **{"confounded": True} if pair in confounded else {})
     return network
 
 
@@ -81,6 +92,9 @@ def as_dag(
         else:
             arc = edge if extension.arrows[at[edge.a], at[edge.b]] else _reversed(edge)
             network.add_edge(arc.a, arc.b, **edge_attributes(arc), arbitrary=edge.mark != "-->")
+    for edge in undrawn_confounding(graph, knowledge):
+        if not extension.hidden[at[edge.a], at[edge.b]]:
+            _add_latent(network, edge, reserved)
     network.graph["arbitrary"] = [(a, b) for a, b, arbitrary in network.edges.data("arbitrary") if arbitrary]
     colliders = [f"{names[a]!r} -> {names[b]!r} <- {names[c]!r}" for a, b, c in new_colliders(marks, extension)]
     return ExportedDag(

@@ -16,7 +16,7 @@ class EditableGraph:
 
     def __init__(self, names: list[str], knowledge: Knowledge, edges: Iterable[Edge] = ()) -> None:
         self._names, self._index = names, {name: at for at, name in enumerate(names)}
-        self._constraints = knowledge.constraints(names)
+        self._constraints = knowledge.for_search().constraints(names)
         self._edges = by_pair(edges)
 
     def __iter__(self) -> Iterator[Edge]:

@@ -7,6 +7,7 @@ from causalweave.errors import listing
 from causalweave.expert.questions.orientation import ArrowQuestion, DirectionQuestion
 from causalweave.expert.session import Session
 from causalweave.graph.graph import Edge, Graph
+from causalweave.methods.confounding import with_confounding
 from causalweave.methods.constraint_based import ConstraintSearch, run_constraint_search
 from causalweave.methods.disagreements import disagreements
 from causalweave.methods.llm_cd import steps
@@ -36,7 +37,7 @@ def llm_cd(problem: Problem, progress: Progress) -> Result:
     unaided = run_constraint_search(screened, progress) if _overturned(record) else first
     graph, data_only = problem.graph(edges), problem.graph(unaided.edges)
     report = _report(problem.expert.name, session, gate, data_only) if problem.expert and session else None
-    return problem.result(
+    result = problem.result(
         graph,
         [*first.warnings, *gate.notices, *_warnings(options, record, graph, report)],
         dag=tuple((edge.a, edge.b) for edge in graph.edges),
@@ -46,6 +47,7 @@ def llm_cd(problem: Problem, progress: Progress) -> Result:
         tests=first.tests,
         record=record,
     )
+    return with_confounding(screened, result)
 
 
 def _run_rounds(

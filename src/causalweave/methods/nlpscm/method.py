@@ -16,6 +16,7 @@ from causalweave.graph.graph import Graph
 from causalweave.graph.marks import NONE, directed, marks_of
 from causalweave.graph.orientation.extension import representative_arrows
 from causalweave.methods.batch_step import BatchOutcome, BatchStep
+from causalweave.methods.confounding import confounding_warnings, pag_with_confounding
 from causalweave.methods.constraint_based import run_constraint_search
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.disagreements import pag_disagreements
@@ -38,11 +39,11 @@ def nlpscm(step: BatchStep, progress: Progress) -> BatchOutcome:
     beliefs = step.previous.beliefs if step.previous and step.previous.beliefs else Beliefs()
 
     unaided, barred = run_constraint_search(problem, progress), bar_copies(problem.statistics).barred
-    data_only = problem.graph(unaided.edges)
+    data_only = pag_with_confounding(problem, problem.graph(unaided.edges))
     all_names = [column.variable.name for column in step.columns()]
     links = step.summaries.get("links", 0) + (marks_of(data_only, all_names) != NONE)
     support = links[np.ix_(*[[all_names.index(name) for name in names]] * 2)] / step.number
-    background = BackgroundKnowledge(problem.knowledge.constraints(names))
+    background = BackgroundKnowledge(problem.knowledge.for_search().constraints(names))
     sampler = EdgeSampler(names, options, step.number, support, background)
     sampler.restore(beliefs.histograms)
     structure = structure_under(background, unaided, names, barred, options.colliders)
@@ -54,6 +55,7 @@ def nlpscm(step: BatchStep, progress: Progress) -> BatchOutcome:
         questions = sampler.ask(problem, session, structure, budget, progress)
         structure = structure_under(background, unaided, names, barred, options.colliders)
     graph = problem.graph(x for x in structure.edges if {(x.a, x.b), (x.b, x.a)}.isdisjoint(problem.imposed))
+    graph = pag_with_confounding(problem, graph)
 
     known = {(x.a, x.b): x for x in beliefs.confounders}
     hidden = [known.get((x.a, x.b), Confounder(x.a, x.b)) for x in graph.edges if x.mark == "<->"]
@@ -72,6 +74,7 @@ def nlpscm(step: BatchStep, progress: Progress) -> BatchOutcome:
         *_batch_warnings(step),
         *unaided.warnings,
         *structure.warnings,
+        *confounding_warnings(problem, graph),
         *(session.notices if session else ()),
         *_refusal_warnings(histograms),
     ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from causalweave.arrays import Bools
 from causalweave.graph.graph import Edge, Graph, Support
 from causalweave.graph.knowledge import Constraints
 from causalweave.methods.weave.data_posterior import DataPosterior
@@ -82,8 +83,10 @@ def _forced(edge: Edge, answers: tuple[tuple[str, str], ...]) -> Edge:
     return replace(edge, follows_from=answers) if answers else replace(edge, source="prior")
 
 
-def knowledge_conflicts(names: list[str], stages: Stages, exact: Posterior, constraints: Constraints) -> list[str]:
-    """A warning for each constraint that the data alone would clearly break.
+def knowledge_conflicts(
+    names: list[str], stages: Stages, exact: Posterior, constraints: Constraints, explained: Bools
+) -> list[str]:
+    """A warning for each constraint that the data alone would clearly break, but for the `explained` pairs.
 
     `exact` is the posterior before recalibration, since recalibration leaves every unseen link some probability.
     """
@@ -92,7 +95,7 @@ def knowledge_conflicts(names: list[str], stages: Stages, exact: Posterior, cons
         f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
         for a, b in np.argwhere(constraints.required & (exact.adjacency < 1 - _SURE))
     ]
-    against = ~constraints.allowed & compelled(free) & (free.arrow >= _SURE)
+    against = ~constraints.allowed & compelled(free) & (free.arrow >= _SURE) & ~explained
     warnings += [
         f"The data points to {names[a]!r} -> {names[b]!r}, which the knowledge rules out. The knowledge was followed."
         for a, b in np.argwhere(against)
@@ -100,6 +103,6 @@ def knowledge_conflicts(names: list[str], stages: Stages, exact: Posterior, cons
     dropped = (free.adjacency >= _SURE) & (held.adjacency == 0) & ~(constraints.allowed & constraints.allowed.T)
     warnings += [
         f"The data links {names[a]!r} and {names[b]!r}, which the knowledge keeps apart. The knowledge was followed."
-        for a, b in np.argwhere(np.triu(dropped & ~(against | against.T), 1))
+        for a, b in np.argwhere(np.triu(dropped & ~(against | against.T | explained), 1))
     ]
     return warnings

@@ -53,7 +53,7 @@ def weave_batch(step: BatchStep, progress: Progress) -> BatchOutcome:
     columns = _imputed(columns, curves.score if curves else None, rng, progress)
     searched = np.flatnonzero(compared.diagonal() & [x.variable.name in step.problem.table.names for x in columns])
     problem, among = _on_searched(step.problem, [columns[at] for at in searched]), np.ix_(searched, searched)
-    constraints = problem.knowledge.constraints(problem.names)
+    constraints = problem.knowledge.for_search().constraints(problem.names)
     batch = LatestBatch(step.number, columns, searched, step.file_order, rows, constraints.required)
     statistics, scored = _score_study(
         step, problem, batch, shared[among], compared[among], curves, warnings, rng, progress
@@ -97,7 +97,7 @@ def _score_study(
     variables = sorted((x for x in step.layout.variables if x.name in problem.names), key=lambda x: x.name)
     if any(variable.missing for variable in variables):
         warnings = [*warnings, *scoring.missing_value_warnings(variables, batch.study_rows, unseen)]
-    barred, constraints = unseen | ~compared, problem.knowledge.constraints(problem.names)
+    barred, constraints = unseen | ~compared, problem.knowledge.for_search().constraints(problem.names)
 
     def search_alone(score: LocalScore) -> tuple[Bools, LikelyFamilies | None]:
         alone = with_quick_search(ScoredTable(score, log_prior, barred, batch.study_rows, (), ()), rng, progress)

@@ -11,6 +11,7 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.graph.graph import Edge
+from causalweave.methods.confounding import explained_by_confounding, with_confounding
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.disagreements import disagreements, pag_disagreements
 from causalweave.methods.experiments import with_shifts
@@ -29,6 +30,7 @@ from causalweave.methods.weave.scoring import ScoredTable, score_table
 from causalweave.methods.weave.shift_search import with_proposed_shifts
 from causalweave.progress import Progress
 from causalweave.result.expert_report import ExpertReport
+from causalweave.result.records import DOUBTFUL
 from causalweave.result.result import Result
 from causalweave.result.summary_graph import summary_graph
 from causalweave.search.constraint.conditioning import IndependenceTester
@@ -84,9 +86,10 @@ def weave_scored(
         final = data.curve_arrows.limited(final, constraints, expert.log_weights)
     stages = Stages(data.free.posterior, known.posterior, final)
     after, doubtful = describe_edges(names, stages, constraints, expert.claims.arrows)
+    explained = explained_by_confounding(problem, known.posterior.arrow >= DOUBTFUL)
     warnings = [
         *scored.warnings,
-        *knowledge_conflicts(names, stages, data.free.exact.posterior, constraints),
+        *knowledge_conflicts(names, stages, data.free.exact.posterior, constraints, explained),
         *expert.warnings,
         *_convergence_warnings(names, expert.posterior),
     ]
@@ -119,6 +122,7 @@ def weave_scored(
         tests=tests,
         score="curved" if scored.curved else "linear",
     )
+    result = with_confounding(problem, result, scored.curved)
     final = expert.posterior if likelihood_trusted else known.exact.posterior
     return WeaveRun(result, Stages(data.free.exact.posterior, known.exact.posterior, final), data.departures)
 
