@@ -27,6 +27,8 @@ class Method:
     """Whether, in a study, its tests and its data-only graph describe the latest batch alone."""
     as_published: bool = False
     """Whether it follows a paper, and so makes no use of an order among categories or of calendar columns."""
+    user_graph: bool = False
+    """Whether the user drew the graph, so that a missing edge is their assertion and not a failure to find one."""
 
 
 WEAVE = Method(
@@ -57,6 +59,7 @@ NLPSCM = Method(
 )
 PC = Method("pc")
 FCI = Method("fci", hidden_causes="always")
+OWN_GRAPH = Method("your graph", user_graph=True)
 
 TABLE_METHODS = {method.name: method for method in (WEAVE, LLM_CD, PC, FCI)}
 """The methods of `discover`."""
@@ -66,4 +69,4 @@ STUDY_METHODS = {method.name: method for method in (WEAVE, NLPSCM)}
 
 def traits_of(name: str) -> Method:
     """A benchmark's baseline, or a method from a later release, gets the default traits."""
-    return (TABLE_METHODS | STUDY_METHODS).get(name, Method(name))
+    return (TABLE_METHODS | STUDY_METHODS | {OWN_GRAPH.name: OWN_GRAPH}).get(name, Method(name))

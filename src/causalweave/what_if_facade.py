@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from causalweave.queries.own_graph import as_result
 from causalweave.queries.what_if import answer_what_if
 from causalweave.queries.what_if_answer import WhatIfAnswer
 from causalweave.report.distributions import save_picture
-from causalweave.result.result import Result
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -22,7 +22,7 @@ class WhatIf(WhatIfAnswer):
 
 
 def what_if(
-    result: Result,
+    result: Any,
     data: Any,
     *,
     outcome: str,
@@ -35,6 +35,7 @@ def what_if(
 
     The equations are fitted to `data`, a path or a frame, on the result's best-guess DAG. One of NLPSCM's that has a
     latent is used as stored, and a latent can be set or shifted like a column. For a categorical outcome the summary
-    is about the probability of `category`, by default its last.
+    is about the probability of `category`, by default its last; a count or a numbered rating gets its mean.
+    In place of a `Result`, `result` may be your own graph: a networkx DiGraph, or the path of a DAGitty or edge file.
     """
-    return WhatIf(**vars(answer_what_if(result, data, outcome, set, shift, category, seed)))
+    return WhatIf(**vars(answer_what_if(as_result(result, data), data, outcome, set, shift, category, seed)))

@@ -205,7 +205,7 @@ def test_bad_input_is_refused_with_its_cause():
         check(result, frame[:1])
     with pytest.raises(InputError, match="between 0 and 1"):
         check(result, frame, alpha=5)
-    with pytest.raises(InputError, match=r"Result\.load"):
+    with pytest.raises(InputError, match=r"could not be opened as a result"):
         check("result.json", frame)
 
 

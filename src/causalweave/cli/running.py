@@ -31,6 +31,13 @@ def open_result(path: str) -> "Result":
     return Study(path).result() if holds_study(path) else Result.load(path)
 
 
+def open_graph(path: str, data: str) -> "Result":
+    """As `open_result`, or the user's own graph file over the columns of `data`."""
+    from causalweave.queries.own_graph import as_result, is_graph_file
+
+    return as_result(path, data) if is_graph_file(path) else open_result(path)
+
+
 @contextmanager
 def relaying_warnings() -> Iterator[None]:
     """Print each distinct warning on standard error once the work is done, without Python's file and line."""

@@ -19,7 +19,7 @@ from causalweave.queries.check_independences import (
     check_implications,
     diagnose,
 )
-from causalweave.queries.equivalence_class import OPENING
+from causalweave.queries.own_graph import as_result
 from causalweave.queries.rows import QueryRows
 from causalweave.queries.series import unrolled
 from causalweave.result.result import Result
@@ -108,16 +108,15 @@ class Check:
         return json.loads(dumps({"passed": self.passed, **vars(self)}))
 
 
-def check(result: Result, data: Any, *, alpha: float = 0.05) -> Check:
+def check(result: Any, data: Any, *, alpha: float = 0.05) -> Check:
     """Test one implied independence for each pair with no edge, on a path or frame with the result's columns.
 
     `alpha` bounds the chance that a right graph is faulted at all. New rows make a sterner check than its own.
+    In place of a `Result`, `result` may be your own graph: a networkx DiGraph, or the path of a DAGitty or edge file.
     """
-    if not isinstance(result, Result):
-        raise InputError(f"check takes a Result first, not {type(result).__name__}. {OPENING}")
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
-    result = unrolled(result)
+    result = unrolled(as_result(result, data))
     table, notices = _read(result, data)
     table, duplicates = (table, 0) if table.keys else without_duplicates(table)
     columns, count, statistics = table.columns, table.rows, _statistics(result, table)
@@ -222,7 +221,8 @@ def _rejected(found: TestedIndependences, judged: Floats, sample: CheckedRows, a
 def _about_the_rows(result: Result, count: int, faulted: bool) -> Iterator[str]:
     """A result keeps no rows, so the rows that it was learned from can only be recognised by their number."""
     held_out = result.prediction.test_rows if result.prediction else 0
-    if count in (result.rows, result.rows + held_out, *(batch.rows for batch in result.batches)):
+    sizes = (result.rows, result.rows + held_out, *(batch.rows for batch in result.batches))
+    if count in sizes and not result.traits.user_graph:
         yield (
             "By their number, these may be rows that the graph was learned from. If so the check flatters it, since "
             "it was chosen to fit them: a violation counts, but a pass says little. New rows are a sterner test."
@@ -240,7 +240,8 @@ def _untested(
     if undecidable:
         yield f"These rows cannot decide {_pairs(undecidable)}. That counts neither for the graph nor against it."
     if unsettled:
-        yield f"The marks leave too much open to imply an independence for {_pairs(unsettled)}."
+        what = "The marks and the hidden causes" if result.knowledge.confounded else "The marks"
+        yield f"{what} leave too much open to imply an independence for {_pairs(unsettled)}."
     if result.record and result.record.dropped:
         yield f"Screening left these out of the graph, so they were not checked: {listing(result.record.dropped)}."
 
