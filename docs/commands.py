@@ -8,6 +8,10 @@ from causalweave.cli.app import app
 
 PAGES = {
     "discover": "weave",
+    "questions": "assistants",
+    "variables": "inputs",
+    "knowledge": "assistants",
+    "compare": "comparing",
     "update": "studies",
     "history": "studies",
     "undo": "studies",

@@ -15,6 +15,8 @@ from .queries.check import check as check
 from .queries.effect import effect as effect
 from .queries.effect_answer import Effect as Effect
 from .result.result import Result as Result
+from .review.questionnaire import Questions as Questions
+from .review.questionnaire import questions as questions
 from .review.sheet import write_review_sheet as write_review_sheet
 from .review.verdicts import Review as Review
 from .review.verdicts import read_review as read_review

@@ -46,13 +46,18 @@ def write_text(file: Path, text: str) -> None:
         temporary.write_text(text, "utf-8", newline="")
 
 
-def write_new(path: str | os.PathLike[str], text: str) -> None:
-    """Write a file that must not exist yet. Use it for files that people edit, so that their work is not lost."""
+def check_new(path: str | os.PathLike[str]) -> Path:
+    """Refuse a path that exists, or whose folder cannot be written to."""
     file = Path(path).expanduser()
     if os.path.lexists(file):
         raise InputError(f"{os.fspath(path)} exists already, and may hold someone's work. Choose another name.")
     writable_folder(file.parent)
-    write_text(file, text)
+    return file
+
+
+def write_new(path: str | os.PathLike[str], text: str) -> None:
+    """Write a file that must not exist yet. Use it for files that people edit, so that their work is not lost."""
+    write_text(check_new(path), text)
 
 
 def as_cell(text: str) -> str:

@@ -47,7 +47,8 @@ def test_rows_about_other_columns_are_noticed_and_passed_over(hear):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("rain,mud,yes,", "row 1: 'yes' is not an answer.*a->b"),
+        ("rain,mud,often,", "row 1: 'often' is not an answer on 'rain' and 'mud'.*a->b"),
+        ("rain,mud,yes,0.8,0.9", "row 1: it has more cells"),
         ("rain,mud,a->b,90", "row 1: the probability '90'"),
         ("rain,mud,a->b,nan", "row 1: the probability 'nan'"),
         ("rain,mud,a->b,high", "row 1: the probability 'high'"),

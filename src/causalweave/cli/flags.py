@@ -1,7 +1,7 @@
 """Turns the fields of an options class into command-line flags, and declares the parameters that commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import Field, fields
 from typing import Annotated, Any, TypeVar
 
@@ -9,11 +9,16 @@ import typer
 
 Command = TypeVar("Command", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+DataPath = Annotated[
+    str, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet or xlsx file, example:diabetes or example:asia.")
+]
 ResultPath = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, its folder, or a study.")]
 
 
-def with_options(options: type, remembered: bool = False, **other_help: str) -> Callable[[Command], Command]:
-    """Give a command a flag for each field of an options class. It receives them in its `**options`.
+def with_options(
+    options: type, remembered: bool = False, only: Collection[str] = (), **other_help: str
+) -> Callable[[Command], Command]:
+    """Give a command a flag for each field of an options class, or `only` some. It receives them in its `**options`.
 
     `other_help` replaces the help of some fields. Where a study has `remembered` the settings, a flag that is left
     out is None, and each switch gets a `--no-` form.
@@ -23,7 +28,8 @@ def with_options(options: type, remembered: bool = False, **other_help: str) -> 
         signature = inspect.signature(command)
         *own, _ = signature.parameters.values()
         arguments = sum(x.kind != x.KEYWORD_ONLY for x in own)
-        flags = [_flag(x, other_help.get(x.name, x.metadata["help"]), remembered) for x in fields(options)]
+        chosen = (x for x in fields(options) if x.name in only or not only)
+        flags = [_flag(x, other_help.get(x.name, x.metadata["help"]), remembered) for x in chosen]
         command.__signature__ = signature.replace(parameters=[*own[:arguments], *flags, *own[arguments:]])  # type: ignore[attr-defined]
         return command
 

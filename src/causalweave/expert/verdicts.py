@@ -10,6 +10,8 @@ from causalweave.expert.backend import Usage
 Verdict: TypeAlias = Literal["a->b", "b->a", "none", "hidden", "unsure"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _REVERSED: dict[Verdict, Verdict] = {"a->b": "b->a", "b->a": "a->b"}
+NAMED = 0.4
+"""A cause that a list names with this probability is a weak arrow, and the remainder is not taken as a denial."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,17 @@ def mean_opinion(opinions: Sequence[Opinion]) -> Opinion:
         for verdict, probability in opinion.items():
             mean[verdict] += probability / len(opinions)
     return dict(mean)
+
+
+def listed_opinion(forward: float, backward: float) -> Opinion:
+    """From the probability of a among b's causes, and of b among a's. If both are claimed, each gets half."""
+    both = forward * backward / 2
+    return {"a->b": forward - both, "b->a": backward - both, "none": (1 - forward) * (1 - backward)}
+
+
+def without_hesitation(listed: Opinion) -> Opinion:
+    """A cause that is named with hesitation is no denial."""
+    return {**listed, "none": 0.0} if max(listed["a->b"], listed["b->a"]) >= NAMED else listed
 
 
 def pool(opinions: Sequence[Opinion]) -> Answer | None:

@@ -14,6 +14,7 @@ from causalweave.errors import InputError, listing, suggestion
 from causalweave.examples import find_example
 from causalweave.expert.model_spec import Expert, open_expert, open_session
 from causalweave.expert.questions import PairQuestion, Subject
+from causalweave.expert.recorded import RecordedExpert
 from causalweave.expert.session import DryRunLog, DryRunSession, Session
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Constraints, Knowledge
@@ -253,6 +254,7 @@ def make_problem(
     if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
     names = [column.variable.name for column in columns]
+    warnings += expert.gaps(names) if isinstance(expert, RecordedExpert) else []
     statistics: Statistics
     if isinstance(table, ChunkedTable):
         statistics = ChunkedStatistics(table.only(names).as_scored())

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from causalweave.cli.flags import AsJson, with_options
+from causalweave.cli.flags import AsJson, DataPath, with_options
 from causalweave.options import Options, StudyOptions
 from causalweave.output import writable_folder
 from causalweave.progress import Progress
@@ -22,10 +22,7 @@ _StudyFolder = Annotated[str, typer.Argument(metavar="STUDY", help="The study's 
 
 @with_options(Options)
 def discover(
-    data: Annotated[
-        str,
-        typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet or xlsx file, example:diabetes or example:asia."),
-    ],
+    data: DataPath,
     *,
     out: _OutFolder = None,
     as_json: AsJson = False,

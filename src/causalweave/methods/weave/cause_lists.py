@@ -15,7 +15,7 @@ from causalweave.expert.questions import Answer, Subject
 from causalweave.expert.questions.neighbours import NeighboursQuestion, Role
 from causalweave.expert.questions.pair import FollowUpQuestion
 from causalweave.expert.session import Session
-from causalweave.expert.verdicts import Opinion, pool
+from causalweave.expert.verdicts import Opinion, listed_opinion, pool, without_hesitation
 from causalweave.methods.weave.pair_selection import IndexPair
 from causalweave.search.score.posterior import Posterior
 
@@ -26,8 +26,6 @@ _TRIAL = 2
 """This many lists are asked for first. A model that can write none of them is not asked for more."""
 _CONFLICT = 0.8
 """The model conflicts with the data on a pair if a draw from each would differ with this probability."""
-_NAMED = 0.4
-"""A cause that is named with this mean probability is a weak arrow, and the remainder is not taken as a denial."""
 _REPEATABLE, _FEWEST_REPEATS = 0.3, 20
 """The lowest acceptable correlation between two lists for one variable, and the fewest entries needed to judge it."""
 
@@ -89,8 +87,8 @@ class CauseLists:
             # A list that names neither as the other's cause does not tell no link from a hidden cause.
             share = hidden / (hidden + followed.get("none", 0))
             listed = {**listed, "none": listed["none"] * (1 - share), "hidden": listed["none"] * share}
-        if listed and not followed and max(listed["a->b"], listed["b->a"]) >= _NAMED:
-            listed = {**listed, "none": 0.0}
+        if listed and not followed:
+            listed = without_hesitation(listed)
         return pool([opinion for opinion in (listed, followed) if opinion])
 
     @property
@@ -115,12 +113,10 @@ class CauseLists:
         return tuple(self.subjects[at] for at in seen if at not in members)
 
     def _opinion(self, pair: IndexPair) -> Opinion | None:
-        """The lists as probabilities of the verdicts. If both directions are claimed, each gets half."""
+        """The lists as probabilities of the verdicts."""
         if not (self._votes[pair] and self._votes[pair[::-1]]):
             return None
-        forward, backward = fmean(self._votes[pair]), fmean(self._votes[pair[::-1]])
-        both = forward * backward / 2
-        return {"a->b": forward - both, "b->a": backward - both, "none": (1 - forward) * (1 - backward)}
+        return listed_opinion(fmean(self._votes[pair]), fmean(self._votes[pair[::-1]]))
 
     def _doubt(self, pair: IndexPair, data: Opinion) -> float:
         """How much a follow-up is needed.

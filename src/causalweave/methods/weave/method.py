@@ -12,6 +12,7 @@ from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.graph.graph import Edge
 from causalweave.methods.confounding import explained_by_confounding, with_confounding
+from causalweave.graph.knowledge import Constraints
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.disagreements import disagreements, pag_disagreements
 from causalweave.methods.experiments import with_shifts
@@ -129,10 +130,14 @@ def weave_scored(
 
 def planned_questions(problem: Problem, progress: Progress) -> dict[str, Any]:
     """The questions that weave would ask, found by running only its first two steps."""
+    return preview_questions(*before_questions(problem, progress))
+
+
+def before_questions(problem: Problem, progress: Progress) -> tuple[Problem, Posterior, Constraints]:
+    """Step 1 alone: the problem, the data's posterior and the constraints, over the columns to ask about."""
     rng = np.random.default_rng(problem.options.seed)
     problem, scored = _scored(problem, rng, progress)
-    known = assess_data(problem, scored, None, rng, progress).known
-    return preview_questions(*ColumnPairs.of(problem).to_ask(problem, known))
+    return ColumnPairs.of(problem).to_ask(problem, assess_data(problem, scored, None, rng, progress).known)
 
 
 def _scored(problem: Problem, rng: np.random.Generator, progress: Progress) -> tuple[Problem, ScoredTable]:
