@@ -1,9 +1,13 @@
 """Counts, probabilities, prices and lists, written the same way in every message and view, and numbers read back."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 from typing import Any
+
+AND = " + "
+"""It joins the `--model` values of several experts into one."""
 
 
 def counted(number: int, noun: str, plural: str = "s") -> str:
@@ -47,8 +51,17 @@ def first_few(items: Sequence[str], most: int, between: str = ", ") -> str:
     return between.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
+def model_specs(joined: str) -> list[str]:
+    """The `--model` values that `AND` has joined. A file's name may have a plus sign of its own."""
+    return re.split(rf"{re.escape(AND)}(?=[a-z-]{{2,}}:|local(?:$| ))", joined)
+
+
 def model_name(spec: str) -> str:
     """A `--model` value without the folders of a local path, which should not appear in a report that is shared."""
+    return AND.join(map(_without_folders, model_specs(spec)))
+
+
+def _without_folders(spec: str) -> str:
     kind, _, rest = spec.partition(":")
     path = PureWindowsPath(rest)  # it knows both kinds of separator
     on_disk = kind == "table" or (kind == "local" and (path.anchor or rest.startswith(("~", "."))))

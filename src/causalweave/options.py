@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from causalweave.errors import InputError, suggestion
+from causalweave.formatting import AND, model_specs
 from causalweave.method_traits import NLPSCM, STUDY_METHODS, TABLE_METHODS, WEAVE, Method
 
 STEPS = ("screening", "skeleton", "orientation", "cycles", "rounds", "gate")
@@ -31,7 +32,7 @@ class Options:
         "SPEC",
         "The expert: local, local:NAME_OR_FOLDER, table:FILE, or one of openai, azure, anthropic, gemini, deepseek, "
         "openrouter, ollama, vllm, llama-server and server followed by :NAME. The last three need --base-url. "
-        "Without it, or with none, data alone.",
+        "Without it, or with none, data alone. Repeat it to give weave several experts.",
     )
     variables: Any = _option(
         None, "FILE", "A CSV of name,description and optionally type (categorical, ordinal, continuous or ignore)."
@@ -129,8 +130,8 @@ class Options:
 
     def __post_init__(self) -> None:
         _check_limits(self)
-        if isinstance(self.model, str) and self.model.strip().casefold() == "none":
-            object.__setattr__(self, "model", None)
+        object.__setattr__(self, "model", _model(self.model))
+        _check_experts(self.traits, self.models)
         if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
             raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {self.alpha!r}.")
         if self.hidden not in (True, False):
@@ -159,6 +160,11 @@ class Options:
     @property
     def traits(self) -> Method:
         return TABLE_METHODS[self.method]
+
+    @property
+    def models(self) -> tuple[Any, ...]:
+        """Each expert that `model` names."""
+        return _each_model(self.model)
 
     @property
     def names_a_test(self) -> bool:
@@ -273,6 +279,7 @@ class StudyOptions:
         for name in ("model", "alpha", "hidden", "max_cost"):
             object.__setattr__(self, name, getattr(shared, name))
         object.__setattr__(self, "weights", _weights(self.weights))
+        _check_experts(self.traits, shared.models)
         if self.score == "curved" and self.traits.tests_last_batch:
             raise InputError(f"{self.method} has only linear tests. For --score curved, start a study with weave.")
 
@@ -334,6 +341,33 @@ def _changed(options: Options | StudyOptions, names: list[str]) -> list[str]:
 
 def _stored(options: Options | StudyOptions) -> dict[str, Any]:
     return {x.name: _plain(getattr(options, x.name)) for x in fields(options) if x.metadata["stored"]}
+
+
+def _model(given: object) -> object:
+    """One expert as it is given, and several as one text. They are a tuple only if some are objects."""
+    models = _each_model(given)
+    if all(isinstance(model, str) for model in models):
+        return AND.join(dict.fromkeys(models)) if models else None
+    return models if len(models) > 1 else models[0]
+
+
+def _each_model(given: object) -> tuple[Any, ...]:
+    if isinstance(given, list | tuple):
+        return tuple(model for part in given for model in _each_model(part))
+    if not isinstance(given, str):
+        return () if given is None else (given,)
+    if len(specs := model_specs(given)) > 1:
+        return _each_model(specs)
+    files = [name.strip().removeprefix("table:") for name in given.split(",")]
+    found = [os.path.isfile(os.path.expanduser(x)) for x in (given.removeprefix("table:"), files[0])]  # noqa: PTH111, PTH113
+    if given.startswith("table:") and found == [False, True]:
+        return tuple(f"table:{name}" for name in files)
+    return () if given.strip().casefold() == "none" else (given,)
+
+
+def _check_experts(method: Method, models: tuple[Any, ...]) -> None:
+    if len(models) > 1 and method.asks_expert and not method.weighs_expert:
+        raise InputError(f"{method.name} hears one expert. Give one --model, or use weave, which weighs several.")
 
 
 def _cost_cap(given: object) -> float | None:

@@ -16,12 +16,16 @@ ResultPath = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json
 
 
 def with_options(
-    options: type, remembered: bool = False, only: Collection[str] = (), **other_help: str
+    options: type,
+    remembered: bool = False,
+    only: Collection[str] = (),
+    repeatable: Collection[str] = (),
+    **other_help: str,
 ) -> Callable[[Command], Command]:
     """Give a command a flag for each field of an options class, or `only` some. It receives them in its `**options`.
 
     `other_help` replaces the help of some fields. Where a study has `remembered` the settings, a flag that is left
-    out is None, and each switch gets a `--no-` form.
+    out is None, and each switch gets a `--no-` form. A `repeatable` flag arrives as a list.
     """
 
     def decorate(command: Command) -> Command:
@@ -29,17 +33,19 @@ def with_options(
         *own, _ = signature.parameters.values()
         arguments = sum(x.kind != x.KEYWORD_ONLY for x in own)
         chosen = (x for x in fields(options) if x.name in only or not only)
-        flags = [_flag(x, other_help.get(x.name, x.metadata["help"]), remembered) for x in chosen]
+        helps = {x.name: x.metadata["help"] for x in fields(options)} | other_help
+        flags = [_flag(x, helps[x.name], remembered, x.name in repeatable) for x in chosen]
         command.__signature__ = signature.replace(parameters=[*own[:arguments], *flags, *own[arguments:]])  # type: ignore[attr-defined]
         return command
 
     return decorate
 
 
-def _flag(option: Field[Any], text: str, remembered: bool) -> inspect.Parameter:
+def _flag(option: Field[Any], text: str, remembered: bool, repeatable: bool) -> inspect.Parameter:
     """Switches and numbers are parsed here. Any other option arrives as text, and its class checks it."""
     kind: Any = int | None if "least" in option.metadata else str | None
     kind = option.type if option.type in (bool, float, float | None) else kind
+    kind = list[str] | None if repeatable else kind
     name, default = f"--{option.name.replace('_', '-')}", option.default
     if remembered:
         name += f"/--no-{name[2:]}" if kind is bool else ""

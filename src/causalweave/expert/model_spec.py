@@ -1,7 +1,7 @@
 """Turns the `--model` option into an expert, and an expert into a session."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import TypeAlias
 
 from causalweave.errors import InputError, suggestion
@@ -15,10 +15,31 @@ from causalweave.expert.lookup import LookupSession, PairExpert
 from causalweave.expert.question import PromptSettings
 from causalweave.expert.recorded import RecordedExpert
 from causalweave.expert.session import Session, SessionExpert
+from causalweave.formatting import AND
 from causalweave.options import Options
 from causalweave.progress import Progress, silent
 
 Expert: TypeAlias = SessionExpert | PairExpert
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Several experts, each of which is asked and tested on its own. At most one is a language model to be run."""
+
+    members: tuple[Expert, ...]
+
+    @property
+    def name(self) -> str:
+        return AND.join(member.name for member in self.members)
+
+    @property
+    def asked_live(self) -> Expert:
+        """The member whose questions a dry run shows."""
+        return next((x for x in self.members if isinstance(x, SessionExpert)), self.members[0])
+
+
+def members_of(expert: Expert | Panel | None) -> tuple[Expert, ...]:
+    return expert.members if isinstance(expert, Panel) else () if expert is None else (expert,)
 
 
 def open_session(expert: Expert, options: Options, budget: int | None = None, progress: Progress = silent) -> Session:
@@ -30,10 +51,21 @@ def open_session(expert: Expert, options: Options, budget: int | None = None, pr
     return LookupSession(expert, settings, budget, progress)
 
 
-def open_expert(options: Options, columns: Sequence[str]) -> Expert | None:
+def open_expert(options: Options, columns: Sequence[str]) -> Expert | Panel | None:
     """The expert that the options name. No model is loaded and nothing is sent until it is asked."""
-    spec = options.model
-    if spec is None or isinstance(spec, SessionExpert | PairExpert):
+    specs = options.models
+    if len(specs) < 2:
+        return _open_one(specs[0], options, columns) if specs else None
+    hosted = [isinstance(spec, str) and spec.partition(":")[0] in PROVIDERS for spec in specs]
+    plain = replace(options, base_url=None) if any(hosted) else options
+    members = tuple(_open_one(x, options if y else plain, columns) for x, y in zip(specs, hosted, strict=True))
+    if sum(isinstance(member, SessionExpert) for member in members) > 1:
+        raise InputError("Only one --model can be an endpoint or a local model. Give the others as table:FILE.")
+    return Panel(members)
+
+
+def _open_one(spec: object, options: Options, columns: Sequence[str]) -> Expert:
+    if isinstance(spec, SessionExpert | PairExpert):
         return spec
     if not isinstance(spec, str):
         raise InputError(f"model must be text such as 'local' or 'table:FILE', not {type(spec).__name__}.")

@@ -30,7 +30,7 @@ RUNNERS: dict[Method, Callable[[Problem, Progress], Result]] = {
 def discover(
     data: Any,
     *,
-    model: str | Expert | None = Options.model,
+    model: str | Expert | Sequence[str | Expert] | None = Options.model,
     variables: str | os.PathLike[str] | Mapping[str, Any] | None = Options.variables,
     context: str | None = Options.context,
     knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = Options.knowledge,

@@ -6,6 +6,7 @@ from typing import Any
 from causalweave.errors import InputError
 from causalweave.expert.chat.costs import OWN_PRICE, CostEstimate, dollars
 from causalweave.expert.chat.session import ChatExpert
+from causalweave.expert.model_spec import Panel
 from causalweave.expert.session import summarise_dry_run
 from causalweave.method_traits import WEAVE
 from causalweave.methods.discovery import RUNNERS
@@ -31,7 +32,7 @@ def for_dry_run(problem: Problem) -> Problem:
     """The same problem, with sessions that record their requests and send nothing."""
     if problem.expert is None:
         raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
-    return replace(problem, noted=[])
+    return replace(problem, expert=problem.expert.asked_live if isinstance(problem.expert, Panel) else problem.expert, noted=[])
 
 
 def dry_run_report(problem: Problem, note: str | None = None) -> dict[str, Any]:

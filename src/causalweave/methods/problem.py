@@ -12,7 +12,7 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.examples import find_example
-from causalweave.expert.model_spec import Expert, open_expert, open_session
+from causalweave.expert.model_spec import Expert, Panel, members_of, open_expert, open_session
 from causalweave.expert.questions import PairQuestion, Subject
 from causalweave.expert.recorded import RecordedExpert
 from causalweave.expert.session import DryRunLog, DryRunSession, Session
@@ -69,7 +69,7 @@ class Problem:
     statistics: Statistics
     """Of the columns that take part. They are sorted by name, so that the table's column order cannot matter."""
     knowledge: Knowledge
-    expert: Expert | None
+    expert: Expert | Panel | None
     warnings: tuple[str, ...]
     held_out: Table | None = None
     """The rows kept for scoring a predictor of the target. They are in neither `table` nor `columns`."""
@@ -139,6 +139,7 @@ class Problem:
     def session(self, budget: int | None = None, progress: Progress = silent) -> Session:
         """The expert, ready for one run's questions."""
         assert self.expert is not None
+        assert not isinstance(self.expert, Panel)
         session = open_session(self.expert, self.options, budget, progress)
         return session if self.noted is None else DryRunSession(session, self.noted)
 
@@ -237,7 +238,12 @@ def knowledge_about(table: Table, source: object) -> Knowledge:
 
 
 def make_problem(
-    method: Method, options: Options, table: Table, knowledge: Knowledge, expert: Expert | None, unused: Sequence[str]
+    method: Method,
+    options: Options,
+    table: Table,
+    knowledge: Knowledge,
+    expert: Expert | Panel | None,
+    unused: Sequence[str],
 ) -> Problem:
     """The columns that vary take part. Those that are scored by their order do so as numbers."""
     if method.as_published or (options.test in COUNT_TESTS and (options.hidden or not method.gives_probabilities)):
@@ -251,10 +257,10 @@ def make_problem(
     if not columns:
         raise InputError("No column of the table varies, so there is nothing to learn from. Check the file.")
     bare = [column.variable.name for column in columns if not column.variable.description]
-    if bare and expert and isinstance(options.model, str) and not options.model.startswith("table:"):
+    if bare and expert and any(isinstance(x, str) and not x.startswith("table:") for x in options.models):
         warnings.append(f"The model sees only the names of {listing(bare)}. Describe them with --variables.")
     names = [column.variable.name for column in columns]
-    warnings += expert.gaps(names) if isinstance(expert, RecordedExpert) else []
+    warnings += [gap for x in members_of(expert) if isinstance(x, RecordedExpert) for gap in x.gaps(names)]
     statistics: Statistics
     if isinstance(table, ChunkedTable):
         statistics = ChunkedStatistics(table.only(names).as_scored())

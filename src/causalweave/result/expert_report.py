@@ -72,6 +72,8 @@ class ExpertReport:
     """How many of its arrows fall on pairs that the data links, and how many arrows it gave. Only from weave."""
     denials_linked: tuple[int, int] | None = None
     """The same for the pairs on which it denied an edge."""
+    witnesses: tuple["ExpertReport", ...] = ()
+    """With several experts, each one's own report. The other fields are then about their combined answers."""
 
     def __str__(self) -> str:
         return describe_expert(self)
@@ -132,6 +134,8 @@ def describe_expert(
     expert: ExpertReport, has_knowledge: bool = False, failed_checks: bool = False, trust: str = "auto"
 ) -> str:
     """The report in words. The rest describe the run: the user's knowledge, the checks on the table and `--trust`."""
+    if expert.witnesses:
+        return describe_witnesses(expert)
     abstained = sum(pair.answer is None for pair in expert.answers)
     asked = (
         f"The language model ({model_name(expert.model)}) was asked about {counted(expert.pairs_asked, 'pair')} "
@@ -147,6 +151,17 @@ def describe_expert(
         caveat = ", which is too few to judge it by"
     evidence = [f"{describe_agreement(expert, has_knowledge)}{caveat}.", *_describe_links(expert)]
     return " ".join([asked, *evidence, _describe_reliability(expert, differs), _describe_outcome(expert, trust)])
+
+
+def describe_witnesses(expert: ExpertReport) -> str:
+    """A sentence on each of several experts."""
+    sentences = [f"{len(expert.witnesses)} experts were each tested against the data."]
+    for one in expert.witnesses:
+        answered, (low, high) = counted(sum(x.answer is not None for x in one.answers), "pair"), one.interval
+        outcome = f"its reliability is put at {one.reliability:.0%} (90% interval {low:.0%} to {high:.0%})"
+        sentences.append(f"{model_name(one.model)} answered {answered}, and {'was set aside' if one.set_aside else outcome}.")
+    kept = sum(not one.set_aside for one in expert.witnesses)
+    return " ".join(sentences) + " The more alike their answers, the more they count as one." * (kept > 1)
 
 
 def describe_agreement(expert: ExpertReport, has_knowledge: bool) -> str:

@@ -36,7 +36,10 @@ _FIELDS_IF_FILLED = {
     Knowledge: ("confounded",),
     PairAnswer: ("counted",),
     Variable: ("scores", "order"),
-    ExpertReport: ("tested_by_knowledge", "agreed_with_knowledge", "beats_chance", "arrows_linked", "denials_linked"),
+    ExpertReport: (
+        *("tested_by_knowledge", "agreed_with_knowledge", "beats_chance", "arrows_linked", "denials_linked"),
+        "witnesses",
+    ),
 }
 """These are left out when empty, so that an older result that lacks them is written back as it was."""
 

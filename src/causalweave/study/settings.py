@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from causalweave.errors import InputError, suggestion
+from causalweave.formatting import AND, model_specs
 from causalweave.graph.knowledge import Knowledge
 from causalweave.options import StudyOptions
 from causalweave.table.candidates import read_candidates
@@ -52,11 +53,11 @@ def merge_settings(remembered: Mapping[str, Any] | None, given: Mapping[str, Any
     """
     earlier, given = dict(remembered or {}), dict(given)
     withheld = earlier.pop(_WITHHELD, ())
-    if isinstance(model := given.get("model"), str):
-        given["model"] = _with_absolute_path(model)
+    if given.get("model") is not None and isinstance(model := StudyOptions(model=given["model"]).model, str):
+        given["model"] = AND.join(map(_with_absolute_path, model_specs(model)))
     if "model" in given and given["model"] != earlier.get("model") and "base_url" not in given:
-        kinds = (str(x.get("model")).partition(":")[0] for x in (given, earlier))
-        if len(set(kinds)) > 1:
+        new, old = ({y.partition(":")[0] for y in model_specs(str(x.get("model")))} for x in (given, earlier))
+        if new - {"table"} != old - {"table"}:
             earlier["base_url"], withheld = None, ()
     for name in withheld:
         if name not in given:
@@ -104,9 +105,9 @@ def answers_edited(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
 
 
 def _digest(model: object) -> str | None:
-    if not (isinstance(model, str) and model.startswith("table:")):
-        return None
-    return hashlib.sha256(Path(model.removeprefix("table:")).read_bytes()).hexdigest()
+    specs = model_specs(model) if isinstance(model, str) else []
+    files = [Path(spec.removeprefix("table:")) for spec in specs if spec.startswith("table:")]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest() if files else None
 
 
 def _with_absolute_path(model: str) -> str:

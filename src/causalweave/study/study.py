@@ -27,7 +27,7 @@ class Study:
         self,
         folder: str | os.PathLike[str],
         *,
-        model: str | Expert | None = None,
+        model: str | Expert | Sequence[str | Expert] | None = None,
         variables: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         context: str | None = None,
         knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = None,

@@ -20,7 +20,7 @@ _OutFolder = Annotated[
 _StudyFolder = Annotated[str, typer.Argument(metavar="STUDY", help="The study's folder.")]
 
 
-@with_options(Options)
+@with_options(Options, repeatable=["model"])
 def discover(
     data: DataPath,
     *,
@@ -39,7 +39,7 @@ def discover(
         _find_graph(lambda progress: discovery.discover(data, progress=progress, **options), out, as_json)
 
 
-@with_options(StudyOptions, remembered=True)
+@with_options(StudyOptions, remembered=True, repeatable=["model"])
 def update(
     study: _StudyFolder,
     batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, TSV, Parquet or xlsx file.")],

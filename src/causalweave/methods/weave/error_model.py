@@ -99,6 +99,11 @@ class ErrorModel:
     def direction_counts(self) -> Bools:
         return np.append(self.on_directions, np.zeros(3, np.bool_))[self.outcomes]
 
+    @property
+    def counts(self) -> Bools:
+        """Whether each answer has any weight, on its link or its direction."""
+        return self.direction_counts | (self.on_links[self.outcomes] & self.denies)
+
     def marked(self, chosen: Bools, count: int) -> Bools:
         """The chosen answers as a matrix over `count` variables, each at [tail, head]."""
         marked = np.zeros((count, count), np.bool_)

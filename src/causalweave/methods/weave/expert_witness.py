@@ -1,6 +1,7 @@
 """Steps 2 and 3 together: question the expert, weigh its answers, and write its report and warnings."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from causalweave.methods.weave.edges import oriented_by_data
 from causalweave.methods.weave.error_model import STRONG, ErrorModel
 from causalweave.methods.weave.hidden_causes import ExpertClaims
 from causalweave.methods.weave.lagged_answers import ColumnPairs
+from causalweave.methods.weave.pair_selection import IndexPair
 from causalweave.methods.weave.questioning import CollectedAnswers, question_expert
 from causalweave.methods.weave.weighing import Weighing, weigh
 from causalweave.progress import Progress
@@ -42,13 +44,29 @@ class ExpertContribution:
         return cls(posterior, ExpertClaims(nothing), nothing, nothing, np.zeros(nothing.shape))
 
 
+class Observations(NamedTuple):
+    """An expert's answers, and the form in which they are weighed."""
+
+    collected: CollectedAnswers
+    errors: ErrorModel
+    hidden: dict[IndexPair, bool]
+    """With `--hidden`, the pairs that it says share a hidden cause, and whether that answer is weak."""
+
+
 def consult_expert(
     problem: Problem, data: DataPosterior, earlier: ExpertReport | None, rng: np.random.Generator, progress: Progress
 ) -> ExpertContribution:
     """Question the expert and weigh its answers. `earlier` holds the answers from a study's earlier batches."""
-    columns, count = ColumnPairs.of(problem), len(problem.columns)
-    collected = question_expert(*columns.to_ask(problem, data), earlier, progress)
-    answers, repeats = columns.observations(collected, data)
+    seen = observe(problem, data, ask(problem, data, earlier, progress))
+    return contribution(problem, data, seen, weigh(seen.errors, data, problem.options.trust, rng, progress))
+
+
+def ask(problem: Problem, data: DataPosterior, earlier: ExpertReport | None, progress: Progress) -> CollectedAnswers:
+    return question_expert(*ColumnPairs.of(problem).to_ask(problem, data), earlier, progress)
+
+
+def observe(problem: Problem, data: DataPosterior, collected: CollectedAnswers) -> Observations:
+    answers, repeats = ColumnPairs.of(problem).observations(collected, data)
     # Where hidden causes are allowed, that answer denies no edge: it is kept for the PAG's marks.
     hidden = {
         pair: answer.probability < STRONG
@@ -56,14 +74,18 @@ def consult_expert(
         if problem.options.hidden and answer and answer.verdict == "hidden"
     }
     weighed, denies = [None if pair in hidden else x for pair, x in answers.items()], collected.way != "statements"
-    weighing = weigh(ErrorModel.of(list(answers), weighed, denies, repeats), data, problem.options.trust, rng, progress)
-    errors = weighing.errors
+    return Observations(collected, ErrorModel.of(list(answers), weighed, denies, repeats), hidden)
+
+
+def contribution(problem: Problem, data: DataPosterior, seen: Observations, weighing: Weighing) -> ExpertContribution:
+    columns, count = ColumnPairs.of(problem), len(problem.columns)
+    collected, hidden, errors, denies = seen.collected, seen.hidden, weighing.errors, weighing.errors.denies
     on_link, on_direction = errors.on_links[errors.outcomes] & denies, errors.direction_counts
     affirmed, denied = (errors.marked(x & on_link, count) for x in (errors.is_arrow, errors.is_denial))
     # On a series an arrow vouches for its cause at every lag, and for no lagged link the other way.
     affirmed, denied = columns.at_every_lag(affirmed), columns.at_every_lag(denied)
     affirmed &= ~(problem.is_exogenous & columns.lagged)
-    counted = errors.marked(on_link | on_direction, count)
+    counted = errors.marked(errors.counts, count)
     obeyed = problem.options.trust == "model"
     accuracy = np.ones(2) if obeyed else weighing.reliability.by_strength * errors.on_directions
     confounded = [(a, b, float(accuracy[int(weak)])) for (a, b), weak in hidden.items()]

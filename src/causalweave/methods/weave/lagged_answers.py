@@ -45,9 +45,9 @@ class ColumnPairs:
         posterior, constraints = data.posterior, open_to_question(problem, data)
         if not self.lagged:
             return problem, posterior, constraints
-        arrow, compelled = self._likeliest(posterior.arrow), self._likeliest(posterior.compelled)
+        arrow, compelled = self.likeliest(posterior.arrow), self.likeliest(posterior.compelled)
         scale, among = np.maximum(arrow + arrow.T, 1), np.ix_(self.own, self.own)
-        allowed = self._likeliest(constraints.allowed.astype(np.float64)) > 0
+        allowed = self.likeliest(constraints.allowed.astype(np.float64)) > 0
         over_columns = Constraints(allowed, constraints.required[among], constraints.precedes[among])
         return self.problem, replace(posterior, arrow=arrow / scale, compelled=compelled / scale), over_columns
 
@@ -91,6 +91,7 @@ class ColumnPairs:
             return dict.fromkeys([*reverse[:1], [*likely([now, *along], _HINTED), now][0]], answer)
         return {pair: answer if pair in linked else _ONE_WAY for pair in linked + reverse * denies}
 
-    def _likeliest(self, arrow: Floats) -> Floats:
+    def likeliest(self, arrow: Floats) -> Floats:
+        """For each arrow between two columns, the highest value at any lag."""
         by_cause = np.array([arrow[copies][:, self.own].max(axis=0) for copies in self.copies])
         return by_cause * ~np.eye(len(by_cause), dtype=np.bool_)

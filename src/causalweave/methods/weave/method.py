@@ -10,6 +10,7 @@ import numpy as np
 
 from causalweave.arrays import Bools
 from causalweave.errors import listing
+from causalweave.expert.model_spec import Panel
 from causalweave.graph.graph import Edge
 from causalweave.methods.confounding import explained_by_confounding, with_confounding
 from causalweave.graph.knowledge import Constraints
@@ -26,6 +27,7 @@ from causalweave.methods.weave.edges import Stages, describe_edges, kept_draws
 from causalweave.methods.weave.expert_witness import ExpertContribution, consult_expert
 from causalweave.methods.weave.hidden_causes import describe_pag
 from causalweave.methods.weave.lagged_answers import ColumnPairs
+from causalweave.methods.weave.panel import consult_panel
 from causalweave.methods.weave.questioning import preview_questions
 from causalweave.methods.weave.scoring import ScoredTable, score_table
 from causalweave.methods.weave.shift_search import with_proposed_shifts
@@ -80,7 +82,8 @@ def weave_scored(
     known = data.known
     expert = no_expert = ExpertContribution.absent(known.posterior)
     if problem.expert is not None:
-        expert = consult_expert(problem, known, earlier.answers if earlier else None, rng, progress)
+        consult = consult_panel if isinstance(problem.expert, Panel) else consult_expert
+        expert = consult(problem, known, earlier.answers if earlier else None, rng, progress)
     final = expert.posterior
     likelihood_trusted = known.link_evidence is None and problem.options.trust != "model"
     if likelihood_trusted and final is not known.posterior:  # sampled afresh, so without the limits on curves
