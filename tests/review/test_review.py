@@ -89,6 +89,10 @@ def test_a_workbook_with_its_rows_sorted_reads_the_same(result, tmp_path):
         ("a,b,rating\nb,c,5", "no column with 'score' in its header"),
         ("a,b,score,Score\nb,c,10,1", "more than one column named 'score'"),
         ("a,b,claim,score\nb,c,b and c are directly linked,9", "not this result's b --> c"),
+        ("a,b,score\nb,c,0", "must be a number from 1 to 10"),
+        ("a,b,score\nb,c,probably reversed", "is not certain"),
+        (f"a,b,score\n{E},f,reverse", "no arrow to reverse"),
+        ("a,b,claim,score\nb,d,b and d are directly linked,confirm", "no edge from 'b' to 'd'"),
         ("a,b,score\nb,c,", "No edge has a score"),
     ],
 )
@@ -137,9 +141,31 @@ def test_a_hidden_cause_is_put_as_one_and_its_denial_forbids_nothing(result, tmp
     assert read_review(confounded, sheet).knowledge == Knowledge()
 
 
-def test_a_sheet_is_not_passed_off_as_a_workbook(result, tmp_path):
-    with pytest.raises(InputError, match="written as CSV"):
-        write_review_sheet(result, tmp_path / "sheet.xlsx")
+def test_a_sheet_is_a_true_workbook_or_says_that_it_cannot_be(result, tmp_path):
+    write_review_sheet(result, tmp_path / "sheet.xlsx")
+    assert pd.read_excel(tmp_path / "sheet.xlsx")["a"].tolist() == [A, "b", "c", E]
+    with pytest.raises(InputError, match="written as CSV or xlsx"):
+        write_review_sheet(result, tmp_path / "sheet.ods")
+
+
+def test_a_reader_confirms_reverses_directs_removes_and_adds_and_the_next_run_obeys(result, tmp_path):
+    sheet = filled(result, tmp_path / "one.csv", score=["Confirm", "no link", "the other way round", f"f causes {E}"])
+    sheet.write_text(sheet.read_text("utf-8") + "B,f,,add,a trial\n", "cp1252")
+    review = read_review(result, sheet)
+    assert [edge.verdict for edge in review.edges] == ["correct", "incorrect", "incorrect", "correct"]
+    assert (len(review.corrections), review.warnings) == (4, ())
+    again = discover(FRAME, method="pc", knowledge=review.knowledge)
+    assert {(A, "c"), ("d", "c"), ("f", E), ("b", "f")} <= {(x.a, x.b) for x in again.edges if x.mark == "-->"}
+    assert again.graph.edge("b", "c") is None
+
+
+def test_a_correction_that_raters_dispute_or_that_closes_a_cycle_is_not_knowledge(result, tmp_path):
+    rows = ["b,c,reverse,remove", "c,d,reverse,9", f"{E},f,->,<-", "b,d,add,", "d,f,add,", "f,b,add,", "c,f,hidden,"]
+    (tmp_path / "sheet.csv").write_text("\n".join(["a,b,score Ann,correction", *rows]))
+    review = read_review(result, tmp_path / "sheet.csv")
+    forbidden = [("c", "f"), ("f", "c"), ("b", "c")]
+    assert review.knowledge == Knowledge(required=[("b", "d"), ("d", "f")], forbidden=forbidden, confounded=[("c", "f")])
+    assert [sum(words in x for x in review.warnings) for words in ("raters disagree", "close a cycle")] == [3, 1]
 
 
 def test_a_studys_folder_can_be_reviewed(tmp_path):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, count, zip_longest
 from operator import xor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from causalweave.errors import InputError
@@ -15,7 +16,7 @@ from causalweave.expert.replies import json_values
 from causalweave.expert.written_answers import unformatted
 from causalweave.table import limits
 from causalweave.table.readers.delimited import SEPARATORS, is_gzipped
-from causalweave.table.readers.files import file_format, refuse_misspelt
+from causalweave.table.readers.files import file_format, read_records, refuse_misspelt
 
 NEEDED, OPTIONAL = ("a", "b", "answer"), ("probability",)
 DESCRIPTIONS = ("a description", "b description")
@@ -50,6 +51,18 @@ def read_text(path: str) -> str | None:
     if stored.startswith((b"PK\3\4", b"%PDF", b"{\\rtf")):
         raise InputError(f"{path} is not plain text. Save a reply as a .txt file, and a sheet as CSV or xlsx.")
     return re.sub("\r\n?", "\n", text)
+
+
+def read_sheet(path: str, needed: Sequence[str]) -> list[tuple[str, dict[str, str]]]:
+    """As `read_records`, for a sheet that a spreadsheet may have saved in an older encoding."""
+    if (text := read_text(path)) is None:
+        return list(read_records(path, needed, distinct=True))
+    with TemporaryDirectory(prefix="causalweave-") as folder:
+        (copy := Path(folder) / "sheet.csv").write_text(re.sub(r"(?i)\Asep=.\n", "", text), "utf-8")
+        try:
+            return [(x.replace(str(copy), path), row) for x, row in read_records(copy, needed, distinct=True)]
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), path)) from None
 
 
 def table_rows(text: str, origin: str) -> list[Row] | None:

@@ -10,15 +10,20 @@ from statistics import fmean
 from typing import Any
 
 from causalweave.errors import InputError, listing
-from causalweave.graph.graph import Edge
+from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.knowledge_files import as_toml
 from causalweave.output import write_new
 from causalweave.result.result import Result
+from causalweave.review.corrections import Correction
 from causalweave.review.sheet import Rating, read_ratings
 
 CORRECT_FROM, INCORRECT_TO = 7, 3
 VERDICTS = ("correct", "uncertain", "incorrect")
+_NO_KNOWLEDGE = {
+    "correct": "has no direction to require. If you know it, write which causes which as its score.",
+    "incorrect": "that says nothing of an arrow. Write remove, or which causes which, as its score.",
+}
 
 
 @dataclass(frozen=True)
@@ -42,14 +47,16 @@ class Review:
     knowledge: Knowledge
     """What the run was given, with the correct arrows required and the incorrect edges forbidden."""
     warnings: tuple[str, ...]
+    corrections: tuple[Correction, ...] = ()
+    """What the raters wrote in words, where they agree. It is part of `knowledge`."""
 
     @property
     def shares(self) -> dict[str, float]:
         """The shares of the scored edges that are correct, uncertain and incorrect."""
-        return {verdict: fmean(edge.verdict == verdict for edge in self.edges) for verdict in VERDICTS}
+        return {verdict: fmean([edge.verdict == verdict for edge in self.edges] or [0]) for verdict in VERDICTS}
 
     def to_dict(self) -> dict[str, Any]:
-        return json.loads(json.dumps({"format": 1, "shares": self.shares, **asdict(self)}))
+        return json.loads(json.dumps({"format": 1, "shares": self.shares, **asdict(self), "knowledge": self.knowledge.to_dict()}))
 
     def save_knowledge(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `--knowledge`. An existing file is never replaced."""
@@ -57,61 +64,98 @@ class Review:
 
 
 def read_review(result: Result, *sheets: str | os.PathLike[str]) -> Review:
-    """Pool filled-in sheets. A mean score of 7 or more is correct, 3 or less incorrect, and any between uncertain."""
+    """Pool filled-in sheets. A mean score of 7 or more is correct, 3 or less incorrect, and any between uncertain.
+
+    A correction in words counts as a score of 10 or 1 on the edge that was drawn.
+    """
     if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
         raise InputError("The same sheet is given twice, which would count its scores twice. Give each once.")
-    ratings: dict[Edge, list[Rating]] = defaultdict(list)
-    raters, warnings = 0, []
-    for sheet in sheets:
-        rows, unread = read_ratings(result, sheet)
-        scored = [rating for rating in rows if rating.scores]
-        if unread:
+    filled, warnings = [read_ratings(result, sheet) for sheet in sheets], []
+    for path, sheet in zip(map(os.fspath, sheets), filled, strict=True):
+        if sheet.unread:
             warnings.append(
-                f"{os.fspath(sheet)}: {listing(unread)} did not count. A rater's column has 'score' in its header."
+                f"{path}: {listing(sheet.unread)} did not count. A rater's column has 'score' in its header."
             )
-        if not scored:
-            warnings.append(f"{os.fspath(sheet)} holds no scores.")
-        raters += len({header for rating in scored for header in rating.scores})
-        for rating in scored:
-            ratings[rating.edge].append(rating)
-    if not ratings:
+        if not sheet.ratings:
+            warnings.append(f"{path} holds no scores.")
+    if not (ratings := [rating for sheet in filled for rating in sheet.ratings]):
         raise InputError("No edge has a score. Fill in the score column with numbers from 1 to 10, and save the sheet.")
-    if unscored := [str(edge) for edge in result.edges if edge not in ratings]:
+    scores, evidence = defaultdict(list), defaultdict(list)
+    for rating in ratings:
+        scores[rating.edge] += [] if rating.score is None else [float(rating.score)]
+    for edge, note in (pair for sheet in filled for pair in sheet.evidence):
+        evidence[edge].append(note)
+    if unscored := [str(edge) for edge in result.edges if edge not in scores]:
         warnings.append(f"Nobody scored these edges, so they are not among the shares: {listing(unscored, most=6)}.")
-    edges = tuple(_reviewed(edge, ratings[edge]) for edge in result.edges if edge in ratings)
-    knowledge, notes = _as_knowledge(edges, result.knowledge)
-    return Review(raters, edges, knowledge, (*warnings, *notes))
+    edges = tuple(_reviewed(edge, scores[edge], evidence[edge]) for edge in result.edges if scores[edge])
+    agreed, disputes = _agreed(ratings, edges)
+    knowledge, corrections, notes = _as_knowledge(edges, agreed, result.knowledge)
+    raters = sum(len({rating.rater for rating in sheet.ratings}) for sheet in filled)
+    return Review(raters, edges, knowledge, (*warnings, *disputes, *notes), corrections)
 
 
-def _reviewed(edge: Edge, ratings: Sequence[Rating]) -> ReviewedEdge:
-    scores = tuple(score for rating in ratings for score in rating.scores.values())
+def _reviewed(edge: Edge, scores: Sequence[float], evidence: Sequence[str]) -> ReviewedEdge:
     mean = round(fmean(scores), 6)
-    verdict = "correct" if mean >= CORRECT_FROM else "incorrect" if mean <= INCORRECT_TO else "uncertain"
-    evidence = tuple(note for rating in ratings for note in rating.evidence)
-    return ReviewedEdge(edge.a, edge.b, edge.mark, scores, mean, verdict, evidence)
+    return ReviewedEdge(edge.a, edge.b, edge.mark, tuple(scores), mean, _verdict(mean), tuple(evidence))
 
 
-def _as_knowledge(edges: Sequence[ReviewedEdge], given: Knowledge) -> tuple[Knowledge, list[str]]:
-    """A low score on an arrow may mean that it runs the other way, so only that direction is forbidden."""
-    knowledge, notes = given, []
+def _verdict(score: float) -> str:
+    return "correct" if score >= CORRECT_FROM else "incorrect" if score <= INCORRECT_TO else "uncertain"
+
+
+def _agreed(ratings: Sequence[Rating], edges: Sequence[ReviewedEdge]) -> tuple[list[Correction], list[str]]:
+    """The corrections that no other correction and no verdict goes against, and a warning about each of the rest."""
+    made: dict[Pair, dict[Correction, float | None]] = defaultdict(dict)
+    for rating in ratings:
+        if correction := rating.correction:
+            made[frozenset((correction.a, correction.b))][correction] = rating.score
+    agreed, disputes, reviewed = [], [], by_pair(edges)
+    for pair, corrections in made.items():
+        (correction, score), *others = corrections.items()
+        if others or (score and _verdict(score) != reviewed[pair].verdict):
+            disputes.append(f"The raters disagree, so this was not taken as known: {listing(map(str, corrections))}.")
+        else:
+            agreed.append(correction)
+    return agreed, disputes
+
+
+def _as_knowledge(
+    edges: Sequence[ReviewedEdge], corrections: Sequence[Correction], given: Knowledge
+) -> tuple[Knowledge, tuple[Correction, ...], list[str]]:
+    """The knowledge, the corrections that went into it, and warnings. Corrections go in before verdicts."""
+    knowledge, corrected, notes, refused = given, by_pair(corrections), [], set()
+    changes = [(correction, f"The correction {str(correction)!r}") for correction in corrections]
     for edge in sorted(edges, key=lambda edge: -edge.mean):
-        pair, name = (edge.a, edge.b), f"{edge.a} {edge.mark} {edge.b}"
-        required, forbidden = list(knowledge.required), list(knowledge.forbidden)
-        if edge.mark == "<->" and edge.verdict != "uncertain":
-            notes.append(f"{name} is {edge.verdict}, but knowledge cannot speak of hidden causes.")
-        elif edge.verdict == "incorrect":
-            forbidden += [pair] if edge.mark == "-->" else [pair, pair[::-1]]
-        elif edge.verdict == "correct" and edge.mark == "-->":
-            required.append(pair)
-        elif edge.verdict == "correct":
-            notes.append(f"{name} is correct, but has no direction to require. If you know it, add it by hand.")
+        if edge.verdict != "uncertain" and frozenset((edge.a, edge.b)) not in corrected:
+            name = f"{edge.a} {edge.mark} {edge.b}"
+            if implied := _implied(edge):
+                changes.append((implied, f"The verdict on {name}"))
+            else:
+                notes.append(f"{name} is {edge.verdict}, but {_NO_KNOWLEDGE[edge.verdict]}")
+    for change, subject in changes:
         try:
-            knowledge = Knowledge(
-                tiers=given.tiers, forbidden=[*dict.fromkeys(forbidden)], required=[*dict.fromkeys(required)]
-            )
+            knowledge = change.added_to(knowledge)
         except InputError:
-            notes.append(f"The verdict on {name} goes against the run's own knowledge, which was kept.")
-    new = [pair for pair in knowledge.forbidden if pair not in given.forbidden]
+            refused.add(change)
+            notes.append(f"{subject} {_conflict(change, given)}")
+    new = [(a, b) for a, b in knowledge.forbidden if (a, b) not in given.forbidden]
     if one_way := [f"{a} --> {b}" for a, b in new if knowledge.constraints([a, b]).allowed.any()]:
-        notes.append(f"These may come back reversed: {listing(one_way)}. If there is no link, forbid both ways.")
-    return knowledge, notes
+        notes.append(f"These may come back reversed: {listing(one_way)}. If there is no link, write remove.")
+    return knowledge, tuple(x for x in corrections if x not in refused), notes
+
+
+def _implied(edge: ReviewedEdge) -> Correction | None:
+    """A low score on an arrow may mean that it runs the other way, so only that direction is forbidden."""
+    if edge.mark == "-->":
+        return Correction(edge.a, edge.b, "require" if edge.verdict == "correct" else "forbid")
+    if edge.mark == "<->":
+        return Correction(edge.a, edge.b, "confounded") if edge.verdict == "correct" else None
+    return Correction(edge.a, edge.b, "remove") if edge.verdict == "incorrect" else None
+
+
+def _conflict(change: Correction, given: Knowledge) -> str:
+    try:
+        change.added_to(given)
+    except InputError:
+        return "goes against the run's own knowledge, which was kept. To change that, edit the knowledge file."
+    return "would close a cycle with the other required arrows, so it was left out. Correct one of them."

@@ -11,9 +11,14 @@ def show_review(out: Console, review: Review, knowledge_file: str | None) -> Non
     table = new_table("a", "", "b", ">scores", ">mean", "verdict")
     for edge in review.edges:
         table.add_row(edge.a, edge.mark, edge.b, len(edge.scores), two_decimals(edge.mean), edge.verdict)
-    show_table(out, table)
+    if review.edges:
+        show_table(out, table)
     shares = ", ".join(f"{share:.0%} {verdict}" for verdict, share in review.shares.items())
     out.print(f"\n{counted(review.raters, 'rater')} scored {counted(len(review.edges), 'edge')}: {shares}.")
+    for correction in review.corrections:
+        out.print(printable(f"Corrected: {correction}."))
     show_warnings(out, review.warnings)
     if knowledge_file is not None:
-        out.print(printable(f"Wrote {knowledge_file}. Use it with --knowledge."))
+        out.print(printable(f"Wrote {knowledge_file}. Run discover again with --knowledge {knowledge_file}"))
+    else:
+        out.print("To use this in the next run, add --out knowledge.toml.", style="dim")
