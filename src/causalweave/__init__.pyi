@@ -18,6 +18,8 @@ from .result.result import Result as Result
 from .review.questionnaire import Questions as Questions
 from .review.questionnaire import questions as questions
 from .review.sheet import write_review_sheet as write_review_sheet
+from .review.suggested_order import write_suggested_order as write_suggested_order
+from .review.variables_sheet import write_variables as write_variables
 from .review.verdicts import Review as Review
 from .review.verdicts import read_review as read_review
 from .study.study import Study as Study

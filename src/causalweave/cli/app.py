@@ -12,7 +12,7 @@ from causalweave.cli.commands.discovery import discover, history, undo, update
 from causalweave.cli.commands.export import export
 from causalweave.cli.commands.finetune import finetune
 from causalweave.cli.commands.queries import check, effect, what_if
-from causalweave.cli.commands.questions import questions
+from causalweave.cli.commands.questions import knowledge, questions, variables
 from causalweave.cli.commands.results import explain, predict, report
 from causalweave.cli.commands.review import review
 
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (discover, questions, update, history, undo, effect, what_if, report, check, export, explain, predict):
+for _command in (discover, questions, variables, knowledge, update, history, undo, effect, what_if, report, check, export, explain, predict):
     app.command()(_command)
 app.command()(finetune)
 app.command()(bench)

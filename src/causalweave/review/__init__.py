@@ -1,1 +1,1 @@
-"""People's review of a graph, as in section 4.4 of the LLM-CD paper: a sheet out, scores in, knowledge out."""
+"""What goes to people and comes back: questions, files to confirm, a review of the edges, and comparisons."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.notices import Notice
+from causalweave.output import from_cell
 from causalweave.spelling import respellings
 from causalweave.table.notices import TableNotice
 from causalweave.table.readers.files import read_records, refuse_misspelt
@@ -50,7 +51,10 @@ def read_declarations(source: Any, columns: Sequence[str]) -> tuple[Declarations
     if isinstance(source, Mapping):
         records = list(map(_as_record, source.items()))
     else:
-        records = list(read_records(source, ["name"], optional=_FIELDS))
+        records = [
+            (place, {key: cell if key == "name" and cell in columns else from_cell(cell) for key, cell in record.items()})
+            for place, record in read_records(source, ["name"], optional=_FIELDS)
+        ]
     written = {record["name"] for _, record in records}
     respelt = {text: name for text, name in respellings(written, columns).items() if name not in written}
     for place, record in records:

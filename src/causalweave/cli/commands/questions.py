@@ -6,7 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from causalweave.cli.flags import AsJson, DataPath, with_options
+from causalweave.errors import InputError
 from causalweave.options import Options
+from causalweave.output import check_new
 
 _ABOUT_ROWS = ("time", "group", "condition")
 _ABOUT_TABLE = ("variables", "context", "knowledge", "score", *_ABOUT_ROWS, "lags", "interventions", "seed")
@@ -41,3 +43,53 @@ def questions(
         asked.save(out)
     command = partial(discover_command, data, {**options, "budget": None})
     show_answer(asked, partial(show_questions, sheet=out, command=command), as_json)
+
+
+@with_options(
+    Options, only=("variables", *_ABOUT_ROWS), variables="A variables file to start from, for some of the columns."
+)
+def variables(
+    data: DataPath,
+    *,
+    out: Annotated[str, typer.Option(metavar="FILE", help="The CSV or xlsx to write.")] = "variables.csv",
+    **options: Any,
+) -> None:
+    """Write a variables file to fill in, with the inferred types."""
+    from causalweave.cli.running import running
+    from causalweave.cli.views.questions import discover_command, show_command
+    from causalweave.cli.views.terminal import console, show_line
+    from causalweave.review.variables_sheet import write_variables
+
+    with running("Stopping."):
+        write_variables(data, out, **options)
+    show_line(f"Wrote {out}. Describe each column in a few words, correct any type that is wrong, and run:")
+    show_command(console(), discover_command(data, options, variables=out))
+
+
+@with_options(
+    Options,
+    only=("model", *_ABOUT_TABLE, "budget", "max_cost", "base_url", "probabilities", "concurrency", "cache"),
+    repeatable=["model"],
+    knowledge="What you know already. The file keeps it, and the order obeys it.",
+)
+def knowledge(
+    data: DataPath,
+    *,
+    out: Annotated[str, typer.Option(metavar="FILE", help="The TOML file to write.")] = "knowledge.toml",
+    **options: Any,
+) -> None:
+    """Write the causal order that a model suggests, for you to confirm."""
+    from causalweave.cli.running import running
+    from causalweave.cli.views.questions import discover_command, show_order
+    from causalweave.cli.views.terminal import console
+    from causalweave.methods.discovery import discover
+    from causalweave.review.suggested_order import SuggestedOrder
+
+    with running() as progress:
+        if Options(**options).model is None:
+            raise InputError("Name the model that suggests the order with --model. For table:FILE, run questions first.")
+        check_new(out)
+        result = discover(data, progress=progress, **options)
+        order = SuggestedOrder.of(result)
+        order.save(out)
+    show_order(console(), order, result.warnings, out, discover_command(data, options, knowledge=out))

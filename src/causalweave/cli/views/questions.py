@@ -3,16 +3,19 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from causalweave.cli.views.terminal import printable, show_warnings
-from causalweave.formatting import counted
+from causalweave.cli.views.terminal import printable, show_labelled, show_warnings
+from causalweave.formatting import counted, first_few
 from causalweave.options import Options
 from causalweave.review.questionnaire import Questions, prompt_file
+from causalweave.review.suggested_order import SuggestedOrder
+
+_MOST_IN_A_TIER = 20
 
 
 def discover_command(data: str, options: Mapping[str, Any], **changes: str) -> str:
@@ -20,7 +23,7 @@ def discover_command(data: str, options: Mapping[str, Any], **changes: str) -> s
     words = ["causalweave", "discover", data]
     for name, value in {**options, **changes}.items():
         if value != getattr(Options, name):
-            for one in value if isinstance(value, list) else [value]:
+            for one in value if isinstance(value, list | tuple) else [value]:
                 words += [f"--{name.replace('_', '-')}", str(one)]
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*words, "--out", "result"])
 
@@ -46,3 +49,14 @@ def show_questions(out: Console, asked: Questions, sheet: str, command: Callable
     out.print(printable(f"For an assistant: {prompt_file(sheet)} names the {count:,} columns, and holds no rows."))
     out.print(printable(f"Paste it into a chat, save the whole reply as {reply}, and run:"))
     show_command(out, command(model=f"table:{reply}"))
+
+
+def show_order(out: Console, order: SuggestedOrder, warnings: Iterable[str], file: str, command: str) -> None:
+    show_warnings(out, warnings)
+    out.print(printable(f"The order that {order.model} suggests, causes first:"), style="bold")
+    for number, tier in enumerate(order.knowledge.tiers, start=1):
+        show_labelled(out, f"{number:>3}.", first_few(tier, _MOST_IN_A_TIER))
+    for caution in order.cautions:
+        out.print(printable(caution))
+    out.print(printable(f"Wrote {file}. It is only a suggestion: keep what you can vouch for, and then run:"))
+    show_command(out, command)
