@@ -13,7 +13,9 @@ SUN = 'the "sun", {été}'
 NAMES = ["rain", "wet_mud", SUN, "=heat"]
 CAUSES = {"rain": {}, "wet_mud": {"rain": 0.9, "=heat": 0.3}, "=heat": {SUN: 0.45}, SUN: {}}
 PROMPT = assistant_prompt([*map(Subject, NAMES)], "", 0, False, False)
-REPLY = f"Sure! Here's my view: rain -> =heat is doubtful.\n\n```json\n{json.dumps(CAUSES, indent=1)}\n```\nHope it helps."
+REPLY = (
+    f"Sure! Here's my view: rain -> =heat is doubtful.\n\n```json\n{json.dumps(CAUSES, indent=1)}\n```\nHope it helps."
+)
 
 
 @pytest.fixture
@@ -59,9 +61,9 @@ def test_the_rest_may_be_added_and_a_later_list_replaces_a_draft(read, file):
     "text",
     [
         "{'Rain': {}, 'wet_mud': {'RAIN': 0.9,},}",
-        "“rain”: {}, “wet_mud”: {“rain”: “90%”}".replace("“90%”", "90%"),
+        "“rain”: {}, “wet_mud”: {“rain”: 90%}",
         '{"causes": {"rain": [], "wet\\_mud": {"rain": 90}}, "notes": {"rain": "is weather"}}',
-        "Here you go:\n\n| a | b | answer | probability |\n|---|---|:-:|---|\n| **rain** | `wet_mud` | A → B | 90% |\n\nOK?",
+        "So:\n| a | b | answer | probability |\n|---|---|:-:|---|\n| **rain** | `wet_mud` | A → B | 90% |\nOK?",
         "a\tb\tanswer\tconfidence\nwet\\_mud\train\tB causes A\t0.9\nrain, wet_mud, and so on.",
         'I "think:\n```csv\na,b,answer,probability\nrain,wet_mud,yes,0,9\n```\nrain, wet_mud, and the rest are linked.',
         "a,b,answer,probability\nrain,wet_mud,yes,0.9\nwet_mud,rain,no,0.8\n\nLet me know, if you like, more.",

@@ -5,7 +5,18 @@ from causalweave.expert.written_answers import read_answer, read_probability
 
 SMOKE, LUNG = Subject("smoke", "smoking"), Subject("lung (0.5)", "lung cancer")
 WRITTEN = {
-    "yes": ["yes", "Y", "TRUE", "1", "Yes.", "**yes**", "yes, because of tar", "definitely", "confirm", "Yes, directly"],
+    "yes": [
+        "yes",
+        "Y",
+        "TRUE",
+        "1",
+        "Yes.",
+        "**yes**",
+        "yes, because of tar",
+        "definitely",
+        "confirm",
+        "Yes, directly",
+    ],
     "no": ["no", "N", "FALSE", "0", "No!", "definitely not", "no, not directly"],
     "reverse": ["reverse", "Reversed", "the other way round", "no, it's the other way around", "caused by"],
     "a->b": [

@@ -39,7 +39,7 @@ def test_a_filled_sheet_serves_as_the_model(tmp_path, suffix):
     sheet = tmp_path / f"sheet{suffix}"
     asked = questions(FRAME, variables={"wages": "hourly pay"})
     asked.save(sheet)
-    table = pd.read_csv(sheet) if suffix == ".csv" else pd.read_excel(sheet)
+    table = pd.read_csv(sheet) if suffix == ".csv" else pd.read_excel(sheet, engine="calamine")
     assert list(table)[:4] == ["a", "b", "answer", "probability"]
     words = ["yes" if pair in TRUE else "B causes A" if pair[::-1] in TRUE else "no" for pair in asked.pairs]
     words[list(map(set, asked.pairs)).index({"wages", "rent"})] = "pay drives rent"

@@ -143,7 +143,7 @@ def test_a_hidden_cause_is_put_as_one_and_its_denial_forbids_nothing(result, tmp
 
 def test_a_sheet_is_a_true_workbook_or_says_that_it_cannot_be(result, tmp_path):
     write_review_sheet(result, tmp_path / "sheet.xlsx")
-    assert pd.read_excel(tmp_path / "sheet.xlsx")["a"].tolist() == [A, "b", "c", E]
+    assert pd.read_excel(tmp_path / "sheet.xlsx", engine="calamine")["a"].tolist() == [A, "b", "c", E]
     with pytest.raises(InputError, match="written as CSV or xlsx"):
         write_review_sheet(result, tmp_path / "sheet.ods")
 
@@ -164,7 +164,9 @@ def test_a_correction_that_raters_dispute_or_that_closes_a_cycle_is_not_knowledg
     (tmp_path / "sheet.csv").write_text("\n".join(["a,b,score Ann,correction", *rows]))
     review = read_review(result, tmp_path / "sheet.csv")
     forbidden = [("c", "f"), ("f", "c"), ("b", "c")]
-    assert review.knowledge == Knowledge(required=[("b", "d"), ("d", "f")], forbidden=forbidden, confounded=[("c", "f")])
+    assert review.knowledge == Knowledge(
+        required=[("b", "d"), ("d", "f")], forbidden=forbidden, confounded=[("c", "f")]
+    )
     assert [sum(words in x for x in review.warnings) for words in ("raters disagree", "close a cycle")] == [3, 1]
 
 

@@ -8,6 +8,7 @@ from causalweave import InputError, Knowledge, discover, write_suggested_order, 
 from causalweave.cli.app import app
 from causalweave.graph.knowledge_files import load_knowledge
 from causalweave.table.load import load_table
+from causalweave.table.readers.files import read_records
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 
@@ -17,7 +18,7 @@ def mixed_table():
     return pd.DataFrame(
         {
             "id": range(300),
-            "visit": np.repeat([f"v{n}" for n in range(150)], 2),
+            "visit": [f"v{n % 200}" for n in range(300)],
             "=dose": frame.a,
             "rating": pd.cut(frame.b, 5, labels=False) - 2,
             "pain": pd.cut(frame.c, 3, labels=["low", "medium", "high"]).astype(str),
@@ -33,7 +34,7 @@ def mixed_table():
 def test_the_variables_file_shows_the_types_and_changes_nothing_as_it_stands(tmp_path, name):
     frame, file = mixed_table(), tmp_path / name
     write_variables(frame, file)
-    written = (pd.read_csv if name == "v.csv" else pd.read_excel)(file).set_index("name").fillna("")
+    written = pd.DataFrame(row for _, row in read_records(file, ["name"])).set_index("name")
     assert set(written.description) == {""}
     assert written.type[["id", "pain", "town"]].tolist() == ["ignore", "ordinal", "categorical"]
     assert written.order["pain"] == "low | medium | high"

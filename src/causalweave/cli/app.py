@@ -25,7 +25,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (discover, questions, variables, knowledge, update, history, undo, effect, what_if, report, check, export, explain, predict):
+for _command in (
+    discover,
+    questions,
+    variables,
+    knowledge,
+    update,
+    history,
+    undo,
+    effect,
+    what_if,
+    report,
+    check,
+    export,
+    explain,
+    predict,
+):
     app.command()(_command)
 app.command()(finetune)
 app.command()(bench)

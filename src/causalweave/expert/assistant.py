@@ -34,7 +34,7 @@ object in a code block. It has a line for each of the {{count}} columns, with th
 }}}}
 ```
 
-Write {{{{}}}} if no listed column causes it, and null if you cannot tell what the column means."""
+Write {{{{}}}} if no listed column causes it, and null only if you cannot even guess what the column means."""
 _SERIES = "The rows follow each other in time. Count a cause that acts after a delay, but not a column's own past."
 _UNITS = "The same units, such as people or firms, appear in several rows."
 

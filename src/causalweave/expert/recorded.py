@@ -1,4 +1,4 @@
-"""An expert whose answers are read from a file: a filled-in sheet, an assistant's reply or a model's recorded answers."""
+"""An expert whose answers are read from a file: a filled-in sheet, or an assistant's reply."""
 
 import re
 from collections import defaultdict
@@ -81,7 +81,7 @@ class RecordedExpert:
 
 
 def read_opinions(path: str, columns: Sequence[str] = ()) -> Opinions:
-    """The file's answers on each pair, under both orders. A name that differs from a column only in case is corrected."""
+    """The file's answers on each pair, under both orders. A name's letter case and spacing do not matter."""
     return _AnswerFile.read(path, columns).opinions
 
 
@@ -152,7 +152,7 @@ class _AnswerFile:
         self._add_readings(readings)
 
     def _add_lists(self, lists: Iterable[CauseList]) -> None:
-        """A link is denied only if both of its columns have a list, so a reply that is cut short denies nothing more."""
+        """A link is denied only if both of its columns have a list, so a truncated reply denies nothing more."""
         for effect, causes in lists:
             self.lists[self._column(effect)] = causes and {self._column(x): chance for x, chance in causes.items()}
         told = {effect: causes for effect, causes in self.lists.items() if causes is not None}
@@ -213,7 +213,7 @@ def _read_row(row: Row, a: str, b: str) -> Reading | None:
     first, second = (Subject(name, row.cells.get(key, "")) for name, key in zip((a, b), DESCRIPTIONS, strict=True))
     if (reading := read_answer(answer, first, second)) is None:
         raise InputError(f"{row.place}: {answer[:80]!r} is not an answer on {a!r} and {b!r}.")
-    if number.casefold() in BLANK:
+    if number in ("", "NA", "-"):
         return reading
     if (probability := read_probability(number)) is None:
         raise InputError(f"{row.place}: the probability {number[:80]!r} must be from 0 to 1, like 0.8 or 80%.")

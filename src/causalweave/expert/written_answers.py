@@ -29,9 +29,10 @@ _PHRASES: dict[Meaning, str] = {
     "b->a": "←",
     "none": "none|neither|no (causal )?(link|edge|relation|relationship|connection|effect|arrow)|unrelated|independent"
     "|not (linked|related|connected)|(only )?indirect(ly)?|remove|delete|drop|forbid(den)?",
-    "hidden": "↔|hidden|confound(ed|er|ing)|(an? )?((hidden|common|shared|unmeasured|third) )+(cause|factor|confounder)",
-    "unsure": r"\?+|unsure|not sure|uncertain|unknown|unclear|maybe|perhaps|possibly|(i )?(do not|cannot) (know|say|tell)"
-    "|no idea|idk|both( ways| directions)?|either( way)?|feedback",
+    "hidden": "↔|hidden|confound(ed|er|ing)"
+    "|(an? )?((hidden|common|shared|unmeasured|third) )+(cause|factor|confounder)",
+    "unsure": r"\?+|unsure|not sure|uncertain|unknown|unclear|maybe|perhaps|possibly|no idea"
+    "|(i )?(do not|cannot) (know|say|tell)|idk|both( ways| directions)?|either( way)?|feedback",
 }
 _ARROWS = {
     "↔": r"<[-=\u2013\u2014]+>|[↔⟷⇔]|\$?\\leftrightarrow\$?",
@@ -90,7 +91,9 @@ def read_answer(text: str, a: Subject, b: Subject, letters: bool = True) -> Read
 
 
 def _with_tokens(text: str, a: Subject, b: Subject) -> str:
-    tokens = {folded(x.description): token for token, x in ((_FIRST, a), (_SECOND, b)) if a.description != b.description}
+    tokens = {
+        folded(x.description): token for token, x in ((_FIRST, a), (_SECOND, b)) if a.description != b.description
+    }
     tokens |= {folded(unformatted(x.name)): token for token, x in ((_FIRST, a), (_SECOND, b))}
     spellings = "|".join(map(re.escape, sorted(filter(None, tokens), key=len, reverse=True)))
     return re.sub(rf"(?<!\w)(?:{spellings})(?!\w)", lambda found: f" {tokens.get(found[0], '')} ", text)

@@ -32,7 +32,9 @@ def for_dry_run(problem: Problem) -> Problem:
     """The same problem, with sessions that record their requests and send nothing."""
     if problem.expert is None:
         raise InputError("A dry run shows the questions for a model. Name one with --model, and a method that asks it.")
-    return replace(problem, expert=problem.expert.asked_live if isinstance(problem.expert, Panel) else problem.expert, noted=[])
+    return replace(
+        problem, expert=problem.expert.asked_live if isinstance(problem.expert, Panel) else problem.expert, noted=[]
+    )
 
 
 def dry_run_report(problem: Problem, note: str | None = None) -> dict[str, Any]:

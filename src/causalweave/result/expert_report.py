@@ -159,7 +159,9 @@ def describe_witnesses(expert: ExpertReport) -> str:
     for one in expert.witnesses:
         answered, (low, high) = counted(sum(x.answer is not None for x in one.answers), "pair"), one.interval
         outcome = f"its reliability is put at {one.reliability:.0%} (90% interval {low:.0%} to {high:.0%})"
-        sentences.append(f"{model_name(one.model)} answered {answered}, and {'was set aside' if one.set_aside else outcome}.")
+        sentences.append(
+            f"{model_name(one.model)} answered {answered}, and {'was set aside' if one.set_aside else outcome}."
+        )
     kept = sum(not one.set_aside for one in expert.witnesses)
     return " ".join(sentences) + " The more alike their answers, the more they count as one." * (kept > 1)
 

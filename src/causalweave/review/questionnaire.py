@@ -52,7 +52,8 @@ class Questions:
         """Write the sheet as CSV or xlsx, and the prompt beside it as NAME.prompt.txt. No file is ever replaced."""
         check_new_files(sheet)
         rows = [
-            [a, b, "", "", _QUESTION.format(a=a, b=b), self.descriptions[a], self.descriptions[b]] for a, b in self.pairs
+            [a, b, "", "", _QUESTION.format(a=a, b=b), self.descriptions[a], self.descriptions[b]]
+            for a, b in self.pairs
         ]
         write_sheet(sheet, [[*NEEDED, *OPTIONAL, "question", *DESCRIPTIONS], *rows], {"answer": _CHOICES})
         write_new(prompt_file(sheet), self.prompt)
@@ -102,7 +103,9 @@ def questions(
     subjects = list(map(problem.subject, names))
     return Questions(
         tuple(pairs),
-        assistant_prompt(subjects, problem.options.context or "", options.seed, bool(options.time), bool(options.group)),
+        assistant_prompt(
+            subjects, problem.options.context or "", options.seed, bool(options.time), bool(options.group)
+        ),
         {subject.name: subject.description for subject in subjects},
         int(np.triu(~settled(constraints), 1).sum()),
         tuple(map(str, whole.warnings)),

@@ -57,12 +57,18 @@ class SuggestedOrder:
             model_name(result.expert.model),
             replace(result.knowledge, tiers=tiers, forbidden=own),
             {name: [a for a, b in arrows if b == name and kept[index[a], index[b]]] for name in order},
-            tuple(_cautions(result, [(a, b) for a, b in arrows if not kept[index[a], index[b]]], set(names) - set(order))),
+            tuple(
+                _cautions(result, [(a, b) for a, b in arrows if not kept[index[a], index[b]]], set(names) - set(order))
+            ),
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         head = [*(paragraph.format(model=quote(self.model)) for paragraph in _HEAD), *self.cautions]
-        lines = ["\n#\n".join("\n".join(f"# {x}" for x in textwrap.wrap(_comment(y), 110)) for y in head), "", "tiers = ["]
+        lines = [
+            "\n#\n".join("\n".join(f"# {x}" for x in textwrap.wrap(_comment(y), 110)) for y in head),
+            "",
+            "tiers = [",
+        ]
         for number, tier in enumerate(self.knowledge.tiers, start=1):
             lines.append(f"  [  # tier {number}")
             for name in tier:

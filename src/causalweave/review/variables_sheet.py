@@ -40,7 +40,10 @@ def write_variables(
         data, variables = example.data, example.variables if variables is None else variables
     keyed = partial(load_keyed_table, time=options.time, group=options.group, condition=options.condition)
     load = partial(
-        load_any_size, data, needing_rows=next(iter(options.row_keys), ""), load=keyed if options.row_keys else load_table
+        load_any_size,
+        data,
+        needing_rows=next(iter(options.row_keys), ""),
+        load=keyed if options.row_keys else load_table,
     )
     table = load(variables)
     found = {column.variable.name: column.variable for column in table.columns}

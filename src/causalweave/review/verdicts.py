@@ -56,7 +56,9 @@ class Review:
         return {verdict: fmean([edge.verdict == verdict for edge in self.edges] or [0]) for verdict in VERDICTS}
 
     def to_dict(self) -> dict[str, Any]:
-        return json.loads(json.dumps({"format": 1, "shares": self.shares, **asdict(self), "knowledge": self.knowledge.to_dict()}))
+        return json.loads(
+            json.dumps({"format": 1, "shares": self.shares, **asdict(self), "knowledge": self.knowledge.to_dict()})
+        )
 
     def save_knowledge(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `--knowledge`. An existing file is never replaced."""
@@ -71,7 +73,7 @@ def read_review(result: Result, *sheets: str | os.PathLike[str]) -> Review:
     if len({Path(sheet).resolve() for sheet in sheets}) < len(sheets):
         raise InputError("The same sheet is given twice, which would count its scores twice. Give each once.")
     filled, warnings = [read_ratings(result, sheet) for sheet in sheets], []
-    for path, sheet in zip(map(os.fspath, sheets), filled, strict=True):
+    for path, sheet in zip(sheets, filled, strict=True):
         if sheet.unread:
             warnings.append(
                 f"{path}: {listing(sheet.unread)} did not count. A rater's column has 'score' in its header."
@@ -80,7 +82,7 @@ def read_review(result: Result, *sheets: str | os.PathLike[str]) -> Review:
             warnings.append(f"{path} holds no scores.")
     if not (ratings := [rating for sheet in filled for rating in sheet.ratings]):
         raise InputError("No edge has a score. Fill in the score column with numbers from 1 to 10, and save the sheet.")
-    scores, evidence = defaultdict(list), defaultdict(list)
+    scores, evidence = defaultdict[Edge | None, list[float]](list), defaultdict(list)
     for rating in ratings:
         scores[rating.edge] += [] if rating.score is None else [float(rating.score)]
     for edge, note in (pair for sheet in filled for pair in sheet.evidence):

@@ -52,7 +52,10 @@ def read_declarations(source: Any, columns: Sequence[str]) -> tuple[Declarations
         records = list(map(_as_record, source.items()))
     else:
         records = [
-            (place, {key: cell if key == "name" and cell in columns else from_cell(cell) for key, cell in record.items()})
+            (
+                place,
+                {key: cell if key == "name" and cell in columns else from_cell(cell) for key, cell in record.items()},
+            )
             for place, record in read_records(source, ["name"], optional=_FIELDS)
         ]
     written = {record["name"] for _, record in records}

@@ -87,7 +87,9 @@ def knowledge(
 
     with running() as progress:
         if Options(**options).model is None:
-            raise InputError("Name the model that suggests the order with --model. For table:FILE, run questions first.")
+            raise InputError(
+                "Name the model that suggests the order with --model. For table:FILE, run questions first."
+            )
         check_new(out)
         result = discover(data, progress=progress, **options)
         order = SuggestedOrder.of(result)

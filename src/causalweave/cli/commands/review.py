@@ -11,7 +11,9 @@ review = typer.Typer(help="Have people score or correct a graph's edges.", no_ar
 
 
 @review.command()
-def sheet(result: ResultPath, out: Annotated[str, typer.Option(metavar="FILE", help="The CSV or xlsx to write.")]) -> None:
+def sheet(
+    result: ResultPath, out: Annotated[str, typer.Option(metavar="FILE", help="The CSV or xlsx to write.")]
+) -> None:
     """Write a sheet of edges for raters to score from 1 to 10, or to correct."""
     from causalweave.cli.running import open_result, running
     from causalweave.cli.views.terminal import show_line

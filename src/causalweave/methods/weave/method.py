@@ -12,8 +12,8 @@ from causalweave.arrays import Bools
 from causalweave.errors import listing
 from causalweave.expert.model_spec import Panel
 from causalweave.graph.graph import Edge
-from causalweave.methods.confounding import explained_by_confounding, with_confounding
 from causalweave.graph.knowledge import Constraints
+from causalweave.methods.confounding import explained_by_confounding, with_confounding
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.disagreements import disagreements, pag_disagreements
 from causalweave.methods.experiments import with_shifts
