@@ -1,5 +1,7 @@
 # The public interface. `__init__.py` reads this file, and imports each name on first use.
 
+from .effect_facade import Effect as Effect
+from .effect_facade import effect as effect
 from .errors import CausalweaveError as CausalweaveError
 from .errors import ExpertError as ExpertError
 from .errors import InputError as InputError
@@ -12,8 +14,6 @@ from .graph.knowledge import Knowledge as Knowledge
 from .methods.discovery import discover as discover
 from .queries.check import Check as Check
 from .queries.check import check as check
-from .queries.effect import effect as effect
-from .queries.effect_answer import Effect as Effect
 from .result.result import Result as Result
 from .review.questionnaire import Questions as Questions
 from .review.questionnaire import questions as questions

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalweave.arrays import Floats
 from causalweave.estimation.design import Coding
-from causalweave.estimation.glm import GlmFit, fit_glm
+from causalweave.estimation.glm import GlmFit
 from causalweave.stats.splines import Spline
 from causalweave.table.table import Column
 
@@ -28,17 +28,18 @@ class CurveTerms:
         A curve that the test for omitted terms calls for gets one step more, since a stiff one biases an estimate.
         """
         curving = [column for column in columns if not column.categorical and np.ptp(column.values)]
-        values, plain, terms = {x.variable.name: x.values for x in curving}, fit, cls()
+        values, terms = {x.variable.name: x.values for x in curving}, cls()
         codings = {x.variable.name: Coding.fitted(x) for x in curving}
         splines = {name: Spline.fitted(name, codings[name](x)[:, 0]) for name, x in values.items()}
+        bases, plain = {name: splines[name](codings[name](x)[:, 0]).T for name, x in values.items()}, fit
         for name in [*splines] * 2:  # a weak curve may show only once a strong one is fitted
-            basis = splines[name](codings[name](values[name])[:, 0]).T
             for step, more in zip(STEPS, (*STEPS[1:], STEPS[-1]), strict=True):
-                if fit.lacks(basis[:, :step]):
+                width = terms.curves[name][2] if name in terms.curves else 0
+                if fit.lacks(bases[name][:, width:step]):
                     terms = cls({**terms.curves, name: (codings[name], splines[name], more)})
-                    fit = fit_glm(
-                        np.hstack([plain.design, *terms(values)]), plain.response, plain.logistic, plain.units
-                    )
+                    fit = fit.with_terms(bases[name][:, width:more])
+        if len(terms.curves) > 1:  # each curve's terms must stand together
+            fit = plain.with_terms(np.hstack(terms(values)))
         return terms, fit
 
     def __call__(self, values: Mapping[str, Floats]) -> list[Floats]:

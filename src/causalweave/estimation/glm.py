@@ -1,6 +1,6 @@
-"""Linear and logistic regression, with heteroscedasticity-robust standard errors and a test for omitted terms."""
+"""Linear, logistic and log-linear regression, with robust standard errors and a test for omitted terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc, expit, stdtrit
@@ -15,6 +15,8 @@ TAIL = 0.025
 _RIDGE = 0.05
 """Keeps a logistic fit finite where a column separates the outcome. It is a normal prior with an sd of about 4.5."""
 _NEWTON_STEPS = 100
+_LARGEST = 300.0
+"""A logarithm is cut off here, so that its square stays finite."""
 _OMITTED_TERMS_ALPHA = 0.001
 _PLAIN_ALPHA, _MANY_UNITS = 1e-9, 100
 """Within fewer units than this, a term that is so plain in the rows counts, though the units are too few to show it."""
@@ -22,7 +24,7 @@ _PLAIN_ALPHA, _MANY_UNITS = 1e-9, 100
 
 @dataclass(frozen=True)
 class GlmFit:
-    """A fitted linear or logistic regression."""
+    """A fitted linear, logistic or log-linear regression."""
 
     design: Floats
     response: Floats
@@ -32,26 +34,45 @@ class GlmFit:
     """The outer factor of the sandwich variance: the inverse of the information, for a noise variance of 1."""
     units: UnitIndex | None = None
     """The rows' units, if only those are independent. The test for omitted terms allows for them."""
+    log: bool = False
+    """Whether the terms multiply the mean. Such a fit is by Poisson quasi-likelihood, so it needs no whole numbers."""
+
+    @property
+    def linear(self) -> bool:
+        return not (self.logistic or self.log)
 
     def mean(self, design: Floats) -> Floats:
-        return expit(design @ self.coefficients) if self.logistic else design @ self.coefficients
+        predictor = design @ self.coefficients
+        return expit(predictor) if self.logistic else np.exp(predictor.clip(max=_LARGEST)) if self.log else predictor
 
     def derivative(self, design: Floats) -> Floats:
         """The derivative of each row's mean with respect to its linear predictor."""
+        if self.linear:
+            return np.ones(len(design))
         mean = self.mean(design)
-        return mean * (1 - mean) if self.logistic else np.ones(len(design))
+        return mean if self.log else mean * (1 - mean)
 
-    def variance(self, gradient: Floats) -> float:
-        """The sandwich (HC2) variance of a function of the coefficients that has this gradient.
+    @property
+    def residuals(self) -> Floats:
+        return self.response - self.mean(self.design)
 
-        Where a column separates a logistic outcome the residuals vanish, so the model-based variance is a floor.
-        """
+    def enlarged_residuals(self, power: float = 0.5) -> Floats:
+        """Allowing for each row's pull on the fit: HC2, or HC3 with a power of 1."""
         leverage = ((self.design @ self.bread) * self.design).sum(axis=1) * self.derivative(self.design)
-        residuals = (self.response - self.mean(self.design)) / np.sqrt(np.maximum(1 - leverage, 1e-3))
-        robust = float(((self.design @ (self.bread @ gradient) * residuals) ** 2).sum())
-        return max(robust, float(gradient @ self.bread @ gradient)) if self.logistic else robust
+        return self.residuals / np.maximum(1 - leverage, 1e-3) ** power
 
-    def lacks(self, columns: Floats, within: bool = False) -> bool:
+    def row_weights(self, gradient: Floats) -> Floats:
+        """How much a function of the coefficients that has this gradient changes with each row's response."""
+        return self.design @ (self.bread @ gradient)
+
+    def with_terms(self, columns: Floats) -> "GlmFit":
+        """The fit with these further terms."""
+        design = np.hstack([self.design, columns])
+        if self.linear:
+            return fit_glm(design, self.response, False, self.units)
+        return _converged(replace(self, design=design, coefficients=np.pad(self.coefficients, (0, columns.shape[1]))))
+
+    def lacks(self, columns: Floats, within: bool = False, alpha: float = _OMITTED_TERMS_ALPHA) -> bool:
         """Whether Rao's score test calls for these further terms. False if the rows are too few to fit them.
 
         `within` says that the units' means were removed, so that their levels cannot pass for a curve.
@@ -59,20 +80,21 @@ class GlmFit:
         rows, terms = self.design.shape
         if not columns.size or rows < ROWS_PER_TERM * (terms + columns.shape[1]) or not np.ptp(self.response):
             return False
-        weights, residuals = self.derivative(self.design), self.response - self.mean(self.design)
-        new = columns - self.design @ (self.bread @ (self.design.T * weights @ columns))
+        weights, residuals = self.derivative(self.design), self.residuals
+        new = columns - self.design @ (self.bread @ (self.design.T @ (columns * weights[:, None])))
         new, noise = new[:, new.var(axis=0) > 1e-10], 1.0 if self.logistic else float(residuals.var())
         if not new.size or noise <= 1e-16 * self.response.var():
             return False
         score = new.T @ residuals
-        by_row = chdtrc(new.shape[1], score @ gram_inverse(new.T * weights @ new) @ score / noise)
+        variances = residuals**2 if self.log else weights * noise
+        by_row = chdtrc(new.shape[1], score @ gram_inverse(new.T * variances @ new) @ score)
         if not self.units:
-            return bool(by_row < _OMITTED_TERMS_ALPHA)
+            return bool(by_row < alpha)
         own = self.units.sums(new.T * residuals)
         by_unit = chdtrc(new.shape[1], score @ gram_inverse(own @ own.T) @ score)
         # That statistic cannot exceed the number of units, so with few of them it passes over the plainest curve.
         plain = within and by_row < _PLAIN_ALPHA and self.units.count < _MANY_UNITS
-        return bool(by_unit < _OMITTED_TERMS_ALPHA or plain)
+        return bool(by_unit < alpha or plain)
 
 
 def fit_glm(design: Floats, response: Floats, logistic: bool, units: UnitIndex | None = None) -> GlmFit:
@@ -80,15 +102,29 @@ def fit_glm(design: Floats, response: Floats, logistic: bool, units: UnitIndex |
     if not logistic:
         bread = gram_inverse(design.T @ design)
         return GlmFit(design, response, False, bread @ (design.T @ response), bread, units)
-    ridge, coefficients = np.r_[_RIDGE / 100, np.full(design.shape[1] - 1, _RIDGE)], np.zeros(design.shape[1])
+    return _converged(GlmFit(design, response, True, np.zeros(design.shape[1]), np.empty(0), units))
+
+
+def fit_log_linear(design: Floats, response: Floats, units: UnitIndex | None = None) -> GlmFit:
+    """For a response whose mean is positive. The design's first column must be the intercept."""
+    start = np.pad([np.log(response.mean())], (0, design.shape[1] - 1))
+    return _converged(GlmFit(design, response, False, start, np.empty(0), units, log=True))
+
+
+def _converged(fit: GlmFit) -> GlmFit:
+    """Newton's method from the fit's coefficients."""
+    design, ridge = fit.design, np.r_[_RIDGE / 100, np.full(fit.design.shape[1] - 1, _RIDGE)]
+    if fit.log:  # so that the response's unit cannot matter
+        ridge = np.r_[0, ridge[1:] * fit.response.mean()]
     for _ in range(_NEWTON_STEPS):
-        mean = expit(design @ coefficients)
-        bread = np.linalg.inv(design.T * (mean * (1 - mean)) @ design + np.diag(ridge)).astype(float)
-        step = bread @ (design.T @ (response - mean) - ridge * coefficients)
-        coefficients += step / max(1, np.abs(step).max() / 2)
-        if np.abs(step).max() < 1e-7:
+        weighted = design * np.sqrt(fit.derivative(design))[:, None]
+        bread = np.linalg.inv(weighted.T @ weighted + np.diag(ridge)).astype(float)
+        step = bread @ (design.T @ fit.residuals - ridge * fit.coefficients)
+        longest = max(np.abs(step).max(), np.abs(design @ step).max() * fit.log)
+        fit = replace(fit, coefficients=fit.coefficients + step / max(1, longest / 2), bread=bread)
+        if longest < 1e-6:
             break
-    return GlmFit(design, response, True, coefficients, bread, units)
+    return fit
 
 
 def gram_inverse(gram: Floats) -> Floats:

@@ -10,17 +10,22 @@ from causalweave.formatting import first_few
 from causalweave.graph.graph import Pair, by_pair
 from causalweave.graph.marks import possible_arrows
 from causalweave.graph.paths import reachable_from
-from causalweave.notices import notices_about
+from causalweave.notices import Notice, notices_about
 from causalweave.queries.equivalence_class import EquivalenceClass, conflicts
 from causalweave.queries.summary import failed_checks
 from causalweave.result.result import Result
+from causalweave.table.notices import ColumnNotice
 
 _MOST_NAMED = 5
 
 
-def discovery_warnings(result: Result, graph: EquivalenceClass, asked: Sequence[str]) -> Iterator[str]:
-    """`asked` holds the causes and then the outcome."""
+def discovery_warnings(
+    result: Result, graph: EquivalenceClass, asked: Sequence[str], used: Sequence[str] = ()
+) -> Iterator[str]:
+    """`asked` holds the causes and then the outcome, and `used` any other columns that the answer reads."""
     yield from notices_about(result.warnings, asked)
+    yield from (x for x in notices_about(result.warnings, used) if x.kind.upper() in ColumnNotice.__members__)
+    yield from (x for x in result.warnings if isinstance(x, Notice) and x.kind == "duplicated_rows")
     upstream = reachable_from(possible_arrows(graph.marks).T, [graph.names.index(x) for x in asked if x in graph.names])
     relevant = {name for name, above in zip(graph.names, upstream, strict=True) if above}
     yield from _model_links(result, relevant, asked)
@@ -72,8 +77,7 @@ def _associations(result: Result, relevant: Set[str], asked: Sequence[str]) -> I
     for pair in direct:
         yield (
             f"The data links {pairs[pair]}, but the language model denies a direct cause, and the graph has no edge "
-            "there. If the model is wrong, this answer misses a direct effect. If they share a hidden cause, that is "
-            "not adjusted for."
+            "there. If the model is right, they share a hidden cause, and any effect given here is that cause's doing."
         )
     between = _between([*by_pair(result.edges), *pairs], relevant, asked)
     if others := [words for pair, words in pairs.items() if pair in between and pair not in direct]:

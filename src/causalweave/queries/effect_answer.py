@@ -2,14 +2,21 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, TypeAlias
 
+from causalweave.estimation.effects.defence import Balance, Overlap, Placebo, Sensitivity
+from causalweave.estimation.effects.estimand import Population
+from causalweave.estimation.effects.estimate import InstrumentStrength
+from causalweave.queries import effect_checks
 from causalweave.queries.formatting import level, number, percent, quantity, span
 
 Status: TypeAlias = Literal["identified", "no path", "averaged", "bounded", "not identified"]
 Interval: TypeAlias = tuple[float, float]
 _GRAPHS_SHOWN = 5
+_NOTABLE = 0.05
+"""From this probability up, the answer says that the outcome may come first, or that there may be no path."""
+MOSTLY_EXTRAPOLATED = 0.5
 
 
 @dataclass(frozen=True)
@@ -17,7 +24,7 @@ class Case:
     """The effect in those of the possible graphs that share one estimand."""
 
     adjusted_for: tuple[str, ...] | None
-    """None for the graphs with no causal path."""
+    """None for the graphs whose order or knowledge rules a causal path out."""
     probability: float | None
     estimate: float
     interval: Interval
@@ -33,8 +40,16 @@ class Comparison:
     interval: Interval | None
 
 
+@dataclass(frozen=True)
+class Part:
+    """The direct or the indirect part of the effect."""
+
+    estimate: float
+    interval: Interval
+
+
 @dataclass(frozen=True, kw_only=True)
-class Effect:
+class EffectAnswer:
     """The total effect of one variable on another."""
 
     cause: str
@@ -44,11 +59,20 @@ class Effect:
     """The cause goes from `baseline` to this. Both are None for an effect per unit."""
     category: str | None
     """For a categorical outcome, the category whose probability the effect is on."""
+    over: Population = "all"
     status: Status
     estimate: float | None = None
-    """None unless one number is identified, or there is a posterior to average over."""
+    """None unless one number is identified, or there is a posterior to average over. It allows the link to exist."""
     interval: Interval | None = None
     """The 95% interval. It includes the uncertainty about the graph, as far as the result records that."""
+    link_probability: float | None = None
+    """The posterior probability that a causal path leads from the cause to the outcome."""
+    weighted_mean: float | None = None
+    """The mean over the posterior's graphs, counting those in which the search found no causal path as 0."""
+    identified_by: Literal["adjustment", "instrument", "front door"] | None = None
+    instruments: tuple[str, ...] = ()
+    mediators: tuple[str, ...] = ()
+    """Those of the front door, or those that `indirect` passes through."""
     adjusted_for: tuple[str, ...] = ()
     """The adjustment set. If the graphs differ, that of the likeliest or first one with a causal path."""
     range: Interval | None = None
@@ -61,18 +85,35 @@ class Effect:
     rows: int | None = None
     cases: tuple[Case, ...] = ()
     others: tuple[Comparison, ...] = ()
+    direct: Part | None = None
+    indirect: Part | None = None
+    overlap: Overlap | None = None
+    balance: tuple[Balance, ...] = ()
+    instrument_strength: InstrumentStrength | None = None
+    sensitivity: Sensitivity | None = None
+    placebo: Placebo | None = None
+    assumptions: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what `--json` prints."""
-        return json.loads(json.dumps({"contrast": self._contrast(), **asdict(self)}))
+        own = EffectAnswer(**{x.name: getattr(self, x.name) for x in fields(EffectAnswer)})
+        return json.loads(json.dumps({"contrast": self._contrast(), **asdict(own)}))
 
     def __repr__(self) -> str:
-        return f"<Effect of {self.cause} on {self.outcome}: {self._headline()}>"
+        return f"<{self._title()}>"
 
     def __str__(self) -> str:
-        lines = [f"Effect of {self.cause} on {self.outcome}: {self._headline()}", self._contrast(), *self._basis()]
-        return "\n".join([*lines, *self._graphs(), *self._others(), *(f"Warning: {x}" for x in self.warnings)])
+        labelled = [
+            *self._checks(),
+            *(("Assumed", x) for x in self.assumptions),
+            *(("Warning", x) for x in self.warnings),
+        ]
+        lines = [self._title(), *self._account()]
+        return "\n".join([*lines, *(f"{label}: {text}" for label, text in labelled)])
+
+    def _title(self) -> str:
+        return f"Effect of {self.cause} on {self.outcome}: {self._headline()}"
 
     def _headline(self) -> str:
         if self.status == "no path":
@@ -80,12 +121,35 @@ class Effect:
         if self.interval is None or self.range is None:
             return "not identified"
         size = f"from {span(self.range)}" if self.estimate is None else number(self.estimate, signed=True)
-        return f"{size} (95% interval {span(self.interval)})"
+        words = f"{size} (95% interval {span(self.interval)})"
+        if self.estimate is not None and self._backwards >= _NOTABLE:
+            words += f", if {self.cause} comes before {self.outcome}"
+        poor = self.identified_by == "adjustment" and self.overlap and self.overlap.poor
+        return f"{words}, mostly by extrapolation" if poor and poor >= MOSTLY_EXTRAPOLATED else words
+
+    def _account(self) -> list[str]:
+        """The lines between the headline and the checks."""
+        return [self._contrast(), *self._basis(), *self._link(), *self._graphs(), *self._parts(), *self._others()]
+
+    def _checks(self) -> list[tuple[str, str]]:
+        """A label and a finding for each check."""
+        checks = self.overlap, self.balance, self.instrument_strength, self.sensitivity, self.placebo
+        return list(effect_checks.described(self.outcome, *checks))
+
+    @property
+    def _backwards(self) -> float:
+        return sum(case.probability or 0 for case in self.cases if case.adjusted_for is None)
 
     def _contrast(self) -> str:
         change = f"for each unit more of {self.cause}"
         if self.baseline is not None and self.treatment is not None:
             change = f"when {self.cause} is set to {level(self.treatment)} instead of {level(self.baseline)}"
+        if self.instruments:
+            change += f", in the rows whose {self.cause} responds to {' or '.join(self.instruments)}"
+        elif self.over == "treated":
+            change += f", in the rows that have {self.cause} at {self.treatment}"
+        elif self.over == "overlap":
+            change += ", in the rows that could have had either"
         return f"The change in {quantity(self.outcome, self.category)} {change}."
 
     def _basis(self) -> Iterator[str]:
@@ -93,18 +157,43 @@ class Effect:
             yield self.reason
         if self.means and self.status != "no path":
             yield f"It would go from {span(self.means)}."
-        if self.model and len(self.cases) == 1:
+        if self.model and self.status != "no path":
             names = ", ".join(self.adjusted_for)
-            adjusted = f"Adjusted for {names}" if names else "No adjustment is needed"
-            yield f"{adjusted}; estimated by {self.model} on {self.rows:,} rows."
+            adjusted = f"Adjusted for {names}" if names else "Nothing is adjusted for"
+            through = f" through {', '.join(self.mediators)}" * (self.identified_by == "front door")
+            several = " in the likeliest graph" * (sum(case.adjusted_for is not None for case in self.cases) > 1)
+            several = several if self.estimate is not None else several.replace("likeliest", "first")
+            yield f"{adjusted}{several}; estimated{through} by {self.model} on {self.rows:,} rows."
+
+    def _link(self) -> Iterator[str]:
+        if self.link_probability is None or self.weighted_mean is None or self.status == "no path":
+            return
+        found = f"The search gives a causal path a probability of {percent(self.link_probability)}."
+        if self.link_probability > 1 - _NOTABLE:
+            yield found
+        else:
+            yield (
+                f"{found} The estimate allows for one, since a search can miss a weak link or reverse it. "
+                f"Counting the graphs without one as 0 gives {number(self.weighted_mean, signed=True)}."
+            )
+
+    def _parts(self) -> Iterator[str]:
+        if self.direct and self.indirect:
+            direct, indirect = (
+                f"{number(x.estimate, signed=True)} ({span(x.interval)})" for x in (self.direct, self.indirect)
+            )
+            yield f"Of this, {indirect} passes through {', '.join(self.mediators)}, and {direct} is direct."
 
     def _graphs(self) -> Iterator[str]:
         if len(self.cases) < 2 or self.range is None:
             return
-        averaged = f"Averaged over the graphs by their probability. They give {span(self.range)}:"
+        averaged = "The estimate averages those graphs that allow an effect, by their probability:"
         yield averaged if self.status == "averaged" else "The possible graphs give:"
         for case in self.cases[:_GRAPHS_SHOWN]:
-            weight, text = "" if case.probability is None else f"{percent(case.probability):>4}  ", "0: no causal path"
+            weight, text = (
+                "" if case.probability is None else f"{percent(case.probability):>4}  ",
+                "0: the order rules out a causal path",
+            )
             if case.adjusted_for is not None:
                 given = ", ".join(case.adjusted_for) or "nothing"
                 text = f"{number(case.estimate, signed=True)} ({span(case.interval)}), adjusted for {given}"

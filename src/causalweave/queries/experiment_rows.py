@@ -82,7 +82,7 @@ class ExperimentRows(QueryRows):
                 f"In every row an experiment set the outcome, or a step on the way to it: {names}. "
                 "Give rows from a condition that left those alone."
             )
-        self.excluded = int(rows.sum())
+        self.cut_off, self.excluded = rows, int(rows.sum())
         for column in [self[name] for name in sorted(between) if self.has(name)]:
             variable = replace(column.variable, missing=int((rows | ~column.present).sum()))
             self._read[variable.name] = Column(

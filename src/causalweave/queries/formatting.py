@@ -4,7 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from causalweave.errors import InputError
 from causalweave.table.table import Column
+
+_ABSURD = 100
+"""In widths of a column's range."""
 
 
 def number(value: float, signed: bool = False, digits: int = 3) -> str:
@@ -37,6 +41,11 @@ def level(value: str | float) -> str:
     return value if isinstance(value, str) else f"{value:.12g}"
 
 
+def share(part: float) -> str:
+    """A percentage that keeps a decimal while it is small."""
+    return percent(part) if part >= 0.0995 or not part else "<0.1%" if part < 0.001 else f"{part:.1%}"
+
+
 def beyond_the_data(column: Column, values: Sequence[float]) -> Iterator[str]:
     low, high = np.nanmin(column.values), np.nanmax(column.values)
     for value in () if column.categorical else values:
@@ -44,4 +53,15 @@ def beyond_the_data(column: Column, values: Sequence[float]) -> Iterator[str]:
             yield (
                 f"{level(value)} is outside the range of {column.variable.name!r} in the data, {span((low, high))}, "
                 "so the answer is an extrapolation."
+            )
+
+
+def refuse_absurd(column: Column, values: Sequence[float]) -> None:
+    """Refuse a value so far from the data that it can only be a slip."""
+    low, high = np.nanmin(column.values), np.nanmax(column.values)
+    for value in () if column.categorical or low == high else values:
+        if max(low - value, value - high) > _ABSURD * (high - low):
+            raise InputError(
+                f"{level(value)} is far outside the range of {column.variable.name!r} in the data, "
+                f"{span((low, high))}. The rows can say nothing about it. Check its unit."
             )

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from causalweave.arrays import Bools
+from causalweave.arrays import Bools, Floats
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.formatting import as_number
 from causalweave.result.result import Result
 from causalweave.table.cells import read_cells
 from causalweave.table.conform import NewRows, as_numbers, category_codes
-from causalweave.table.likely_keys import repeating
+from causalweave.table.likely_keys import named_like_a_unit, repeating
 from causalweave.table.notices import TableNotice
 from causalweave.table.order import WORD_RANKS, unplaced
 from causalweave.table.readers.files import require_columns
@@ -32,8 +32,10 @@ class QueryRows:
     """Columns besides the result's variables that an answer must allow for."""
     shifting: frozenset[str] = frozenset()
     """The variables whose equations differ between the strata."""
+    cut_off: Bools | None = None
+    """The rows that the question cannot use."""
     excluded = 0
-    """The number of rows that the question cannot use, and in which its outcome is read as missing."""
+    """Their number. The outcome is read as missing in them."""
 
     def __init__(self, result: Result, data: Any, group: str | None = None) -> None:
         """`group` names the column of the rows' units, where the result's own is not to be used."""
@@ -72,14 +74,20 @@ class QueryRows:
         return UnitIndex.of(unit.codes) if unit else None
 
     def identifiers(self, rows: Bools) -> tuple[Grouping, ...]:
-        """The columns that discovery set aside and whose values repeat, on these rows."""
-        aside = (name for name in self._result.set_aside if name in self._frame.columns)
+        """The columns that discovery set aside, or never saw, and whose values repeat, on these rows."""
+        unread = [x for x in self._frame.columns if named_like_a_unit(x) and x not in self._result.graph.nodes]
+        aside = (name for name in (*self._result.set_aside, *unread) if name in self._frame.columns)
         return repeating({name: read_cells(self._frame[name]) for name in aside}, rows)
 
     @cached_property
     def _window(self) -> Window:
         assert self._result.series is not None
         return Window(self._result.series, self.keys, self.__getitem__)
+
+    @property
+    def steps(self) -> Floats:
+        """Each row's time in a series."""
+        return self._window.steps
 
     @property
     def with_past(self) -> Bools:
@@ -101,16 +109,30 @@ class QueryRows:
         return usual if len(usual := [code for code in seen if code < known]) > 1 else seen
 
     def event(self, outcome: str, category: object) -> int | None:
-        """The category whose probability is reported: by default the last in order, as yes is after no."""
-        if self[outcome].categorical:
-            return (
-                self.default_categories(outcome)[-1]
-                if category is None
-                else int(value_of(self[outcome].variable, category))
-            )
-        if category is not None:
+        """The category whose probability is reported: by default the last in order, as yes is after no.
+
+        None where the outcome's mean is reported, as it is for a count or a rating.
+        """
+        if category is None:
+            counted = not self[outcome].categorical or is_counted(self[outcome].variable)
+            return None if counted else self.default_categories(outcome)[-1]
+        if not self[outcome].categorical:
             raise InputError(f"The outcome {outcome!r} is continuous. Leave out --category.")
-        return None
+        return int(value_of(self[outcome].variable, category))
+
+    def numeric(self, name: str) -> Column:
+        """A continuous column as it is, and a count or a rating as its labels' numbers."""
+        if not (column := self[name]).categorical:
+            return column
+        values = np.append(as_numbers(column.variable.categories), np.nan)[column.values]
+        return Column(
+            Variable(name, "continuous", column.variable.description, missing=column.variable.missing), values
+        )
+
+
+def is_counted(variable: Variable) -> bool:
+    """Whether its categories are numbers, as those of a count or a rating are, and are more than a no and a yes."""
+    return len(variable.categories) > 2 and not np.isnan(as_numbers(variable.categories)).any()
 
 
 def refuse_set_aside(result: Result, name: str) -> None:

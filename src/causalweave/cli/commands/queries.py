@@ -1,13 +1,17 @@
 """The commands that ask a question of a result and a table: `effect`, `what-if` and `check`."""
 
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from causalweave.cli.flags import AsJson, ResultPath
+from causalweave.cli.flags import AsJson
 from causalweave.errors import InputError
 
+GraphPath = Annotated[
+    str,
+    typer.Argument(metavar="RESULT", help="A result's folder or JSON file, a study, or your own DAGitty or edge file."),
+]
 Data = Annotated[str, typer.Argument(metavar="DATA", help="The table that the graph was found on, or one like it.")]
 Outcome = Annotated[str, typer.Option(metavar="COLUMN", help="The variable that responds.")]
 Category = Annotated[
@@ -17,7 +21,7 @@ Category = Annotated[
 
 
 def effect(
-    result: ResultPath,
+    result: GraphPath,
     data: Data,
     *,
     cause: Annotated[str, typer.Option(metavar="COLUMN", help="The variable that is changed.")],
@@ -35,22 +39,61 @@ def effect(
         str | None,
         typer.Option(metavar="COLUMN", help="The rows come in units that this column names. By default the result's."),
     ] = None,
+    over: Annotated[
+        Literal["all", "treated", "overlap"],
+        typer.Option(
+            help="Whose effect: that of all rows, of those at --treatment, or of those that could have either."
+        ),
+    ] = "all",
+    adjust: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help='Adjust for these columns and no others. "" means none.')
+    ] = None,
+    instrument: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column that moves the cause, and has no other way to the outcome."),
+    ] = None,
+    front_door: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Mediators that carry the whole effect, out of a hidden cause's reach."),
+    ] = None,
+    through: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A,B", help="Split off the part that passes through these. By default the graph's mediators."
+        ),
+    ] = None,
+    placebo: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A column that the cause cannot affect, as a check.")
+    ] = None,
+    out: Annotated[str | None, typer.Option(metavar="FILE", help="Also write an HTML page to share.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Estimate the total effect of one column on another."""
-    from causalweave.cli.running import open_result, running
+    from causalweave.cli.running import open_graph, running
     from causalweave.cli.views.queries import show_effect
-    from causalweave.cli.views.terminal import show_answer
-    from causalweave.queries.effect import effect as estimate
+    from causalweave.cli.views.terminal import show_answer, show_line
+    from causalweave.effect_facade import effect as estimate
+    from causalweave.report.effect_page import page_file
 
     with running("Stopping."):
-        levels = {"baseline": baseline, "treatment": treatment, "category": category}
-        found = estimate(open_result(result), data, cause=cause, outcome=outcome, group=group, **levels)
+        page = None if out is None else page_file(out)
+        named: dict[str, Any] = {
+            "adjust": adjust,
+            "instrument": instrument,
+            "front_door": front_door,
+            "through": through,
+        }
+        named |= {"baseline": baseline, "treatment": treatment, "category": category, "placebo": placebo}
+        found = estimate(open_graph(result, data), data, cause=cause, outcome=outcome, group=group, over=over, **named)
     show_answer(found, show_effect, as_json)
+    if page is not None:
+        with running("Stopping."):
+            found.save_report(page)
+        show_line(f"Wrote {page}.", stderr=True)
 
 
 def what_if(
-    result: ResultPath,
+    result: GraphPath,
     data: Data,
     *,
     fixed: Annotated[
@@ -70,7 +113,7 @@ def what_if(
     as_json: AsJson = False,
 ) -> None:
     """Work out what an outcome would have been, had other columns been different."""
-    from causalweave.cli.running import open_result, relaying_warnings, running
+    from causalweave.cli.running import open_graph, relaying_warnings, running
     from causalweave.cli.views.queries import show_what_if
     from causalweave.cli.views.terminal import show_answer, show_line
     from causalweave.output import frame_as_csv, write_new
@@ -78,7 +121,7 @@ def what_if(
     from causalweave.what_if_facade import what_if as work_out
 
     with relaying_warnings(), running("Stopping."):
-        opened, picture = open_result(result), None if plot is None else picture_file(plot)
+        opened, picture = open_graph(result, data), None if plot is None else picture_file(plot)
         values, amounts = _assignments(fixed or [], opened.graph.nodes), _assignments(shift or [], opened.graph.nodes)
         found = work_out(opened, data, outcome=outcome, set=values, shift=amounts, category=category, seed=seed)
         if rows is not None:
@@ -105,7 +148,7 @@ def _assignments(texts: list[str], names: Collection[str]) -> dict[str, Any]:
 
 
 def check(
-    result: ResultPath,
+    result: GraphPath,
     data: Annotated[
         str, typer.Argument(metavar="DATA", help="A table with the result's columns, ideally of new rows.")
     ],
@@ -114,11 +157,11 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Test the independences that a result's graph implies."""
-    from causalweave.cli.running import open_result, running
+    from causalweave.cli.running import open_graph, running
     from causalweave.cli.views.queries import show_check
     from causalweave.cli.views.terminal import show_answer
     from causalweave.queries import check as checking
 
     with running():
-        found = checking.check(open_result(result), data, alpha=alpha)
+        found = checking.check(open_graph(result, data), data, alpha=alpha)
     show_answer(found, show_check, as_json)

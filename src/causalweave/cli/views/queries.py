@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 
 def show_effect(out: Console, effect: "Effect") -> None:
-    _show_with_headline(out, str(replace(effect, warnings=())))
+    _show_with_headline(out, "\n".join([effect._title(), *effect._account()]))
+    if labelled := [*effect._checks(), *(("Assumed", text) for text in effect.assumptions)]:
+        out.print()
+    for label, text in labelled:
+        show_labelled(out, f"{label}:".ljust(max(len(x) for x, _ in labelled) + 1), text)
     show_warnings(out, effect.warnings)
 
 

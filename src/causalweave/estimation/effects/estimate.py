@@ -1,16 +1,31 @@
 """What an estimator declares and what it returns, and 95% intervals for one estimate or a mixture of several."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import stdtr
 
+from causalweave.arrays import Floats
 from causalweave.estimation.effects.estimand import EffectData, Estimand
 from causalweave.estimation.glm import TAIL, margin_of_error
 
 
 @dataclass(frozen=True)
+class InstrumentStrength:
+    """How far instruments can be relied on."""
+
+    first_stage_f: float
+    """The robust F statistic of the instruments in the regression of the cause."""
+    partial_r2: float
+    """The share of the cause's variance, after the covariates, that they explain."""
+    anderson_rubin: tuple[float, float] | None
+    """A 95% interval that holds however weak they are. None if the instruments fit no value."""
+    agreement_p: float | None
+    """With several instruments, the p-value of the hypothesis that they all give one effect."""
+
+
+@dataclass(frozen=True, eq=False)
 class EffectEstimate:
     value: float
     standard_error: float
@@ -19,6 +34,13 @@ class EffectEstimate:
     """The outcome's mean with every row at the baseline, and at the treatment. None for a slope."""
     model: str
     """How it was estimated, in words that can follow "estimated by"."""
+    influence: Floats = field(default_factory=lambda: np.zeros(1))
+    """Each row's part in the estimate's error."""
+    propensities: Floats | None = None
+    """[level, row] the chance of the baseline and of the treatment, if the estimator fitted them."""
+    strength: InstrumentStrength | None = None
+    own_interval: tuple[float, float] | None = None
+    """The 95% interval, where it does not follow from the standard error."""
     poor_overlap: float = 0.0
     """The share of rows whose covariate values were rarely or never seen at one of the two levels of the cause."""
     slopes: tuple[float, float] | None = None
@@ -27,18 +49,20 @@ class EffectEstimate:
     @property
     def interval(self) -> tuple[float, float]:
         margin = margin_of_error(self.standard_error, self.degrees_of_freedom)
-        return self.value - margin, self.value + margin
+        return self.own_interval or (self.value - margin, self.value + margin)
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """One way to estimate effects. Both functions are given rows with no missing values."""
+    """One way to estimate effects. Both functions are given rows in which only the outcome may be missing."""
 
     estimand: type[Estimand]
     """The kind of estimand that it serves."""
     estimate: Callable[[EffectData], EffectEstimate]
     suits: Callable[[EffectData], bool] = lambda _: True
     """Whether it serves these kinds of column and this many rows. It must not look at the outcome's values."""
+    complete_cases: bool = False
+    """Whether it is given only the rows that have the outcome too."""
 
 
 class InestimableError(Exception):

@@ -1,6 +1,7 @@
 """The list of estimators, the choice among them, and the checks that the rows can support an estimate."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -13,8 +14,11 @@ from causalweave.estimation.glm import ROWS_PER_TERM, gram_inverse
 from causalweave.table.rows import on_rows
 
 ESTIMATORS = (
+    "two_stage",
+    "mediation",
     "fixed_effects",
     "stratification",
+    "doubly_robust",
     "outcome_regression",
 )
 """Files of this package that each define an `ESTIMATOR`. The first to serve the estimand and suit the data is used."""
@@ -23,20 +27,22 @@ _FEWEST_ROWS = 2
 """The rows needed at each category compared, and beyond the number of a regression's terms."""
 _SPARSE_ROWS, _SPARSE_SHARE = 5, 0.01
 """Strata are too sparse if over this share of the rows are in one that expects fewer rows than this at a level."""
-_ROWS_KEPT = 0.9
+ROWS_KEPT = 0.9
 """Optional covariates are left out if their missing values would leave less than this share of the usable rows."""
 
 
 def estimate_effect(data: EffectData) -> EffectEstimate:
-    """Estimate from the rows that have no missing value. Raises `InestimableError` if those cannot give the effect."""
+    """Raises `InestimableError` if the rows cannot give the effect. Rows that are not used have an influence of 0."""
     if isinstance(data.estimand, NoPath):
-        mean = float(data.response[data.outcome.present].mean())
+        mean = float(data.response[data.observed].mean())
         return EffectEstimate(0.0, 0.0, 1.0, data.contrast.levels and (mean, mean), "")
-    data = data.complete_cases()
-    _check_support(data)
+    _check_support(data.complete_cases())
     for estimator in _estimators():
-        if isinstance(data.estimand, estimator.estimand) and estimator.suits(data):
-            return estimator.estimate(data)
+        own = data.on_rows(rows := data.usable & (data.observed | (not estimator.complete_cases)))
+        if isinstance(data.estimand, estimator.estimand) and estimator.suits(own):
+            found, influence = estimator.estimate(own), np.zeros(data.rows)
+            influence[rows] = found.influence
+            return replace(found, influence=influence)
     raise InestimableError("The graph identifies the effect, but no estimator can take these kinds of column.")
 
 
@@ -44,11 +50,11 @@ def supports_optional_covariates(efficient: EffectData, minimal: EffectData) -> 
     """Whether there are enough rows for the larger set. The outcome's values are not read, so this adds no bias."""
     data = efficient.complete_cases()
     terms = sum(max(1, len(column.variable.categories) - 1) for column in data.covariates)
-    if data.rows < max(ROWS_PER_TERM * (terms + 2), _ROWS_KEPT * minimal.complete_cases().rows):
+    if data.rows < max(ROWS_PER_TERM * (terms + 2), ROWS_KEPT * minimal.complete_cases().rows):
         return False
-    if data.units and not data.within_units:
+    if data.unit_effects and not data.within_units:
         return False  # a covariate's slope between units is confounded by their levels
-    if data.units or not data.all_categorical:
+    if data.dependence or not data.all_categorical:
         return True
     rarer = min(float((data.cause.values == code).mean()) for code in data.compared_categories)
     sizes = np.bincount(strata([column.values for column in data.covariates], data.rows))
@@ -70,14 +76,14 @@ def _check_support(data: EffectData) -> None:
         raise InestimableError(f"Too few rows ({rows}) have the cause, the outcome and all that must be adjusted for.")
     if not np.ptp(cause.values):
         raise InestimableError(f"{name!r} never varies in the complete rows.")
-    if _cause_is_collinear(data):
+    if cause_is_collinear(data):
         raise InestimableError(
             f"There is no overlap: in these rows the change in {name!r} cannot be told apart from a change in "
             f"{listing(data.estimand.covariates)}, which must be adjusted for."
         )
 
 
-def _cause_is_collinear(data: EffectData) -> bool:
+def cause_is_collinear(data: EffectData) -> bool:
     """Whether the cause is a linear function of the covariates, among the rows at the categories that are compared."""
     columns = [*data.covariates, data.cause]
     if data.compared_categories:

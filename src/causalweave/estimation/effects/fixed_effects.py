@@ -24,21 +24,23 @@ def fixed_effects(data: EffectData) -> EffectEstimate:
     before, after = (model.terms({**values, name: end}) for end in ends)
     moves, slopes = (after - before) / (1 if levels else 2 * step), model.fit.coefficients
     changes, rest = moves @ slopes, data.response.mean() - model.terms(values).mean(axis=0) @ slopes
-    sampling = np.square(units.sums((changes - changes.mean())[None])).sum() / data.rows**2
+    spread, gradient = (changes - changes.mean()) / data.rows, moves.mean(axis=0)
+    sampling = np.square(units.sums(spread[None])).sum()
     low, high = (float(rest + x.mean(axis=0) @ slopes) for x in (before, after))
     impossible = data.outcome.categorical and not (0 <= low <= 1 and 0 <= high <= 1)
     form = f"linear regression{' with splines' * bool(model.curves.curves)}"
     return EffectEstimate(
         value=float(changes.mean()),
-        standard_error=float(np.sqrt(clustered_variance(model.fit, moves.mean(axis=0), units) + sampling)),
+        standard_error=float(np.sqrt(clustered_variance(model.fit, gradient, units) + sampling)),
         degrees_of_freedom=informative - 1,
         means=(low, high) if levels and not impossible else None,
         model=f"{form} within {units.count:,} units (fixed effects, errors clustered by unit)",
+        influence=model.fit.row_weights(gradient) * model.fit.residuals + spread,
         slopes=None if levels else varying_slopes(changes),
     )
 
 
-ESTIMATOR = Estimator(Adjustment, fixed_effects, suits=lambda data: data.within_units)
+ESTIMATOR = Estimator(Adjustment, fixed_effects, suits=lambda data: data.within_units, complete_cases=True)
 
 
 def _require_support(data: EffectData, units: UnitIndex) -> int:

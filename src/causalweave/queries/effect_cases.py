@@ -1,0 +1,111 @@
+"""An effect's estimate under each estimand that the possible graphs call for, and the answer that they give together."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalweave.estimation.effects.estimand import Adjustment, Estimand, NoPath
+from causalweave.estimation.effects.estimate import EffectEstimate, InestimableError, mixture_interval
+from causalweave.estimation.effects.estimators import estimate_effect
+from causalweave.graph.identification.adjustment import is_valid_adjustment
+from causalweave.queries.effect_answer import Case, EffectAnswer, Interval
+from causalweave.queries.effect_question import EffectQuestion
+from causalweave.queries.formatting import percent
+from causalweave.queries.identification import NEGLIGIBLE, Identification
+from causalweave.queries.possible_graphs import PossibleDag
+from causalweave.result.records import DIRECTED
+
+_TREE_ROWS = 20_000
+"""Boosted trees are fitted for the likeliest estimand, and for others until they have seen this many rows in all."""
+_NO_PATH = (
+    "The graph's order, or the knowledge, rules out a causal path from {0} to {1}. This 0 is no measurement. "
+    "If you know that {0} comes first, say so with --knowledge, or name what to adjust for with --adjust."
+)
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """An estimand, and the graphs in which it is used."""
+
+    estimand: Estimand
+    weight: float
+    dags: tuple[PossibleDag, ...]
+
+
+def chosen_estimands(question: EffectQuestion, identification: Identification) -> list[Weighted]:
+    """Likeliest first. A graph in which a likelier graph's adjustment set is valid too uses that one."""
+    graphs, chosen = question.graphs, dict[Estimand, Weighted]()
+
+    def serves(estimand: Estimand, dags: tuple[PossibleDag, ...]) -> bool:
+        given = graphs.places((*estimand.covariates, question.rows.group or ""))
+        return all(is_valid_adjustment(dag.arrows, graphs.x, graphs.y, given) for dag in dags)
+
+    for estimand, share in sorted(identification.estimands.items(), key=lambda item: -(item[1] or 0)):
+        weight, dags = share or 1.0, tuple(identification.dags.get(estimand, ()))
+        sets = [x for x in chosen if isinstance(x, Adjustment) and isinstance(estimand, Adjustment)]
+        used = next((x for x in sets if serves(x, dags)), None)
+        used = used or question.with_precautions(question.affordable(estimand), dags)
+        earlier = chosen.get(used, Weighted(used, 0, ()))
+        chosen[used] = Weighted(used, earlier.weight + weight, (*earlier.dags, *dags))
+    return sorted(chosen.values(), key=lambda case: -case.weight)
+
+
+def estimates(
+    question: EffectQuestion, cases: list[Weighted], with_trees: bool = True
+) -> tuple[dict[Weighted, EffectEstimate], list[str]]:
+    """With a warning if any had to be left out. Raises `InestimableError` if those are too likely."""
+    found, lost, seen = {}, 0.0, 0
+    for case in cases:
+        data = question.data(case.estimand)
+        trees = with_trees and (not seen or (case.weight >= NEGLIGIBLE and seen + data.rows <= _TREE_ROWS))
+        seen += max(data.rows, _TREE_ROWS // 5) * (case.estimand != NoPath())
+        try:
+            found[case] = estimate_effect(replace(data, with_trees=trees))
+        except InestimableError:
+            if (lost := lost + case.weight) > NEGLIGIBLE:
+                raise
+    notice = f"Graphs with {percent(lost)} of the probability are left out: these rows cannot give the effect in them."
+    return found, [notice] if lost else []
+
+
+def pooled(answer: EffectAnswer, found: dict[Weighted, EffectEstimate], weighted: bool) -> EffectAnswer:
+    """A posterior gives a mean over the graphs that allow the link. Without one, graphs that disagree give a range."""
+    bound = 1.0 if answer.category is not None and answer.baseline is not None else np.inf
+
+    def clipped(ends: Interval) -> Interval:
+        return max(ends[0], -bound), min(ends[1], bound)
+
+    listed = tuple(
+        Case(
+            None if x.estimand == NoPath() else x.estimand.covariates,
+            x.weight if weighted else None,
+            y.value,
+            clipped(y.interval),
+        )
+        for x, y in found.items()
+    )
+    values, total = [case.estimate for case in listed], sum(case.weight for case in found)
+    answer = replace(answer, range=(min(values), max(values)), cases=listed)
+    if weighted:
+        mean = sum(dag.share * dag.found * estimate.value for case, estimate in found.items() for dag in case.dags)
+        answer = replace(answer, weighted_mean=mean / total + 0.0)
+    linked = {case: estimate for case, estimate in found.items() if case.estimand != NoPath()}
+    allowing = sum(case.weight for case in linked) / total
+    if not linked or (weighted and allowing <= 1 - DIRECTED):
+        interval = clipped(mixture_interval(list(found.values()), [case.weight for case in found]))
+        means = next(estimate.means for case, estimate in found.items() if case not in linked)
+        reason = _NO_PATH.format(answer.cause, answer.outcome)
+        return replace(answer, status="no path", estimate=0.0, interval=interval, means=means, reason=reason)
+    if not weighted and len(found) > 1:
+        reason = "Some directions are open, and the effect depends on them. Settle them with --knowledge."
+        widest = min(case.interval[0] for case in listed), max(case.interval[1] for case in listed)
+        return replace(answer, status="bounded", interval=widest, reason=reason)
+    parts, weights = list(linked.values()), [case.weight for case in linked]
+    means = np.average([part.means or (0, 0) for part in parts], axis=0, weights=weights).tolist()
+    return replace(
+        answer,
+        status="identified" if len(found) == 1 else "averaged",
+        estimate=float(np.average([part.value for part in parts], weights=weights)),
+        interval=clipped(parts[0].interval if len(parts) == 1 else mixture_interval(parts, weights)),
+        means=(means[0], means[1]) if all(part.means for part in parts) else None,
+    )
