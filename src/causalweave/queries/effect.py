@@ -174,7 +174,7 @@ def _other_contrasts(question: EffectQuestion) -> Iterator[CausalContrast]:
 def _other(question: EffectQuestion, cases: list[Weighted], weighted: bool) -> Comparison:
     answer = _blank(question)
     try:
-        answer = pooled(answer, estimates(question, cases, with_trees=False)[0], weighted)
+        answer = pooled(answer, estimates(question, cases, with_learners=False)[0], weighted)
     except InestimableError:
         pass
     return Comparison(answer.treatment, answer.category, answer.estimate, answer.interval)

@@ -15,8 +15,8 @@ from causalweave.queries.identification import NEGLIGIBLE, Identification
 from causalweave.queries.possible_graphs import PossibleDag
 from causalweave.result.records import DIRECTED
 
-_TREE_ROWS = 20_000
-"""Boosted trees are fitted for the likeliest estimand, and for others until they have seen this many rows in all."""
+_LEARNER_ROWS = 20_000
+"""Cross-fitted learners are used for the likeliest estimand, and for others until they have seen this many rows in all."""
 _NO_PATH = (
     "The graph's order, or the knowledge, rules out a causal path from {0} to {1}. This 0 is no measurement. "
     "If you know that {0} comes first, say so with --knowledge, or name what to adjust for with --adjust."
@@ -51,16 +51,16 @@ def chosen_estimands(question: EffectQuestion, identification: Identification) -
 
 
 def estimates(
-    question: EffectQuestion, cases: list[Weighted], with_trees: bool = True
+    question: EffectQuestion, cases: list[Weighted], with_learners: bool = True
 ) -> tuple[dict[Weighted, EffectEstimate], list[str]]:
     """With a warning if any had to be left out. Raises `InestimableError` if those are too likely."""
     found, lost, seen = {}, 0.0, 0
     for case in cases:
         data = question.data(case.estimand)
-        trees = with_trees and (not seen or (case.weight >= NEGLIGIBLE and seen + data.rows <= _TREE_ROWS))
-        seen += max(data.rows, _TREE_ROWS // 5) * (case.estimand != NoPath())
+        learners = with_learners and (not seen or (case.weight >= NEGLIGIBLE and seen + data.rows <= _LEARNER_ROWS))
+        seen += max(data.rows, _LEARNER_ROWS // 5) * (case.estimand != NoPath())
         try:
-            found[case] = estimate_effect(replace(data, with_trees=trees))
+            found[case] = estimate_effect(replace(data, with_learners=learners))
         except InestimableError:
             if (lost := lost + case.weight) > NEGLIGIBLE:
                 raise

@@ -92,14 +92,14 @@ def comparison(data: EffectData, estimate: EffectEstimate) -> tuple[EffectData, 
     if first.categorical:
         low, high = sorted(np.argsort(-first.category_counts())[:2], key=lambda x: first.variable.categories[x])
         levels = float(low), float(high)
-    data = replace(data.comparing(first, given, levels), with_trees=False)
+    data = replace(data.comparing(first, given, levels), with_learners=False)
     return data, estimate_effect(data)
 
 
 def overlap_and_balance(data: EffectData, estimate: EffectEstimate) -> tuple[Overlap | None, tuple[Balance, ...]]:
     if not data.covariates or data.within_units:
         return None, ()
-    data, name = replace(data.on_rows(data.usable), with_trees=False), data.cause.variable.name
+    data, name = replace(data.on_rows(data.usable), with_learners=False), data.cause.variable.name
     if not (codes := data.compared_categories):
         left = cause_model(data, data.cause.values, logistic=False).fit.residuals.var() / data.cause.values.var()
         centred = (data.cause.values - data.cause.values.mean()) / data.cause.values.std() / data.rows

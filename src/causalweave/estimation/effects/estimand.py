@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.estimation.boosting import FOLDS
+from causalweave.estimation.learners import FOLDS
 from causalweave.estimation.dependence import Dependence
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
@@ -103,8 +103,8 @@ class EffectData:
     dependence: Dependence = field(default_factory=Dependence)
     unit_effects: bool = False
     """Whether the clusters are units that the user named, so that each may have a level of its own."""
-    with_trees: bool = True
-    """Whether boosted trees may be used, which take the most time."""
+    with_learners: bool = True
+    """Whether cross-fitted learners may be used, which take the most time."""
 
     @property
     def units(self) -> UnitIndex | None:

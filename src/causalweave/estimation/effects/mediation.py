@@ -28,7 +28,7 @@ def through_mediators(data: EffectData) -> EffectEstimate:
     given = [*data.covariates, *_unit_means(data, [data.cause, *mediators, *data.covariates])]
     _require_own_variation(data.complete_cases(), data.estimand.mediators)
     whole = isinstance(data.estimand, FrontDoor)
-    data = replace(data, with_trees=False, unit_effects=False)
+    data = replace(data, with_learners=False, unit_effects=False)
     model, first = (
         outcome_model(data.comparing(data.cause, [*mediators, *given], levels)),
         data.comparing(data.cause, given, levels),

@@ -49,8 +49,10 @@ def balancing_weights(data: EffectData, chances: Floats, observed: Floats | floa
     No row gets more than one over the root of the smaller group's size (Ionides, 2008).
     """
     members = np.array([data.observed & (data.cause.values == code) for code in data.compared_categories])
-    weights = members * population(data, chances)[0] / (chances * observed)
-    weights = np.minimum(weights, weights.sum(axis=1, keepdims=True) / np.sqrt(members.sum(axis=1).min()))
+    counted = population(data, chances)[0]
+    weights = members * counted / (chances * observed)
+    totals = weights.sum(axis=1, keepdims=True).clip(max=counted.sum())  # or one wild weight would raise its own limit
+    weights = np.minimum(weights, totals / np.sqrt(members.sum(axis=1).min()))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -67,7 +69,7 @@ def poor_overlap(cause: Column, levels: Sequence[float], covariates: Sequence[Co
     if not (covariates and len(levels)):
         return 0.0
     columns = {column.variable.name: column for column in covariates}
-    data = EffectData(Adjustment(tuple(columns)), CausalContrast(None, None), cause, cause, columns, with_trees=False)
+    data = EffectData(Adjustment(tuple(columns)), CausalContrast(None, None), cause, cause, columns, with_learners=False)
     if cause.categorical:
         return share_without_overlap(data, propensities(data, levels))
     model = cause_model(data, cause.values, logistic=False)

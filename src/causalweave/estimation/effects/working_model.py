@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import skew
 
 from causalweave.arrays import Bools, Floats
-from causalweave.estimation import boosting
+from causalweave.estimation import learners
 from causalweave.estimation.curves import CurveTerms
 from causalweave.estimation.design import (
     Coding,
@@ -75,7 +75,7 @@ def cause_model(data: EffectData, response: Floats, logistic: bool, fitted: Bool
     powers = squares_and_cubes(continuous_features(given, data.rows))
     model = _with_polynomials(model, pairwise_products(feature_blocks(given), data.rows), powers)
     model = _with_steps(_with_splines(model, given), data)
-    return _with_trees(model, data, None)
+    return _with_learners(model, data, None)
 
 
 def outcome_model(data: EffectData) -> WorkingModel:
@@ -98,7 +98,7 @@ def outcome_model(data: EffectData) -> WorkingModel:
     model = _grown(start, data)
     if model is not start and model.fit.linear and response.mean() > 0 and skew(response) > _SKEWED:
         model = _better(model, _grown(started(fit_log_linear(design, response, units)), data))
-    return _with_trees(model, data, data.cause)
+    return _with_learners(model, data, data.cause)
 
 
 def _shapes_of_the_cause(data: EffectData) -> tuple[tuple[str, ...], Floats] | None:
@@ -166,27 +166,29 @@ def _with_steps(model: WorkingModel, data: EffectData) -> WorkingModel:
     return model
 
 
-def _with_trees(model: WorkingModel, data: EffectData, cause: Column | None) -> WorkingModel:
-    """One further term: the trees' prediction of the residuals. They also see a categorical cause."""
-    if not data.with_trees or len(data.covariates) < 2 or model.fitted.sum() < boosting.FEWEST_ROWS:
+def _with_learners(model: WorkingModel, data: EffectData, cause: Column | None) -> WorkingModel:
+    """A further term for each learner's prediction of the residuals. They also see a categorical cause."""
+    if not data.with_learners or len(data.covariates) < 2 or model.fitted.sum() < learners.FEWEST_ROWS:
         return model
     folds, given = data.folds, design_matrix(data.covariates, data.rows)[:, 1:]
-    if len(np.unique(folds[model.fitted])) < boosting.FOLDS:
+    if len(np.unique(folds[model.fitted])) < learners.FOLDS:
         return model
     order = np.argsort(data.ranks[model.fitted])
     groups = (data.units.codes if data.units else np.arange(data.rows))[model.fitted]
-    hinted = bool(model.shapes) and given.shape[1] > boosting.FEW_FEATURES
-    if not (hinted or boosting.neighbours_agree(given[model.fitted][order], model.fit.residuals[order], groups[order])):
+    hinted = bool(model.shapes) and given.shape[1] > learners.FEW_FEATURES
+    if not (hinted or learners.neighbours_agree(given[model.fitted][order], model.fit.residuals[order], groups[order])):
         return model
 
     def features(values: Floats) -> Floats:
         return np.hstack([given, Coding.fitted(cause)(values)]) if cause and cause.categorical else given
 
-    if (predict := boosting.boosted(features(model.values), model.fitted, model.fit.residuals, folds)) is None:
-        return model
-    if cause and cause.categorical:
-        return model.gaining("boosted trees", lambda values: predict(features(values))[:, None])
-    return model.gaining("boosted trees", predict(given)[:, None])
+    def moving(predict: Callable[[Floats], Floats]) -> Terms:
+        return lambda values: predict(features(values))[:, None]
+
+    found = learners.cross_fitted(features(model.values), model.fitted, model.fit.residuals, folds, order)
+    for name, predict in list(found):
+        model = model.gaining(name, moving(predict) if cause and cause.categorical else predict(given)[:, None])
+    return model
 
 
 def _better(linear: WorkingModel, log: WorkingModel) -> WorkingModel:
