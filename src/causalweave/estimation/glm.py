@@ -18,6 +18,8 @@ _NEWTON_STEPS = 100
 _LARGEST = 300.0
 """A logarithm is cut off here, so that its square stays finite."""
 _OMITTED_TERMS_ALPHA = 0.001
+_ROBUST_SLACK = 20
+"""The test that allows for uneven noise has little power, so its level is this many times as high."""
 _PLAIN_ALPHA, _MANY_UNITS = 1e-9, 100
 """Within fewer units than this, a term that is so plain in the rows counts, though the units are too few to show it."""
 
@@ -56,6 +58,11 @@ class GlmFit:
     def residuals(self) -> Floats:
         return self.response - self.mean(self.design)
 
+    @property
+    def deviance(self) -> float:
+        """Of a logistic fit."""
+        return float(2 * np.logaddexp(0, (1 - 2 * self.response) * (self.design @ self.coefficients)).sum())
+
     def enlarged_residuals(self, power: float = 0.5) -> Floats:
         """Allowing for each row's pull on the fit: HC2, or HC3 with a power of 1."""
         leverage = ((self.design @ self.bread) * self.design).sum(axis=1) * self.derivative(self.design)
@@ -88,6 +95,11 @@ class GlmFit:
         score = new.T @ residuals
         variances = residuals**2 if self.log else weights * noise
         by_row = chdtrc(new.shape[1], score @ gram_inverse(new.T * variances @ new) @ score)
+        if self.linear and _PLAIN_ALPHA < by_row < alpha:  # uneven noise can pass for a weak term
+            robust = chdtrc(new.shape[1], score @ gram_inverse(new.T * residuals**2 @ new) @ score)
+            by_row = max(by_row, robust / _ROBUST_SLACK)
+        if self.logistic and by_row < alpha:  # one surprising row can inflate a score test, but not a likelihood ratio
+            by_row = max(by_row, chdtrc(new.shape[1], max(self.deviance - self.with_terms(columns).deviance, 0)))
         if not self.units:
             return bool(by_row < alpha)
         own = self.units.sums(new.T * residuals)

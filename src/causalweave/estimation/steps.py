@@ -36,7 +36,7 @@ def lacking_steps(fit: GlmFit, features: Floats, fitted: Bools) -> Iterator[tupl
             return
         above = features[:, at] > cut
         step = (above & regions[number]).astype(float)[:, None]
-        if not _holds_with_uneven_noise(fit := fit.with_terms(step[fitted]), needed):
+        if not _confirmed(fit, fit := fit.with_terms(step[fitted]), needed):
             return
         yield step, fit
         regions = [everywhere, above, ~above]
@@ -66,10 +66,10 @@ class _CutSearch:
         return float(statistics.max() / self._noise), float(values[end] + values[end + 1]) / 2
 
 
-def _holds_with_uneven_noise(fit: GlmFit, needed: float) -> bool:
-    """Wald's test of the last term, with a robust variance. A noisy corner of the table is no step."""
+def _confirmed(before: GlmFit, fit: GlmFit, needed: float) -> bool:
+    """A second test of the last term. A noisy corner of the table is no step, nor is one surprising row."""
     if fit.logistic:
-        return True
+        return before.deviance - fit.deviance > needed / 2
     influence = fit.design @ fit.bread[-1] * fit.enlarged_residuals(1)
     influence = fit.units.sums(influence[None])[0] if fit.units else influence
     return bool(fit.coefficients[-1] ** 2 > needed / 2 * (influence @ influence))

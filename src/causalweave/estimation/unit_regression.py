@@ -49,7 +49,7 @@ class UnitRegression:
     level_slopes: Floats
 
     @classmethod
-    def of(cls, response: Floats, columns: Sequence[Column], units: UnitIndex) -> "UnitRegression":
+    def of(cls, response: Floats, columns: Sequence[Column], units: UnitIndex, curved: bool = True) -> "UnitRegression":
         """The columns have no missing values, and at least one changes within units."""
         constant = [column for column in columns if units.is_constant(column)]
         changing = [column for column in columns if not units.is_constant(column)]
@@ -61,7 +61,7 @@ class UnitRegression:
             return fit_glm(centred[1:].T, centred[0], logistic=False, units=units)
 
         fit = fitted(curves)
-        for name, coding in [(name, coding) for name, coding in codings.items() if coding.codes is None] * 2:
+        for name, coding in [(name, coding) for name, coding in codings.items() if curved and coding.codes is None] * 2:
             spline = Spline.fitted(name, scaled := coding(values[name])[:, 0])
             for step, more in zip(STEPS, (*STEPS[1:], STEPS[-1]), strict=True):
                 if fit.lacks(units.deviations(spline(scaled)[:step]).T, within=True):

@@ -166,16 +166,13 @@ class EffectAnswer:
             yield f"{adjusted}{several}; estimated{through} by {self.model} on {self.rows:,} rows."
 
     def _link(self) -> Iterator[str]:
-        if self.link_probability is None or self.weighted_mean is None or self.status == "no path":
+        if self.link_probability is None or self.status == "no path":
             return
         found = f"The search gives a causal path a probability of {percent(self.link_probability)}."
         if self.link_probability > 1 - _NOTABLE:
             yield found
         else:
-            yield (
-                f"{found} The estimate allows for one, since a search can miss a weak link or reverse it. "
-                f"Counting the graphs without one as 0 gives {number(self.weighted_mean, signed=True)}."
-            )
+            yield f"{found} The estimate allows for one, since a search can miss a weak link or reverse it."
 
     def _parts(self) -> Iterator[str]:
         if self.direct and self.indirect:
@@ -192,7 +189,7 @@ class EffectAnswer:
         for case in self.cases[:_GRAPHS_SHOWN]:
             weight, text = (
                 "" if case.probability is None else f"{percent(case.probability):>4}  ",
-                "0: the order rules out a causal path",
+                f"0: {self.cause} cannot affect {self.outcome} in these",
             )
             if case.adjusted_for is not None:
                 given = ", ".join(case.adjusted_for) or "nothing"

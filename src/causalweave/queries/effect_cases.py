@@ -7,7 +7,6 @@ import numpy as np
 from causalweave.estimation.effects.estimand import Adjustment, Estimand, NoPath
 from causalweave.estimation.effects.estimate import EffectEstimate, InestimableError, mixture_interval
 from causalweave.estimation.effects.estimators import estimate_effect
-from causalweave.graph.identification.adjustment import is_valid_adjustment
 from causalweave.queries.effect_answer import Case, EffectAnswer, Interval
 from causalweave.queries.effect_question import EffectQuestion
 from causalweave.queries.formatting import percent
@@ -17,6 +16,8 @@ from causalweave.result.records import DIRECTED
 
 _LEARNER_ROWS = 20_000
 """Cross-fitted learners are used for the likeliest estimand, and for others until they have seen this many rows in all."""
+_MISSED_CAUSE = 2 / 3
+"""A missed link may run into the outcome, or come from a hidden cause, or run out of it. The first two need adjusting."""
 _NO_PATH = (
     "The graph's order, or the knowledge, rules out a causal path from {0} to {1}. This 0 is no measurement. "
     "If you know that {0} comes first, say so with --knowledge, or name what to adjust for with --adjust."
@@ -34,20 +35,39 @@ class Weighted:
 
 def chosen_estimands(question: EffectQuestion, identification: Identification) -> list[Weighted]:
     """Likeliest first. A graph in which a likelier graph's adjustment set is valid too uses that one."""
-    graphs, chosen = question.graphs, dict[Estimand, Weighted]()
-
-    def serves(estimand: Estimand, dags: tuple[PossibleDag, ...]) -> bool:
-        given = graphs.places((*estimand.covariates, question.rows.group or ""))
-        return all(is_valid_adjustment(dag.arrows, graphs.x, graphs.y, given) for dag in dags)
-
+    chosen: list[Weighted] = []
     for estimand, share in sorted(identification.estimands.items(), key=lambda item: -(item[1] or 0)):
-        weight, dags = share or 1.0, tuple(identification.dags.get(estimand, ()))
-        sets = [x for x in chosen if isinstance(x, Adjustment) and isinstance(estimand, Adjustment)]
-        used = next((x for x in sets if serves(x, dags)), None)
+        dags = tuple(identification.dags.get(estimand, ()))
+        sets = [x.estimand for x in chosen if isinstance(x.estimand, Adjustment) and isinstance(estimand, Adjustment)]
+        used = next((x for x in sets if all(question.is_valid(x, dag) for dag in dags)), None)
         used = used or question.with_precautions(question.affordable(estimand), dags)
-        earlier = chosen.get(used, Weighted(used, 0, ()))
-        chosen[used] = Weighted(used, earlier.weight + weight, (*earlier.dags, *dags))
-    return sorted(chosen.values(), key=lambda case: -case.weight)
+        chosen = _merged([*chosen, Weighted(used, share or 1.0, dags)])
+    for known_earlier, share in ((True, 1.0), (False, _MISSED_CAUSE)):
+        if lead := next((case for case in chosen if case.estimand != NoPath()), None):
+            larger = question.with_missed_links(lead.estimand, lead.dags, known_earlier)
+            chosen = _merged([*(x for x in chosen if x is not lead), *_moved(question, lead, larger, share)])
+    return chosen
+
+
+def _merged(cases: list[Weighted]) -> list[Weighted]:
+    found: dict[Estimand, Weighted] = {}
+    for case in cases:
+        earlier = found.get(case.estimand, Weighted(case.estimand, 0, ()))
+        found[case.estimand] = Weighted(case.estimand, earlier.weight + case.weight, (*earlier.dags, *case.dags))
+    return sorted(found.values(), key=lambda case: -case.weight)
+
+
+def _moved(question: EffectQuestion, case: Weighted, larger: Estimand, share: float) -> list[Weighted]:
+    """The case, with this share of each graph in which the larger set is valid given to that set."""
+    if larger == case.estimand:
+        return [case]
+    shares = [share * question.is_valid(larger, dag) for dag in case.dags]
+    if question.graphs.draws is None:
+        return [replace(case, estimand=larger) if all(shares) else case]
+    moved = [replace(dag, share=dag.share * x) for dag, x in zip(case.dags, shares, strict=True) if x]
+    kept = [replace(dag, share=dag.share * (1 - x)) for dag, x in zip(case.dags, shares, strict=True) if x < 1]
+    parts = ((larger, moved), (case.estimand, kept))
+    return [Weighted(estimand, sum(dag.share for dag in dags), tuple(dags)) for estimand, dags in parts if dags]
 
 
 def estimates(

@@ -63,9 +63,9 @@ def about_the_rows(data: EffectData, estimate: EffectEstimate) -> Iterator[str]:
             f" For an effect that the rows can show, try {narrower}." if narrower and data.cause.categorical else ""
         )
         yield (
-            f"Overlap is poor: rows like {estimate.poor_overlap:.0%} of these in {listing(data.estimand.covariates)} "
-            f"were hardly or never seen at one of the two levels of {name!r}. For them the model "
-            f"extrapolates, which the interval does not cover.{remedy}"
+            f"Overlap is poor for {estimate.poor_overlap:.0%} of the rows: others like them in "
+            f"{listing(data.estimand.covariates)} were hardly or never seen at one of the two levels of {name!r}. "
+            f"For them the model extrapolates, which the interval does not cover.{remedy}"
         )
     levels, event = [(complete.cause, code) for code in data.compared_categories], data.contrast.event
     for column, code in levels if event is None else [*levels, (complete.outcome, event)]:

@@ -12,6 +12,7 @@ from causalweave.estimation.effects.estimand import Adjustment, CausalContrast, 
 from causalweave.estimation.effects.estimators import ROWS_KEPT, cause_is_collinear, supports_optional_covariates
 from causalweave.estimation.glm import ROWS_PER_TERM, fit_glm
 from causalweave.graph.identification.adjustment import is_valid_adjustment
+from causalweave.graph.paths import reachable_from
 from causalweave.queries.possible_graphs import PossibleDag, PossibleGraphs
 from causalweave.queries.rows import QueryRows
 from causalweave.table.rows import on_rows
@@ -20,6 +21,7 @@ from causalweave.table.table import Column
 _MOST_PRECAUTIONS = 40
 _HINT = 0.2
 """A cause of the cause is adjusted for if it bears on the outcome at this level, though the graph has no such edge."""
+_PLAIN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -69,15 +71,36 @@ class EffectQuestion:
         graphs = self.graphs
         if not (isinstance(estimand, Adjustment) and dags) or graphs.result.traits.user_graph:
             return estimand
-        possible, dag = graphs.known.allowed[:, graphs.y], dags[0].arrows
+        possible = graphs.known.allowed[:, graphs.y]
         parents = np.all([one.arrows[: len(possible), graphs.x] for one in dags], axis=0) & ~graphs.earlier
         found = self._with_what_fits(estimand, graphs.named(graphs.earlier & possible))
         if not graphs.graph.pag:
             found = self._with_what_fits(found, list(self._hinted(found, graphs.named(parents & possible))))
-        safe = found == estimand or is_valid_adjustment(dag, graphs.x, graphs.y, graphs.places(found.covariates))
-        return found if safe else estimand
+        return found if self.is_valid(found, dags[0]) else estimand
 
-    def _hinted(self, estimand: Estimand, names: Sequence[str]) -> Iterator[str]:
+    def with_missed_links(self, estimand: Estimand, dags: Sequence[PossibleDag], known_earlier: bool) -> Estimand:
+        """Also adjusted for what bears on the outcome with no link to it, and is no effect of the cause in most graphs.
+
+        A hint is enough for what is `known_earlier` than the outcome. Anything else must show plainly, in a table that
+        failed its checks, since only such a table can hide a strong link from the search.
+        """
+        graphs, precedes = self.graphs, self.graphs.graph.precedes
+        searched = isinstance(estimand, Adjustment) and not (graphs.result.traits.user_graph or graphs.graph.pag)
+        doubted = graphs.draws is not None and graphs.result.data_weight not in (None, 1)
+        if not (searched and dags and (known_earlier or doubted)):
+            return estimand
+        reached = [reachable_from(dag.arrows, [graphs.x])[: len(graphs.names)] for dag in dags]
+        unaffected = np.average(reached, axis=0, weights=[dag.share for dag in dags]) < 0.5
+        possible = graphs.known.allowed[:, graphs.y] & ~precedes[[graphs.x, graphs.y]].any(axis=0)
+        names = graphs.named(unaffected & possible & (precedes[:, graphs.y] == known_earlier))
+        return self._with_what_fits(estimand, list(self._hinted(estimand, names, _HINT if known_earlier else _PLAIN)))
+
+    def is_valid(self, estimand: Estimand, dag: PossibleDag) -> bool:
+        """Whether its covariates, and the units, make a valid adjustment set in this graph."""
+        given = self.graphs.places((*estimand.covariates, self.rows.group or ""))
+        return is_valid_adjustment(dag.arrows, self.graphs.x, self.graphs.y, given)
+
+    def _hinted(self, estimand: Estimand, names: Sequence[str], alpha: float = _HINT) -> Iterator[str]:
         for name in self._unused(estimand, names):
             data = self.data(replace(estimand, covariates=(*estimand.covariates, name))).complete_cases()
             if data.rows > ROWS_PER_TERM:
@@ -85,7 +108,7 @@ class EffectQuestion:
                 blocks = [design_matrix(x, data.rows) for x in ([*given, data.cause], [own])] + [data.response[:, None]]
                 if data.within_units and data.units:
                     blocks = [data.units.deviations(block.T).T for block in blocks]
-                if fit_glm(blocks[0], blocks[2][:, 0], logistic=False).lacks(blocks[1][:, 1:], alpha=_HINT):
+                if fit_glm(blocks[0], blocks[2][:, 0], logistic=False).lacks(blocks[1][:, 1:], alpha=alpha):
                     yield name
 
     def _unused(self, estimand: Estimand, names: Sequence[str]) -> list[str]:

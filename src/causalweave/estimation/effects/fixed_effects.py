@@ -11,13 +11,26 @@ from causalweave.estimation.glm import gram_inverse
 from causalweave.estimation.unit_regression import UnitRegression, clustered_variance
 from causalweave.table.units import UnitIndex
 
+_FEW_UNITS, _VAGUE = 15, 3.0
+
 
 def fixed_effects(data: EffectData) -> EffectEstimate:
-    """Least squares within units. For a categorical outcome that is a linear model of the probability."""
+    """Least squares within units. For a categorical outcome that is a linear model of the probability.
+
+    Where a few units have slopes of their own, that passes for a curve. So among few units, or if the curve says next
+    to nothing, the line is kept unless the curve contradicts it.
+    """
+    curved, line = _within_units(data, curved=True), _within_units(data, curved=False)
+    low, high = curved.interval
+    doubted = line.degrees_of_freedom < _FEW_UNITS or curved.standard_error > _VAGUE * line.standard_error
+    return line if doubted and low <= line.value <= high else curved
+
+
+def _within_units(data: EffectData, curved: bool) -> EffectEstimate:
     units, name, levels = data.units, data.cause.variable.name, data.contrast.levels
     assert units is not None
     informative = _require_support(data, units)
-    model = UnitRegression.of(data.response, [data.cause, *data.covariates], units)
+    model = UnitRegression.of(data.response, [data.cause, *data.covariates], units, curved)
     values = {column.variable.name: column.values for column in (data.cause, *data.covariates)}
     step = HALF_STEP * Coding.fitted(data.cause).scale
     ends = [np.full(data.rows, x) for x in levels] if levels else [values[name] - step, values[name] + step]
