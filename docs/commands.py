@@ -16,7 +16,7 @@ PAGES = {
     "history": "studies",
     "undo": "studies",
     "effect": "effects",
-    "what-if": "effects",
+    "what-if": "what-if",
     "report": "report",
     "check": "checking",
     "export": "exports",

@@ -162,7 +162,8 @@ def test_effect_and_what_if_follow_the_curve():
     assert low < truth < high < low + 0.4
     assert any("mean slope" in x for x in effect(found(), frame, cause="t", outcome="p").warnings)
     answer = what_if(found(), frame, outcome="s", set={"t": 0.8})
-    assert answer.counterfactual == pytest.approx(0.8**2 + 2 * (np.sin(1.6) ** 2 + 0.09), abs=0.2)
+    low, high = np.add(answer.interval, answer.observed)
+    assert low < 0.8**2 + 2 * (np.sin(1.6) ** 2 + 0.09) < high < low + 0.8
     assert any("shape of a curve" in x for x in answer.warnings)
 
 

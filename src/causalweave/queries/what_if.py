@@ -7,27 +7,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
-from causalweave.estimation.effects.estimand import NoPath
+from causalweave.estimation.effects.estimand import Adjustment, NoPath
 from causalweave.estimation.effects.outcome_regression import FEWEST_UNITS
 from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
-from causalweave.estimation.scm.mechanisms import Values, latent_column, stored_mechanism
+from causalweave.estimation.scm.mechanisms import latent_column, stored_mechanism
+from causalweave.estimation.scm.regression import Values
 from causalweave.queries import what_if_assumptions
 from causalweave.queries.discovery_warnings import discovery_warnings
 from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.queries.experiment_rows import rows_for
-from causalweave.queries.formatting import beyond_the_data, shown
-from causalweave.queries.identification import identify
+from causalweave.queries.formatting import beyond_the_data, level, shown, span
+from causalweave.queries.identification import Identification, identify
 from causalweave.queries.rows import QueryRows, natural_order, number_for, value_of, variable_of
 from causalweave.queries.series import for_question
 from causalweave.queries.what_if_answer import Distribution, WhatIfAnswer
-from causalweave.queries.what_if_assumptions import ChosenDag, choose_dag
+from causalweave.queries.what_if_graph import ChosenDag, choose_dag
 from causalweave.result.result import Result
+from causalweave.table.conform import as_numbers
 from causalweave.table.limits import FEWEST_ROWS
+from causalweave.table.rows import complete_rows
 from causalweave.table.table import Column, Variable
 
 _OUTSIDE_SHARE = 0.25
 """A shift is reported if it takes this share of the rows out of the data's range."""
+_FARTHEST = 1000
+"""A value is refused if it lies this many times the column's range outside it."""
 _DOUBT = 0.2
 """A posterior's doubt about the estimand, or about there being a causal path, is reported from this probability up."""
 
@@ -70,6 +76,15 @@ class Intervention:
             if column.categorical and not (column.values == value).any():
                 raise InputError(f"No row has {name!r} at {shown(column, value)!r}. Choose a category that occurs.")
             found[name] = np.full(len(column.values), value)
+        for name, values in found.items():
+            low, high = np.nanmin(columns[name].values), np.nanmax(columns[name].values)
+            reach = _FARTHEST * (high - low or max(abs(high), 1))
+            if not columns[name].categorical and (np.nanmin(values) < low - reach or np.nanmax(values) > high + reach):
+                asked = f"A shift of {level(self.shifted[name])}" if name in self.shifted else level(values[0])
+                raise InputError(
+                    f"{asked} is far beyond the range of {name!r} in the data, {span((low, high))}, so the rows say "
+                    "nothing of it. Check the value and its unit."
+                )
         return found
 
     def shown(self, columns: Mapping[str, Column]) -> dict[str, str | float]:
@@ -105,15 +120,24 @@ def answer_what_if(
         raise InputError(f"The seed is {seed!r}. Give a whole number of 0 or more.")
     action = Intervention.of(result, fixed, shifted, outcome)
     rows = rows_for(result, data, graph, action.names, outcome)
-    chosen, y = choose_dag(result, graph, action.names, outcome), rows[outcome]
-    model, event = _model(result, rows, chosen, action, outcome), rows.event(outcome, category)
+    identified = {name: identify(result, graph, name, outcome) for name in action.names if name in graph.names}
+    linked = [name for name, found in identified.items() if list(found.estimands) != [NoPath()]]
+    chosen, event = choose_dag(result, graph, rows, action.names, outcome, linked), rows.event(outcome, category)
+    # Within units a count is fitted as a number. Otherwise it keeps its categories, and gets their mean.
+    y = rows.numeric(outcome) if event is None and rows.units else rows[outcome]
+    model, scores = _model(result, rows, chosen, action, y), _scores(y, event)
     values = action.values(model.columns)
     branches = model.counterfactual(values, seed)
-    doubts = list(_doubts(result, graph, chosen, action.names, outcome))
-    change = branches.mean_change(y, event)
-    half = None if doubts or model.stored else model.jackknife_margin(values, event, seed)
-    observed = float((y.values if event is None else y.values == event)[model.usable].mean())
-    stated, by_row = [*what_if_assumptions.assumptions(model, chosen)], _by_row(branches, y)
+    doubts = list(_doubts(result, identified, chosen, action.names))
+    observed, change = branches.means(outcome, scores)
+    half = None if doubts or model.stored else model.jackknife_margin(values, scores, seed)
+    doubts += [
+        f"The graph has no path from {name!r} to {outcome!r}, and nothing says which comes first. The figures take "
+        f"{name!r} to come first. If it does, say so in the tiers of --knowledge."
+        for name in chosen.unordered
+    ]
+    stated, by_row = [*what_if_assumptions.assumptions(model, chosen)], _by_row(branches, y, event)
+    unseen = list(what_if_assumptions.unseen_combinations(model, branches))
     inherited = discovery_warnings(result, graph, [*action.names, outcome])
     if result.equations:
         stated += what_if_assumptions.about_latents(result.equations, chosen, action.names, list(action.fixed))
@@ -135,6 +159,8 @@ def answer_what_if(
             *about_lags,
             *doubts,
             *_model_warnings(model, chosen, action, branches, outcome, rows.excluded),
+            *(unseen or what_if_assumptions.overlap(model, values, list(action.shifted))),
+            *what_if_assumptions.rare_categories(model, values, event),
             *inherited,
             *rows.notices,
         ),
@@ -142,19 +168,21 @@ def answer_what_if(
     )
 
 
-def _model(result: Result, rows: QueryRows, chosen: ChosenDag, action: Intervention, outcome: str) -> StructuralModel:
+def _model(result: Result, rows: QueryRows, chosen: ChosenDag, action: Intervention, y: Column) -> StructuralModel:
+    outcome = y.variable.name
     families = {x: [*family, *rows.strata] if x in rows.shifting else family for x, family in chosen.parents.items()}
     parents = (parent for family in families.values() for parent in family)
     names = list(dict.fromkeys([outcome, *action.names, *chosen.parents, *parents]))
-    columns, stored = {name: rows[name] for name in names if name not in action.latents}, {}
+    columns, stored = {name: rows[name] for name in names if name not in action.latents} | {outcome: y}, {}
     if fitted := result.equations:
         for name in (name for name in names if name in action.latents):
             columns[name] = latent_column(name, fitted, rows.__getitem__, len(rows), inferred=name in action.fixed)
         stored = {name: stored_mechanism(x, fitted, rows.__getitem__) for name, x in chosen.equations.items()}
+    times, changed = rows.steps if result.series else None, frozenset(action.names)
     model = StructuralModel(
-        columns, columns[outcome], families, stored, curved=result.score == "curved", units=rows.units
+        columns, y, families, stored, units=rows.units, times=times, changed=changed, cut_off=rows.cut_off
     )
-    if (count := int(model.usable.sum())) < FEWEST_ROWS:
+    if (count := int(complete_rows(list(columns.values())).sum())) < FEWEST_ROWS:
         raise InputError(
             f"{rows.origin} has too few rows ({count}) with all of {listing(names)} to fit the equations. "
             "Give the whole table, and read one row's answer from --rows."
@@ -181,25 +209,41 @@ def _require_unit_mechanisms(model: StructuralModel) -> None:
             )
 
 
-def _by_row(branches: Branches, outcome: Column) -> pd.DataFrame:
+def _scores(outcome: Column, event: int | None) -> Floats | None:
+    """The number that each category counts as in the mean: 1 for the event and 0 for the rest, or else its label."""
+    labels = outcome.variable.categories
+    return None if not outcome.categorical else as_numbers(labels) if event is None else np.eye(len(labels))[event]
+
+
+def _by_row(branches: Branches, outcome: Column, event: int | None) -> pd.DataFrame:
     new, rows, labels = branches.values[outcome.variable.name], len(outcome.values), outcome.variable.categories
     if not outcome.categorical:
         return pd.DataFrame({"observed": outcome.values, "counterfactual": branches.by_row(new, rows)})
     shares = {f"P({labels[code]})": branches.by_row(new[:, code], rows) for code in natural_order(outcome.variable)}
+    if event is None:
+        shares = {"counterfactual": branches.by_row(new @ as_numbers(labels), rows), **shares}
     return pd.DataFrame({"observed": pd.Categorical.from_codes(outcome.values, labels), **shares})
 
 
 def _doubts(
-    result: Result, graph: EquivalenceClass, chosen: ChosenDag, causes: Sequence[str], outcome: str
+    result: Result, identified: Mapping[str, Identification], chosen: ChosenDag, causes: Sequence[str]
 ) -> Iterator[str]:
     """Why the change is not identified."""
     numbers = what_if_assumptions.stored_coefficients(result.equations, chosen, causes)
     if unknown := [arrow for arrow, estimate in numbers.items() if estimate.basis != "data"]:
         yield f"The data does not identify {listing(unknown)}, so the answer rests on the latent's prior."
-    for cause in (name for name in causes if name in graph.names):
-        found = identify(result, graph, cause, outcome)
+    if pairs := [f"{a} and {b}" for a, b in chosen.confounded]:
+        yield (
+            f"The hidden cause of {listing(pairs)} biases the equations, and so these figures. "
+            "`causalweave effect` may still identify the average effect, as by an instrument or a front door."
+        )
+        return
+    for cause, found in identified.items():
         if found.obstacle:
             yield f"{found.obstacle} The figures hold only in the one DAG that was taken."
+            continue
+        if not all(isinstance(estimand, Adjustment | NoPath) for estimand in found.estimands):
+            yield f"A hidden cause confounds the effect of {cause!r}. Only `causalweave effect` allows for it."
             continue
         # A set that is valid for each cause alone need not settle their joint effect.
         differing = len(found.estimands) > 1 if len(causes) > 1 else found.agreement < 1 - _DOUBT
@@ -215,9 +259,14 @@ def _model_warnings(
         yield f"In this DAG the change in {listing(idle)} does not reach {outcome!r}."
     if left_out := int((~model.usable).sum()) - excluded:
         yield f"{left_out:,} of {len(model.usable):,} rows have an empty cell in a needed column, and get no answer."
+    if filled := int((model.usable & ~model.outcome.present).sum()):
+        yield (
+            f"{filled:,} rows lack {outcome!r}, and get what its equation expects. That holds if, given its parents, "
+            "its value has no bearing on whether it is missing."
+        )
     if chosen.refitted:
         yield f"The stored equations of {listing(chosen.refitted)} do not fit the edges, so their latents are not used."
     if branches.sampled:
         yield "The mediators have too many combinations to follow. Each row's answer is partly a random draw."
     yield from action.extrapolations(model.columns)
-    yield from what_if_assumptions.misfits(model, branches)
+    yield from what_if_assumptions.misfits(model)

@@ -28,13 +28,15 @@ class Distribution:
 
     @classmethod
     def of(cls, branches: Branches, outcome: Column) -> "Distribution":
-        old, new = outcome.values[branches.row], branches.values[outcome.variable.name]
-        weights = branches.weight / branches.weight.sum()
+        """Over the rows in which it was observed."""
+        seen = outcome.present[branches.row]
+        old, new = outcome.values[branches.row[seen]], branches.values[outcome.variable.name][seen]
+        weights = branches.weight[seen] / branches.weight[seen].sum()
         if outcome.categorical:
             order, labels = natural_order(outcome.variable), outcome.variable.categories
             shares: tuple[NDArray[Any], ...] = np.bincount(old, weights, len(order))[order], (weights @ new)[order]
             return cls(tuple(labels[code] for code in order), (), *(tuple(x.tolist()) for x in shares))
-        bins = int(np.clip(np.sqrt(branches.weight.sum()), 8, 50))
+        bins = int(np.clip(np.sqrt(branches.weight[seen].sum()), 8, 50))
         edges = np.histogram_bin_edges(np.concatenate([old, new]), bins)
         shares = tuple(np.histogram(values, edges, weights=weights)[0] for values in (old, new))
         return cls((), tuple(edges.tolist()), *(tuple(x.tolist()) for x in shares))
@@ -46,14 +48,14 @@ class WhatIfAnswer:
 
     outcome: str
     category: str | None
-    """For a categorical outcome, the category whose probability is `observed` and `counterfactual`."""
+    """For a categorical outcome, the category whose probability is `observed` and `counterfactual`. None for a mean."""
     set: Mapping[str, str | float]
     shift: Mapping[str, float]
     observed: float
     counterfactual: float
     change: float
     interval: tuple[float, float] | None
-    """The change's 95% interval, given the DAG. None if it is not identified or comes from stored equations."""
+    """The change's 95% interval, given the DAG. None if the graph leaves it in doubt, or equations are stored."""
     identified: bool
     """False if another graph that the result allows, or another prior for a latent, gives another change."""
     rows: int
@@ -63,7 +65,7 @@ class WhatIfAnswer:
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...]
     by_row: pd.DataFrame = field(compare=False)
-    """`observed`, then `counterfactual` or a P(label) for each category. Empty where the row lacks a needed cell."""
+    """`observed`, then `counterfactual`, a P(label) for each category, or both. Empty where a row has no answer."""
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, without `by_row`: what `--json` prints."""

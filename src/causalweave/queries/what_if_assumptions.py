@@ -1,109 +1,63 @@
-"""What a what-if assumes: the one DAG that it is worked out on, and the form of each mechanism."""
+"""What a what-if assumes, and the warnings where the rows do not bear that out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-import networkx as nx
 import numpy as np
 
-from causalweave.arrays import Bools
+from causalweave.arrays import Floats
 from causalweave.errors import listing
-from causalweave.estimation.curves import CurveTerms
-from causalweave.estimation.design import (
-    continuous_features,
-    design_matrix,
-    feature_blocks,
-    pairwise_products,
-    squares_and_cubes,
-)
-from causalweave.estimation.glm import fit_glm
-from causalweave.estimation.latent_sem.equations import Equation, Equations, ParameterEstimate
+from causalweave.estimation.design import design_matrix
+from causalweave.estimation.effects.overlap import poor_overlap
+from causalweave.estimation.latent_sem.equations import Equations, ParameterEstimate
 from causalweave.estimation.scm.counterfactuals import Branches, StructuralModel
 from causalweave.estimation.scm.mechanisms import RegressionMechanism, parent_strata
-from causalweave.graph.marks import matrix_of, possible_arrows
-from causalweave.graph.orientation.extension import representative_arrows
-from causalweave.graph.paths import causal_nodes, has_cycle
-from causalweave.queries.equivalence_class import EquivalenceClass
-from causalweave.result.result import Result
+from causalweave.estimation.scm.regression import Family, Regression, Values
+from causalweave.formatting import first_few
+from causalweave.queries.formatting import level, shown
+from causalweave.queries.what_if_graph import ChosenDag
+from causalweave.table.rows import on_rows
 from causalweave.table.table import Column
 
 _UNSEEN_SHARE = 0.02
-"""Combinations of parents that were never seen are reported if at least this share of the rows takes one."""
-
-
-@dataclass(frozen=True)
-class ChosenDag:
-    parents: dict[str, list[str]]
-    """The parents, latents among them, of the mediators and then the outcome, in causal order."""
-    equations: dict[str, Equation]
-    """The stored equations that are used, which are those with a latent."""
-    assumed: tuple[tuple[str, str], ...]
-    refitted: tuple[str, ...]
-    """Variables whose stored equation has a latent, but not the graph's parents."""
-
-
-def choose_dag(result: Result, graph: EquivalenceClass, causes: Sequence[str], outcome: str) -> ChosenDag:
-    arrows = _best_guess(result, graph)
-    dag, possible = (_named(x, graph.names) for x in (arrows, possible_arrows(graph.marks)))
-    fitted = result.equations or Equations(0)
-    confounded = [(x, latents) for x in fitted.equations if (latents := list(fitted.loadings(x.child)))]
-    usable = {x.child: x for x, _ in confounded if {term.parent for term in x.terms} == set(dag.predecessors(x.child))}
-    for equation, latents in confounded:
-        for one in (dag, possible):
-            one.add_nodes_from(latents)
-            one.add_edges_from((latent, equation.child) for latent in latents if equation.child in usable)
-    affected, live = (_on_paths(one, causes, outcome) for one in (dag, possible))
-    guessed = [(graph.names[a], graph.names[b]) for a, b in np.argwhere(arrows & ~graph.arrows).tolist()]
-    return ChosenDag(
-        {name: sorted(dag.predecessors(name)) for name in nx.lexicographical_topological_sort(dag) if name in affected},
-        {name: equation for name, equation in usable.items() if name in affected},
-        tuple((a, b) for a, b in guessed if a in live or b in live),
-        tuple(x.child for x, _ in confounded if x.child in live and x.child not in usable),
-    )
-
-
-def _best_guess(result: Result, graph: EquivalenceClass) -> Bools:
-    """The stored DAG, or that of the stored equations, if it fits the edges. Otherwise one that does."""
-    made = representative_arrows(graph.marks, graph.precedes)
-    equations = result.equations.equations if result.equations else ()
-    pairs = result.dag or [(term.parent, equation.child) for equation in equations for term in equation.terms]
-    stored = matrix_of(pairs, graph.names) & possible_arrows(graph.marks)
-    if not result.dag:
-        stored |= made & ~stored.T
-    fits = np.array_equal(stored | stored.T, made | made.T) and not has_cycle(stored)
-    return stored if fits else made
-
-
-def _named(arrows: Bools, names: list[str]) -> nx.DiGraph:
-    return nx.relabel_nodes(nx.DiGraph(arrows), dict(enumerate(names)))
-
-
-def _on_paths(graph: nx.DiGraph, causes: Sequence[str], outcome: str) -> set[str]:
-    names = list(graph)
-    steps = nx.to_numpy_array(graph, names, weight=None).astype(bool)
-    return {
-        names[at] for at in np.flatnonzero(causal_nodes(steps, list(map(names.index, causes)), names.index(outcome)))
-    }
+"""Values of the parents that were never or hardly seen are reported if at least this share of the rows takes them."""
+_FAR_SHARE = 0.25
+"""A shift is reported if it takes this share of the rows beyond what is seen in rows like them."""
+_FEW_ROWS = 10
+_MOST_NAMED = 12
 
 
 def assumptions(model: StructuralModel, chosen: ChosenDag) -> Iterator[str]:
-    kinds = {name: model.columns[name].categorical for name in model.parents}
-    if linear := [name for name, categorical in kinds.items() if not categorical]:
-        form = "a sum of curves or lines" if model.curved else "a linear function"
-        yield f"Each row keeps its own noise, added to {form} of the parents ({', '.join(linear)})."
+    regressions = {name: x for name, x in model.fitted.items() if isinstance(x, RegressionMechanism)}
+    categorical = [name for name in model.parents if model.columns[name].categorical]
+    if added := [x for x in model.parents if x not in categorical and not (x in regressions and regressions[x].scales)]:
+        yield f"Each row keeps its own noise, added to a function of the parents ({', '.join(added)})."
+    if scaled := [name for name, x in regressions.items() if x.scales]:
+        yield f"Each row keeps its own noise, which multiplies a function of the parents ({', '.join(scaled)})."
     if model.units:
         yield f"Each of the {model.units.count:,} units keeps its own level, and the interval leaves out whole units."
-    fitted = {name: model.mechanism(name) for name in linear}
-    if interacting := [name for name, x in fitted.items() if isinstance(x, RegressionMechanism) and x.interacting]:
-        yield f"That function includes the parents' products where the rows call for them ({', '.join(interacting)})."
-    if categorical := [name for name in kinds if name not in linear]:
+    elif model.times is not None and model.parents:
+        yield "Rows that are close in time may be alike, so the interval leaves out whole stretches of the series."
+    if categorical:
         yield (
             f"A row changes category no more often than its changed chances require ({', '.join(categorical)}). "
             "No data can test that. It shapes each row's probabilities, and not their average."
         )
+    for name, mechanism in model.fitted.items():
+        log = ("a logarithmic scale",) * (name in regressions and regressions[name].regression.fit.log)
+        if shapes := (*log, *mechanism.shapes):
+            yield f"The equation of {name} has {' and '.join(shapes)}, which the rows call for."
     if chosen.assumed:
-        arrows = ", ".join(f"{a} --> {b}" for a, b in chosen.assumed)
-        yield f"These arrows, which the graph leaves open: {arrows}."
+        yield f"These arrows, which the graph leaves open: {', '.join(f'{a} --> {b}' for a, b in chosen.assumed)}."
+    if arrows := [f"{a} --> {b}" for a, b in chosen.missed]:
+        yield (
+            "A search can miss a weak link, so the equations also have these, which the graph lacks and nothing rules "
+            f"out: {first_few(arrows, _MOST_NAMED)}."
+        )
+    if chosen.covariates:
+        yield (
+            "These come before the change and may be weak confounders, so the equations adjust for them too: "
+            f"{first_few(chosen.covariates, _MOST_NAMED)}."
+        )
 
 
 def stored_coefficients(
@@ -130,41 +84,78 @@ def about_latents(fitted: Equations, chosen: ChosenDag, causes: Sequence[str], f
         yield f"The stored coefficient of {arrow}, {estimate}."
 
 
-def misfits(model: StructuralModel, branches: Branches) -> Iterator[str]:
-    """Warnings about a mechanism that fits the rows badly, or is used where there were no rows to fit."""
-    for name in (name for name in model.parents if name not in model.stored):
-        child, *parents = model.family(name)
-        if (unseen := _unseen(model, branches, [x for x in parents if x.categorical])) >= _UNSEEN_SHARE:
+def misfits(model: StructuralModel) -> Iterator[str]:
+    """Warnings about a mechanism that the rows settle badly."""
+    for name, family in model.families.items():
+        if name in model.fitted and _collinear(family):
             yield (
-                f"In {unseen:.0%} of the rows the parents of {name!r} take a combination that was never seen. "
-                "There a regression extrapolates, which the interval does not cover."
+                f"The parents of {name!r}, {listing(x.variable.name for x in family.parents)}, are constant or "
+                "collinear in these rows, so their coefficients are arbitrary."
             )
-        if not model.within_units(name) and not all(column.categorical for column in (child, *parents)):
-            yield from _misfit(child, parents, model.curved)
+    for name, mechanism in model.fitted.items():
+        if isinstance(mechanism, RegressionMechanism):
+            squares = np.sort(mechanism.regression.fit.residuals**2)
+            if len(squares) >= 10 * _FEW_ROWS and squares[-(_FEW_ROWS // 2) :].sum() > squares.sum() / 2 > 1e-20:
+                yield f"{name!r} is so skewed that five rows hold most of its noise: the answer and interval are rough."
 
 
-def _unseen(model: StructuralModel, branches: Branches, parents: Sequence[Column]) -> float:
-    if not parents:
+def unseen_combinations(model: StructuralModel, branches: Branches) -> Iterator[str]:
+    for name, family in model.families.items():
+        if name in model.fitted and family.well_filled:
+            before = {x.variable.name: x.values[branches.row] for x in family.parents}
+            fitted, asked = parent_strata(family.seen[1:], {**before, **branches.values})
+            if (unseen := np.average(~np.isin(asked, fitted), weights=branches.weight)) >= _UNSEEN_SHARE:
+                yield (
+                    f"In {unseen:.0%} of the rows the parents of {name!r} take a combination that was never seen. "
+                    "There a regression extrapolates, which the interval does not cover."
+                )
+
+
+def _collinear(family: Family) -> bool:
+    """Whether the effect of the parents that move cannot be told from that of the others."""
+
+    def rank(parents: Sequence[Column]) -> int:
+        design = design_matrix(parents, len(family.seen[0].values))
+        return int(np.linalg.matrix_rank(design.T @ design, hermitian=True, rtol=1e-11))
+
+    moving, still = ([x for x in family.seen[1:] if (x.variable.name in family.moving) == y] for y in (True, False))
+    return rank(family.seen[1:]) < rank(still) + rank(moving) - 1 or not all(np.ptp(x.values) for x in moving)
+
+
+def overlap(model: StructuralModel, new: Values, shifted: Sequence[str]) -> Iterator[str]:
+    """Whether rows like each one were seen with the changed columns at their `new` values."""
+    acting = {parent for name, parents in model.parents.items() if name not in model.stored for parent in parents}
+    names = sorted(acting - model.changed.union(model.parents))
+    rows = model.usable
+    covariates = on_rows([model.columns[name] for name in names], rows)
+    for name in (name for name in new if name in acting):
+        (cause,), values = on_rows([model.columns[name]], rows), new[name][rows]
+        if name in shifted:
+            share = _far_from_like_rows(cause, covariates, values)
+            share, where = share * (share >= _FAR_SHARE), "at their shifted value"
+        else:
+            share, where = poor_overlap(cause, [values[0]], covariates), f"at {level(shown(cause, values[0]))}"
+        if share >= _UNSEEN_SHARE:
+            yield (
+                f"Overlap is poor: rows like {share:.0%} of these in {listing(names)} were hardly or never seen with "
+                f"{name!r} {where}. For them the equations extrapolate, which the interval does not cover."
+            )
+
+
+def rare_categories(model: StructuralModel, new: Values, event: int | None) -> Iterator[str]:
+    counted = [(model.columns[name], values[0]) for name, values in new.items() if model.columns[name].categorical]
+    counted += [] if event is None else [(model.outcome, event)]
+    for column, code in counted if model.parents else ():
+        if (count := int((column.values[model.usable & model.outcome.present] == code).sum())) < _FEW_ROWS:
+            yield f"Few rows ({count}) have {column.variable.name!r} at {shown(column, code)!r}: the interval is rough."
+
+
+def _far_from_like_rows(cause: Column, covariates: Sequence[Column], values: Floats) -> float:
+    """The share of the new values that lie in the cause's range, but far from what the covariates predict."""
+    if not covariates:
         return 0.0
-    before = {x.variable.name: model.columns[x.variable.name].values[branches.row] for x in parents}
-    fitted, asked = parent_strata(parents, {**before, **branches.values})
-    return float(np.average(~np.isin(asked, fitted), weights=branches.weight))
-
-
-def _misfit(child: Column, parents: Sequence[Column], curved: bool) -> Iterator[str]:
-    """Tests for collinear parents and omitted terms. The form of a child with over two categories is not tested."""
-    name, design = child.variable.name, design_matrix(parents, len(child.values))
-    powers = squares_and_cubes(continuous_features(parents, len(design)))
-    if np.linalg.matrix_rank(design.T @ design, hermitian=True, rtol=1e-11) < design.shape[1]:
-        yield (
-            f"The parents of {name!r}, {listing(x.variable.name for x in parents)}, are constant or collinear in "
-            "these rows, so their coefficients are arbitrary."
-        )
-    elif not child.categorical:
-        if RegressionMechanism.of(child, parents, curved).fit.lacks(powers):
-            yield f"{name!r} is a curved function of its parents, so its equation is only an approximation."
-    elif np.count_nonzero(counts := np.bincount(child.values)) == 2:
-        further = np.hstack([powers, pairwise_products(feature_blocks(parents), len(design))])
-        fit = fit_glm(design, (child.values == counts.argmax()).astype(float), logistic=True)
-        if CurveTerms.lacking(fit, parents if curved else ())[1].lacks(further):
-            yield f"The log-odds of {name!r} are not linear in its parents, so its equation is only an approximation."
+    noise = Regression.plain(Family(cause, covariates, frozenset()), cause.values, False).grown().fit.residuals
+    (low, high), moved = np.quantile(noise, [0.005, 0.995]), noise + values - cause.values
+    return float(
+        np.mean(((moved < low) | (moved > high)) & (values >= cause.values.min()) & (values <= cause.values.max()))
+    )

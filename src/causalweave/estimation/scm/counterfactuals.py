@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.estimation.glm import margin_of_error
-from causalweave.estimation.scm.mechanisms import Mechanism, Values, fit_mechanism
+from causalweave.estimation.scm.mechanisms import CategoricalMechanism, Mechanism, RegressionMechanism, fit_mechanism
+from causalweave.estimation.scm.regression import ROW, Family, Values
 from causalweave.estimation.unit_regression import UnitRegression
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
@@ -28,6 +30,8 @@ class Branches:
     """The branch's probability within its row."""
     values: Values
     """Of the outcome and each variable that changed. A categorical outcome has [branch, category] probabilities."""
+    before: NDArray[Any] | None = None
+    """The outcome as it was, in the same form. Where it is missing, what its equation expects."""
     sampled: bool = False
     """Whether the branches grew too many, so that some mediator's category was drawn at random."""
 
@@ -36,11 +40,12 @@ class Branches:
         total = np.bincount(self.row, self.weight, rows)
         return np.bincount(self.row, self.weight * values, rows) / np.where(total > 0, total, np.nan)
 
-    def mean_change(self, outcome: Column, event: int | None) -> float:
-        """The change in the outcome's mean, or in the probability of its category `event`."""
-        new, old = self.values[outcome.variable.name], outcome.values[self.row]
-        change: NDArray[Any] = new - old if event is None else new[:, event] - (old == event)
-        return float(np.average(change, weights=self.weight))
+    def means(self, outcome: str, scores: Floats | None) -> tuple[float, float]:
+        """The outcome's mean as it was, and its change. `scores` holds the number that each category counts as."""
+        assert self.before is not None
+        both = self.before, self.values[outcome] - self.before
+        old, change = (float(np.average(x if scores is None else x @ scores, weights=self.weight)) for x in both)
+        return old, change
 
 
 @dataclass(frozen=True)
@@ -54,68 +59,101 @@ class StructuralModel:
     stored: Mapping[str, Mechanism] = field(default_factory=dict)
     """The mechanisms that are given. The others are fitted to the columns."""
     most_branches: int = 400_000
-    curved: bool = False
-    """Whether the fitted mechanisms may have curves."""
     units: UnitIndex | None = None
     """The rows' units, each of which has a level of its own in every mechanism."""
 
-    @property
-    def usable(self) -> Bools:
-        """The rows that get an answer: those with no missing value."""
-        return complete_rows(list(self.columns.values()))
+    times: Floats | None = None
+    """Each row's place in a series."""
+    changed: frozenset[str] = frozenset()
+    """The variables that the intervention sets."""
+    cut_off: Bools | None = None
+    """The rows that the question cannot use."""
 
-    def family(self, name: str, kept: Bools | bool = True) -> list[Column]:
-        """A variable and then its parents, on those of the kept rows that have them all."""
-        columns = [self.columns[member] for member in (name, *self.parents[name])]
-        return on_rows(columns, kept & complete_rows(columns))
+    @cached_property
+    def usable(self) -> Bools:
+        """The rows that get an answer: those with no missing value, but for an outcome that its equation can supply."""
+        name = self.outcome.variable.name
+        usable = complete_rows([x for other, x in self.columns.items() if other != name or name not in self.fitted])
+        return usable if self.cut_off is None else usable & ~self.cut_off
+
+    @cached_property
+    def families(self) -> dict[str, Family]:
+        moving, columns = self.changed.union(self.parents), self.columns
+        return {x: Family(columns[x], [columns[parent] for parent in own], moving) for x, own in self.parents.items()}
+
+    @cached_property
+    def fitted(self) -> dict[str, RegressionMechanism | CategoricalMechanism]:
+        """The mechanisms that are neither stored nor within units, fitted to all the rows."""
+        names = (name for name in self.parents if name not in self.stored and not self.within_units(name))
+        return {name: fit_mechanism(self.families[name]) for name in names}
 
     def within_units(self, name: str) -> bool:
         """Whether the rows come in units within which a parent of this variable changes."""
         return self.units is not None and not all(self.units.is_constant(self.columns[x]) for x in self.parents[name])
 
-    def mechanism(self, name: str, kept: Bools | bool = True) -> Mechanism:
-        child, *parents = self.family(name, kept)
-        if self.within_units(name):
-            assert self.units is not None
-            units = self.units.on_rows(kept & complete_rows([self.columns[x] for x in (name, *self.parents[name])]))
-            if not all(map(units.is_constant, parents)):
-                return UnitRegression.of(child.values, parents, units)
-        return self.stored.get(name) or fit_mechanism(child, parents, self.curved)
+    def mechanism(self, name: str, kept: Bools | None = None) -> Mechanism:
+        if name in self.fitted:
+            return self.fitted[name] if kept is None else self.fitted[name].on_rows(kept)
+        if name in self.stored:
+            return self.stored[name]
+        assert self.units is not None
+        family = self.families[name]
+        rows = family.complete if kept is None else family.complete & kept
+        (child, *parents), units = on_rows([family.child, *family.parents], rows), self.units.on_rows(rows)
+        if all(map(units.is_constant, parents)):
+            return fit_mechanism(family).on_rows(rows)
+        return UnitRegression.of(child.values, parents, units)
 
-    def counterfactual(self, intervention: Values, seed: int, kept: Bools | bool = True) -> Branches:
+    def counterfactual(self, intervention: Values, seed: int, kept: Bools | None = None) -> Branches:
         """Fit the mechanisms to the kept rows, and carry the intervention's new values down to the outcome."""
-        row, rng = np.flatnonzero(kept & self.usable), np.random.default_rng(seed)
+        row, rng = np.flatnonzero(self.usable if kept is None else self.usable & kept), np.random.default_rng(seed)
         if not self.parents:
-            own, variable = self.outcome.values[row], self.outcome.variable
-            unchanged = np.eye(len(variable.categories))[own] if self.outcome.categorical else own
-            return Branches(row, np.ones(len(row)), {variable.name: unchanged})
+            return Branches(row, np.ones(len(row)), {self.outcome.variable.name: self._own(row)}, self._own(row))
         branches = Branches(row, np.ones(len(row)), {name: values[row] for name, values in intervention.items()})
         for name, parents in self.parents.items():
-            before = {parent: self.columns[parent].values[branches.row] for parent in parents}
-            own = self.columns[name].values[branches.row]
-            response = self.mechanism(name, kept).respond(own, before, {**before, **branches.values})
-            if response.ndim == 1 or name == self.outcome.variable.name:
-                branches = replace(branches, values={**branches.values, name: response})
-            else:
+            before = {ROW: branches.row} | {parent: self.columns[parent].values[branches.row] for parent in parents}
+            after, mechanism = {**before, **branches.values}, self.mechanism(name, kept)
+            response = mechanism.respond(self.columns[name].values[branches.row], before, after)
+            if name == self.outcome.variable.name:
+                branches = replace(branches, before=(old := self._own(branches.row)))
+                if (missing := ~self.outcome.present[branches.row]).any():
+                    assert isinstance(mechanism, RegressionMechanism | CategoricalMechanism)
+                    for values, filled in ((before, old), (after, response)):
+                        filled[missing] = mechanism.expected({key: x[missing] for key, x in values.items()})
+            elif response.ndim > 1:
                 branches = self._split(branches, name, response, rng.random(len(self.outcome.values)))
+                continue
+            branches = replace(branches, values={**branches.values, name: response})
         return branches
 
-    def jackknife_margin(self, intervention: Values, event: int | None, seed: int) -> float:
-        """Half the 95% interval of the mean change, from refits that each leave out one random group of rows."""
+    def _own(self, row: Ints) -> Floats:
+        """The observed outcome in these rows. A categorical one is [row, category] indicators."""
+        own = self.outcome.values[row]
+        return np.eye(len(self.outcome.variable.categories))[own] if self.outcome.categorical else own
+
+    def jackknife_margin(self, intervention: Values, scores: Floats | None, seed: int) -> float:
+        """Half the 95% interval of the mean change, from refits that each leave out one group of rows."""
         if not self.parents:
             return 0.0
+        group, name = self._groups(np.random.default_rng(seed)), self.outcome.variable.name
+        refits = (self.counterfactual(intervention, seed, group != left_out) for left_out in range(group.max() + 1))
+        changes = [branches.means(name, scores)[1] for branches in refits]
+        return margin_of_error(np.sqrt((len(changes) - 1) * np.var(changes)), len(changes) - 1)
+
+    def _groups(self, rng: np.random.Generator) -> Ints:
+        """Each row's group: of whole units, or a stretch of a series (Künsch, 1989), or else of random rows."""
         usable = self.usable
-        count, order = min(_JACKKNIFE_GROUPS, int(usable.sum())), np.random.default_rng(seed).permutation(len(usable))
-        group = np.empty(len(usable), np.int64)
+        if self.units:
+            answered, own = rng.permutation(np.unique(self.units.codes[usable])), np.full(self.units.count, -1)
+            own[answered] = np.arange(len(answered)) % _JACKKNIFE_GROUPS
+            return own[self.units.codes]
+        count, group = min(_JACKKNIFE_GROUPS, int(usable.sum())), np.empty(len(usable), np.int64)
+        if self.times is not None:
+            starts = np.unique(np.quantile(self.times[usable], np.arange(count) / count, method="higher"))
+            return np.searchsorted(starts, self.times, side="right") - 1
+        order = rng.permutation(len(usable))
         group[order[np.argsort(usable[order], kind="stable")]] = np.arange(len(usable)) % count
-        if self.units:  # whole units are left out
-            answered = np.random.default_rng(seed).permutation(np.unique(self.units.codes[usable]))
-            count, own = min(_JACKKNIFE_GROUPS, len(answered)), np.full(self.units.count, -1)
-            own[answered] = np.arange(len(answered)) % count
-            group = own[self.units.codes]
-        refits = (self.counterfactual(intervention, seed, group != left_out) for left_out in range(count))
-        changes = [branches.mean_change(self.outcome, event) for branches in refits]
-        return margin_of_error(np.sqrt((count - 1) * np.var(changes)), count - 1)
+        return group
 
     def _split(self, branches: Branches, name: str, probabilities: Floats, uniforms: Floats) -> Branches:
         """Follow every category of a mediator while the branches are few, and after that one drawn at random."""
@@ -127,4 +165,6 @@ class StructuralModel:
             source, codes = np.nonzero(probabilities)
             share = probabilities[source, codes]
         values = {other: x[source] for other, x in branches.values.items()} | {name: codes}
-        return Branches(branches.row[source], branches.weight[source] * share, values, branches.sampled or sampled)
+        return Branches(
+            branches.row[source], branches.weight[source] * share, values, None, branches.sampled or sampled
+        )

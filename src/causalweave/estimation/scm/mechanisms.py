@@ -4,26 +4,28 @@ Some are fitted to the rows. Others come from NLPSCM's stored equations, whose l
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import skew
 
-from causalweave.arrays import Floats, Ints
+from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import InputError
-from causalweave.estimation.curves import CurveTerms
-from causalweave.estimation.design import Coding, design_matrix, feature_blocks, pairwise_products, strata
-from causalweave.estimation.glm import GlmFit, fit_glm
+from causalweave.estimation.design import strata
+from causalweave.estimation.glm import fit_glm, fit_log_linear
 from causalweave.estimation.latent_sem.equations import Equation, Equations, linked_groups
-from causalweave.table.rows import complete_rows
+from causalweave.estimation.scm.multinomial import Multinomial
+from causalweave.estimation.scm.regression import ROW, Family, Regression, Values
+from causalweave.table.conform import as_numbers
+from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column, Variable
 
-Values: TypeAlias = Mapping[str, NDArray[Any]]
-"""Each variable's value in every row, by name."""
-_PRIOR_VARIANCE = 20.0
-"""The prior variance of a standardised logistic coefficient. It only keeps the fit finite."""
+_MOST_TESTED = 6
+"""The form of a categorical variable's equation is tested on this many of its commonest categories."""
+_SKEWED = 1.0
 
 
 class Mechanism(Protocol):
@@ -34,92 +36,124 @@ class Mechanism(Protocol):
         """
 
 
-def fit_mechanism(child: Column, parents: Sequence[Column], curved: bool = False) -> Mechanism:
-    """The columns must have no missing values. If `curved`, a parent gets a spline where the rows call for one."""
-    if child.categorical:
-        return CategoricalMechanism(child, parents, curved)
-    return RegressionMechanism.of(child, parents, curved)
-
-
 @dataclass(frozen=True)
 class RegressionMechanism:
-    """A regression with additive noise. A row keeps its residual, so it moves as far as its fitted value does."""
+    """A row keeps its residual, so it moves as far as its fitted value does."""
 
-    codings: Mapping[str, Coding]
-    interacting: bool
-    """Whether the parents' pairwise products are terms too."""
-    fit: GlmFit
-    curves: CurveTerms
+    regression: Regression
 
     @classmethod
-    def of(cls, child: Column, parents: Sequence[Column], curved: bool = False) -> "RegressionMechanism":
-        """Linear, unless the rows show that one parent's effect varies with another."""
-        codings, rows = {parent.variable.name: Coding.fitted(parent) for parent in parents}, len(child.values)
-        fit = fit_glm(design_matrix(parents, rows), child.values, logistic=False)
-        curves, fit = CurveTerms.lacking(fit, parents if curved else ())
-        if fit.lacks(products := pairwise_products(feature_blocks(parents), rows)):
-            return cls(codings, True, fit_glm(np.hstack([fit.design, products]), child.values, logistic=False), curves)
-        return cls(codings, False, fit, curves)
+    def of(cls, family: Family) -> "RegressionMechanism":
+        """For a skewed variable that is not linear in its parents, they may multiply its mean instead."""
+        response = family.seen[0].values
+        plain = Regression.plain(family, response, logistic=False).with_shapes_of_the_causes()
+        grown = plain.grown()
+        if not (grown.shapes and response.mean() > 0 and skew(response) > _SKEWED):
+            return cls(grown)
+        log = replace(plain, fit=fit_log_linear(plain.fit.design, response)).grown()
+        weights = 1 / log.fit.mean(log.fit.design).clip(response.mean() / 10)
+        return cls(min(grown, log, key=lambda one: one.cost(2, weights)))
+
+    @property
+    def shapes(self) -> tuple[str, ...]:
+        return self.regression.shapes
+
+    @cached_property
+    def scales(self) -> bool:
+        """Whether a row keeps its ratio to the fitted value instead, so that it stays positive."""
+        return self.regression.fit.log and bool(self.regression.family.seen[0].values.min() >= 0)
+
+    def on_rows(self, kept: Bools) -> "RegressionMechanism":
+        return RegressionMechanism(self.regression.on_rows(kept))
+
+    def expected(self, values: Values) -> Floats:
+        return self.regression.mean(values)
 
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
-        return own + (self._terms(after) - self._terms(before)) @ self.fit.coefficients[1:]
-
-    def _terms(self, values: Values) -> Floats:
-        blocks = [coding(values[name]) for name, coding in self.codings.items()]
-        products = [pairwise_products(blocks, len(blocks[0]))] if self.interacting else []
-        return np.hstack([*blocks, *self.curves(values), *products])
+        old, new = self.expected(before), self.expected(after)
+        return own * (new / old.clip(1e-300)) if self.scales else own + (new - old)
 
 
 @dataclass(frozen=True)
 class CategoricalMechanism:
-    """Frequencies where the parents are categorical and their combination was seen; otherwise multinomial logistic."""
+    """Frequencies where the parents are categorical and their combinations well filled; otherwise logistic."""
 
-    child: Column
-    parents: Sequence[Column]
-    curved: bool = False
+    family: Family
+    kept: Bools | None = None
+    """The table's rows that it is fitted to, if not all."""
+    whole: "CategoricalMechanism | None" = None
+    """Then the one fitted to all, whose form it keeps."""
+
+    @property
+    def shapes(self) -> tuple[str, ...]:
+        return () if self.family.well_filled else self._regression.shapes
+
+    def on_rows(self, kept: Bools) -> "CategoricalMechanism":
+        return CategoricalMechanism(self.family, kept, self)
 
     def respond(self, own: NDArray[Any], before: Values, after: Values) -> Floats:
-        return maximal_coupling(own, self._probabilities(before), self._probabilities(after))
+        return maximal_coupling(own, self.expected(before), self.expected(after))
 
-    def _probabilities(self, values: Values) -> Floats:
-        asked = [values[parent.variable.name] for parent in self.parents]
-        if not all(parent.categorical for parent in self.parents):
-            return self._modelled(asked)
-        (fitted, wanted), size = parent_strata(self.parents, values), len(self.child.variable.categories)
-        cells = np.bincount(fitted * size + self.child.values, minlength=(max(fitted.max(), wanted.max()) + 1) * size)
+    def expected(self, values: Values) -> Floats:
+        """[row, category] probabilities."""
+        if not self.family.well_filled:
+            return self._modelled(values)
+        child, *parents = on_rows(self.family.seen, self._rows)
+        (fitted, wanted), size = parent_strata(parents, values), len(child.variable.categories)
+        cells = np.bincount(fitted * size + child.values, minlength=(max(fitted.max(), wanted.max()) + 1) * size)
         counts = cells.reshape(-1, size).astype(float)[wanted]
         totals = counts.sum(axis=1, keepdims=True)
         probabilities, unseen = counts / np.maximum(totals, 1), totals[:, 0] == 0
         if unseen.any():
-            probabilities[unseen] = self._modelled([codes[unseen] for codes in asked])
+            probabilities[unseen] = self._modelled({name: x[unseen] for name, x in values.items()})
         return probabilities
 
-    def _modelled(self, asked: Sequence[NDArray[Any]]) -> Floats:
-        found = np.zeros((len(asked[0]), len(self.child.variable.categories)))
-        if not np.ptp(self.child.values):
-            found[:, self.child.values[0]] = 1
-            return found
-        blocks = (Coding.fitted(parent)(values) for parent, values in zip(self.parents, asked, strict=True))
-        curves = self._curves({x.variable.name: values for x, values in zip(self.parents, asked, strict=True)})
-        design = np.hstack([np.ones((len(found), 1)), *blocks, *curves])
-        found[:, self._model.classes_] = self._model.predict_proba(design)
+    @cached_property
+    def _rows(self) -> Bools:
+        """Among the family's complete rows."""
+        return (self.family.complete if self.kept is None else self.kept)[self.family.complete]
+
+    @cached_property
+    def _classes(self) -> Ints:
+        """The categories that occur, commonest first."""
+        counts = np.bincount(self.family.seen[0].values)
+        return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+
+    def _modelled(self, values: Values) -> Floats:
+        found = np.zeros((len(values[ROW]), len(self.family.child.variable.categories)))
+        if len(seen := np.unique(self.family.seen[0].values[self._rows])) == 1:
+            found[:, seen[0]] = 1
+        elif len(self._classes) == 2:
+            first = self._regression.mean(values)
+            found[:, self._classes] = np.column_stack([first, 1 - first])
+        else:
+            found[:, self._classes] = self._multinomial.probabilities(self._regression.design(values))
         return found
 
     @cached_property
-    def _curves(self) -> CurveTerms:
-        """Those that the log-odds of any one category call for."""
-        design, codes = design_matrix(self.parents, len(self.child.values)), np.unique(self.child.values)
-        fits = (fit_glm(design, 1.0 * (self.child.values == code), logistic=True) for code in codes if self.curved)
-        each = (CurveTerms.lacking(fit, self.parents)[0] for fit in fits)
-        return CurveTerms({name: curve for terms in each for name, curve in terms.curves.items()})
+    def _regression(self) -> Regression:
+        """For two categories, of the commoner. For more, only its terms are used: those that any category calls for."""
+        if self.whole and self.kept is not None:
+            return self.whole._regression.on_rows(self.kept) if len(self._classes) == 2 else self.whole._regression
+        child, tested = self.family.seen[0], self._classes[: _MOST_TESTED if len(self._classes) > 2 else 1]
+        responses = [1.0 * (child.values == code) for code in tested]
+        numbers = as_numbers(child.variable.categories)[child.values]
+        if len(tested) > 1 and not np.isnan(numbers).any():  # a count's shape shows best where it is cut in two
+            responses[1:1] = [1.0 * (numbers > cut) for cut in np.unique(np.quantile(numbers, [0.5, 0.8]))]
+        found = Regression.plain(self.family, responses[0], logistic=True).with_shapes_of_the_causes().grown()
+        for response in responses[1:] if found.can_grow else ():
+            found = replace(found, fit=fit_glm(found.fit.design, response, logistic=True)).grown()
+        return found
 
     @cached_property
-    def _model(self) -> Any:
-        from sklearn.linear_model import LogisticRegression
+    def _multinomial(self) -> Multinomial:
+        if self.whole:
+            return self.whole._multinomial.on_rows(self._rows)
+        return Multinomial.of(self._regression.fit.design, self.family.seen[0].values, self._classes)
 
-        curves = self._curves({parent.variable.name: parent.values for parent in self.parents})
-        design = np.hstack([design_matrix(self.parents, len(self.child.values)), *curves])
-        return LogisticRegression(C=_PRIOR_VARIANCE, tol=1e-6, max_iter=5000).fit(design, self.child.values)
+
+def fit_mechanism(family: Family) -> RegressionMechanism | CategoricalMechanism:
+    return CategoricalMechanism(family) if family.child.categorical else RegressionMechanism.of(family)
 
 
 def parent_strata(parents: Sequence[Column], values: Values) -> list[Ints]:
