@@ -20,7 +20,7 @@ GROUPS = {
         *("measured", "fitted", "flawed", "accuracy", "losses", "experts", "calibration", "cost"),
         *("llm-cd", "studies", "crashes", "hidden-causes"),
     ],
-    "timed": ["curves", "ratings", "series", "experiments", "units", "speed", "long-study"],
+    "timed": ["curves", "ratings", "series", "experiments", "units", "effects", "speed", "long-study"],
     "slow": ["hospital", "llm-cd-live", "local-models", "fine-tuning"],
 }
 SECTIONS = [name for group in GROUPS.values() for name in group]

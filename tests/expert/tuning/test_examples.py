@@ -44,7 +44,9 @@ def test_a_pair_gives_its_true_and_false_claims_and_stays_on_one_side(tmp_path):
     assert all(prompt.startswith("Topic: a farm.") for prompt, _ in examples.training)
 
 
-@pytest.mark.parametrize(("rows", "message"), [(["a,b,a->b"], "too few pairs"), (["a,b,often"], "row 1: 'often' is not")])
+@pytest.mark.parametrize(
+    ("rows", "message"), [(["a,b,a->b"], "too few pairs"), (["a,b,often"], "row 1: 'often' is not")]
+)
 def test_too_few_or_bad_pairs_are_refused(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         from_pairs(pairs(tmp_path, rows), None, "", seed=0)

@@ -69,7 +69,9 @@ def poor_overlap(cause: Column, levels: Sequence[float], covariates: Sequence[Co
     if not (covariates and len(levels)):
         return 0.0
     columns = {column.variable.name: column for column in covariates}
-    data = EffectData(Adjustment(tuple(columns)), CausalContrast(None, None), cause, cause, columns, with_learners=False)
+    data = EffectData(
+        Adjustment(tuple(columns)), CausalContrast(None, None), cause, cause, columns, with_learners=False
+    )
     if cause.categorical:
         return share_without_overlap(data, propensities(data, levels))
     model = cause_model(data, cause.values, logistic=False)
