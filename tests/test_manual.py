@@ -60,12 +60,14 @@ def test_a_pages_python_and_console_examples_give_what_it_shows(name, tmp_path, 
 @pytest.mark.usefixtures("short_chains")
 def test_the_shell_examples_that_need_no_model_and_no_file_of_the_readers_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = [line for name in ("effects.md", "pc-and-fci.md", "exports.md") for line in command_lines(name)]
-    lines += command_lines("what-if.md")[1:]
+    lines = command_lines("effects.md") + command_lines("what-if.md")[1:]
+    lines += command_lines("pc-and-fci.md") + command_lines("exports.md")
     lines += [line for line in command_lines("report.md") + command_lines("review.md")[:1] if " result" in line]
     for line in lines:
         run(line)
-    assert {"bmi.png", "graph.graphml", "graph.svg", "sheet.csv"} <= {path.name for path in tmp_path.iterdir()}
+    assert {"effect.html", "bmi.png", "graph.graphml", "graph.svg", "sheet.csv"} <= {
+        path.name for path in tmp_path.iterdir()
+    }
 
 
 def test_every_other_command_in_the_manual_is_accepted_by_the_parser():

@@ -37,7 +37,7 @@ def _double_ml(frame, earlier, cause, outcome, over="all"):
     from doubleml import DoubleMLData, DoubleMLIRM
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    np.random.seed(0)  # noqa: NPY002, since it draws its folds from the global generator
+    np.random.seed(0)
     forests = (kind(min_samples_leaf=5, random_state=0) for kind in (RandomForestRegressor, RandomForestClassifier))
     data = DoubleMLData(frame.dropna().astype(float), outcome, cause, earlier)
     fitted = DoubleMLIRM(data, *forests, score="ATTE" if over == "treated" else "ATE").fit()

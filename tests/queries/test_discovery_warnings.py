@@ -111,15 +111,15 @@ def test_a_model_only_link_is_named_where_it_lies_between_the_cause_and_the_outc
     assert [" --> ".join(link) in warning for warning in found] == [True] * bears
 
 
-@pytest.mark.parametrize(("pair", "words"), [("yx", "misses a direct effect"), ("px", "further path"), ("cx", None)])
+@pytest.mark.parametrize(("pair", "words"), [("yx", "denies a direct cause"), ("px", "further path"), ("cx", None)])
 def test_an_association_is_named_where_it_opens_a_path_between_them(pair, words):
     found = cautions(result_of(GRAPH, ROWS, associations=(Association(*pair, 0.2),)), "The data links")
     assert [words in warning for warning in found] == [True] * bool(words)
 
 
-def test_no_path_is_not_left_unqualified_when_the_data_links_the_two():
+def test_an_estimate_is_not_left_unqualified_when_the_model_denies_the_link():
     result = result_of(graph_of("z-->x", "y"), ROWS, associations=(Association("x", "y", 0.2),))
-    assert effect(result, ROWS, cause="x", outcome="y").status == "no path"
+    assert effect(result, ROWS, cause="x", outcome="y").status == "identified"
     assert len(cautions(result, "The data links x and y")) == 1
 
 

@@ -25,9 +25,11 @@ def least_squares(frame, *given):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_given_the_right_graph_effects_are_unbiased_and_intervals_cover(model):
-    found = measure(model, by_effect, runs=200)
+    """Against the spread of the estimates, which shows a wrong width in fewer runs than the coverage does."""
+    found = measure(model, by_effect, runs=(runs := 60))
     assert abs(found.bias) < 3 * found.error
-    assert 0.90 <= found.coverage <= 0.98
+    assert found.margin == pytest.approx(1.96 * found.error * runs**0.5, rel=0.2)
+    assert found.coverage >= 0.9
 
 
 def test_the_set_holds_causes_of_the_outcome_and_no_mediator_or_common_effect():
@@ -91,14 +93,22 @@ def with_posterior(frame, forward):
     return result_of(graph, frame, method="weave", draws=Draws.of(dags, ["x", "y"]))
 
 
-def test_a_posterior_weighs_the_graphs_and_its_interval_is_that_of_their_mixture():
+def test_the_estimate_allows_the_link_and_the_weighted_mean_counts_other_graphs_as_zero():
     frame = linear_table("xy", 300)
     found, sure = x_on_y(with_posterior(frame, 70), frame), x_on_y("x-->y", frame)
     assert (found.status, [case.probability for case in found.cases]) == ("averaged", [0.7, 0.3])
-    assert found.estimate == pytest.approx(0.7 * sure.estimate)
+    assert (found.estimate, found.interval, found.link_probability) == (sure.estimate, sure.interval, 0.7)
+    assert found.weighted_mean == pytest.approx(0.7 * sure.estimate)
+    assert "if x comes before y" in repr(found)
+
+
+def test_an_effect_that_most_graphs_rule_out_is_zero_with_the_interval_of_their_mixture():
+    frame = linear_table("xy", 300)
+    found, sure = x_on_y(with_posterior(frame, 10), frame), x_on_y("x-->y", frame)
     spread = (sure.interval[1] - sure.estimate) / 1.968
-    drawn = np.r_[sure.estimate + spread * np.random.default_rng(0).standard_t(298, 70_000), np.zeros(30_000)]
-    assert found.interval == pytest.approx(np.quantile(drawn, [0.025, 0.975]), abs=0.002)
+    drawn = np.r_[sure.estimate + spread * np.random.default_rng(0).standard_t(298, 10_000), np.zeros(90_000)]
+    assert (found.status, found.estimate) == ("no path", 0)
+    assert found.interval == pytest.approx(np.quantile(drawn, [0.025, 0.975]), abs=0.003)
 
 
 def test_edges_that_were_edited_outrank_the_stored_posterior():
@@ -153,7 +163,7 @@ def test_rows_with_an_empty_cell_are_left_out_only_where_the_column_is_needed():
 def test_a_stratum_seen_at_one_level_only_is_warned_of():
     frame = pd.DataFrame(categorical(np.random.default_rng(0), 900))
     found = x_on_y(TRIANGLE, frame.assign(x=frame.x | (frame.z == 2)))
-    assert found.warnings[0].startswith(f"Overlap is poor: rows like {(frame.z == 2).mean():.0%}")
+    assert found.warnings[0].startswith(f"Overlap is poor for {(frame.z == 2).mean():.0%}")
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@ import pytest
 from by_hand import graph_of, result_of
 from truth import categorical_table, linear_table
 
-from causalweave import discover
+from causalweave import discover, effect
 from causalweave.graph.graph import Edge, Graph
-from causalweave.queries.effect import effect
 from causalweave.queries.export import export, to_dowhy
 
 pytestmark = [pytest.mark.dowhy, pytest.mark.filterwarnings("ignore")]

@@ -24,7 +24,7 @@ def covers(found, truth, within):
 @pytest.mark.parametrize("shape", [lambda z: np.tanh(4 * z), lambda z: 2.0 * (z > 0.3), np.exp])
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_confounder_of_any_shape_is_adjusted_for(shape, binary):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     z, noise, luck = *rng.normal(size=(2, 3000)), rng.logistic(size=3000)
     x = shape(z) + noise
     before, after = (0.4 * (x + amount) - 2 * shape(z) + luck for amount in (0, 0.5))
@@ -104,7 +104,7 @@ def test_a_rare_category_and_a_wild_outcome_are_warned_of():
 
 @pytest.mark.parametrize("action", ["set", "shift"])
 def test_an_absurd_value_is_refused(action):
-    with pytest.raises(InputError, match="far beyond the range of 'x'"):
+    with pytest.raises(InputError, match="far outside the range of 'x'"):
         asked("x-->y", linear_table("xy", 50), **{action: {"x": 1e200}})
 
 

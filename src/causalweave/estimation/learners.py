@@ -8,12 +8,13 @@ from scipy.spatial import KDTree
 
 from causalweave.arrays import Bools, Floats, Ints
 
+NAMES = _TREES, _KERNEL = "boosted trees", "a kernel"
 FOLDS = 5
 FEWEST_ROWS = 200
 _MOST_ROWS = 20_000
 """The learner of one fold learns from at most this many rows."""
 _CLEAR = 2.5
-"""Predictions are kept if, in rows that the learner did not see, they follow the residuals by so many standard errors."""
+"""Predictions are kept if, in rows held out, they follow the residuals by so many standard errors."""
 FEW_FEATURES = 4
 """With no more features than this, a row's nearest neighbours show whatever a learner could find."""
 _LANDMARKS = 150
@@ -70,8 +71,8 @@ def _learners(features: int, rows: int) -> dict[str, Any]:
 
     kernel = Nystroem(gamma=1 / features, n_components=min(_LANDMARKS, rows), random_state=0)
     return {
-        "boosted trees": HistGradientBoostingRegressor(
+        _TREES: HistGradientBoostingRegressor(
             max_iter=50, learning_rate=0.15, max_leaf_nodes=12, early_stopping=False, random_state=0
         ),
-        "a kernel": make_pipeline(kernel, Ridge(alpha=0.3)),
+        _KERNEL: make_pipeline(kernel, Ridge(alpha=0.3)),
     }

@@ -70,7 +70,7 @@ class ImpliedSeparations:
         The `confounded` pairs share a hidden cause beside any edge, which may make a collider of an open edge too.
         """
         confounded = np.zeros(marks.shape, np.bool_) if confounded is None else confounded
-        unsettled = [*unsettled, *map(tuple, np.argwhere((marks != NONE) & confounded.any(axis=0)).tolist())]
+        unsettled = [*unsettled, *((a, b) for a, b in np.argwhere((marks != NONE) & confounded.any(axis=0)).tolist())]
         member = extend_marks(marks, Constraints.none(len(marks)))
         uncertain, selected = _uncertain_edges(marks, pag, member, unsettled), undirected(marks) & pag
         arrows = member.arrows & ~selected | uncertain & (marks.T != ARROW)

@@ -1,6 +1,7 @@
 """The total effect of one variable on another, in every graph that a result allows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -148,7 +149,8 @@ def _defended(
         answer = replace(
             answer, overlap=overlap, balance=balance, sensitivity=defence.sensitivity(compared, difference)
         )
-        answer = answer if named.placebo else replace(answer, placebo=defence.placebo_cause(compared))
+        if not named.placebo:
+            answer = replace(answer, placebo=defence.placebo_cause(replace(compared, with_learners=difference.learned)))
     except InestimableError:
         pass  # as when an instrument's commonest categories have no overlap; its estimate stands without these checks
     cautions = list(effect_cautions.about_the_rows(data, estimate))
@@ -173,8 +175,6 @@ def _other_contrasts(question: EffectQuestion) -> Iterator[CausalContrast]:
 
 def _other(question: EffectQuestion, cases: list[Weighted], weighted: bool) -> Comparison:
     answer = _blank(question)
-    try:
+    with suppress(InestimableError):
         answer = pooled(answer, estimates(question, cases, with_learners=False)[0], weighted)
-    except InestimableError:
-        pass
     return Comparison(answer.treatment, answer.category, answer.estimate, answer.interval)

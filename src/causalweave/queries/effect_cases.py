@@ -1,4 +1,4 @@
-"""An effect's estimate under each estimand that the possible graphs call for, and the answer that they give together."""
+"""An effect's estimate under each estimand that the possible graphs call for, and the answer that they give."""
 
 from dataclasses import dataclass, replace
 
@@ -15,9 +15,9 @@ from causalweave.queries.possible_graphs import PossibleDag
 from causalweave.result.records import DIRECTED
 
 _LEARNER_ROWS = 20_000
-"""Cross-fitted learners are used for the likeliest estimand, and for others until they have seen this many rows in all."""
+"""Learners are used for the likeliest estimand, and for others until they have seen this many rows in all."""
 _MISSED_CAUSE = 2 / 3
-"""A missed link may run into the outcome, or come from a hidden cause, or run out of it. The first two need adjusting."""
+"""A missed link may run into the outcome, be a hidden cause's, or run out of it. The first two need adjusting."""
 _NO_PATH = (
     "The graph's order, or the knowledge, rules out a causal path from {0} to {1}. This 0 is no measurement. "
     "If you know that {0} comes first, say so with --knowledge, or name what to adjust for with --adjust."
@@ -38,7 +38,9 @@ def chosen_estimands(question: EffectQuestion, identification: Identification) -
     chosen: list[Weighted] = []
     for estimand, share in sorted(identification.estimands.items(), key=lambda item: -(item[1] or 0)):
         dags = tuple(identification.dags.get(estimand, ()))
-        sets = [x.estimand for x in chosen if isinstance(x.estimand, Adjustment) and isinstance(estimand, Adjustment)]
+        sets: list[Estimand] = [
+            x.estimand for x in chosen if isinstance(x.estimand, Adjustment) and isinstance(estimand, Adjustment)
+        ]
         used = next((x for x in sets if all(question.is_valid(x, dag) for dag in dags)), None)
         used = used or question.with_precautions(question.affordable(estimand), dags)
         chosen = _merged([*chosen, Weighted(used, share or 1.0, dags)])

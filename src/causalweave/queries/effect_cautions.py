@@ -36,7 +36,7 @@ def assumptions(data: EffectData) -> Iterator[str]:
     else:
         yield f"Nothing affects both {cause} and {outcome}{besides}."
     if not data.observed[data.usable].all():
-        yield f"Whether {outcome} is missing depends only on {cause} and what is adjusted for, and not on its own value."
+        yield f"Whether {outcome} is missing depends only on {cause} and what is adjusted for, not on its own value."
 
 
 def about_the_rows(data: EffectData, estimate: EffectEstimate) -> Iterator[str]:
@@ -92,7 +92,7 @@ def about_the_checks(answer: EffectAnswer) -> Iterator[str]:
                 "none. Unless adjusting for that column removes it, the bias behind this is in the estimate too."
             )
         elif answer.instruments or abs(placebo.estimate) > _MATERIAL * abs(answer.estimate or 0):
-            yield "The placebo failed: the adjustment may leave some of the confounding in, so the estimate may be biased."
+            yield "The placebo failed: the adjustment may leave some confounding in, so the estimate may be biased."
 
 
 def about_the_question(question: EffectQuestion, answer: EffectAnswer) -> Iterator[str]:

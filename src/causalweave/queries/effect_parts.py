@@ -64,7 +64,7 @@ def _split(
     )
     if not both_steps_identified(dag, graphs.x, graphs.y, places, graphs.places(given)):
         raise InestimableError(
-            "A hidden cause, or another mediator, bears on both them and the outcome. Name that mediator too, if it is one."
+            "A hidden cause, or another mediator, bears on both them and the outcome. Name that mediator too."
         )
     data = question.data(question.affordable(Indirect(given, mediators=mediators)))
     if data.complete_cases().rows < ROWS_PER_TERM * len(data.columns):

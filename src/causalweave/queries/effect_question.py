@@ -21,7 +21,7 @@ from causalweave.table.table import Column
 _MOST_PRECAUTIONS = 40
 _HINT = 0.2
 """A cause of the cause is adjusted for if it bears on the outcome at this level, though the graph has no such edge."""
-_PLAIN = 1e-6
+_PLAIN, _MANY = 1e-6, 50
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class EffectQuestion:
     def with_precautions(self, estimand: Estimand, dags: Sequence[PossibleDag]) -> Estimand:
         """Also adjusted for the weak confounders that the search may have missed, where that is safe.
 
-        Those are the variables known to come before the cause, and any parent of it that hints at a link to the outcome.
+        Those are the variables known to come before the cause, and any parent of it that may bear on the outcome.
         """
         graphs = self.graphs
         if not (isinstance(estimand, Adjustment) and dags) or graphs.result.traits.user_graph:
@@ -103,7 +103,7 @@ class EffectQuestion:
     def _hinted(self, estimand: Estimand, names: Sequence[str], alpha: float = _HINT) -> Iterator[str]:
         for name in self._unused(estimand, names):
             data = self.data(replace(estimand, covariates=(*estimand.covariates, name))).complete_cases()
-            if data.rows > ROWS_PER_TERM:
+            if data.rows > ROWS_PER_TERM and not _settles(data.columns[name], data.cause):
                 *given, own = data.covariates
                 blocks = [design_matrix(x, data.rows) for x in ([*given, data.cause], [own])] + [data.response[:, None]]
                 if data.within_units and data.units:
@@ -141,6 +141,12 @@ class EffectQuestion:
         for response in (data.response, data.cause.values.astype(float)):
             total += 1 - fit_glm(design, response, False).residuals.var() / response.var() if np.ptp(response) else 0
         return round(float(total), 9)
+
+
+def _settles(covariate: Column, cause: Column) -> bool:
+    """Whether the cause never varies within some category of the covariate, which would leave those rows no overlap."""
+    groups = (cause.values[covariate.values == code] for code in np.unique(covariate.values))
+    return covariate.categorical and any(len(own) >= _MANY and not np.ptp(own) for own in groups)
 
 
 def _terms(columns: Sequence[Column]) -> int:

@@ -1,4 +1,4 @@
-"""The DAGs in which an effect is worked out: those that a result allows, with the links that its search may have missed."""
+"""The DAGs in which an effect is worked out: those that a result allows, with the links that it may have missed."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -76,7 +76,7 @@ class PossibleGraphs:
 
     @cached_property
     def dags(self) -> list[PossibleDag]:
-        """The posterior's draws if the edges agree with them. Otherwise one DAG of a PAG, or those of a CPDAG by IDA."""
+        """The posterior's draws if the edges agree with them. Otherwise one DAG of a PAG, or a CPDAG's by IDA."""
         graph, result = self.graph, self.result
         if self.draws is not None:
             doubted = result.data_weight is not None and result.data_weight < 1

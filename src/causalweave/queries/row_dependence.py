@@ -29,6 +29,6 @@ def dependence_of(result: Result, rows: QueryRows, cause: str, outcome: str) -> 
             f"differences between the groups may still bias the estimate: give --group {units.name} to remove them."
         ]
     return Dependence(times=np.arange(len(rows), dtype=float)), [
-        f"Neighbouring rows {both}, so the interval was widened. A shared trend, or differences between stacked groups, "
-        "may still bias the estimate: find the graph with --time or --group."
+        f"Neighbouring rows {both}, so the interval was widened. A shared trend, or differences between stacked "
+        "groups, may still bias the estimate: find the graph with --time or --group."
     ]

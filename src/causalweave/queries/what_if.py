@@ -18,7 +18,7 @@ from causalweave.queries import what_if_assumptions
 from causalweave.queries.discovery_warnings import discovery_warnings
 from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.queries.experiment_rows import rows_for
-from causalweave.queries.formatting import beyond_the_data, level, shown, span
+from causalweave.queries.formatting import beyond_the_data, refuse_absurd, shown
 from causalweave.queries.identification import Identification, identify
 from causalweave.queries.rows import QueryRows, natural_order, number_for, value_of, variable_of
 from causalweave.queries.series import for_question
@@ -32,8 +32,6 @@ from causalweave.table.table import Column, Variable
 
 _OUTSIDE_SHARE = 0.25
 """A shift is reported if it takes this share of the rows out of the data's range."""
-_FARTHEST = 1000
-"""A value is refused if it lies this many times the column's range outside it."""
 _DOUBT = 0.2
 """A posterior's doubt about the estimand, or about there being a causal path, is reported from this probability up."""
 
@@ -77,14 +75,7 @@ class Intervention:
                 raise InputError(f"No row has {name!r} at {shown(column, value)!r}. Choose a category that occurs.")
             found[name] = np.full(len(column.values), value)
         for name, values in found.items():
-            low, high = np.nanmin(columns[name].values), np.nanmax(columns[name].values)
-            reach = _FARTHEST * (high - low or max(abs(high), 1))
-            if not columns[name].categorical and (np.nanmin(values) < low - reach or np.nanmax(values) > high + reach):
-                asked = f"A shift of {level(self.shifted[name])}" if name in self.shifted else level(values[0])
-                raise InputError(
-                    f"{asked} is far beyond the range of {name!r} in the data, {span((low, high))}, so the rows say "
-                    "nothing of it. Check the value and its unit."
-                )
+            refuse_absurd(columns[name], (np.nanmin(values), np.nanmax(values)))
         return found
 
     def shown(self, columns: Mapping[str, Column]) -> dict[str, str | float]:

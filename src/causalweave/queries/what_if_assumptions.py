@@ -137,8 +137,9 @@ def overlap(model: StructuralModel, new: Values, shifted: Sequence[str]) -> Iter
             share, where = poor_overlap(cause, [values[0]], covariates), f"at {level(shown(cause, values[0]))}"
         if share >= _UNSEEN_SHARE:
             yield (
-                f"Overlap is poor: rows like {share:.0%} of these in {listing(names)} were hardly or never seen with "
-                f"{name!r} {where}. For them the equations extrapolate, which the interval does not cover."
+                f"Overlap is poor for {share:.0%} of the rows: others like them in {listing(names)} were hardly or "
+                f"never seen with {name!r} {where}. For them the equations extrapolate, which the interval does not "
+                "cover."
             )
 
 

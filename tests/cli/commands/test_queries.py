@@ -71,7 +71,7 @@ def test_names_and_categories_stay_text_on_screen_in_the_plot_and_in_the_sheet()
     ("line", "message"),
     [
         ("effect r.json example:asia --cause x --outcome y", "example:asia has no column 'x'"),
-        ("effect rows.csv r.json --cause x --outcome y", "could not be opened as a result"),
+        ("effect rows.csv r.json --cause x --outcome y", "holds no graph"),
         ("what-if r.json rows.csv --outcome y --set x", "COLUMN=VALUE"),
         ("what-if r.json rows.csv --outcome y --set x=1 --set x=2", "given twice"),
         ("what-if r.json rows.csv --outcome y --set x=1 --plot rows.csv", "no kind of picture"),

@@ -41,7 +41,7 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Balance:
-    """A covariate's difference between the two levels, in standard deviations, or else its correlation with the cause."""
+    """A covariate's difference between the two levels, in standard deviations, or its correlation with the cause."""
 
     column: str
     category: str | None
@@ -176,7 +176,7 @@ def _confounding_strengths(data: EffectData) -> Iterator[tuple[str, float]]:
             fit.coefficients[own]
             @ gram_inverse(fit.bread[own, own])
             @ fit.coefficients[own]
-            / max(fit.residuals @ fit.residuals, 1e-300)
+            / max(float(fit.residuals @ fit.residuals), 1e-300)
             for fit in fits
         )
         yield column.variable.name, float(np.sqrt(with_cause * with_outcome / (1 + with_outcome)))
@@ -185,7 +185,7 @@ def _confounding_strengths(data: EffectData) -> Iterator[tuple[str, float]]:
 def placebo_cause(data: EffectData) -> Placebo | None:
     """Each row takes the cause of the row most like it in the covariates, and that is given the same estimator.
 
-    It follows the covariates as the real cause does, and can have no effect. So it fails if they are badly adjusted for.
+    It follows the covariates as the real cause does, and can have no effect. So it fails if the adjustment does.
     """
     if data.units or not data.covariates:
         return None

@@ -7,8 +7,8 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.estimation.learners import FOLDS
 from causalweave.estimation.dependence import Dependence
+from causalweave.estimation.learners import FOLDS
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex

@@ -45,6 +45,8 @@ class EffectEstimate:
     """The share of rows whose covariate values were rarely or never seen at one of the two levels of the cause."""
     slopes: tuple[float, float] | None = None
     """For the mean slope of a curve: the range of most rows' own slopes, if the mean is a poor summary of them."""
+    learned: bool = False
+    """Whether the outcome's regression needed a cross-fitted learner."""
 
     @property
     def interval(self) -> tuple[float, float]:

@@ -59,7 +59,7 @@ ESTIMATOR = Estimator(Indirect, through_mediators)
 def _held(data: EffectData, whole: bool) -> Iterator[tuple[Floats, Floats]]:
     """The values at which the cause is held in each row, each with its weight.
 
-    For an indirect effect that is the treatment. For the front door, and for a slope, it is what the covariates predict.
+    For an indirect effect that is the treatment. For the front door or a slope, it is what the covariates predict.
     """
     if data.contrast.levels and not whole:
         yield np.ones(data.rows), np.full(data.rows, data.contrast.levels[1])

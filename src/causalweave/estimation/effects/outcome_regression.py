@@ -66,6 +66,7 @@ def standardised(
         model=f"{model}{between}{data.dependence}",
         influence=influence,
         slopes=None if levels or not model.shapes else varying_slopes(changes),
+        learned=model.learned,
     )
     return found, weights
 

@@ -43,6 +43,10 @@ class WorkingModel:
     shapes: tuple[str, ...] = ()
     """The kinds of term that it has gained, in words."""
 
+    @property
+    def learned(self) -> bool:
+        return not set(self.shapes).isdisjoint(learners.NAMES)
+
     def design(self, values: Floats) -> Floats:
         return np.hstack([_at(terms, values) for terms in self.terms])
 

@@ -110,7 +110,7 @@ def with_latents(arrows: Bools, confounded: Bools) -> Bools:
 def without_arrows(dag: Bools, tails: Sequence[int], heads: Bools | None = None) -> Bools:
     """A copy without the arrows out of these variables: all of them, or those into the `heads`."""
     cut = dag.copy()
-    cut[list(tails)] &= False if heads is None else ~heads
+    cut[list(tails)] &= False if heads is None else ~np.pad(heads, (0, len(dag) - len(heads)))
     return cut
 
 
