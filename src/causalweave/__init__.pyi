@@ -1,5 +1,7 @@
 # The public interface. `__init__.py` reads this file, and imports each name on first use.
 
+from .compare_facade import Comparison as Comparison
+from .compare_facade import compare as compare
 from .effect_facade import Effect as Effect
 from .effect_facade import effect as effect
 from .errors import CausalweaveError as CausalweaveError

@@ -81,3 +81,11 @@ def frame_as_csv(frame: Any) -> str:
     rows = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
     cells = ([x if not isinstance(x, str) or _NUMBER.fullmatch(x) else as_cell(x) for x in row] for row in rows)
     return as_csv([map(as_cell, frame.columns), *cells])
+
+
+def page_file(path: str | os.PathLike[str]) -> Path:
+    file = Path(path).expanduser()
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{os.fspath(path)} is not a name for a page. End it in .html.")
+    writable_folder(file.parent)
+    return file

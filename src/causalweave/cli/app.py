@@ -8,6 +8,7 @@ import typer
 
 from causalweave import __version__
 from causalweave.cli.commands.bench import bench
+from causalweave.cli.commands.compare import compare
 from causalweave.cli.commands.discovery import discover, history, undo, update
 from causalweave.cli.commands.export import export
 from causalweave.cli.commands.finetune import finetune
@@ -36,6 +37,7 @@ for _command in (
     effect,
     what_if,
     report,
+    compare,
     check,
     export,
     explain,

@@ -11,7 +11,7 @@ import numpy as np
 from causalweave.errors import InputError, suggestion
 from causalweave.examples import find_example
 from causalweave.graph.graph import Graph
-from causalweave.graph.graph_files import Diagram, read_diagram
+from causalweave.graph.graph_files import Diagram, read_diagram, read_graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.marks import directed, marks_of, undirected
 from causalweave.graph.orientation.extension import extend_to_dag
@@ -43,6 +43,19 @@ def as_result(given: Any, data: Any) -> Result:
     raise InputError(
         f"Expected a Result, a networkx DiGraph or the path of a result or a graph file, not {type(given).__name__}. "
         "The graph comes first, and the table second."
+    )
+
+
+def as_graph(given: Any) -> Result | Graph:
+    """As `as_result`, where there is no table: the user's own graph stays a graph."""
+    if isinstance(given, Result | Graph):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return read_graph(given) if is_graph_file(given) else Result.load(given)
+    if isinstance(given, nx.DiGraph):
+        return _from_network(given).projected()[0]
+    raise InputError(
+        f"Expected a Result, a networkx DiGraph or the path of a result or a graph file, not {type(given).__name__}."
     )
 
 

@@ -3,13 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import networkx as nx
 
-from causalweave.errors import InputError
 from causalweave.graph.graph import Edge, Graph
-from causalweave.output import writable_folder, write_text
+from causalweave.output import page_file, write_text
 from causalweave.queries import effect_checks, formatting
 from causalweave.queries.effect_answer import EffectAnswer, Interval
 from causalweave.report.drawing import Stroke, ViewBox, stroke, view_box
@@ -41,14 +39,6 @@ class _Diagram:
     allowed: bool
     """Whether an edge from the cause to the outcome was added, which the estimate allows and the graph lacks."""
     left_out: int
-
-
-def page_file(path: str | os.PathLike[str]) -> Path:
-    file = Path(path).expanduser()
-    if file.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{os.fspath(path)} is not a name for a page. End it in .html.")
-    writable_folder(file.parent)
-    return file
 
 
 def save_effect_page(effect: EffectAnswer, result: Result, path: str | os.PathLike[str]) -> None:

@@ -17,9 +17,9 @@ from causalweave.report.layout import Point
 from causalweave.result.result import Result
 
 
-def render(template: str, result: Result, **values: object) -> str:
+def render(template: str, result: Result | None, **values: object) -> str:
     """Besides the `values`, a template gets the `result` and an `explainer` for its pairs."""
-    values |= {"result": result, "explainer": PairExplainer(result, UNICODE_MARKS)}
+    values |= {"result": result, "explainer": result and PairExplainer(result, UNICODE_MARKS)}
     return labels.writable(_environment().get_template(template).render(values))
 
 

@@ -73,7 +73,7 @@ def effect(
     from causalweave.cli.views.queries import show_effect
     from causalweave.cli.views.terminal import show_answer, show_line
     from causalweave.effect_facade import effect as estimate
-    from causalweave.report.effect_page import page_file
+    from causalweave.output import page_file
 
     with running("Stopping."):
         page = None if out is None else page_file(out)

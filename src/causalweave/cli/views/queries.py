@@ -1,15 +1,17 @@
-"""Prints the answers of `effect`, `what-if` and `check`."""
+"""Prints the answers of `effect`, `what-if`, `check` and `compare`."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from causalweave.cli.views.terminal import printable, show_labelled, show_warnings
+from causalweave.cli.views.terminal import new_table, printable, show_labelled, show_table, show_warnings
 from causalweave.formatting import counted
 
 if TYPE_CHECKING:
-    from causalweave import Check, Effect, WhatIf
+    from causalweave import Check, Comparison, Effect, WhatIf
+
+_MOST_DIFFERENCES = 15
 
 
 def show_effect(out: Console, effect: "Effect") -> None:
@@ -49,3 +51,15 @@ def show_check(out: Console, check: "Check") -> None:
     if check.violations and check.warnings:
         out.print()
     show_warnings(out, check.warnings)
+
+
+def show_comparison(out: Console, comparison: "Comparison") -> None:
+    _show_with_headline(out, "\n".join([comparison._headline(), *comparison._notes()]))
+    for title, own in comparison._groups():
+        table = new_table(printable(comparison.first), printable(comparison.second))
+        for difference in own[:_MOST_DIFFERENCES]:
+            table.add_row(*map(printable, difference.cells))
+        out.print(f"\n{printable(title)}: {len(own):,}", style="bold")
+        show_table(out, table)
+        if (rest := len(own) - _MOST_DIFFERENCES) > 0:
+            out.print(f"--json and --out list {rest:,} more.")
