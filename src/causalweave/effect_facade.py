@@ -7,7 +7,7 @@ from typing import Any
 from causalweave.estimation.effects.estimand import Population
 from causalweave.queries.effect import Asked, answer_effect
 from causalweave.queries.effect_answer import EffectAnswer
-from causalweave.queries.named_estimands import Names
+from causalweave.queries.named_estimands import Names, mentioned
 from causalweave.queries.own_graph import as_result
 from causalweave.result.result import Result
 
@@ -61,5 +61,5 @@ def effect(
         "placebo": placebo,
     }
     asked = Asked(cause, outcome, baseline, treatment, category, group, over, named)
-    answer, used = answer_effect(as_result(result, data), data, asked)
+    answer, used = answer_effect(as_result(result, data, mentioned(named.values())), data, asked)
     return Effect(**vars(answer), _result=used)

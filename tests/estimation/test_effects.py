@@ -8,7 +8,7 @@ from known_effects import DESIGNS
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from causalweave import discover, effect
+from causalweave import discover, effect, what_if
 
 TRIANGLE = "z-->x z-->y x-->y"
 
@@ -82,3 +82,27 @@ def test_a_confounder_as_strong_as_the_robustness_value_erases_the_effect():
     frame = pd.DataFrame({"z": z, "x": z + 0.5 * hidden + noise[0], "y": z + 0.5 * hidden + noise[1]})
     # It explains 0.2 of what z leaves of x. Given x it explains 0.167 of what is left of y.
     assert x_on_y(frame).sensitivity.robustness == pytest.approx(0.18, abs=0.025)
+
+
+def test_dropout_that_follows_a_mediator_is_allowed_for():
+    rng = np.random.default_rng(0)
+    m = (x := rng.random(2000) < 0.5) + rng.normal(size=2000)
+    y = np.where(rng.random(2000) < expit(2 * m - 1), np.nan, 2 * m + rng.normal(size=2000))
+    found = x_on_y(pd.DataFrame({"x": x, "m": m, "y": y}), "x-->m m-->y")
+    assert found.interval[0] < 2 < found.interval[1]
+    assert found.direct.interval[0] < 0 < found.direct.interval[1]
+
+
+def test_a_region_with_no_outcomes_is_warned_of():
+    z, *noise = np.random.default_rng(0).normal(size=(3, 600))
+    frame = pd.DataFrame({"z": z, "x": noise[0] > 0, "y": np.where(z > 0, np.nan, z + noise[1])})
+    for found in (x_on_y(frame), what_if(result_of(TRIANGLE, frame), frame, set={"x": True}, outcome="y")):
+        assert "hardly any others like them have a value of 'y'" in "".join(found.warnings)
+
+
+def test_a_threshold_in_the_cause_is_a_step():
+    z, *noise = np.random.default_rng(0).normal(size=(3, 800))
+    frame = pd.DataFrame({"z": z, "x": (x := z + noise[0]), "y": 2 * (x > 0.5) + z + 0.3 * noise[1]})
+    assert x_on_y(frame, baseline=0.3, treatment=0.7).estimate == pytest.approx(2, abs=0.15)
+    found = what_if(result_of(TRIANGLE, frame), frame, set={"x": 0.7}, outcome="y")
+    assert found.change == pytest.approx(2 * np.mean(x <= 0.5), abs=0.1)

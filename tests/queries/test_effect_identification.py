@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,7 +52,7 @@ def test_a_named_instrument_gives_two_stage_least_squares_and_its_strength():
 
 
 def test_a_weak_instrument_is_warned_of_and_an_idle_one_gives_no_estimate():
-    weak, idle = (x_on_y(result_of("z-->x x-->y"), with_an_instrument(x), instrument="z") for x in (0.08, 0))
+    weak, idle = (x_on_y(result_of("z-->x x-->y"), with_an_instrument(x), instrument="z") for x in (0.12, 0))
     assert "only weakly" in "".join(weak.warnings)
     assert weak.interval == weak.instrument_strength.anderson_rubin
     assert (idle.status, idle.estimate) == ("not identified", None)
@@ -133,3 +134,66 @@ def test_a_question_that_makes_no_sense_is_refused(asked, words):
     frame = pd.DataFrame(linear(np.random.default_rng(0), 100))
     with pytest.raises(InputError, match=words):
         x_on_y(result_of(EDGES, frame), frame, **asked)
+
+
+def hidden_by(*edges):
+    return nx.DiGraph([*edges, ("u", "x"), ("u", "y")], latents=["u"])
+
+
+def test_the_rare_levels_of_an_idle_instrument_do_not_make_it_strong():
+    rng = np.random.default_rng(3)
+    u, a, b = rng.normal(size=(3, 500))
+    frame = pd.DataFrame({"z": rng.poisson(1.2, 500), "x": u + a, "y": 2 * u + b})
+    for table in (frame, frame.assign(z=[f"site {'abcdefghij'[x]}" for x in frame.z])):
+        assert x_on_y(hidden_by("zx", "xy"), table).status == "not identified"
+
+
+def test_an_instrument_s_control_gets_a_curve_where_a_line_misleads():
+    w, u, *noise = np.random.default_rng(0).normal(size=(5, 2000))
+    x = (z := 1.0 * (w**2 + noise[0] > 1)) + u + noise[1]
+    frame = pd.DataFrame({"w": w, "z": z, "x": x, "y": x + w**2 + u + noise[2]})
+    low, high = x_on_y(hidden_by("wz", "wy", "zx", "xy"), frame).interval
+    assert 0.5 < low < 1 < high < 1.5
+
+
+def test_an_instrument_s_slope_is_not_stretched_over_a_curve_or_past_a_probability():
+    frame = with_an_instrument()
+    straight = x_on_y(hidden_by("zx", "xy"), frame, baseline=-2, treatment=0)
+    assert straight.estimate == pytest.approx(2 * wald(frame))
+    for y in (frame.y + frame.x**2, frame.y > 0):
+        assert "average slope" in x_on_y(hidden_by("zx", "xy"), frame.assign(y=y), baseline=-5, treatment=5).reason
+
+
+def test_an_instrument_s_control_that_the_cause_affects_is_warned_of():
+    frame = with_an_instrument().assign(m=lambda rows: rows.x + np.random.default_rng(1).normal(size=len(rows)))
+    found = x_on_y(hidden_by("zx", "xm", "my"), frame, instrument="z", adjust="m")
+    assert "'x' affects 'm'" in "".join(found.warnings)
+
+
+def test_the_front_door_gives_the_treated_their_own_effect():
+    luck = (rng := np.random.default_rng(0)).random((3, 4000))
+    m = luck[2] < 0.2 + 0.6 * (x := luck[1] < 0.1 + 0.8 * (u := luck[0] < 0.5))
+    frame = pd.DataFrame({"x": x, "m": m, "y": 4 * m * u + rng.normal(size=4000)})
+    for over, truth in (("all", 1.2), ("treated", 2.16)):
+        assert x_on_y(hidden_by("xm", "my"), frame, over=over).estimate == pytest.approx(truth, rel=0.1)
+
+
+def test_the_alphabet_does_not_choose_who_was_treated():
+    frame = with_an_instrument().assign(x=lambda rows: np.where(rows.x > 0, "exposed", "unexposed"))
+    with pytest.raises(InputError, match="Name it with --treatment"):
+        x_on_y(nx.DiGraph(["xy"]), frame, over="treated")
+    assert x_on_y(nx.DiGraph(["xy"]), frame, over="treated", treatment="exposed").baseline == "unexposed"
+
+
+def test_a_column_that_the_users_graph_lacks_can_be_a_placebo():
+    assert not x_on_y(nx.DiGraph(["xy"]), with_an_instrument(), placebo="z").placebo.passed
+
+
+@pytest.mark.parametrize("confounded", [[], [["x", "y"]]])
+def test_an_experiment_on_the_cause_wins_over_confounded_rows(confounded):
+    (u, a, b), arm = np.random.default_rng(0).normal(size=(3, 800)), np.repeat(["watched", "set"], 400)
+    frame = pd.DataFrame({"arm": arm, "x": (x := a + u * (arm == "watched")), "y": x + 2 * u + b})
+    known = {"tiers": [["x"], ["y"]], "confounded": confounded}
+    found = x_on_y(discover(frame, condition="arm", interventions={"set": ["x"]}, knowledge=known), frame)
+    assert (found.estimate, found.rows) == (pytest.approx(slope(frame[400:])), 400)
+    assert "only the rows of 'set'" in found.warnings[0]

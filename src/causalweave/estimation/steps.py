@@ -1,6 +1,6 @@
-"""Steps for a regression: thresholds in the covariates, such as an age of eligibility, which no smooth curve fits."""
+"""Steps for a regression: thresholds, such as an age of eligibility, which no smooth curve fits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -40,6 +40,12 @@ def lacking_steps(fit: GlmFit, features: Floats, fitted: Bools) -> Iterator[tupl
             return
         yield step, fit
         regions = [everywhere, above, ~above]
+
+
+def as_function(step: Floats, seen: Floats) -> Callable[[Floats], Floats]:
+    """A step that was found in one feature alone, at any values of it. `seen` holds the feature in the step's rows."""
+    order = np.argsort(seen)
+    return lambda values: (np.interp(values, seen[order], step[order, 0]) > 0.5).astype(float)[:, None]
 
 
 class _CutSearch:

@@ -7,7 +7,14 @@ from typing import Any, get_args
 
 from causalweave.errors import InputError, listing
 from causalweave.estimation.effects import defence
-from causalweave.estimation.effects.estimand import CausalContrast, FrontDoor, Instrumental, NoPath, Population
+from causalweave.estimation.effects.estimand import (
+    Adjustment,
+    CausalContrast,
+    FrontDoor,
+    Instrumental,
+    NoPath,
+    Population,
+)
 from causalweave.estimation.effects.estimate import EffectEstimate, InestimableError
 from causalweave.queries import effect_cautions
 from causalweave.queries.discovery_warnings import discovery_warnings
@@ -16,15 +23,20 @@ from causalweave.queries.effect_cases import Weighted, chosen_estimands, estimat
 from causalweave.queries.effect_parts import with_parts
 from causalweave.queries.effect_question import EffectQuestion
 from causalweave.queries.equivalence_class import EquivalenceClass
-from causalweave.queries.experiment_rows import rows_for
-from causalweave.queries.formatting import beyond_the_data, refuse_absurd, shown
+from causalweave.queries.experiment_rows import ExperimentRows, rows_for
+from causalweave.queries.formatting import beyond_the_data, number, refuse_absurd, shown
+from causalweave.queries.identification import Identification
 from causalweave.queries.named_estimands import NamedColumns, Names, identify_as_named
 from causalweave.queries.possible_graphs import PossibleGraphs
 from causalweave.queries.row_dependence import dependence_of
 from causalweave.queries.rows import QueryRows, categories_seen, value_of, variable_of
 from causalweave.queries.series import for_question
 from causalweave.result.result import Result
+from causalweave.table.order import WORD_RANKS, evident_order
+from causalweave.table.table import Variable
 
+_REFUTED = 1.2
+"""An experiment refutes an estimate that lies this many of its 95% margins away."""
 _MOST_LEVELS = 12
 """A cause or an outcome with more categories gets only the comparison asked for."""
 
@@ -58,7 +70,9 @@ def answer_effect(result: Result, data: Any, asked: Asked) -> tuple[EffectAnswer
     contrast = CausalContrast(_levels(rows, cause, asked), rows.event(outcome, asked.category), asked.over)
     dependence, about_rows = dependence_of(result, rows, cause, outcome)
     question = EffectQuestion(PossibleGraphs(result, graph, cause, outcome), rows, contrast, dependence)
-    found = _answer(question, named)
+    found = _answer(question, named, identify_as_named(question.graphs, named))
+    if isinstance(rows, ExperimentRows) and not named.identify:
+        found = _preferring_an_experiment(found, question, rows, named)
     warnings = [*about_lags, *effect_cautions.about_the_question(question, found), *found.warnings]
     if found.model:
         warnings += [*about_rows, *beyond_the_data(question.cause, contrast.levels or ())]
@@ -75,6 +89,8 @@ def _levels(rows: QueryRows, name: str, asked: Asked) -> tuple[float, float] | N
         after = next((code for code in seen[::-1] if code != before), None) if after is None else after
         if before is None or after is None:
             raise InputError(f"{name!r} has one category in these rows, so there is nothing to compare. Add rows.")
+        if asked.over == "treated" and asked.baseline is asked.treatment is None:
+            _require_an_order(cause.variable, int(before), int(after))
     if before is None and after is None:
         return None
     if before is None or after is None:
@@ -83,6 +99,12 @@ def _levels(rows: QueryRows, name: str, asked: Asked) -> tuple[float, float] | N
         raise InputError(f"--baseline and --treatment are the same value of {name!r}. Give two different ones.")
     refuse_absurd(cause, (before, after))
     return before, after
+
+
+def _require_an_order(cause: Variable, *codes: int) -> None:
+    labels = [cause.categories[code] for code in codes]
+    if not (cause.ordered or evident_order(labels) or len({WORD_RANKS.get(x.casefold(), 0) for x in labels}) > 1):
+        raise InputError(f"Which of {listing(labels)} marks the treated rows cannot be told. Name it with --treatment.")
 
 
 def _check_population(question: EffectQuestion, cases: list[Weighted]) -> None:
@@ -99,8 +121,28 @@ def _check_population(question: EffectQuestion, cases: list[Weighted]) -> None:
         raise InputError(f"With --group the effect is that of the units in which {name!r} changes. Leave out --over.")
 
 
-def _answer(question: EffectQuestion, named: NamedColumns) -> EffectAnswer:
-    identification = identify_as_named(question.graphs, named)
+def _preferring_an_experiment(
+    found: EffectAnswer, question: EffectQuestion, rows: ExperimentRows, named: NamedColumns
+) -> EffectAnswer:
+    """From the rows in which an experiment set the cause, if all the rows give no estimate or one that they refute."""
+    cause, outcome = found.cause, found.outcome
+    if found.status == "no path" or not (labels := rows.setting(cause)):
+        return found
+    given = found.adjusted_for or tuple(filter(rows.has, question.graphs.result.graph.parents(cause)))
+    own = _answer(replace(question, rows=rows.within(labels)), named, Identification({Adjustment(given): None}))
+    if own.estimate is None or own.interval is None:
+        return found
+    why = "The other rows cannot identify the effect."
+    if found.estimate is not None:
+        if abs(found.estimate - own.estimate) <= _REFUTED * (own.interval[1] - own.estimate):
+            return found
+        why = f"All the rows together give {number(found.estimate, signed=True)}, so a hidden cause may confound them."
+    assumption = f"The experiment set {cause} with no regard to anything else that affects {outcome}."
+    warning = f"This uses only the rows of {listing(labels)}, in which an experiment set {cause!r}. {why}"
+    return replace(own, assumptions=(assumption, *own.assumptions[1:]), warnings=(warning, *own.warnings))
+
+
+def _answer(question: EffectQuestion, named: NamedColumns, identification: Identification) -> EffectAnswer:
     _check_population(question, cases := chosen_estimands(question, identification))
     weighted = None not in identification.estimands.values()
     blank = replace(_blank(question), warnings=identification.warnings)
@@ -146,13 +188,13 @@ def _defended(
     try:
         compared, difference = defence.comparison(data, estimate)
         overlap, balance = defence.overlap_and_balance(compared, difference)
-        answer = replace(
-            answer, overlap=overlap, balance=balance, sensitivity=defence.sensitivity(compared, difference)
-        )
+        low, high = answer.interval or (0, 0)
+        sensitivity = defence.sensitivity(compared, difference, excludes_zero=low > 0 or high < 0)
+        answer = replace(answer, overlap=overlap, balance=balance, sensitivity=sensitivity)
         if not named.placebo:
             answer = replace(answer, placebo=defence.placebo_cause(replace(compared, with_learners=difference.learned)))
     except InestimableError:
-        pass  # as when an instrument's commonest categories have no overlap; its estimate stands without these checks
+        pass  # as with several instruments, whose estimate stands without these checks
     cautions = list(effect_cautions.about_the_rows(data, estimate))
     for name in named.placebo or ():
         event = rows.event(name, None)

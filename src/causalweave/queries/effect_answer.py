@@ -117,7 +117,7 @@ class EffectAnswer:
 
     def _headline(self) -> str:
         if self.status == "no path":
-            return "0"
+            return "0, since the graph rules an effect out"
         if self.interval is None or self.range is None:
             return "not identified"
         size = f"from {span(self.range)}" if self.estimate is None else number(self.estimate, signed=True)
@@ -161,7 +161,10 @@ class EffectAnswer:
             names = ", ".join(self.adjusted_for)
             adjusted = f"Adjusted for {names}" if names else "Nothing is adjusted for"
             through = f" through {', '.join(self.mediators)}" * (self.identified_by == "front door")
-            several = " in the likeliest graph" * (sum(case.adjusted_for is not None for case in self.cases) > 1)
+            allowing = " that allows an effect" * (self._backwards > 0)
+            several = f" in the likeliest graph{allowing}" * (
+                sum(case.adjusted_for is not None for case in self.cases) > 1
+            )
             several = several if self.estimate is not None else several.replace("likeliest", "first")
             yield f"{adjusted}{several}; estimated{through} by {self.model} on {self.rows:,} rows."
 
@@ -189,7 +192,7 @@ class EffectAnswer:
         for case in self.cases[:_GRAPHS_SHOWN]:
             weight, text = (
                 "" if case.probability is None else f"{percent(case.probability):>4}  ",
-                f"0: {self.cause} cannot affect {self.outcome} in these",
+                f"no effect: {self.cause} cannot affect {self.outcome} in these",
             )
             if case.adjusted_for is not None:
                 given = ", ".join(case.adjusted_for) or "nothing"

@@ -20,7 +20,7 @@ _MISSED_CAUSE = 2 / 3
 """A missed link may run into the outcome, be a hidden cause's, or run out of it. The first two need adjusting."""
 _NO_PATH = (
     "The graph's order, or the knowledge, rules out a causal path from {0} to {1}. This 0 is no measurement. "
-    "If you know that {0} comes first, say so with --knowledge, or name what to adjust for with --adjust."
+    "If {0} can affect {1}, say so in your knowledge or your own graph, or name what to adjust for with --adjust."
 )
 
 
@@ -48,7 +48,7 @@ def chosen_estimands(question: EffectQuestion, identification: Identification) -
         if lead := next((case for case in chosen if case.estimand != NoPath()), None):
             larger = question.with_missed_links(lead.estimand, lead.dags, known_earlier)
             chosen = _merged([*(x for x in chosen if x is not lead), *_moved(question, lead, larger, share)])
-    return chosen
+    return _merged([replace(x, estimand=question.with_auxiliaries(x.estimand, x.dags)) for x in chosen])
 
 
 def _merged(cases: list[Weighted]) -> list[Weighted]:
@@ -127,7 +127,7 @@ def pooled(answer: EffectAnswer, found: dict[Weighted, EffectEstimate], weighted
     return replace(
         answer,
         status="identified" if len(found) == 1 else "averaged",
-        estimate=float(np.average([part.value for part in parts], weights=weights)),
+        estimate=float(np.clip(np.average([part.value for part in parts], weights=weights), -bound, bound)),
         interval=clipped(parts[0].interval if len(parts) == 1 else mixture_interval(parts, weights)),
         means=(means[0], means[1]) if all(part.means for part in parts) else None,
     )

@@ -1,16 +1,17 @@
 """What an effect's estimate assumes, and the warnings about the rows and the checks behind it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from causalweave.errors import listing
 from causalweave.estimation.effects.estimand import EffectData, FrontDoor, Instrumental
 from causalweave.estimation.effects.estimate import EffectEstimate
-from causalweave.estimation.effects.overlap import POOR_OVERLAP
+from causalweave.estimation.effects.overlap import POOR_OVERLAP, share_without_outcomes
 from causalweave.estimation.effects.two_stage import WEAK
 from causalweave.queries.effect_answer import EffectAnswer
 from causalweave.queries.effect_question import EffectQuestion
 from causalweave.queries.formatting import shown
 from causalweave.queries.rows import is_counted
+from causalweave.table.table import Column
 
 _FEW_ROWS = 10
 """A compared category with fewer rows is reported."""
@@ -27,6 +28,8 @@ def assumptions(data: EffectData) -> Iterator[str]:
         yield f"Any effect of {names} on {outcome} passes through {cause}. No data can test that."
         yield f"Nothing affects both {names} and {outcome}{besides}."
         yield f"{cause} responds to {names} in the same direction in every row, if at all."
+        if data.contrast.levels and not data.cause.categorical:
+            yield f"The effect is a straight line in {cause}."
     elif isinstance(estimand, FrontDoor):
         names = " and ".join(estimand.mediators)
         yield f"All of the effect passes through {names}. No data can test that."
@@ -36,7 +39,8 @@ def assumptions(data: EffectData) -> Iterator[str]:
     else:
         yield f"Nothing affects both {cause} and {outcome}{besides}."
     if not data.observed[data.usable].all():
-        yield f"Whether {outcome} is missing depends only on {cause} and what is adjusted for, not on its own value."
+        known = ", ".join([cause, *estimand.auxiliary])
+        yield f"Whether {outcome} is missing depends only on {known} and what is adjusted for, not on its own value."
 
 
 def about_the_rows(data: EffectData, estimate: EffectEstimate) -> Iterator[str]:
@@ -51,6 +55,8 @@ def about_the_rows(data: EffectData, estimate: EffectEstimate) -> Iterator[str]:
             f"{unobserved:,} of {data.rows:,} rows have no {data.outcome.variable.name!r}. They count in the average, "
             "by what rows like them show."
         )
+        usable = data.on_rows(data.usable)
+        yield from about_missing_outcomes(usable.outcome, [usable.cause, *usable.columns.values()])
     if estimate.slopes:
         yield (
             f"The effect is not a straight line, and this is only its mean slope over the rows. Most rows' own slopes "
@@ -71,6 +77,14 @@ def about_the_rows(data: EffectData, estimate: EffectEstimate) -> Iterator[str]:
     for column, code in levels if event is None else [*levels, (complete.outcome, event)]:
         if (count := int((column.values == code).sum())) < _FEW_ROWS:
             yield f"Few rows ({count}) have {column.variable.name!r} at {shown(column, code)!r}: the interval is rough."
+
+
+def about_missing_outcomes(outcome: Column, predictors: Sequence[Column]) -> Iterator[str]:
+    if (share := share_without_outcomes(outcome.present, predictors)) >= POOR_OVERLAP:
+        yield (
+            f"For {share:.0%} of the rows, hardly any others like them have a value of {outcome.variable.name!r}. For "
+            "them the model extrapolates, which the interval does not cover, so the answer may be far off."
+        )
 
 
 def about_the_checks(answer: EffectAnswer) -> Iterator[str]:
@@ -112,9 +126,10 @@ def about_the_question(question: EffectQuestion, answer: EffectAnswer) -> Iterat
             "assigned at random, a hidden difference between the units may account for it."
         )
     if answer.model and is_counted(cause):
+        per_unit = " For a slope, give it the type continuous in the variables file and find the graph again."
         yield (
-            f"{cause.name!r} is read as {len(cause.categories)} categories. If it is a count or a measure, "
-            "give it the type continuous in the variables file and find the graph again."
+            f"{cause.name!r} is read as {len(cause.categories)} categories, and this compares two. Choose them with "
+            f"--baseline and --treatment.{per_unit * (not question.graphs.result.traits.user_graph)}"
         )
     if answer.model and is_counted(outcome) and not outcome.ordered and answer.category is None:
         yield f"The values of {outcome.name!r} are taken as numbers. If they are only codes, name one with --category."

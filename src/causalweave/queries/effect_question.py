@@ -8,20 +8,27 @@ import numpy as np
 
 from causalweave.estimation.dependence import Dependence
 from causalweave.estimation.design import design_matrix
-from causalweave.estimation.effects.estimand import Adjustment, CausalContrast, EffectData, Estimand, NoPath
+from causalweave.estimation.effects.estimand import (
+    Adjustment,
+    CausalContrast,
+    EffectData,
+    Estimand,
+    Instrumental,
+    NoPath,
+)
 from causalweave.estimation.effects.estimators import ROWS_KEPT, cause_is_collinear, supports_optional_covariates
 from causalweave.estimation.glm import ROWS_PER_TERM, fit_glm
 from causalweave.graph.identification.adjustment import is_valid_adjustment
 from causalweave.graph.paths import reachable_from
 from causalweave.queries.possible_graphs import PossibleDag, PossibleGraphs
-from causalweave.queries.rows import QueryRows
+from causalweave.queries.rows import QueryRows, is_counted
 from causalweave.table.rows import on_rows
 from causalweave.table.table import Column
 
 _MOST_PRECAUTIONS = 40
 _HINT = 0.2
 """A cause of the cause is adjusted for if it bears on the outcome at this level, though the graph has no such edge."""
-_PLAIN, _MANY = 1e-6, 50
+_PLAIN, _DROPOUT, _MANY = 1e-6, 0.05, 50
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class EffectQuestion:
 
     def data(self, estimand: Estimand) -> EffectData:
         columns, named = {name: self.rows[name] for name in estimand.variables}, self.rows.units is not None
+        if isinstance(estimand, Instrumental):
+            columns |= {x: self.rows.numeric(x) for x in estimand.instruments if is_counted(columns[x].variable)}
         data = EffectData(estimand, self.contrast, self.cause, self.outcome, columns, self.dependence, named)
         return data if self.rows.cut_off is None else data.on_rows(~self.rows.cut_off)
 
@@ -54,7 +63,9 @@ class EffectQuestion:
         if estimand == NoPath():
             return estimand
         # The estimator allows for the units themselves.
-        covariates = [name for name in (*estimand.covariates, *self.rows.strata) if name != self.rows.group]
+        covariates = [
+            name for name in dict.fromkeys([*estimand.covariates, *self.rows.strata]) if name != self.rows.group
+        ]
         estimand = replace(estimand, covariates=tuple(covariates))
         if not isinstance(estimand, Adjustment):
             return self._with_what_fits(estimand.minimal, [x for x in estimand.optional if x in covariates])
@@ -94,6 +105,23 @@ class EffectQuestion:
         possible = graphs.known.allowed[:, graphs.y] & ~precedes[[graphs.x, graphs.y]].any(axis=0)
         names = graphs.named(unaffected & possible & (precedes[:, graphs.y] == known_earlier))
         return self._with_what_fits(estimand, list(self._hinted(estimand, names, _HINT if known_earlier else _PLAIN)))
+
+    def with_auxiliaries(self, estimand: Estimand, dags: Sequence[PossibleDag]) -> Estimand:
+        """With the outcome's other causes that bear on whether it is missing, such as a mediator."""
+        if not (isinstance(estimand, Adjustment) and dags) or self.outcome.present.all():
+            return estimand
+        chosen, usable = estimand, (data := self.data(estimand)).usable
+        if data.within_units or (usable & ~data.observed).sum() < ROWS_PER_TERM:
+            return estimand
+        for name in self._unused(estimand, self.graphs.named(dags[0].arrows[:, self.graphs.y])):
+            data = self.data(larger := replace(chosen, auxiliary=(*chosen.auxiliary, name)))
+            if name != self.graphs.cause and (data := data.on_rows(data.usable)).rows >= ROWS_KEPT * usable.sum():
+                *given, own = data.columns.values()
+                fit = fit_glm(
+                    design_matrix([data.cause, *given], data.rows), data.observed.astype(float), logistic=True
+                )
+                chosen = larger if fit.lacks(design_matrix([own], data.rows)[:, 1:], alpha=_DROPOUT) else chosen
+        return chosen
 
     def is_valid(self, estimand: Estimand, dag: PossibleDag) -> bool:
         """Whether its covariates, and the units, make a valid adjustment set in this graph."""

@@ -78,7 +78,9 @@ def agreeing_draws(result: Result, graph: EquivalenceClass) -> Bools | None:
         if a is None or b is None or edge.probability is None or edge.direction is None:
             return None
         stated = edge.probability * np.array([edge.direction, 1 - edge.direction])
-        gap = np.abs(share[[a, b], [b, a]] - stated).max()
+        # In a dense graph the draws may all keep to one direction of an open edge.
+        gaps = share[[a, b], [b, a]] - stated
+        gap = abs(gaps.sum()) if edge.mark == "---" else np.abs(gaps).max()
         if (edge.mark == "-->") != (edge.direction >= DIRECTED) or gap > _SHARE_TOLERANCE:
             return None
         unlisted[a, b] = unlisted[b, a] = 0

@@ -1,6 +1,7 @@
 """The rows given to an effect, a what-if or a check, for a result that was found with `--condition`."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -69,6 +70,18 @@ class ExperimentRows(QueryRows):
                 f"The mechanism of {listing(moving)} shifts between conditions. If more than its level "
                 "changes, the effect differs between them, and this is an average. For one, give its rows alone."
             )
+
+    def setting(self, name: str) -> list[str]:
+        """The conditions in which an experiment set this variable."""
+        return [condition.label for condition in self._result.conditions if name in condition.targets]
+
+    def within(self, labels: Sequence[str]) -> "ExperimentRows":
+        """With the rows of every other condition cut off."""
+        key, narrowed = self.keys.condition, copy(self)
+        assert key is not None
+        outside = ~np.isin(key.codes, category_codes(key.labels, labels)) | (key.codes < 0)
+        narrowed.cut_off = outside if self.cut_off is None else outside | self.cut_off
+        return narrowed
 
     def _warn(self, text: str) -> None:
         self.notices.append(Notice(text))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -40,6 +41,11 @@ class NamedColumns:
     through: tuple[str, ...] | None
     placebo: tuple[str, ...] | None
 
+    @property
+    def identify(self) -> bool:
+        """Whether the user has said how to identify the effect."""
+        return bool(self.instrument or self.front_door) or self.adjust is not None
+
     @classmethod
     def of(cls, result: Result, cause: str, outcome: str, **given: Names) -> "NamedColumns":
         named = cls(**{flag: _names(result, flag, names) for flag, names in given.items()})
@@ -54,6 +60,12 @@ class NamedColumns:
         if len(named.placebo or ()) > 1:
             raise InputError("--placebo takes one column.")
         return named
+
+
+def mentioned(given: Iterable[Names]) -> list[str]:
+    """Every text that these arguments could mean as a column's name."""
+    texts = [text for names in given for text in (names if isinstance(names, list | tuple) else [names]) if text]
+    return [part.strip() for text in map(str, texts) for part in (text, *text.split(","))]
 
 
 def _typed(flag: str) -> str:
@@ -86,6 +98,8 @@ def identify_as_named(graphs: PossibleGraphs, named: NamedColumns) -> Identifica
         estimand, warnings = Adjustment(named.adjust), list(_about_a_set(graphs, named.adjust))
     else:
         return identify_in(graphs)
+    if not isinstance(estimand, Adjustment):
+        warnings += _about_controls(graphs, estimand.covariates)
     if backwards := _share(graphs, lambda _: False, unlinked=True):
         warnings.insert(
             0,
@@ -124,6 +138,20 @@ def _about_a_set(graphs: PossibleGraphs, names: tuple[str, ...]) -> Iterator[str
         f"A valid set there is {listing(graphs.named(sets.minimal)) or 'the empty one'}." if sets else "No set is."
     )
     yield f"Your adjustment set is not valid{where}. {cause} {instead}"
+
+
+def _about_controls(graphs: PossibleGraphs, names: tuple[str, ...]) -> Iterator[str]:
+    """An instrument's or a front door's controls must not come after the cause."""
+    for name, at in zip(names, graphs.places(names), strict=True):
+        if where := _share(graphs, partial(_leads_to, graphs.x, at)):
+            yield (
+                f"Your controls are not valid{where}. {graphs.cause!r} affects {name!r}, so adjusting for that hides "
+                "or distorts part of the effect."
+            )
+
+
+def _leads_to(start: int, end: int, dag: Bools) -> bool:
+    return bool(reachable_from(dag, [start])[end])
 
 
 def _controls(graphs: PossibleGraphs, named: tuple[str, ...]) -> tuple[tuple[str, ...], list[str]]:

@@ -1,6 +1,7 @@
 """The user's own graph in place of a result: its nodes become variables, typed from the table's columns."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,21 +26,21 @@ from causalweave.table.table import Table
 from causalweave.table.variables_file import read_declarations
 
 
-def as_result(given: Any, data: Any) -> Result:
+def as_result(given: Any, data: Any, also: Sequence[str] = ()) -> Result:
     """From a `Result` or its path, the path of a graph file, a `Graph` or a networkx DiGraph.
 
-    The table's columns that the user's graph does not name are not variables.
+    The table's columns that the user's graph does not name are not variables, but for those in `also`.
     """
     if isinstance(given, Result):
         return given
     if isinstance(given, str | os.PathLike):
         if not is_graph_file(given):
             return Result.load(given)
-        return _from_diagram(read_diagram(given), data, os.fspath(given))
+        return _from_diagram(read_diagram(given), data, os.fspath(given), also)
     if isinstance(given, Graph):
-        return _from_diagram(Diagram(dict.fromkeys(given.nodes), list(given.edges)), data, "The graph")
+        return _from_diagram(Diagram(dict.fromkeys(given.nodes), list(given.edges)), data, "The graph", also)
     if isinstance(given, nx.DiGraph):
-        return _from_diagram(_from_network(given), data, "The graph")
+        return _from_diagram(_from_network(given), data, "The graph", also)
     raise InputError(
         f"Expected a Result, a networkx DiGraph or the path of a result or a graph file, not {type(given).__name__}. "
         "The graph comes first, and the table second."
@@ -81,13 +82,13 @@ def _from_network(network: Any) -> Diagram:
     return diagram
 
 
-def _from_diagram(diagram: Diagram, data: Any, origin: str) -> Result:
+def _from_diagram(diagram: Diagram, data: Any, origin: str, also: Sequence[str]) -> Result:
     arrows = nx.DiGraph([(edge.a, edge.b) for edge in diagram.edges if edge.mark == "-->"])
     if not nx.is_directed_acyclic_graph(arrows):
         cycle = [a for a, _ in nx.find_cycle(arrows)]
         raise InputError(f"{origin} has a cycle: {' -> '.join(map(repr, [*cycle, cycle[0]]))}. Remove an arrow.")
     drawn, confounded = diagram.projected()
-    table, column = _typed(drawn.nodes, data, origin)
+    table, column = _typed(drawn.nodes, data, origin, also)
     edges = (
         replace(x, a=column[x.a], b=column[x.b], source=None if x.mark in ("---", "o-o") else "knowledge")
         for x in drawn.edges
@@ -108,7 +109,7 @@ def _from_diagram(diagram: Diagram, data: Any, origin: str) -> Result:
     )
 
 
-def _typed(nodes: tuple[str, ...], data: Any, origin: str) -> tuple[Table, dict[str, str]]:
+def _typed(nodes: tuple[str, ...], data: Any, origin: str, also: Sequence[str]) -> tuple[Table, dict[str, str]]:
     """The columns that the nodes name, and each node's column. Letter case and spacing may differ."""
     example = find_example(data)
     frame, table_origin = open_table(example.data if example else data)
@@ -123,7 +124,7 @@ def _typed(nodes: tuple[str, ...], data: Any, origin: str) -> tuple[Table, dict[
         fault = "spells one column in two ways" if len(named) < len(nodes) else "has fewer than two measured nodes"
         raise InputError(f"{origin} {fault}. Give it one node for each column that the question involves.")
     declared = read_declarations(example.variables if example else None, header)
-    table = typed_table(frame[[name for name in header if name in named]], table_origin, *declared)
+    table = typed_table(frame[[name for name in header if name in named or name in also]], table_origin, *declared)
     if table.set_aside:
         reasons = " ".join(notices_about(table.notices, table.set_aside[:1]))
         raise InputError(f"{origin} names {table.set_aside[0]!r}, which cannot be a variable. {reasons}".strip())

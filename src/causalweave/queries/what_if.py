@@ -16,6 +16,7 @@ from causalweave.estimation.scm.mechanisms import latent_column, stored_mechanis
 from causalweave.estimation.scm.regression import Values
 from causalweave.queries import what_if_assumptions
 from causalweave.queries.discovery_warnings import discovery_warnings
+from causalweave.queries.effect_cautions import about_missing_outcomes
 from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.queries.experiment_rows import rows_for
 from causalweave.queries.formatting import beyond_the_data, refuse_absurd, shown
@@ -27,7 +28,7 @@ from causalweave.queries.what_if_graph import ChosenDag, choose_dag
 from causalweave.result.result import Result
 from causalweave.table.conform import as_numbers
 from causalweave.table.limits import FEWEST_ROWS
-from causalweave.table.rows import complete_rows
+from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column, Variable
 
 _OUTSIDE_SHARE = 0.25
@@ -255,6 +256,9 @@ def _model_warnings(
             f"{filled:,} rows lack {outcome!r}, and get what its equation expects. That holds if, given its parents, "
             "its value has no bearing on whether it is missing."
         )
+        given = [model.outcome, *(model.columns[name] for name in model.parents[outcome])]
+        seen, *parents = on_rows(given, model.usable)
+        yield from about_missing_outcomes(seen, parents)
     if chosen.refitted:
         yield f"The stored equations of {listing(chosen.refitted)} do not fit the edges, so their latents are not used."
     if branches.sampled:

@@ -24,6 +24,7 @@ _FILLS = {
     "instrument": "#d3f0e3",
     "on the way": "#eadff0",
     "adjusted for": "#e4e7ec",
+    "linked to the cause": "#f3f5f8",
     "not measured": "#ffffff",
 }
 
@@ -93,6 +94,7 @@ def _diagram(effect: EffectAnswer, result: Result) -> _Diagram:
         *((name, "on the way") for name in effect.mediators),
         *((name, "adjusted for") for name in effect.adjusted_for),
         *((name, "on the way") for name in path),
+        *((name, "linked to the cause") for name in result.graph.neighbours(effect.cause) if effect.interval is None),
     ]
     every = {name: dict(listed[::-1])[name] for name, _ in listed}
     roles = dict(list(every.items())[:_MOST_DRAWN])

@@ -69,11 +69,12 @@ def effect(
     as_json: AsJson = False,
 ) -> None:
     """Estimate the total effect of one column on another."""
-    from causalweave.cli.running import open_graph, running
+    from causalweave.cli.running import open_result, running
     from causalweave.cli.views.queries import show_effect
     from causalweave.cli.views.terminal import show_answer, show_line
     from causalweave.effect_facade import effect as estimate
     from causalweave.output import page_file
+    from causalweave.queries.own_graph import is_graph_file
 
     with running("Stopping."):
         page = None if out is None else page_file(out)
@@ -84,7 +85,8 @@ def effect(
             "through": through,
         }
         named |= {"baseline": baseline, "treatment": treatment, "category": category, "placebo": placebo}
-        found = estimate(open_graph(result, data), data, cause=cause, outcome=outcome, group=group, over=over, **named)
+        graph = result if is_graph_file(result) else open_result(result)
+        found = estimate(graph, data, cause=cause, outcome=outcome, group=group, over=over, **named)
     show_answer(found, show_effect, as_json)
     if page is not None:
         with running("Stopping."):

@@ -82,6 +82,8 @@ class Placebo:
 def comparison(data: EffectData, estimate: EffectEstimate) -> tuple[EffectData, EffectEstimate]:
     """The comparison that must be as good as random: of the cause's values, or of an instrument's or a mediator's."""
     if isinstance(data.estimand, Instrumental):
+        if len(data.estimand.instruments) > 1:
+            raise InestimableError("Several instruments are checked by whether they agree.")
         first, given = data.columns[data.estimand.instruments[0]], data.covariates
     elif isinstance(data.estimand, FrontDoor):
         first, *others = (data.columns[name] for name in data.estimand.mediators)
@@ -92,7 +94,7 @@ def comparison(data: EffectData, estimate: EffectEstimate) -> tuple[EffectData, 
     if first.categorical:
         low, high = sorted(np.argsort(-first.category_counts())[:2], key=lambda x: first.variable.categories[x])
         levels = float(low), float(high)
-    data = replace(data.comparing(first, given, levels), with_learners=False)
+    data = replace(data.complete_cases().comparing(first, given, levels), with_learners=False)
     return data, estimate_effect(data)
 
 
@@ -137,8 +139,11 @@ def _balance(data: EffectData, plain: Floats, weighted: Floats | None) -> Iterat
         )
 
 
-def sensitivity(data: EffectData, estimate: EffectEstimate) -> Sensitivity | None:
-    """For any estimator, the scale of a bias is that of its rows' influence (Chernozhukov and others, 2022)."""
+def sensitivity(data: EffectData, estimate: EffectEstimate, excludes_zero: bool) -> Sensitivity | None:
+    """For any estimator, the scale of a bias is that of its rows' influence (Chernozhukov and others, 2022).
+
+    `excludes_zero` is about the answer's interval, which may be that of several graphs.
+    """
     data = data.complete_cases()
     if (scale := float(np.linalg.norm(estimate.influence) * np.sqrt(data.rows))) <= 1e-9 * np.ptp(data.response) / (
         np.ptp(data.cause.values)
@@ -146,7 +151,9 @@ def sensitivity(data: EffectData, estimate: EffectEstimate) -> Sensitivity | Non
         return None
     low, high = estimate.interval
     found = Sensitivity(
-        data.cause.variable.name, _robustness(abs(estimate.value) / scale), _robustness(max(low, -high, 0) / scale)
+        data.cause.variable.name,
+        _robustness(abs(estimate.value) / scale),
+        _robustness(excludes_zero * max(low, -high, 0) / scale),
     )
     if data.outcome.categorical and estimate.means and min(estimate.means) > 0:
         ratio = max(estimate.means) / min(estimate.means)

@@ -24,11 +24,13 @@ class Estimand:
     """The variables that are adjusted for."""
     optional: tuple[str, ...] = ()
     """Those of the covariates that only reduce the variance. The estimand is also valid with all of them left out."""
+    auxiliary: tuple[str, ...] = ()
+    """Variables that bear on whether the outcome is missing. They help to predict it, and are not adjusted for."""
 
     @property
     def variables(self) -> tuple[str, ...]:
         """All that an estimator reads besides the cause and the outcome. A subclass adds its own."""
-        return self.covariates
+        return (*self.covariates, *self.auxiliary)
 
     @property
     def efficient(self) -> Self:

@@ -17,6 +17,7 @@ ESTIMATORS = (
     "two_stage",
     "mediation",
     "fixed_effects",
+    "dropout",
     "stratification",
     "doubly_robust",
     "outcome_regression",

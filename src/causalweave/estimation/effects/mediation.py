@@ -59,9 +59,9 @@ ESTIMATOR = Estimator(Indirect, through_mediators)
 def _held(data: EffectData, whole: bool) -> Iterator[tuple[Floats, Floats]]:
     """The values at which the cause is held in each row, each with its weight.
 
-    For an indirect effect that is the treatment. For the front door or a slope, it is what the covariates predict.
+    For an indirect effect, or that on the treated, it is the treatment. Otherwise it is what the covariates predict.
     """
-    if data.contrast.levels and not whole:
+    if data.contrast.levels and (not whole or data.contrast.over == "treated"):
         yield np.ones(data.rows), np.full(data.rows, data.contrast.levels[1])
     elif data.cause.categorical:
         chances = overlap.propensities(data, codes := np.unique(data.cause.values).tolist())

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from causalweave.arrays import Floats
+from causalweave.arrays import Bools, Floats
 from causalweave.estimation.effects.estimand import Adjustment, CausalContrast, EffectData
 from causalweave.estimation.effects.working_model import cause_model
-from causalweave.table.table import Column
+from causalweave.table.table import Column, Variable
 
 POOR_OVERLAP = 0.02
 """Poor overlap is reported, and allowed for, if it affects at least this share of the rows."""
@@ -77,3 +77,10 @@ def poor_overlap(cause: Column, levels: Sequence[float], covariates: Sequence[Co
     model = cause_model(data, cause.values, logistic=False)
     inside = np.array([x for x in levels if cause.values.min() <= x <= cause.values.max()])  # the rest are warned of
     return float((np.abs(inside[:, None] - model.predictions) > _FAR * model.fit.residuals.std()).any(axis=0).mean())
+
+
+def share_without_outcomes(observed: Bools, predictors: Sequence[Column]) -> float:
+    """The share of the rows whose like hardly ever have the outcome. No predictor may have a missing value."""
+    if observed.all():
+        return 0.0
+    return poor_overlap(Column(Variable("", "categorical", categories=("no", "yes")), 1 * observed), [1], predictors)

@@ -20,7 +20,7 @@ from causalweave.estimation.design import (
 )
 from causalweave.estimation.effects.estimand import EffectData
 from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit, fit_glm, fit_log_linear, gram_inverse
-from causalweave.estimation.steps import lacking_steps
+from causalweave.estimation.steps import as_function, lacking_steps
 from causalweave.table.rows import on_rows
 from causalweave.table.table import Column
 
@@ -129,6 +129,9 @@ def _grown(model: WorkingModel, data: EffectData) -> WorkingModel:
             lambda values: squares_and_cubes(np.hstack([continuous, coding(values)])),
         )
     model = _with_steps(_with_splines(model, given, data.cause), data)
+    if data.contrast.levels and not data.cause.categorical:  # a step has no slope, so a mean slope needs the spline
+        for step, fit in lacking_steps(model.fit, model.values[:, None], model.fitted):
+            model = model.gaining("steps", as_function(step, model.values), fit)
     if len(model.terms) == start and not data.cause.categorical:
         return model
     shapes = np.hstack([squares_and_cubes(continuous), *(x for x in model.terms[start:] if not callable(x))])
@@ -175,7 +178,7 @@ def _with_learners(model: WorkingModel, data: EffectData, cause: Column | None) 
     if not data.with_learners or len(data.covariates) < 2 or model.fitted.sum() < learners.FEWEST_ROWS:
         return model
     folds, given = data.folds, design_matrix(data.covariates, data.rows)[:, 1:]
-    if len(np.unique(folds[model.fitted])) < learners.FOLDS:
+    if not given.size or len(np.unique(folds[model.fitted])) < learners.FOLDS:
         return model
     order = np.argsort(data.ranks[model.fitted])
     groups = (data.units.codes if data.units else np.arange(data.rows))[model.fitted]

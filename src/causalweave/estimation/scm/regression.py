@@ -13,7 +13,7 @@ from causalweave.arrays import Bools, Floats
 from causalweave.estimation.curves import CurveTerms
 from causalweave.estimation.design import Coding, pairwise_products, strata
 from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit, fit_glm, fit_log_linear, gram_inverse
-from causalweave.estimation.steps import lacking_steps
+from causalweave.estimation.steps import as_function, lacking_steps
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column
 
@@ -166,15 +166,23 @@ class Regression:
         return grown
 
     def _with_steps(self) -> "Regression":
-        """Only in parents that stay as they are, so each row keeps its side of a step."""
+        """A row keeps its side of a step in the parents that stay as they are, and may cross one in another."""
         family, grown = self.family, self
         still = [x.values for x in family.parents if not x.categorical and x.variable.name not in family.moving]
         for step, fit in lacking_steps(self.fit, np.column_stack(still), family.complete) if still else ():
             grown = grown._gaining("steps", _by_row(step), fit)
+        for name in (x.variable.name for x in family.parents if not x.categorical and x.variable.name in family.moving):
+            seen = family.values[name]
+            for step, fit in lacking_steps(grown.fit, seen[:, None], np.ones(len(seen), np.bool_)):
+                grown = grown._gaining("steps", _of_column(as_function(step, seen), name), fit)
         return grown
 
     def _gaining(self, shape: str, terms: Terms, fit: GlmFit) -> "Regression":
         return replace(self, terms=(*self.terms, terms), fit=fit, shapes=tuple(dict.fromkeys([*self.shapes, shape])))
+
+
+def _of_column(function: Callable[[Floats], Floats], name: str) -> Terms:
+    return lambda values: function(values[name])
 
 
 def _by_row(features: Floats) -> Terms:
