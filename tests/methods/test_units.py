@@ -101,7 +101,7 @@ def test_an_effect_takes_a_group_on_any_result():
 def test_a_unit_level_cause_gets_intervals_that_cover(grouped):
     answers = [effect(grouped, panel(40, seed), cause="arm", outcome="y") for seed in range(30)]
     assert sum(low < 1 < high for low, high in (answer.interval for answer in answers)) >= 27
-    assert "between 40 units" in answers[0].model
+    assert "between units (errors clustered by 40 units)" in answers[0].model
 
 
 def test_check_tests_within_units(grouped):

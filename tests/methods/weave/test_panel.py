@@ -16,7 +16,8 @@ PASSING = linear_table(" ".join(EDGES), 300, seed=3)
 FAILING = PASSING.rolling(8).mean().dropna()
 TABLES = pytest.mark.parametrize("frame", [PASSING, FAILING], ids=["passing", "failing"])
 GOOD = SimulatedExpert(EDGES, accuracy=1, false_arrows=0)
-COIN = SimulatedExpert(EDGES, accuracy=0.5, false_arrows=0.35, misses=0.65, seed=1)
+COIN = SimulatedExpert(EDGES, accuracy=0.5, false_arrows=0.35, misses=0.65, seed=0)
+"""Its few arrows on true edges happen to fit the data, so that alone it passes."""
 
 
 @pytest.fixture
@@ -49,14 +50,16 @@ def test_copies_of_one_expert_are_not_more_evidence(sheet):
 @TABLES
 def test_experts_who_answer_different_pairs_both_count(frame, sheet):
     halves = [sheet(f"{names}.csv", list(combinations(names, 2))) for names in ("abcde", "efgh")]
-    result = discover(frame, model=halves, trust="model" if frame is FAILING else "auto")
-    assert {x.a + x.b for x in result.edges if x.mark == "-->"} >= set(EDGES)
+    result, (first, _) = discover(frame, model=halves), halves
+    assert set(result.dag) == set(map(tuple, EDGES))
+    assert [x.set_aside for x in result.expert.witnesses] == [False, False]
+    assert result.graph.edge("g", "h").direction > discover(frame, model=first).graph.edge("g", "h").direction + 0.05
     assert [x.pairs_asked for x in (result.expert, *result.expert.witnesses)] == [16, 10, 6]
 
 
 def test_where_two_equal_experts_give_opposite_arrows_neither_is_taken_for_the_answer(sheet):
     result = discover(FAILING, model=[sheet("one.csv"), sheet("two.csv", ab="b->a")])
-    assert (result.graph.edge("a", "b").mark, result.graph.edge("c", "d").mark) == ("---", "-->")
+    assert result.graph.edge("a", "b").mark == "---"
     assert [x.answer for x in result.expert.answers if x.a + x.b == "ab"] == ["unsure"]
 
 

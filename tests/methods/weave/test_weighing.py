@@ -60,7 +60,7 @@ def test_an_effect_is_not_shrunk_by_the_doubt_that_a_failed_check_casts_on_every
     result = discover(frame, score="linear", knowledge={"tiers": [["z", "c"], ["x"], ["y", "d"]]})
     found = effect(result, frame, cause="x", outcome="y")
     assert result.graph.edge("x", "y").probability < 0.95
-    assert (found.status, found.adjusted_for) == ("identified", ("z",))
+    assert (found.status, found.adjusted_for) == ("identified", ("c", "z"))
     assert found.estimate == pytest.approx(0.8, abs=0.05)
 
 

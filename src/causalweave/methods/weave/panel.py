@@ -15,6 +15,7 @@ from causalweave.expert.model_spec import members_of
 from causalweave.expert.verdicts import Answer, Opinion, Verdict, mean_opinion, reverse
 from causalweave.formatting import model_name
 from causalweave.methods.problem import Problem
+from causalweave.methods.weave.credibility import credibility
 from causalweave.methods.weave.data_posterior import DataPosterior
 from causalweave.methods.weave.expert_witness import ExpertContribution, Observations, ask, contribution, observe
 from causalweave.methods.weave.lagged_answers import ColumnPairs
@@ -33,6 +34,8 @@ class _Member(NamedTuple):
     seen: Observations
     weighing: Weighing
     """Of its answers alone."""
+    no_coin: float
+    """The probability that it is no coin, by its links as well as its directions."""
 
     @property
     def name(self) -> str:
@@ -47,7 +50,10 @@ def consult_panel(
     members = []
     for expert, before in zip_longest(members_of(problem.expert), earlier.witnesses if earlier else ()):
         seen = observe(problem, data, ask(replace(problem, expert=expert), data, before, progress))
-        members.append(_Member(seen, weigh(seen.errors, data, problem.options.trust, deepcopy(rng), progress)))
+        alone = weigh(seen.errors, data, problem.options.trust, deepcopy(rng), progress)
+        members.append(
+            _Member(seen, alone, 0 if alone.set_aside else credibility(seen.errors, data, deepcopy(rng)).links)
+        )
     ranked = sorted(range(len(members)), key=lambda at: _rank(members[at]))
     kept, warnings = list[_Member](), [notice for member in members for notice in member.seen.collected.notices]
     for at in ranked:
@@ -64,7 +70,7 @@ def consult_panel(
             )
         else:
             kept.append(member)
-    own = [contribution(problem, data, *member) for member in members]
+    own = [contribution(problem, data, x.seen, x.weighing) for x in members]
     combined = _combined(problem, data, kept, rng, progress) if len(kept) > 1 else own[ranked[0]]
     assert combined.report is not None
     usage = sum((member.seen.collected.usage for member in members), Usage())
@@ -82,8 +88,7 @@ def consult_panel(
 
 def _rank(member: _Member) -> tuple[bool, float, float, str]:
     """The most credible first, whatever the order in which they were given."""
-    tested = member.weighing.reliability
-    return member.weighing.set_aside, -tested.beats_chance, -tested.reliability, member.name
+    return member.weighing.set_aside, -member.no_coin, -member.weighing.reliability.reliability, member.name
 
 
 def _answers(member: _Member) -> dict[IndexPair, Answer | None]:
@@ -109,7 +114,7 @@ def _combined(
     reliability = replace(rated.reliability(graphs, rng), beats_chance=kept[0].weighing.reliability.beats_chance)
     together = contribution(problem, data, seen, Weighing(posterior, errors, reliability, log_weights))
     # An expert that only compares the two directions vouches for no link.
-    affirmed = np.any([contribution(problem, data, *member).affirmed for member in kept], axis=0)
+    affirmed = np.any([contribution(problem, data, x.seen, x.weighing).affirmed for x in kept], axis=0)
     return replace(together, affirmed=together.affirmed & affirmed)
 
 
