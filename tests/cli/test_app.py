@@ -37,7 +37,8 @@ def test_discover_shows_types_edges_and_that_no_model_was_asked():
     done = run("discover", "data.csv")
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert done.exit_code == 0
-    assert lines[:3] == ["200 rows, 4 variables", "continuous: rain, hose, wet", "categorical: coin (2)"]
+    assert lines[0].startswith("Analysed: 200 rows of 4 variables from data.csv.")
+    assert {"continuous: rain, hose, wet", "categorical: coin (2)"} <= set(lines)
     assert {line[:12] for line in lines if "-->" in line} == {"rain --> wet", "hose --> wet"}
     assert "data alone" in done.stdout
 

@@ -7,12 +7,13 @@ from truth import linear_table
 
 from causalweave import Edge, Graph, Result, Study, discover
 from causalweave.result.expert_report import ExpertReport, PairAnswer
-from causalweave.result.records import Association, Beliefs, Histogram
+from causalweave.result.records import Association, Beliefs, Decision, Histogram, LlmCdRecord
 
 
 def heard(edges, *answers, **fields):
     expert = ExpertReport("m", len(answers), 0, 0.8, (0.6, 0.9), 0, 0, False, "stated", answers)
-    return result_of(Graph("abcd", edges), method="weave", expert=expert, unjudged=(), **fields)
+    result = result_of(Graph("abcd", edges), method="weave", expert=expert, unjudged=(), **fields)
+    return replace(result, data_only=Graph("abcd", [Edge(x.a, x.b, "---") for x in edges if x.support != "expert"]))
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def test_an_arrow_that_the_model_did_not_give_names_the_answers_that_forced_it(o
 def test_an_arrow_is_not_credited_to_an_answer_that_did_not_count():
     told = heard([Edge("a", "b", source="expert")], PairAnswer("a", "b", "a->b", 0.6, False)).explain("a", "b")
     assert "follows from its answers on other pairs" in told
-    assert told.endswith("answered: a --> b. This answer did not count.")
+    assert told.endswith("answered: a --> b (60% sure). This answer did not count.")
 
 
 @pytest.mark.parametrize(("top", "mark", "given"), [("<-o", "o->", True), ("o-o", "-->", False), ("<-o", "-->", False)])
@@ -57,9 +58,9 @@ def test_an_edge_left_open_by_a_conflict_says_so():
 @pytest.mark.parametrize(
     ("graph", "account"),
     [
-        ("a-->c c-->d d-->b", "along a --> c --> d --> b (mediators: c, d)."),
+        ("a-->c c-->d d-->b", "along a --> c --> d --> b."),
         ("c-->a c-->d d-->b", "along a <-- c --> d --> b (common cause: c)."),
-        ("b-->c c-->a d-->a d-->b", "along a <-- c <-- b (mediator: c); a <-- d --> b (common cause: d)."),
+        ("b-->c c-->a d-->a d-->b", "along a <-- c <-- b; a <-- d --> b (common cause: d)."),
         ("a---c c---b", "along a --- c --- b."),
         ("a-->c b-->c", "implies no association."),
         ("a-->c c---d b-->d", "implies no association."),
@@ -88,3 +89,39 @@ def test_a_pair_that_the_table_could_not_judge_gets_no_probability(as_study, tmp
         assert "could not judge this pair" in result.explain(*pair)
     assert sum("could not judge this pair" in result.explain("a", x) for x in ("e", "copy")) == 1
     assert "The probability of a direct link is" in result.explain("a", "c")
+
+
+def test_a_direction_that_the_data_alone_leaves_open_is_never_credited_to_the_data():
+    result = heard([Edge("a", "b", source="data")], PairAnswer("a", "c", "none", 0.9, True))
+    assert "The language model did not settle this pair itself" in result.explain("a", "b")
+    assert "The data settled" in replace(result, data_only=result.graph).explain("a", "b")
+
+
+def test_an_arrow_that_the_data_alone_has_is_the_models_only_if_it_confirmed_a_guess():
+    def told(before, *answers):
+        result = heard([Edge("a", "b", source="expert")], *answers)
+        return replace(result, data_only=Graph("abcd", [Edge("a", "b", source=before)])).explain("a", "b")
+
+    agreeing = PairAnswer("a", "b", "a->b", 0.9, True)
+    assert "gave this direction. The data alone only leans this way." in told("prior", agreeing)
+    assert "Its direction is only likely" in told("prior")
+    assert "The data settled" in told("data", agreeing)
+
+
+def test_llm_cds_arrow_with_no_answer_of_its_own_is_traced_to_the_question_on_a_cycle():
+    same = {
+        "confidence": 1,
+        "uncertainty": 0,
+        "stability": None,
+        "accepted": True,
+        "reason": None,
+        "change": "reversed",
+    }
+    cycle = Decision(round=1, step="cycles", about=("b", "a", "c"), question="How?", answer="reverse", **same)
+    record = LlmCdRecord(dropped=(), rounds=(), stopped=None, decisions=(cycle,), usage=())
+    told = heard([Edge("a", "b", source="expert")], PairAnswer("a", "b"), record=record).explain("a", "b")
+    assert "when asked how to break a cycle" in told
+
+
+def test_an_unsure_answer_has_no_confidence():
+    assert heard([], PairAnswer("a", "b", "unsure", 1.0)).explain("a", "b").endswith("answered: not sure.")

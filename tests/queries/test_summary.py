@@ -18,7 +18,8 @@ def told(result=(), **report):
 
 
 def test_it_says_language_model_and_how_many_answers_did_not_count():
-    assert told().startswith("The language model (local) was asked about 3 pairs of columns and abstained on 1.")
+    assert told().startswith("The language model (SmolLM2-360M-Instruct) was asked about 3 pairs")
+    assert "and abstained on 1." in told()
     assert told().endswith("weighed accordingly; 1 of the 2 did not count.")
     assert told(set_aside=True).endswith("none of them counted.")
     assert "As --trust model asks" in told({"options": {"trust": "model"}})
@@ -54,6 +55,6 @@ def test_checks_that_held_take_one_line_and_failures_come_worst_first_with_what_
     assert about_table(result_of("a-->b", assumptions=(HELD, mild, bad), data_weight=0.1)) == [
         "The table failed 2 of 3 checks. Capped. "
         "The data's weight is 0.10, on a scale from 1 (fully trusted) to 0 (its evidence is capped, but still used).",
-        "Linear relations: 'b' is curved. Ranked.",
-        "Stable graph: It moves.",
+        "Some relations are not straight lines. 'b' is curved. Ranked.",
+        "Stable graph. It moves.",
     ]

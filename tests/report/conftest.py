@@ -1,10 +1,14 @@
 """Results that cost no search: the stored samples, and graphs written out here."""
 
 import json
+import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+from truth import random_dag
 
 from causalweave import Edge, Graph, Knowledge, Result
 from causalweave.result.expert_report import Disagreement, ExpertReport, PairAnswer
@@ -12,6 +16,7 @@ from causalweave.result.records import Association, Assumption, Batch, edge_chan
 from causalweave.table.table import Variable
 
 SAMPLES = Path(__file__).parents[1] / "samples"
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _FREE_TEXT = {"description", "question", "change", "model", "context", "name", "prior_for"}
 
 
@@ -115,3 +120,49 @@ def stored():
         return Result.from_dict(found | {"warnings": [f"{prefix}a warning"]})
 
     return opened
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium from the PATH, or Firefox where CAUSALWEAVE_TEST_BROWSER is its path."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        if firefox := os.environ.get("CAUSALWEAVE_TEST_BROWSER"):
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+            assert program, "These tests need Chromium on the PATH."
+            yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a result's page from disk. The test fails on any console message, dialog, or request beyond the file."""
+    pages, noise, file = [], [], tmp_path / "report.html"
+
+    def opened(result, width=1280, height=900, touch=False):
+        result.save_report(file)
+        page = browser.new_page(viewport={"width": width, "height": height}, has_touch=touch)
+        page.set_default_timeout(10_000)
+        pages.append(page)
+        for event in ("console", "pageerror"):
+            page.on(event, lambda message: noise.append(str(message)))
+        page.on("dialog", lambda dialog: (noise.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda x: x.url.startswith((file.as_uri(), "data:", "blob:")) or noise.append(x.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert noise == []
+
+
+@pytest.fixture
+def wide():
+    """100 variables with names of 20 letters, and 150 edges."""
+    names = [f"measurement_name_{number:03}" for number in range(100)]
+    arrows = np.argwhere(random_dag(100, 150, np.random.default_rng(0))).tolist()
+    edges = (Edge(names[a], names[b], "-->", 1 - at / 400, 0.95, "data") for at, (a, b) in enumerate(arrows))
+    return _result_of(*edges, alone=names, unjudged=())

@@ -35,8 +35,8 @@ def test_the_svg_has_every_variable_the_final_edges_and_a_key_to_them_alone(gard
     drawing = ElementTree.parse(tmp_path / "new" / "graph.SVG")
     texts, titles = ({x.text for x in drawing.iterfind(f".//{{*}}{tag}")} for tag in ("text", "title"))
     assert titles == {"rain → mud (99%)", "mud → moss (60%)", "sun → moss (80%)", *garden.graph.nodes}
-    assert texts >= {*garden.graph.nodes, "oriented by the language model", "thinner is less probable"}
-    assert "oriented by your knowledge" not in texts
+    assert texts >= {*garden.graph.nodes, "direction decided by the language model", "thinner is less probable"}
+    assert "direction decided by your knowledge" not in texts
 
 
 def test_the_png_has_the_colours_of_the_sources_in_the_graph(garden, tmp_path):
@@ -98,5 +98,5 @@ def test_the_png_leaves_the_middle_of_such_a_line_empty(result_of, tmp_path):
 
 def test_a_notebook_names_model_only_links_associations_and_failed_checks(doubted):
     shown = " ".join(ElementTree.fromstring(doubted._repr_html_()).itertext())
-    for part in ("1 link rests on the language model alone", "with no edge: rain and sun", "Linear relations: Two"):
+    for part in ("1 link rests on the language model alone", "with no edge: rain and sun", "straight lines. Two"):
         assert part in shown

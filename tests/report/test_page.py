@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 from html import unescape
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from truth import linear_table
 
-from causalweave import Edge, InputError, Knowledge, Result, SimulatedExpert, Study, discover
+from causalweave import Edge, InputError, Result, SimulatedExpert, Study, discover
 from causalweave.report.page import page
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -24,8 +25,12 @@ class Parsed(HTMLParser):
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
 
+    @property
+    def facts(self):
+        return next(json.loads(x["data-json"]) for _, x in self.tags if "data-json" in x)
+
     def edges(self, view):
-        return [x for _, x in self.tags if view in x.get("data-views", "").split() and "data-doubtful" not in x]
+        return [x for x in self.facts["edges"] if view in x["views"] and "doubtful" not in x]
 
 
 def words(html, start="<body>", end="<script>"):
@@ -37,8 +42,9 @@ def section(html, name):
     return words(html, f'<section id="{name}">', "</section>")
 
 
-def evidence(html, title):
-    return words(html, f"<h2>{title}</h2>", "</template>")
+def command(result):
+    words = Parsed(page(result)).facts["rerun"]["commands"][-1]
+    return " ".join(text + file for text, file, _ in words)
 
 
 @pytest.mark.usefixtures("short_chains")
@@ -71,22 +77,46 @@ def test_a_stored_result_is_drawn_whole_and_its_text_adds_no_markup(stored, name
     assert all(link.startswith(("#", "data:")) for link in links)
 
 
-def test_an_edges_evidence_has_its_chances_the_datas_verdict_the_answer_and_the_knowledge(garden):
-    html = page(replace(garden, knowledge=Knowledge(forbidden=[("moss", "mud")])))
-    told = evidence(html, "rain → mud")
-    assert "Directly linked 99% If so, from rain to mud 93% The language model gave this direction" in told
-    assert "Found mud — rain , with the direction open" in told
-    assert "rain → mud , with 90% confidence" in told
-    assert "moss → sun , with 70% confidence The final graph goes against this" in evidence(html, "sun → moss")
-    assert "Was not asked about this pair. Your knowledge Rules out moss → mud" in evidence(html, "mud → moss")
-    assert "Left out of the final graph as doubtful" in evidence(html, "sun and wind")
-    assert "moss, sun moss → sun sun → moss sun → moss" in section(html, "disagreements")
+@pytest.mark.parametrize("name", STORED)
+def test_the_page_opens_in_plain_words(stored, name):
+    html = page(replace(stored(name), warnings=()))
+    assert re.search("Analysed .* Found .* Assumptions .* Trust ", words(html, "<header>", "</header>"))
+    told = words(
+        re.sub(r"(?s)<details><summary>Notes for a statistician.*?</details>", "", html), end='<div id="facts"'
+    )
+    told += " ".join(x for x in Parsed(html).facts["shared"] if isinstance(x, str))
+    assert not re.findall(r"(?i)\b(prior|nats|entropy|d-sep|pag|dag|fci on|gate|promoted|unsure|posterior)\b", told)
+
+
+def test_the_command_has_the_runs_own_flags_and_no_folder_of_the_analysts(garden, weeks):
+    options = {
+        "model": "table:/home/me/a.csv",
+        "variables": "in/v.csv",
+        "hidden": True,
+        "seed": 0,
+        "knowledge": "k.toml",
+    }
+    assert command(replace(garden, table="/home/me/t.csv", options=options)) == (
+        "causalweave discover t.csv --model table:a.csv --variables in/v.csv --hidden "
+        "--knowledge corrections.toml --out corrected"
+    )
+    changed = (weeks.batches[0], replace(weeks.batches[1], settings=("--budget", "--seed")))
+    assert command(replace(weeks, batches=changed, options=options | {"seed": 4})).startswith(
+        "causalweave update STUDY week2.csv --unset budget --seed 4 --knowledge"
+    )
+
+
+def test_every_pair_of_100_variables_has_an_account_and_the_page_stays_small(wide):
+    html = page(wide)
+    facts = Parsed(html).facts
+    assert "below 5%" in facts["shared"][facts["shared"][facts["usual"]][0][0]]
+    assert len(html) < 350_000
 
 
 def test_tokens_and_cost_are_shown_and_an_unknown_price_is_not_zero(garden, weeks):
-    assert "4 calls, beyond the cache 1,234 tokens in 56 tokens out $0.0123 cost" in section(page(garden), "model")
+    assert "4 requests sent 1,234 tokens in 56 tokens out $0.0123 cost" in section(page(garden), "model")
     unpriced = section(page(replace(weeks, expert=replace(weeks.expert, cost=None))), "model")
-    assert "8 calls, beyond the cache 1,234 tokens in, last batch" in unpriced
+    assert "8 requests sent 1,234 tokens in, last batch" in unpriced
     assert "unknown cost" in unpriced
     priced = replace(weeks, batches=tuple(replace(batch, cost=0.25) for batch in weeks.batches))
     assert "$0.5000 cost" in section(page(priced), "model")
@@ -96,8 +126,6 @@ def test_llm_cd_shows_its_tests_questions_rounds_and_scores(stored):
     result = stored("result-1-llm-cd.json")
     html = page(result)
     assert all(said.question in section(html, "model") for said in result.record.decisions)
-    assert str(result.tests.pairs["lung", "smoke"]) in evidence(html, "smoke → lung")
-    assert "(uncertainty 0.00). Accepted" in evidence(html, "smoke → lung")
     assert f"{result.prediction.scores['auc']:.3f} AUC" in section(html, "prediction")
     assert "screening dropped (1) asia" in section(html, "rounds")
 
@@ -106,22 +134,20 @@ def test_nlpscm_shows_entropy_histograms_hidden_causes_and_equations(stored):
     result = stored("study-1/nlpscm/result.json")
     html = page(result)
     assert all(f"{batch.entropy:.2f}" in section(html, "batches") for batch in result.batches)
-    assert "Entropy of the model's answers" in section(html, "batches")
-    assert "b ↔ c age 3 Its prior for age: mean 50, sd 10" in section(html, "hidden")
-    (heard,) = (x for x in result.beliefs.histograms if (x.a, x.b) == ("a", "b"))
-    assert f"a → b {heard.counts['-->']}" in evidence(html, "a → b")
+    assert "How much the language model's answers vary" in section(html, "batches")
+    assert "b ↔ c age 3 Its guess for age: mean 50, standard deviation 10" in section(html, "hidden")
     assert "age (hidden) 0.07886" in section(html, "equations")
 
 
 def test_each_batch_is_drawn_as_it_stood(weeks):
     html = page(weeks)
-    first, second = (sorted(x["data-style"] for x in Parsed(html).edges(view)) for view in "12")
+    first, second = (sorted(x["style"] for x in Parsed(html).edges(view)) for view in "12")
     assert (first, second) == (["added"] * 3, ["added", "changed", "kept", "removed"])
-    assert "Batch 1 added rain — sun Batch 2 removed rain — sun" in evidence(html, "rain and sun")
+    assert "Batch 1 added rain --- sun. Batch 2 removed rain --- sun." in weeks.explain("rain", "sun")
 
 
 def test_a_graph_without_edges_still_has_a_page(result_of):
-    assert "0 edges among 2 variables" in words(page(result_of(alone=["a", "b"])))
+    assert "Found No edges" in words(page(result_of(alone=["a", "b"])))
 
 
 def test_the_page_does_not_say_in_which_folder_the_answers_lay(garden):
@@ -151,29 +177,27 @@ def test_where_the_layout_fails_the_result_is_saved_and_no_older_page_stays(resu
 
 def test_a_link_from_the_model_alone_says_so_in_each_place_and_view(doubted):
     html = page(doubted)
-    assert "1 of the edges rests on the language model alone" in words(html, "<header>", "</header>")
-    assert "Double line: only the language model" in words(html, '<div id="key">')
+    assert "1 link are the language model's opinion" in words(html, "<header>", "</header>")
+    assert "a double line is not a finding in the data" in words(html, '<div id="key">')
     assert "mud → moss 60% 90% the language model alone" in section(html, "edges")
-    assert "not a finding in the data" in evidence(html, "mud → moss")
-    assert "not a finding in the data" not in evidence(html, "rain → mud")
-    marked = [sum("data-support" in x for x in Parsed(html).edges(view)) for view in ("final", "changes", "data")]
+    marked = [sum("modelOnly" in x for x in Parsed(html).edges(view)) for view in ("final", "changes", "data")]
     assert marked == [1, 1, 0]
 
 
 def test_an_arrow_that_the_model_did_not_give_names_the_answers_that_forced_it(doubted):
     html = page(doubted)
-    assert "gave the reverse. The direction follows from its answer rain → mud." in evidence(html, "mud → moss")
     assert "the language model, through its answer rain → mud" in section(html, "edges")
 
 
 def test_an_association_is_listed_and_never_drawn_and_a_failed_check_is_shown(doubted):
     html = page(doubted)
     assert len(Parsed(html).edges("final")) == len(doubted.edges)
-    assert sum("data-doubtful" in x for _, x in Parsed(html).tags) == 1, "the slider does not bring it in either"
+    assert sum("doubtful" in x for x in Parsed(html).facts["edges"]) == 1, "the slider does not bring it in either"
     assert "rain and sun 12%" in section(html, "associations")
-    assert "No path in the graph accounts for the association" in evidence(html, "rain and sun")
     assert "no direct link linked, direction open an association, no edge" in section(html, "disagreements")
-    assert "Linear relations: Two are curved. Columns: 'mud', '<b>'." in section(html, "assumptions")
+    assert "Some relations are not straight lines. Two are curved. Columns: 'mud', '<b>'." in section(
+        html, "assumptions"
+    )
     assert "1 failed check" in words(html, "<nav", "</nav>")
 
 
@@ -181,6 +205,4 @@ def test_answers_that_did_not_count_are_marked_and_undisputed_denials_are_only_c
     html = page(doubted)
     assert "rain → mud 90% yes moss, sun moss → sun 70% did not count" in section(html, "model")
     assert "moss → sun (did not count)" in section(html, "disagreements")
-    assert "This answer did not count." in evidence(html, "sun → moss")
-    assert "On 2 other pairs it denied a link" in section(html, "model")
-    assert "<h2>mud and wind" not in html
+    assert "On 2 other pairs it gave no arrow" in section(html, "model")

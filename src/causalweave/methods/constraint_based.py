@@ -102,7 +102,9 @@ def run_constraint_search(
     explained = explained_by_confounding(problem, possible_arrows(found.orientation.marks))
     separations = record_tests(problem, found, tester, ~barred)
     if skewed := [name for name in skewed if name not in problem.exogenous]:
-        warnings.append(f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}.")
+        warnings.append(
+            f"Skewed or heavy-tailed columns were tested by their ranks: {listing(skewed)}. No action is needed."
+        )
     warnings += [
         *_missing_value_warnings(
             problem, (found.skeleton.marginal == UNDECIDABLE) & ~found.skeleton.adjacent & ~both_first

@@ -15,6 +15,7 @@ from causalweave.stats.protocols import UNDECIDABLE, IndependenceTest, Statistic
 _CERTAIN = -700.0
 """The log p-value of a dependence that holds by arithmetic."""
 _EITHER = " The data can hardly tell which of the two their other edges belong to."
+_IGNORE = "To leave it out, give it the type ignore in the variables file."
 _KEPT = "All were kept, but their edges may show arithmetic and not cause: consider ignoring one."
 
 
@@ -82,11 +83,12 @@ def bar_copies(statistics: Statistics) -> Copies:
             barred[column] |= np.arange(len(columns)) != terms[0]
             originals[column] = terms[0]
             what = f"is a rescaled copy of {others}" if exact else f"follows {others} almost exactly"
-            finding = f"{what}, so it was joined to that column alone.{'' if exact else _EITHER}"
+            finding = f"{what}, so it was joined to that column alone.{'' if exact else _EITHER} {_IGNORE}"
         elif kind == "threshold":
             mates = [at for x in formulas if x.column != column and terms[0] in (x.column, *x.terms) for at in x.terms]
             barred[column, [at for at in mates if at not in (column, *terms)]] = True
-            finding = f"is set by a threshold on {others}, or by several, so that edge is a definition, not a finding."
+            finding = f"is set by a threshold on {others}, or by several, so that edge is a definition, not a finding. "
+            finding += _IGNORE
         elif kind == "sum":
             finding = f"is {'an exact' if exact else 'nearly a'} weighted sum of {others}. {_KEPT}"
         else:

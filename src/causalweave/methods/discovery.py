@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from causalweave.expert.model_spec import Expert
@@ -85,4 +85,5 @@ def discover(
     problem = load_problem(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
     problem = in_conditions(problem)
     result = with_support(RUNNERS[problem.traits](problem, progress))
-    return with_prediction(problem, result)
+    table = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    return replace(with_prediction(problem, result), table=table)

@@ -6,6 +6,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.errors import listing
+from causalweave.formatting import first_few
 from causalweave.graph.graph import Edge, Source
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import ARROW, directed, marked_edges
@@ -22,6 +23,9 @@ from causalweave.stats.independence.discounted import DiscountedTest
 from causalweave.stats.protocols import Statistics
 from causalweave.stats.scores.curved import Curved
 from causalweave.stats.units.statistics import UnitStatistics
+
+_Pairs = Sequence[Sequence[int]]
+_MOST_OBJECTIONS = 8
 
 
 def open_tester(
@@ -75,14 +79,17 @@ def search_warnings(separations: IndependenceTests, tester: IndependenceTester) 
         ("depth", f"{POSSIBLE_D_SEP_DEPTH if tester.depth is None else tester.depth} given variables", "--depth"),
         ("tests", f"{tester.most_tests:,} tests of a pair for each size of set", "--max-tests"),
     ):
-        if phases := [phase for hit, phase in separations.limits_hit if hit == limit]:
+        if any(hit == limit for hit, _ in separations.limits_hit):
             yield (
-                f"The search stopped at its limit of {setting} (in: {', '.join(phases)}), so the graph may hold "
-                f"edges or marks that further tests would change. {flag} raises the limit."
+                f"The search stopped at its limit of {setting}, so the graph may hold "
+                f"edges or directions that further tests would change. {flag} raises the limit."
             )
     if separations.conflicts:
         pairs = listing((f"{a} and {b}" for a, b in separations.conflicts), most=6)
-        yield f"The tests contradict each other on these edges, so one mark or both were left open: {pairs}."
+        yield (
+            f"The tests contradict each other on these edges, so one end or both were left open: {pairs}. "
+            "If you know their directions, give them with --knowledge."
+        )
 
 
 def knowledge_warnings(
@@ -90,10 +97,21 @@ def knowledge_warnings(
 ) -> Iterator[str]:
     """Warnings on the constraints that the tests, left to themselves, would break, but for the `explained` pairs."""
     unsupported = constraints.required & found.skeleton.separated
-    for a, b in np.argwhere(unsupported):
-        yield f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
     against = directed(found.unaided) & ~constraints.allowed | (found.unaided == ARROW) & constraints.required.T
-    if arrows := [f"{names[a]} -> {names[b]}" for a, b in np.argwhere(against & ~unsupported.T & ~explained)]:
-        yield f"The knowledge was followed, though the data points to {listing(arrows, most=20)}."
-    if pairs := [f"{names[a]} and {names[b]}" for a, b in found.dropped if not explained[a, b]]:
-        yield f"The knowledge was followed, though the data links {listing(pairs, most=20)}."
+    unseen, against = (np.argwhere(arrows).tolist() for arrows in (unsupported, against & ~unsupported.T & ~explained))
+    return objections(names, unseen, against, [(a, b) for a, b in found.dropped if not explained[a, b]])
+
+
+def objections(names: list[str], unseen: _Pairs, against: _Pairs, apart: _Pairs) -> Iterator[str]:
+    """One warning each for the required edges that the data does not show, and the arrows and links that it does."""
+
+    def named(pairs: _Pairs, joint: str) -> str:
+        return first_few([f"{names[a]!r} {joint} {names[b]!r}" for a, b in pairs], _MOST_OBJECTIONS, "; ")
+
+    followed = "The knowledge was followed; change it if you are not sure of it."
+    if len(unseen):
+        yield f"The data shows no sign of the required edge{'s' * (len(unseen) > 1)} {named(unseen, '->')}. {followed}"
+    if len(against):
+        yield f"The data points to {named(against, '->')}, which the knowledge rules out. {followed}"
+    if len(apart):
+        yield f"The data links {named(apart, 'and')}, which the knowledge keeps apart. {followed}"

@@ -220,7 +220,7 @@ def load_problem(data: Any, options: Options, progress: Progress = silent, every
         exogenous, recorded = frozenset({*series.derived, *dated}), {**problem.recorded, "series": series}
         problem = replace(problem, knowledge=at_every_lag(knowledge, series), exogenous=exogenous, recorded=recorded)
     if constant := sorted(set(table.names).intersection(columns) - set(problem.names)):
-        problem = problem.warned(f"These columns never vary, so the data gives them no edges: {listing(constant)}.")
+        problem = problem.warned(TableNotice.CONSTANT.of(names=listing(constant)))
     if options.time is None and options.condition is None:
         problem = replace(problem, review=RowReview.of(table, problem.statistics, duplicates))
     return replace(problem, held_out=held_out)
@@ -251,7 +251,7 @@ def make_problem(
     columns = sorted((column for column in table.columns if column.varies), key=lambda column: column.variable.name)
     warnings: list[str] = list(table.notices)
     if unused:
-        warnings.append(f"This run of {method.name} has no use for {', '.join(unused)}, so that changed nothing.")
+        warnings.append(f"This run of {method.name} has no use for {', '.join(unused)}, so you can leave that out.")
     if isinstance(options.knowledge, str | os.PathLike) and not knowledge:
         warnings.append(f"{options.knowledge} holds no tiers, forbidden or required edges, so it changed nothing.")
     if not columns:

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from causalweave.graph.graph import Edge, Graph, Pair, Support, by_pair
+from causalweave.graph.graph import Graph, Pair, Support, by_pair
 from causalweave.result.expert_report import ExpertReport
-from causalweave.result.provenance import Provenance
+from causalweave.result.provenance import Provenance, marks_of_edge
 from causalweave.result.result import Result
 
 _ASSERTING = {("skeleton", "dependent"), ("orientation", "keep"), ("orientation", "reverse")}
@@ -32,7 +32,8 @@ def with_support(result: Result) -> Result:
         return Graph(graph.nodes, tuple(edges))
 
     result = replace(result, graph=supported(result.graph, True), data_only=supported(result.data_only, False))
-    return _with_forcing_answers(result) if result.expert and result.dag is None else result
+    result = replace(result, graph=Graph(result.graph.nodes, tuple(map(Provenance(result).credited, result.edges))))
+    return _with_forcing_answers(result) if result.expert else result
 
 
 def _with_counted(result: Result, expert: ExpertReport) -> ExpertReport:
@@ -72,27 +73,25 @@ def _not_shown_by_data(result: Result) -> Iterator[Pair]:
 
 
 def _with_forcing_answers(result: Result) -> Result:
-    """Find the answers from which each derived mark of a PAG follows.
+    """Find the answers from which each derived mark follows, where the method has not named them.
 
     The orientation rules carry a mark from an edge to its neighbours, so the chain of changed edges leads back to them.
     """
     provenance, before, after = Provenance(result), by_pair(result.data_only.edges), by_pair(result.edges)
     changed: dict[str, set[Pair]] = {name: set() for name in result.graph.nodes}
     for pair in before.keys() | after.keys():
-        if _marks(before.get(pair)) != _marks(after.get(pair)):
+        if marks_of_edge(before.get(pair)) != marks_of_edge(after.get(pair)):
             for name in pair:
                 changed[name].add(pair)
     answers = by_pair(x for x in (result.expert.answers if result.expert else ()) if x.answer and provenance.counted(x))
     given = {pair for pair in answers if pair not in after or not provenance.derived(after[pair])}
+    decisions = result.record.decisions if result.record else ()
+    given |= {frozenset(x.about) for x in decisions if x.step == "skeleton" and x.change}
     edges = (
         replace(x, follows_from=_nearest(pair, changed, given)) if provenance.derived(x) and not x.follows_from else x
         for pair, x in after.items()
     )
     return replace(result, graph=Graph(result.graph.nodes, tuple(edges)))
-
-
-def _marks(edge: Edge | None) -> object:
-    return edge and (edge.mark, (edge.a, edge.b) if edge.mark in ("-->", "o->") else None)
 
 
 def _nearest(start: Pair, changed: Mapping[str, set[Pair]], given: Collection[Pair]) -> tuple[tuple[str, str], ...]:

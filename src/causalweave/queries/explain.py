@@ -1,33 +1,29 @@
 """Why a result has an edge between two variables, or has none. `explain` and the report share these sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 from causalweave.errors import InputError
-from causalweave.formatting import first_few, two_decimals
+from causalweave.formatting import counted, percent
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.paths import NodePath, OpenPathFinder
-from causalweave.notices import notices_about
-from causalweave.queries.conditions import experimental_evidence
-from causalweave.queries.glossary import ASCII_MARKS, ASSOCIATION, CURVE, SOURCES, SUPPORTS, describe_answer
+from causalweave.queries.accounts import EdgeExplainer
+from causalweave.queries.glossary import ASSOCIATION, HISTOGRAM_STATUSES, describe_answer, describe_edge_type
 from causalweave.queries.rows import refuse_set_aside
-from causalweave.result.independence_tests import PairTest
-from causalweave.result.provenance import Provenance
-from causalweave.result.records import DOUBTFUL, Beliefs, LlmCdRecord
+from causalweave.result.records import DOUBTFUL, Association, Confounder, Decision
 from causalweave.result.result import Result
 from causalweave.result.summary_graph import between_columns
 
-_MOST_PATHS, _MOST_ANSWERS = 3, 4
-_DIRECTIONS = {
-    "data": f"The data settled its direction: {SOURCES['data']}.",
-    "knowledge": "Your knowledge, on this pair or on others, settled its direction.",
-    "prior": f"Its direction is only likely: {SOURCES['prior']}.",
-}
+MOST_PATHS = 3
+PATHS = "In the graph, an association between them can pass along {paths}."
+_Pairing = TypeVar("_Pairing", bound=Edge | Association)
 
 
 def explain(result: Result, a: str, b: str) -> str:
-    """A paragraph on one pair: its edge or the lack of one, the knowledge, the tests and the language model."""
+    """A paragraph on one pair: its edge or the lack of one, the knowledge, the data and the language model."""
     if a == b:
         raise InputError(f"Name two different variables, not {a!r} twice.")
     for name in (a, b):
@@ -35,120 +31,99 @@ def explain(result: Result, a: str, b: str) -> str:
     explainer, edge = PairExplainer(result), result.graph.edge(a, b)
     if result.series and {a, b}.isdisjoint(result.series.columns):
         return f"{a} and {b} are both known before the present step. The graph holds only the edges into that step."
-    if lagged := [x for x in result.edges if x is not edge and explainer.lag_between(x, a, b)]:
-        same_step = (
-            _about_edge(explainer, edge) if edge else [f"There is no edge between {a} and {b} in the same step."]
-        )
-        sentences = [*(line for x in lagged for line in _about_edge(explainer, x)), *same_step]
-        return " ".join(filter(None, [*sentences, *explainer.model_answer(a, b)]))
-    evidence = _knowledge_and_tests(result, explainer.test(a, b), a, b)
-    if edge is None:
-        sentences = [f"There is no edge between {a} and {b}.", *evidence, *explainer.why_no_edge(a, b)]
-    else:
-        sentences = [*_about_edge(explainer, edge), *evidence]
-    if result.beliefs:
-        sentences += _sampled_answers(result.beliefs, a, b)
-    else:
-        sentences += _decisions(result.record, a, b) if result.record else explainer.model_answer(a, b)
+    edges = explainer.edges_between(a, b) or ([edge] if edge else [])
+    sentences = [line for x in edges for line in _about_edge(explainer, x)]
+    if not edges:
+        sentences = [f"There is no edge between {a} and {b}.", *explainer.why_no_edge(a, b), explainer.paths(a, b)]
+    elif edge is None:
+        sentences.append(f"There is no edge between {a} and {b} in the same step.")
+    sentences += [line for lines in explainer.evidence(a, b).values() for line in lines]
     return " ".join(filter(None, sentences))
 
 
-class PairExplainer(Provenance):
-    """Sentences about any pair of one result's variables. `symbols` says how marks are written."""
+def _about_edge(explainer: "PairExplainer", edge: Edge) -> Iterator[str]:
+    account = explainer.account(edge)
+    yield from (f"The graph has {account.written}.", account.link)
+    if edge.probability is not None:
+        yield explainer.probability(edge.probability)
+    yield account.direction
 
-    def __init__(self, result: Result, symbols: Mapping[str, str] = ASCII_MARKS) -> None:
-        super().__init__(result)
-        self._symbols = symbols
-        self._doubtful, self._associations = by_pair(result.doubtful), by_pair(result.associations)
-        self._disagreements = by_pair(result.disagreements)
 
-    def why_linked(self, edge: Edge) -> str:
-        """What says that the link exists. Empty where that goes without saying, or was not stored."""
-        result, said = self._result, self.answer_on(edge.a, edge.b)
-        if edge.support is None or (edge.support == "data" and result.expert is None):
-            return ""
-        if edge.support == "expert" and result.beliefs:
-            return "The language model's answer keeps this link in the graph; the last batch does not show it."
-        if edge.support == "expert" and result.traits.weighs_expert and not (said and said.arrow):
-            return "The link follows from the language model's answers on other pairs; it is not a finding in the data."
-        return f"{SUPPORTS[edge.support].capitalize()}."
+class PairExplainer(EdgeExplainer):
+    """Sentences about any pair of one result's variables. On a series, two columns stand for all of their lags."""
 
-    def why_this_direction(self, edge: Edge) -> str:
-        """What settled the edge's marks, or why they are open."""
-        if self.contested(edge):
-            return "Its direction is open: the language model and the data point opposite ways."
-        if edge.source is None:
-            return "Its direction is open."
-        if (series := self._result.series) and edge.a not in series.columns:
-            lag = series.split(edge.a)[1]
-            return f"Its direction is that of time: the cause comes {series.clock.after(lag)} earlier." if lag else ""
-        kinds = {x.kind for x in notices_about(self._result.warnings, [edge.a])}
-        if "calendar" in kinds or (series and edge.a in series.dated):
-            return f"Its direction is assumed: {edge.a} looks like calendar time, which nothing causes."
-        if "constant within conditions" in kinds and edge.source != "knowledge":
-            return f"Its direction is assumed: {edge.a} has one value in each condition, so it comes first."
-        cut = any(x.kind == "threshold" for x in notices_about(self._result.warnings, [edge.b]))
-        if cut and self._result.traits.gives_probabilities and edge.source != "knowledge":
-            return f"Its direction is that of a definition: {edge.b} is set by a threshold."
-        constant = self._result.units.constant if self._result.units else ()
-        if edge.source == "prior" and (edge.a in constant) != (edge.b in constant):
-            why = "is constant within each unit, so it comes first" if edge.a in constant else "comes before the target"
-            return f"Its direction is assumed, and the data cannot confirm it: {edge.a} {why}."
-        if edge.rests_on:
-            return f"Its direction rests on a curve, on this link or on one nearby: {CURVE}."
-        if edge.source == "data" and edge.support == "expert":
-            return "If the link exists at all, this is the direction that fits the data."
-        if edge.source == "data" and edge.mark == "-->" and (evidence := experimental_evidence(self._result, edge)):
-            return f"The data settled its direction. {evidence}"
-        if edge.source != "expert":
-            return _DIRECTIONS[edge.source]
-        if not self.derived(edge):
-            return "The language model gave this direction."
-        said = self.answer_on(edge.a, edge.b)
-        own = "gave the reverse" if said and said.arrow == (edge.b, edge.a) else "did not settle this pair itself"
-        return f"The language model {own}. The direction follows from {self.forcing_answers(edge)}."
-
-    def lag_between(self, edge: Edge, a: str, b: str) -> bool:
-        """Whether the edge joins these two columns of a series, at any lag."""
+    def columns_of(self, a: str, b: str) -> Pair:
         series = self._result.series
-        return series is not None and between_columns(series, edge.a, edge.b) in ((a, b), (b, a))
+        return frozenset((series and between_columns(series, a, b)) or (a, b))
 
-    def forcing_answers(self, edge: Edge) -> str:
-        """A phrase that names the answers from which a derived edge's marks follow."""
-        answers = [self._short_answer(a, b) for a, b in edge.follows_from]
-        if not answers:
-            return "its answers on other pairs"
-        return f"its answer{'s' * (len(answers) > 1)} {first_few(answers, _MOST_ANSWERS)}"
+    def edges_between(self, a: str, b: str) -> list[Edge]:
+        return self._edges.get(frozenset((a, b)), [])
 
-    def why_no_edge(self, a: str, b: str) -> Iterator[str]:
-        """How probable an edge is, and which paths could account for an association between the two."""
+    def associated(self, a: str, b: str) -> bool:
+        return frozenset((a, b)) in self._associations
+
+    def answer_disputed(self, a: str, b: str) -> bool:
+        return frozenset((a, b)) in self._disagreements
+
+    def probability(self, probability: float) -> str:
+        return f"The probability of a direct link is {self._chance(probability)}."
+
+    def why_no_edge(self, a: str, b: str) -> list[str]:
+        """What kept the edge out of the final graph."""
         pair, result = frozenset((a, b)), self._result
-        stored = self._associations.get(pair) or self._doubtful.get(pair)
+        if not (self.allows(a, b) or self.allows(b, a)):
+            return ["Your knowledge forbids this edge."]
+        if dropped := sorted(pair & self._dropped):
+            return [
+                f"Screening dropped {' and '.join(dropped)} as irrelevant to the target, so the pair was not tested."
+            ]
         if pair in self._associations:
-            yield f"They are associated: {ASSOCIATION}."
-        if stored and stored.probability is not None:
-            yield f"The probability of a direct link is {two_decimals(stored.probability)}."
-        elif result.record and pair & set(result.record.dropped):
-            return
-        elif self.test(a, b) is None and result.knowledge.constraints([a, b]).allowed.any():
-            if not result.traits.gives_probabilities or pair in self._unjudged:
-                yield (
-                    "The table could not judge this pair: one of the two never varies or follows from a third column, "
-                    "or few rows have a value for both. A warning names the columns."
-                )
-                return
-            unless = ", unless a warning says that the pair could not be judged" if result.unjudged is None else ""
-            yield f"The probability of a direct link is below {DOUBTFUL}{unless}."
-        yield self._open_paths(a, b)
+            likeliest = max(x.probability for x in self._associations[pair])
+            return [f"They are associated: {ASSOCIATION}.", self.probability(likeliest)]
+        if pair in self._doubtful:
+            likeliest = max(x.probability or 0 for x in self._doubtful[pair])
+            return [self.probability(likeliest), "An edge is drawn only if it is more likely than not."]
+        if pair in self._data_edges:
+            return ["The data alone links them, but not once the language model's answers are counted."]
+        test = self.test(a, b)
+        if pair in self._unjudged or (test is None and not result.traits.gives_probabilities):
+            return [
+                "The table could not judge this pair: one of the two never varies or follows from a third column, "
+                "or few rows have a value for both. So it is unknown whether they are linked."
+            ]
+        if test and test.outcome != "dependent":
+            return ["The data shows no direct link." if test.outcome == "independent" else "The data cannot tell."]
+        if not result.traits.gives_probabilities:
+            return ["The tests link them, but the edge was removed later."]
+        unless = ", unless a warning says that the pair could not be judged" if result.unjudged is None else ""
+        return [f"The probability of a direct link is below {self._chance(DOUBTFUL)}{unless}."]
 
-    def model_answer(self, a: str, b: str) -> Iterator[str]:
-        """The answer and its outcome, for a method that asks once about a pair."""
-        if said := self.answer_on(a, b):
-            words = describe_answer(said.answer, said.a, said.b, self._symbols)
-            yield f"The language model answered: {words}." if said.answer else "The language model abstained."
-            yield self.answer_outcome(a, b)
-        elif self._result.expert:
-            yield "The language model was not asked about this pair."
+    def paths(self, a: str, b: str) -> str:
+        """The paths that could account for an association between two variables with no edge."""
+        found = self.path_finder.open_paths(a, b, MOST_PATHS) if self._result.series is None else []
+        return PATHS.format(paths="; ".join(map(self._path, found))) if found else self.without_paths(a, b)
+
+    def without_paths(self, a: str, b: str) -> str:
+        """What stands for `paths` where there are none."""
+        if self._result.series:
+            return "Two series with no edge may still be associated, through their pasts or other columns."
+        if self.associated(a, b):
+            return "No path in the graph accounts for the association, which points to a hidden cause."
+        return "The graph has no chain or common cause between them, so it implies no association."
+
+    def evidence(self, a: str, b: str) -> dict[str, list[str]]:
+        """What each witness says of the pair, whatever the graph has, under headings. None is empty."""
+        found = {
+            "What the data says": self._from_data(a, b),
+            "What the language model says": self._from_model(a, b),
+            "Your knowledge": self._from_knowledge(a, b),
+            "Batch by batch": self._history.get(frozenset((a, b)), ()),
+        }
+        return {heading: kept for heading, lines in found.items() if (kept := list(filter(None, lines)))}
+
+    def notable_pairs(self) -> set[Pair]:
+        """The pairs that have an edge in some graph, or come near to one."""
+        return {*self._edges, *self._data_edges, *self._doubtful, *self._associations, *self._history}
 
     def answer_outcome(self, a: str, b: str) -> str:
         """Whether the model's answer on a pair was ignored, overruled or followed. Empty if nothing disputes it."""
@@ -159,89 +134,129 @@ class PairExplainer(Provenance):
             return "This answer did not count: all of the language model's answers were set aside."
         if not self.counted(said):
             return "This answer did not count."
-        if pair not in self._disagreements or frozenset((a, b)) in self._associations:
+        if pair not in self._disagreements or pair in self._associations:
             return ""
         if self._disagreements[pair].overruled:
             return "The final graph goes against this answer."
         return "The final graph follows this answer, where the data alone does not."
 
-    def test(self, a: str, b: str) -> PairTest | None:
-        return self._result.tests.pairs.get((min(a, b), max(a, b))) if self._result.tests else None
+    @cached_property
+    def path_finder(self) -> OpenPathFinder:
+        return OpenPathFinder(self._result.graph)
+
+    def _from_data(self, a: str, b: str) -> Iterator[str]:
+        result, pair = self._result, frozenset((a, b))
+        if result.expert:
+            alone = "The last batch alone" if result.traits.tests_last_batch else "The data alone"
+            alone = f"With your knowledge, {alone.lower()}" if result.knowledge else alone
+            for edge in self._data_edges.get(pair, ()):
+                how = "" if edge.probability is None else f", with probability {self._chance(edge.probability)}"
+                yield f"{alone} gives {self.written(edge)}{how}{', and no direction' * (edge.source is None)}."
+            if pair not in self._data_edges and (pair in self._edges or pair in self._associations):
+                hinted = pair in self._associations or any(x.support in ("both", "data") for x in self._edges[pair])
+                signs = hinted and result.traits.weighs_expert
+                yield f"{alone} {'shows signs of a link, but too few for an edge' if signs else 'gives no edge'}."
+        where = "In the last batch: " if result.traits.tests_last_batch else "In round 1: " if result.record else ""
+        if test := self.test(a, b):
+            yield f"{'In the same step: ' if result.series else where}{test}"
+        for edge in self.edges_between(a, b):
+            if {edge.a, edge.b} != pair and (test := self.test(edge.a, edge.b)):
+                yield f"For {self.written(edge)}: {test}"
+
+    def _from_model(self, a: str, b: str) -> Iterator[str]:
+        pair, said = frozenset((a, b)), self.answer_on(a, b)
+        if self._result.expert is None:
+            return
+        decisions = [*self._decisions.get(pair, ())]
+        decisions += [x for name in sorted(pair & self._dropped) for x in self._decisions.get(frozenset([name]), ())]
+        if decisions:
+            yield from map(str, decisions)
+        elif (histogram := self._histograms.get(pair)) and histogram.counts:
+            counts = sorted(histogram.counts.items(), key=lambda item: -item[1])
+            answers = (f"{describe_edge_type(histogram.a, x, histogram.b, self._symbols)} ({n})" for x, n in counts)
+            yield f"Asked {counted(histogram.total, 'time')}, the language model answered: {', '.join(answers)}."
+            yield f"Its commonest answer was {HISTOGRAM_STATUSES[histogram.status]}."
+        elif said and said.answer:
+            sure = said.probability is not None and said.answer != "unsure"
+            words = describe_answer(said.answer, said.a, said.b, self._symbols)
+            yield f"The language model answered: {words}{f' ({percent(said.probability)} sure)' * sure}."
+        else:
+            yield f"The language model {'gave no answer on' if said else 'was not asked about'} this pair."
+        if said and (self.counted(said) or not (decisions or pair in self._histograms)):
+            yield self.answer_outcome(a, b)
+        for one in self._result.record.rounds if self._result.record else ():
+            if {f"{a} -> {b}", f"{b} -> {a}"} & set(one.refused):
+                yield f"Round {one.number}'s arrow was left out, since it would close a cycle with earlier ones."
+        if (confounder := self._confounders.get(pair)) and confounder.names:
+            names = ", ".join(f"{name} ({count})" for name, count in confounder.names.items())
+            yield f"As their hidden cause the language model suggested: {names}."
+
+    def _from_knowledge(self, a: str, b: str) -> Iterator[str]:
+        arrows = {(x, y): self.written(Edge(x, y)) for x, y in sorted([(a, b), (b, a)])}
+        if required := [text for arrow, text in arrows.items() if arrow in self._required]:
+            yield f"Your knowledge requires {required[0]}."
+        elif len(forbidden := [text for arrow, text in arrows.items() if not self.allows(*arrow)]) == 1:
+            yield f"Your knowledge rules out {forbidden[0]}."
+        if any({*pair} == {a, b} for pair in self._result.knowledge.confounded):
+            yield "Your knowledge says that something unmeasured causes both."
+
+    def _path(self, path: NodePath) -> str:
+        """A path written out, with its common cause if all of its edges are arrows."""
+        marks = [self.path_finder.marks[x][y] for x, y in pairwise(path)]
+        written = path[0] + "".join(f" {self._symbols[mark]} {x}" for mark, x in zip(marks, path[1:], strict=True))
+        return f"{written} (common cause: {path[marks.index('-->')]})" if set(marks) == {"-->", "<--"} else written
+
+    def _indexed(self, items: Iterable[_Pairing]) -> dict[Pair, list[_Pairing]]:
+        """Each item under its own pair and, on a series, under its two columns too."""
+        found = defaultdict(list)
+        for item in items:
+            for pair in {frozenset((item.a, item.b)), self.columns_of(item.a, item.b)}:
+                found[pair].append(item)
+        return dict(found)
 
     @cached_property
-    def _path_finder(self) -> OpenPathFinder:
-        return OpenPathFinder(self._result.graph)
+    def _edges(self) -> dict[Pair, list[Edge]]:
+        return self._indexed(self._result.edges)
+
+    @cached_property
+    def _data_edges(self) -> dict[Pair, list[Edge]]:
+        return self._indexed(self._result.data_only.edges)
+
+    @cached_property
+    def _doubtful(self) -> dict[Pair, list[Edge]]:
+        return self._indexed(self._result.doubtful)
+
+    @cached_property
+    def _associations(self) -> dict[Pair, list[Association]]:
+        return self._indexed(self._result.associations)
 
     @cached_property
     def _unjudged(self) -> set[Pair]:
         return set(map(frozenset, self._result.unjudged or ()))
 
-    def _open_paths(self, a: str, b: str) -> str:
-        if self._result.series:
-            return "Two series with no edge may still be associated, through their pasts or other columns."
-        if paths := self._path_finder.open_paths(a, b, _MOST_PATHS):
-            return f"In the graph, an association between them can pass along {'; '.join(map(self._path, paths))}."
-        if frozenset((a, b)) in self._associations:
-            return "No path in the graph accounts for the association, which points to a hidden cause."
-        return "The graph has no chain or common cause between them, so it implies no association."
+    @cached_property
+    def _dropped(self) -> set[str]:
+        return set(self._result.record.dropped if self._result.record else ())
 
-    def _path(self, path: NodePath) -> str:
-        """A path written out, with its common cause or its mediators if all of its edges are arrows."""
-        marks = [self._path_finder.marks[x][y] for x, y in pairwise(path)]
-        written = path[0] + "".join(f" {self._symbols[mark]} {x}" for mark, x in zip(marks, path[1:], strict=True))
-        if not set(marks) <= {"-->", "<--"}:
-            return written
-        if len(set(marks)) > 1:
-            return f"{written} (common cause: {path[marks.index('-->')]})"
-        return f"{written} (mediator{'s' * (len(path) > 3)}: {', '.join(path[1:-1])})"
+    @cached_property
+    def _confounders(self) -> dict[Pair, Confounder]:
+        return by_pair(self._result.beliefs.confounders if self._result.beliefs else ())
 
-    def _short_answer(self, a: str, b: str) -> str:
-        said = self.answer_on(a, b)
-        if said and said.arrow:
-            return describe_answer(said.answer, said.a, said.b, self._symbols)
-        if said and said.answer in ("none", "hidden"):
-            return f"on {a} and {b} ({describe_answer(said.answer, a, b)})"
-        return f"on {a} and {b}"
+    @cached_property
+    def _decisions(self) -> dict[Pair, list[Decision]]:
+        """LLM-CD's questions by pair. A cycle's goes to each of its edges, and a screening's to its one variable."""
+        found = defaultdict(list)
+        for said in self._result.record.decisions if self._result.record else ():
+            around = [said.about[:1]] if said.step == "screening" else pairwise([*said.about, said.about[0]])
+            for pair in set(map(frozenset, around)):
+                found[pair].append(said)
+        return dict(found)
 
-
-def _about_edge(explainer: PairExplainer, edge: Edge) -> Iterator[str]:
-    yield f"The graph has {edge}."
-    yield explainer.why_linked(edge)
-    if edge.probability is not None:
-        yield f"The probability of a direct link is {two_decimals(edge.probability)}."
-    yield explainer.why_this_direction(edge)
-    if (edge.round or 1) > 1:
-        yield f"It was found in round {edge.round}, among the rows that the predictor missed."
-
-
-def _knowledge_and_tests(result: Result, test: PairTest | None, a: str, b: str) -> Iterator[str]:
-    edge, rules = result.graph.edge(a, b), result.knowledge.constraints([a, b])
-    if not rules.allowed.any():
-        yield "The knowledge forbids this edge."
-    elif rules.required.any() and not (edge and edge.support == "knowledge"):
-        yield "The knowledge requires this edge."
-    if dropped := sorted({a, b}.intersection(result.record.dropped if result.record else ())):
-        yield f"Screening dropped {' and '.join(dropped)}, so the pair was not tested."
-    elif test:
-        late = edge is not None and (edge.round or 1) > 1
-        where = "Round 1, on all the training rows: " if late else "In the last batch: " if result.beliefs else ""
-        yield f"{where}{test}"
-
-
-def _decisions(record: LlmCdRecord, a: str, b: str) -> Iterator[str]:
-    """LLM-CD's questions and answers that concern the pair."""
-    for decision in record.decisions:
-        if {a, b} <= set(decision.about) and (decision.step != "screening" or {a, b} & set(record.dropped)):
-            yield str(decision)
-    for one in record.rounds:
-        if {f"{a} -> {b}", f"{b} -> {a}"} & set(one.refused):
-            yield f"Round {one.number}'s arrow was left out, since it would close a cycle with earlier ones."
-
-
-def _sampled_answers(beliefs: Beliefs, a: str, b: str) -> Iterator[str]:
-    """NLPSCM's histogram of answers on the pair, and the names suggested for its hidden cause."""
-    yield from (str(histogram) for histogram in beliefs.histograms if {histogram.a, histogram.b} == {a, b})
-    for confounder in beliefs.confounders:
-        if {confounder.a, confounder.b} == {a, b} and confounder.names:
-            names = ", ".join(f"{name} ({count})" for name, count in confounder.names.items())
-            yield f"As their hidden cause the language model suggested: {names}."
+    @cached_property
+    def _history(self) -> dict[Pair, list[str]]:
+        found = defaultdict(list)
+        for batch in self._result.batches:
+            for verb, edges in (("added", batch.added), ("changed it to", batch.changed), ("removed", batch.removed)):
+                for pair, edge in by_pair(edges).items():
+                    found[pair].append(f"Batch {batch.number} {verb} {self.written(edge)}.")
+        return dict(found)

@@ -3,13 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from causalweave.errors import listing
-from causalweave.formatting import counted, first_few, model_name, two_decimals
+from causalweave.formatting import counted, first_few, two_decimals
 from causalweave.graph.graph import Edge, by_pair
-from causalweave.queries.conditions import about_conditions
-from causalweave.queries.explain import PairExplainer
-from causalweave.queries.glossary import ASSOCIATION, CURVE, SUPPORT_LABELS, source_label
+from causalweave.queries.accounts import EdgeExplainer
+from causalweave.queries.glossary import ASSOCIATION, DECIDERS, FAILURES, plain_model_name
 from causalweave.result.expert_report import describe_agreement, describe_expert
 from causalweave.result.provenance import Provenance
 from causalweave.result.records import Assumption, LlmCdRecord
@@ -26,29 +26,6 @@ _OUTCOMES = {
     "abstained": "unanswered",
 }
 """By the `reason` of one of LLM-CD's decisions."""
-
-
-def as_text(result: Result) -> str:
-    """What `print(result)` shows: a table of the edges, the sentences of this module, and the warnings."""
-    edges = shown_edges(result)
-    width = max((len(str(edge)) for edge in edges), default=0)
-    header = f"{'edge':<{width}}  probability  direction  source     support"
-    lines = [header if edges else "No edges were found."]
-    for edge in edges:
-        chances = f"{two_decimals(edge.probability):>11}  {two_decimals(edge.direction):>9}"
-        lines.append(f"{edge!s:<{width}}  {chances}  {source_label(edge):<9}  {SUPPORT_LABELS[edge.support]}".rstrip())
-    lines += [
-        *about_series(result),
-        about_units(result),
-        about_curves(result),
-        *about_conditions(result),
-        *about_model_edges(result),
-        about_associations(result),
-        *about_table(result),
-        about_expert(result),
-    ]
-    lines += [str(result.prediction or ""), *(f"Warning: {warning}" for warning in result.warnings)]
-    return "\n".join(filter(None, lines))
 
 
 def shown_edges(result: Result, edges: Iterable[Edge] | None = None) -> list[Edge]:
@@ -116,6 +93,7 @@ def about_expert(result: Result) -> str:
     if expert is None:
         basis = "and your knowledge" if has_knowledge else "alone"
         return f"No language model was asked: this graph comes from the data {basis}."
+    named = replace(expert, model=plain_model_name(expert.model))
     if result.record:
         asked = f"was asked {_count_questions(result.record)}"
     elif result.beliefs:
@@ -123,9 +101,9 @@ def about_expert(result: Result) -> str:
         asked = f"has given {counted(answers, 'answer')} on {counted(expert.pairs_asked, 'pair')} of columns"
     else:
         failed = result.data_weight is not None and result.data_weight < 1
-        return describe_expert(expert, has_knowledge, failed, result.options.get("trust", "auto"))
+        return describe_expert(named, has_knowledge, failed, result.options.get("trust", "auto"))
     agreement = f" {describe_agreement(expert, has_knowledge)}." if expert.tested else ""
-    return f"The language model ({model_name(expert.model)}) {asked}.{agreement}"
+    return f"The language model ({named.model}) {asked}.{agreement}"
 
 
 def _count_questions(record: LlmCdRecord) -> str:
@@ -137,9 +115,8 @@ def _count_questions(record: LlmCdRecord) -> str:
 
 def about_model_edges(result: Result) -> list[str]:
     """What a table of edges would hide: model-only links, arrows that the model did not give itself, and conflicts."""
-    explainer = PairExplainer(result)
-    derived = [edge for edge in result.edges if explainer.derived(edge)]
-    lines = [f"{edge}: {explainer.why_this_direction(edge)}" for edge in derived[:_MOST_DERIVED]]
+    derived = [account for account in map(EdgeExplainer(result).account, result.edges) if account.forced_by]
+    lines = [f"{account.written}: {account.direction}" for account in derived[:_MOST_DERIVED]]
     if rest := derived[_MOST_DERIVED:]:
         lines.append(f"{len(rest):,} more directions follow from answers on other pairs. `explain` names the answers.")
     return [line for line in (about_model_links(result), *lines, about_conflicts(result)) if line]
@@ -191,7 +168,7 @@ def about_curves(result: Result, with_arrows: bool = True) -> str:
     if result.options.get("score") != "curved":
         found = "Some relations are curved, so curves were fitted as well as lines. --score linear turns that off."
     if with_arrows and (arrows := [str(edge) for edge in shown_edges(result) if edge.rests_on]):
-        found += f" For {first_few(arrows, _MOST_DERIVED)}, {CURVE}."
+        found += f" For {first_few(arrows, _MOST_DERIVED)}, {DECIDERS['curve'].why}."
     return found
 
 
@@ -220,6 +197,8 @@ def about_table(result: Result) -> list[str]:
 
 
 def _finding(check: Assumption) -> str:
-    """A check's name and what it found, followed by its columns unless the finding quotes them already."""
+    """What a check's failure means and what it found, followed by its columns unless the finding quotes them already."""
     quoted = not check.columns or repr(check.columns[0]) in check.finding
-    return f"{check.name.capitalize()}: {check.finding}" + ("" if quoted else f" Columns: {listing(check.columns, 5)}.")
+    return f"{FAILURES.get(check.name, check.name).capitalize()}. {check.finding}" + (
+        "" if quoted else f" Columns: {listing(check.columns, 5)}."
+    )

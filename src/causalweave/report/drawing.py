@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from causalweave.graph.graph import Edge, Mark
-from causalweave.queries.glossary import ORIENTED_BY, PAG_MARKS
-from causalweave.queries.summary import shown_edges
+from causalweave.queries.glossary import DECIDERS, marks_in_use
 from causalweave.report import labels
-from causalweave.report.graph_views import StyledEdge, by_source, every_edge, graph_views
+from causalweave.report.graph_views import StyledEdge, every_edge, final_edges, graph_views
 from causalweave.report.layout import Box, Point, Route, lay_out
 from causalweave.result.result import Result
 from causalweave.result.summary_graph import between_columns, summary_graph
@@ -40,13 +39,17 @@ class LineStyle:
 # The hues are Okabe and Ito's, which colour-blind readers can tell apart; the purple is darkened for thin lines.
 STYLES = {
     "data": LineStyle("#0072b2"),
+    "curve": LineStyle("#0072b2", (16, 3)),
+    "time": LineStyle("#1f2937"),
     "expert": LineStyle("#d55e00", (8, 4)),
     "knowledge": LineStyle("#009e73", (14, 3, 3, 3)),
     "prior": LineStyle("#a8508a", (2.5, 3)),
+    "assumed": LineStyle("#a8508a", (7, 3, 2, 3, 2, 3)),
     "open": LineStyle("#6b7280"),
     "kept": LineStyle("#a3aab5", width=1.4),
     "added": LineStyle("#0072b2", width=3.2),
     "changed": LineStyle("#d55e00", (8, 4), width=3.2),
+    "confirmed": LineStyle("#d55e00", (3, 3), width=3.2),
     "removed": LineStyle("#1f2937", (2, 4)),
 }
 
@@ -86,7 +89,7 @@ class Stroke:
 def stroke(route: Route, shown: StyledEdge) -> Stroke:
     """The shapes of an edge along a route that runs from its `a` to its `b`."""
     style, mark, probability = STYLES[shown.style], shown.edge.mark, shown.edge.probability
-    width = style.width if probability is None else 0.8 + 2 * probability**2
+    width = style.width if probability is None or shown.style not in DECIDERS else 0.8 + 2 * probability**2
     width, flare = (0.6 * width + 1 + _HOLLOW_GAP, 0.55) if shown.model_only else (width, 0.45)
     line, heads, rings = route[1:-1], [], []
     for end, tip in ((mark[0], route[0]), (mark[-1], route[-1])):
@@ -174,7 +177,7 @@ class Picture:
     frame: ViewBox
     boxes: tuple[Box, ...]
     strokes: tuple[Stroke, ...]
-    """The edges of `shown_edges` in their order, then the key's examples."""
+    """The edges of `final_edges` in their order, then the key's examples."""
     captions: tuple[tuple[Point, str], ...]
     """The key's words, each with the left end of its baseline."""
     target: str | None
@@ -183,7 +186,7 @@ class Picture:
 def picture(result: Result) -> Picture:
     """The variables stand where they do on the page, but only the final graph's edges are drawn."""
     boxes, drawn = draw(result, graph_views(result))
-    strokes = [drawn[shown] for shown in by_source(shown_edges(result))]
+    strokes = [drawn[shown] for shown in final_edges(result)]
     (left, top, width, height), entries = view_box(boxes, strokes), list(_key(result))
     lengths = [_SAMPLE_WIDTH + labels.width(text) * KEY_SIZE / labels.FONT_SIZE + _MARGIN for _, text in entries]
     wider = max([width, *(length + _MARGIN for length in lengths)])
@@ -201,11 +204,12 @@ def picture(result: Result) -> Picture:
 
 def _key(result: Result) -> Iterator[tuple[StyledEdge, str]]:
     """An example and a caption for each kind of line that the graph has."""
-    sources, marks = {edge.source for edge in result.edges}, {edge.mark for edge in result.edges}
-    for source, name in ORIENTED_BY.items():
-        if source in sources:
-            yield key_edge("-->", source), f"oriented by {name}"
-    for mark, meaning in (PAG_MARKS if result.dag is None else {"---": "direction open"}).items():
+    shown = final_edges(result)
+    deciders, marks = {x.style for x in shown} - {"open"}, {x.edge.mark for x in shown}
+    for decider, meaning in DECIDERS.items():
+        if decider in deciders:
+            yield key_edge("-->", decider), f"direction decided by {meaning.name}"
+    for mark, meaning in marks_in_use(result.dag is None).items():
         if mark in marks:
             yield key_edge(mark), meaning.format(a="A", b="B")
     if result.series:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from causalweave.expert.questions.edge_type import EdgeType, mirrored
+from causalweave.expert.questions.edge_type import EdgeType
 from causalweave.graph.graph import Edge, Graph
 
 SHOWN = 0.5
@@ -137,7 +137,7 @@ class Decision:
 
     def __str__(self) -> str:
         said = "No answer" if self.answer is None else f"{self.answer} (uncertainty {self.uncertainty:.2f})"
-        outcome = {"uncertain": ", rejected by the gate", "knowledge": ", overruled by the knowledge"}
+        outcome = {"uncertain": ", too uncertain to use", "knowledge": ", overruled by your knowledge"}
         return (
             f"Round {self.round}: {self.question} {said}{outcome.get(self.reason or '', '')}"
             f"{f': {self.change}' if self.change else ''}."
@@ -211,22 +211,6 @@ class Histogram:
     @property
     def top(self) -> EdgeType | None:
         return max(self.counts, key=self.counts.__getitem__, default=None)
-
-    def _written(self, kind: EdgeType) -> str:
-        if kind in ("<--", "<-o"):
-            return f"{self.b} {mirrored(kind)} {self.a}"
-        return "no edge" if kind == "none" else f"{self.a} {kind} {self.b}"
-
-    def __str__(self) -> str:
-        commonest = sorted(self.counts.items(), key=lambda item: -item[1])
-        said = ", ".join(f"{self._written(kind)} ({count})" for kind, count in commonest)
-        outcome = {
-            "open": "No answer has passed the threshold.",
-            "promoted": "The first is promoted to knowledge.",
-            "waiting": "The first has passed the threshold, but too few batches link the pair.",
-            "refused": "The first was refused: it contradicts the knowledge, or would close a cycle.",
-        }
-        return f"The model answered: {said}. {outcome[self.status]}" if said else "The model abstained."
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 from warnings import warn
@@ -89,6 +89,8 @@ class Result:
     """Columns that are not variables."""
     knowledge: Knowledge
     options: Mapping[str, Any]
+    table: str | None = field(default=None, compare=False)
+    """The path that `discover` read, as it was given. None for a frame, and in a study."""
 
     @property
     def traits(self) -> Method:
@@ -143,7 +145,7 @@ class Result:
         return f"<Result of {self.method}: {len(self.variables)} variables, {len(self.edges)} edges>"
 
     def __str__(self) -> str:
-        from causalweave.queries.summary import as_text
+        from causalweave.queries.as_text import as_text
 
         return as_text(self)
 

@@ -28,7 +28,18 @@ _KEYS_ALWAYS = (
     *("method", "rows", "variables", "edges", "dag", "doubtful", "data_only", "expert", "disagreements", "warnings"),
     *("set_aside", "knowledge", "options"),
 )
-_KEYS_IF_FILLED = ("prediction", "record", "batches", "beliefs", "equations", "tests", "draws", "series", "units")
+_KEYS_IF_FILLED = (
+    "prediction",
+    "record",
+    "batches",
+    "beliefs",
+    "equations",
+    "tests",
+    "draws",
+    "series",
+    "units",
+    "table",
+)
 _KEYS_OF_WEAVE = ("assumptions", "data_weight", "associations")
 _SPENDING = ("input_tokens", "output_tokens", "cost")
 _FIELDS_IF_FILLED = {
@@ -48,11 +59,10 @@ def to_json(result: Any) -> dict[str, Any]:
     """A `Result` as plain JSON values."""
     values = _fields_of(result) | {"edges": result.edges, "options": dict(result.options)}
     values["data_only"] = {"edges": result.data_only.edges}
-    names = {variable.name for variable in result.variables}
     notices = [
         {"warning": at, "kind": warning.kind, "columns": warning.columns}
         for at, warning in enumerate(result.warnings)
-        if isinstance(warning, Notice) and warning.kind and names.intersection(warning.columns)
+        if isinstance(warning, Notice) and warning.kind and warning.columns
     ]
     stored = {
         "format": FORMAT,

@@ -6,6 +6,7 @@ from causalweave.notices import Notice
 
 _GIVE_A_TYPE = "so it was set aside. To use it, give it a type in the variables file."
 _KEPT_APART = "They were kept apart; spell them alike if they mean the same."
+_CHECK = "Check it against its source."
 _ADD_A_HEADER = "If the first line is data, add a header above it."
 
 
@@ -39,14 +40,14 @@ class ColumnNotice(Enum):
     )
 
     # Changes between a study's batches.
-    NEW_CATEGORIES = "has new categories: {labels}."
+    NEW_CATEGORIES = "has new categories: {labels}. If one is a misspelling, undo this batch and correct it."
     NO_PLACE_IN_ORDER = (
         "is scored in the order {order}, which has no place for {labels}, so those cells count as missing. "
         "To use them, undo this batch and give the column's whole order in --variables."
     )
-    MOSTLY_MISSING = "is filled in {now:.0%} of the rows, against {before:.0%} in the last batch."
-    RESCALED = "has a spread of {now:.3g}, against {before:.3g} before, as if its unit had changed."
-    OUTLIER = "holds {value:.12g}, where most values are within {reach:.3g} of {median:.3g}."
+    MOSTLY_MISSING = "is filled in {now:.0%} of the rows, against {before:.0%} in the last batch. " + _CHECK
+    RESCALED = "has a spread of {now:.3g}, against {before:.3g} before, as if its unit had changed. " + _CHECK
+    OUTLIER = "holds {value:.12g}, where most values are within {reach:.3g} of {median:.3g}. " + _CHECK
     MEAN_SHIFT = (
         "has a mean of {now:.4g}, against {before:.4g} in the last batch. "
         "If its unit has changed, undo this batch and convert it."
@@ -66,6 +67,7 @@ class TableNotice(Enum):
         "The {which} row holds {labels}, found in no other row, and was read as data. "
         "Delete any title above the header, row of units or note below the table."
     )
+    CONSTANT = "These columns never vary, so the data gives them no edges: {names}. If they should, check the file."
     CALENDAR = (
         "These columns look like calendar time, so nothing was allowed to cause them: {names}. If one can be an "
         "effect, put it in a later tier of the knowledge. If the rows are a series, give --time."
@@ -76,20 +78,20 @@ class TableNotice(Enum):
     )
 
     # The variables file, and other files that name columns.
-    NO_DECLARATIONS = "{origin} has no rows below its header, so it changed nothing."
-    UNKNOWN_NAMES = "{origin} names {names}, not in the table; those rows were not used."
+    NO_DECLARATIONS = "{origin} has no rows below its header, so it changed nothing. Add a row for each column."
+    UNKNOWN_NAMES = "{origin} names {names}, not in the table; those rows were not used. Check their spelling."
 
     # A study's batches.
     EMPTY_COLUMNS = (
         "These columns are empty, so the study sets them aside for good: {names}. "
         "To use one later, undo this batch and give its type in --variables."
     )
-    EXTRA_COLUMNS = "The first batch had no column {names}, so that was set aside."
-    STILL_SET_ASIDE = "A study cannot take up a column that it has set aside: {names}."
+    EXTRA_COLUMNS = "The first batch had no column {names}, so that was set aside. To use it, start a new study."
+    STILL_SET_ASIDE = "A study cannot take up a column that it has set aside: {names}. To use it, start a new study."
 
     SHORT_PANEL = (
         "Each unit has about {length:.0f} usable rows. In so short a panel, removing the units' means biases lagged "
-        "links, so weak ones may be false or missed, and lagged effects come out too low."
+        "links, so weak ones may be false or missed, and lagged effects come out too low. Rely on strong links only."
     )
     UNEVEN_TIMES = (
         "The times in {time!r} are uneven: {share:.0%} of the intervals are not a whole number of steps of {step}. "
@@ -97,10 +99,12 @@ class TableNotice(Enum):
     )
 
     # Rows given to a query or a predictor.
-    CATEGORIES_ADDED = "{place}: the graph was found without {labels}, which count as categories here."
+    CATEGORIES_ADDED = (
+        "{place}: the graph was found without {labels}, which count as categories here. Check their spelling."
+    )
     CATEGORIES_AVERAGED = (
         "{place}: the predictor knows {known}, and not {labels}. "
-        "Those cells, {count:,} in all, count as the column's average."
+        "Those cells, {count:,} in all, count as the column's average. Check their spelling."
     )
     EMPTY_LAGS = "A lagged value counts as an empty cell in the first rows of a series, and after each gap in time."
     NO_PAST = (

@@ -43,7 +43,7 @@ def test_json_is_the_result_and_flags_are_remembered_until_given_again():
 def test_nlpscm_shows_what_became_of_the_answers_and_the_equations():
     Path("answers.csv").write_text("a,b,answer\na,c,a->b\n")
     printed = run("update study two.csv --method nlpscm --model table:answers.csv").stdout
-    assert "Pairs asked about: 1 promoted" in printed
+    assert "Pairs asked about: 1 settled" in printed
     assert "Linear equations, from 1,000 rows" in printed
 
 

@@ -1,5 +1,6 @@
 import io
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from rich.console import Console
@@ -13,6 +14,7 @@ from causalweave.cli.views.bench import show_scores
 from causalweave.cli.views.terminal import printable
 from causalweave.result.expert_report import Disagreement, ExpertReport, PairAnswer
 from causalweave.result.records import Association, Assumption
+from causalweave.table.notices import ColumnNotice
 from causalweave.table.table import Variable
 
 NAMES = ("total sulfur dioxide", "free sulfur dioxide", "pH")
@@ -34,8 +36,8 @@ RESULT = Result(
 )
 
 
-def at_80_columns(show, value):
-    out = Console(file=io.StringIO(), width=80, markup=False, force_terminal=False)
+def at_80_columns(show, value, width=80):
+    out = Console(file=io.StringIO(), width=width, markup=False, force_terminal=False)
     show(out, value)
     return out.file.getvalue()
 
@@ -47,9 +49,36 @@ def words(text):
 def test_an_edge_between_long_names_fits_one_line_and_only_its_source_is_explained():
     shown = at_80_columns(display.show_result, RESULT)
     assert "total sulfur dioxide --> free sulfur dioxide 0.99 0.93 knowledge" in words(shown)
-    assert "knowledge: your constraints" in shown
-    assert "prior:" not in shown
+    assert "knowledge = your knowledge" in shown
+    assert "prior" not in shown
     assert "--model" not in shown
+
+
+def test_60_columns_take_two_screens_and_open_with_the_overview():
+    names = [f"measurement_name_{number:03}" for number in range(60)]
+    edges = [Edge(a, b, "-->", 0.9, 0.9, "expert", support="both") for a, b in pairwise(names)]
+    result = replace(
+        RESULT,
+        variables=tuple(Variable(name, "continuous") for name in names),
+        graph=Graph(names, edges),
+        data_only=Graph(names),
+        expert=ExpertReport("m", 3, 3, 0.8, (0.6, 0.9), 2, 1, False, "recorded", ()),
+        warnings=tuple(ColumnNotice.MISSING_VALUE_CODE.of(name, code=-999) for name in names),
+    )
+    for text in (at_80_columns(display.show_result, result), str(result)):
+        assert text.startswith("Analysed: 1,599 rows of 60 variables")
+        assert len(text.splitlines()) < 60
+        assert "These are 15 of 59 edges" in text
+        assert text.count("Warning:") == 1
+
+
+def test_a_narrow_terminal_breaks_no_name_and_loses_no_word():
+    narrow = at_80_columns(display.show_result, RESULT, width=44)
+    assert "total sulfur dioxide --> free sulfur dioxide\n  0.99, 0.93, knowledge" in narrow
+    assert (
+        narrow.split("continuous")[0].split()
+        == at_80_columns(display.show_result, RESULT).split("continuous")[0].split()
+    )
 
 
 def test_an_empty_graph_says_so():
@@ -96,7 +125,7 @@ def test_the_terminal_and_print_show_support_associations_and_checks_and_the_row
         assert "1 link rests on the language model alone, and the data shows no direct link there" in whole
         assert "Associated, with no edge: free sulfur dioxide and pH." in whole
         assert "failed 1 of 1 check. Its say was limited." in whole
-        assert "Even noise: It grows. Columns: 'pH'." in whole
+        assert "The scatter in some variables is uneven. It grows. Columns: 'pH'." in whole
     assert "doubtful" not in shown
 
 

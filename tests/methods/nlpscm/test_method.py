@@ -38,7 +38,7 @@ def test_a_promoted_arrow_is_oriented_and_fci_carries_it_on(tmp_path):
     result = study(tmp_path, model=answers(tmp_path, "a,b,a->b,1")).update(linear_table(CHAIN, 500))
     assert drawn(result) == {"a --> b": "expert", "b --> c": "expert"}
     assert {edge.mark for edge in result.data_only.edges} == {"o-o"}
-    assert "a --> b (3). The first is promoted" in result.explain("b", "a")
+    assert "a --> b (3). Its commonest answer was given often enough" in result.explain("b", "a")
 
 
 def test_histograms_grow_over_batches_within_each_budget_and_a_promoted_pair_is_left_alone(tmp_path):

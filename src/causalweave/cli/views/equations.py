@@ -13,8 +13,13 @@ _MOST_LINES = 8
 """The limit for each of the lists of latent variables, their products and the notes."""
 
 
-def show_equations(out: Console, equations: Equations) -> None:
+def show_equations(out: Console, equations: Equations, brief: bool = False) -> None:
     """A table of coefficients and loadings, with the children of latent variables first, then the priors and notes."""
+    if brief and equations.equations:
+        out.print(
+            f"\n--out and --json hold {counted(len(equations.equations), 'linear equation')} fitted to the graph."
+        )
+        return
     out.print(f"\nLinear equations, from {counted(equations.rows, 'row')}", style="bold")
     ordered = sorted(equations.equations, key=lambda equation: not equations.loadings(equation.child))
     rows = [row for equation in ordered for row in _rows(equation, equations)]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from causalweave.cli.views.terminal import new_table, printable, show_table, show_warnings
-from causalweave.formatting import counted, first_few, two_decimals
+from causalweave.formatting import counted, dollars, first_few, two_decimals
 from causalweave.graph.graph import by_pair
 from causalweave.queries.glossary import describe_answer
 from causalweave.result.provenance import Provenance
@@ -16,16 +16,16 @@ from causalweave.result.result import Result
 if TYPE_CHECKING:
     from causalweave.expert.tuning.training import Tuning
 
-_MOST_DISAGREEMENTS, _MOST_CHANGES, _MOST_NAMES = 10, 15, 4
+_MOST_DISAGREEMENTS, _MOST_CHANGES, _MOST_NAMES, _MOST_PARENTS = 6, 10, 4, 6
 _STATUSES: dict[Status, str] = {
-    "promoted": "promoted to knowledge",
+    "promoted": "settled and used",
     "open": "not settled",
     "waiting": "waiting for the data to link them",
     "refused": "refused",
 }
 
 
-def show_disagreements(out: Console, result: Result) -> None:
+def show_disagreements(out: Console, result: Result, brief: bool = False) -> None:
     """List where the model and the data differ, leaving out associations and model-only links, which come earlier.
 
     Models freely give arrows on pairs that are not linked, so those are counted and not listed.
@@ -35,7 +35,8 @@ def show_disagreements(out: Console, result: Result) -> None:
     shown = by_pair(result.associations).keys() | by_pair(x for x in result.edges if x.support == "expert").keys()
     others = {pair: item for pair, item in by_pair(result.disagreements).items() if pair not in shown}
     linked = (pair for pair, item in others.items() if not (item.kind == "unsupported" and item.overruled))
-    listed = sorted(linked, key=lambda x: (x in uncounted, others[x].kind != "direction"))[:_MOST_DISAGREEMENTS]
+    listed = sorted(linked, key=lambda x: (x in uncounted, others[x].kind != "direction"))
+    listed = [] if brief else listed[:_MOST_DISAGREEMENTS]
     if listed:
         before = "data and knowledge" if result.knowledge else "data alone"
         table = new_table("disagreement", "the model", before, "its answer")
@@ -47,13 +48,19 @@ def show_disagreements(out: Console, result: Result) -> None:
         out.print()
         show_table(out, table)
     if rest := len(others) - len(listed):
-        unlisted = counted(rest, "other answer")
+        unlisted = counted(rest, "other answer" if listed or shown else "answer")
         out.print(f"The data does not support {unlisted} of the language model. See --out or --json.", style="dim")
 
 
-def show_llm_cd_record(out: Console, record: LlmCdRecord) -> None:
+def show_llm_cd_record(out: Console, record: LlmCdRecord, brief: bool = False) -> None:
     """What the model changed, what each step cost, and the rounds."""
     changes = [said for said in record.decisions if said.change and said.accepted and said.step != "screening"]
+    if brief:
+        cost = dollars(None if any(x.cost is None for x in record.usage) else sum(x.cost or 0 for x in record.usage))
+        done = f"In {counted(len(record.rounds), 'round')} the language model made {counted(len(changes), 'change')}"
+        if record.decisions:
+            out.print(f"\n{done} (cost: {cost}). --out and --json give every question and answer.")
+        return
     if changes:
         table = new_table(">round", "step", "about", "the model", ">uncertainty")
         for said in changes[:_MOST_CHANGES]:
@@ -71,26 +78,24 @@ def show_llm_cd_record(out: Console, record: LlmCdRecord) -> None:
             table.add_row(used.step, *(f"{count:,}" for count in counts), cost)
         out.print()
         show_table(out, table)
-    table = new_table(">round", ">rows", ">edges added", "the target's parents")
+    table = new_table(">round", ">rows", ">edges added", "the target's direct causes")
     for one in record.rounds:
-        table.add_row(one.number, f"{one.rows:,}", one.added, ", ".join(one.parents) or "none")
+        table.add_row(one.number, f"{one.rows:,}", one.added, first_few(one.parents, _MOST_PARENTS) or "none")
     out.print()
     show_table(out, table)
     if record.stopped:
         out.print(f"The rounds stopped early: {record.stopped}.", style="dim")
 
 
-def show_beliefs(out: Console, result: Result) -> None:
+def show_beliefs(out: Console, result: Result, brief: bool = False) -> None:
     """What became of NLPSCM's answers on edges, and the names that the model suggested for hidden causes."""
     if not (result.beliefs and result.beliefs.histograms):
         return
-    pairs, entropy = Counter(x.status for x in result.beliefs.histograms), result.batches[-1].entropy
-    out.print(
-        f"Pairs asked about: {', '.join(f'{pairs[x]} {words}' for x, words in _STATUSES.items() if pairs[x])}."
-        + ("" if entropy is None else f" The answers' mean entropy is {entropy:.2f}.")
-    )
+    pairs = Counter(x.status for x in result.beliefs.histograms)
+    out.print(f"Pairs asked about: {', '.join(f'{pairs[x]} {words}' for x, words in _STATUSES.items() if pairs[x])}.")
     confounded = {(edge.a, edge.b) for edge in result.edges if edge.mark == "<->"}
-    if named := [x for x in result.beliefs.confounders if x.names and (x.a, x.b) in confounded]:
+    named = [x for x in result.beliefs.confounders if x.names and (x.a, x.b) in confounded]
+    if named and not brief:
         table = new_table("hidden cause of", "suggested (times)")
         for x in named:
             names = [f"{name} ({count})" for name, count in x.names.items()]

@@ -9,7 +9,7 @@ from causalweave.formatting import counted, first_few
 from causalweave.result.records import Batch
 from causalweave.result.result import Result
 
-_MOST_LISTED = 12
+_MOST_LISTED, _MOST_IN_BRIEF = 12, 2
 
 
 def show_history(out: Console, result: Result) -> None:
@@ -21,9 +21,11 @@ def show_history(out: Console, result: Result) -> None:
     table = new_table(">batch", "date", "file", *counts, *entropy)
     for x in batches:
         numbers = x.rows, x.edges, len(x.added), len(x.removed), len(x.changed), x.questions
-        nats = ["" if x.entropy is None else f"{x.entropy:.2f}" for _ in entropy]
-        table.add_row(x.number, x.date, x.name, *(f"{number:,}" for number in numbers), *nats)
+        spread = ["" if x.entropy is None else f"{x.entropy:.2f}" for _ in entropy]
+        table.add_row(x.number, x.date, x.name, *(f"{number:,}" for number in numbers), *spread)
     show_table(out, table)
+    if entropy:
+        out.print("entropy: how much the language model's answers on a pair vary; 0 is not at all.", style="dim")
     for before, batch in pairwise(batches):
         if lines := _changes(batch, before):
             out.print(f"\nBatch {batch.number}", style="bold")
@@ -31,9 +33,9 @@ def show_history(out: Console, result: Result) -> None:
                 show_labelled(out, label, text)
 
 
-def show_last_batch(out: Console, result: Result) -> None:
+def show_last_batch(out: Console, result: Result, brief: bool = False) -> None:
     *earlier, batch = result.batches
-    lines = _changes(batch, earlier[-1]) if earlier else []
+    lines = _changes(batch, earlier[-1], _MOST_IN_BRIEF if brief else _MOST_LISTED) if earlier else []
     outcome = "" if lines or not earlier else " It changed no edge."
     out.print()
     out.print(printable(f"The last batch is number {batch.number} ({batch.name}, {batch.rows:,} rows).{outcome}"))
@@ -41,7 +43,7 @@ def show_last_batch(out: Console, result: Result) -> None:
         show_labelled(out, label, text)
 
 
-def _changes(batch: Batch, before: Batch) -> list[tuple[str, str]]:
+def _changes(batch: Batch, before: Batch, most: int = _MOST_LISTED) -> list[tuple[str, str]]:
     """A label and a text for each kind of change that a batch made."""
     parts = {
         "added:": list(map(str, batch.added)),
@@ -50,4 +52,4 @@ def _changes(batch: Batch, before: Batch) -> list[tuple[str, str]]:
         "found to shift between batches:": [name for name in batch.shifting if name not in before.shifting],
         "settings changed:": list(batch.settings),
     }
-    return [(label, first_few(items, _MOST_LISTED)) for label, items in parts.items() if items]
+    return [(label, first_few(items, most)) for label, items in parts.items() if items]

@@ -52,11 +52,15 @@ def show_answer(answer: Any, view: Callable[[Console, Any], None], as_json: bool
         view(console(), answer)
 
 
-def show_labelled(out: Console, label: str, text: str, style: str | None = None) -> None:
-    """Print a label, then text with a hanging indent."""
-    lines = Text(printable(text)).wrap(out, max(20, out.width - len(label) - 1))
-    indent = "\n" + " " * (len(label) + 1)
-    out.print(f"{label} {indent.join(line.plain.rstrip() for line in lines)}", style=style)
+def show_labelled(out: Console, label: str, text: str, style: str | None = None, bold: bool = False) -> None:
+    """Print a label, then text with a hanging indent. A long label gets a short indent, to leave the text room."""
+    indent = len(label) + 1 if len(label) < out.width / 6 and not bold else 2
+    whole = Text.assemble((label, "bold" * bold), " ", printable(text))
+    first = whole.wrap(out, out.width)[0]
+    rest = Text(whole.plain[len(first.plain) :].lstrip()).wrap(out, max(1, out.width - indent))
+    first.rstrip()
+    lines = [first, *(Text(" " * indent + line.plain.rstrip()) for line in rest if line.plain.strip())]
+    out.print(Text("\n").join(lines), style=style)
 
 
 def show_warnings(out: Console, warnings: Iterable[str]) -> None:

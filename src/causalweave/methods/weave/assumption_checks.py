@@ -61,7 +61,7 @@ _UNLINKED = _Check(
     0.05,
     0.15,
     "Columns that the best-fitting graph separates look independent.",
-    "The score misses dependence at {columns}, as it does where a relation is U-shaped.",
+    "The graph misses a dependence at {columns}, as it does where a relation is U-shaped.",
 )
 _UNLINKED_CATEGORIES = _UNLINKED._replace(
     harmless=0.002,

@@ -8,6 +8,7 @@ import numpy as np
 from causalweave.arrays import Bools
 from causalweave.graph.graph import Edge, Graph, Support
 from causalweave.graph.knowledge import Constraints
+from causalweave.methods.independence_tests import objections
 from causalweave.methods.weave.data_posterior import DataPosterior
 from causalweave.methods.weave.edges import DIGITS, Stages, compelled
 from causalweave.methods.weave.expert_witness import ExpertContribution
@@ -86,23 +87,13 @@ def _forced(edge: Edge, answers: tuple[tuple[str, str], ...]) -> Edge:
 def knowledge_conflicts(
     names: list[str], stages: Stages, exact: Posterior, constraints: Constraints, explained: Bools
 ) -> list[str]:
-    """A warning for each constraint that the data alone would clearly break, but for the `explained` pairs.
+    """Warnings on the constraints that the data alone would clearly break, but for the `explained` pairs.
 
     `exact` is the posterior before recalibration, since recalibration leaves every unseen link some probability.
     """
     free, held = stages.data, stages.with_knowledge
-    warnings = [
-        f"The data shows no sign of the required edge {names[a]!r} -> {names[b]!r}. It was kept."
-        for a, b in np.argwhere(constraints.required & (exact.adjacency < 1 - _SURE))
-    ]
+    unseen = constraints.required & (exact.adjacency < 1 - _SURE)
     against = ~constraints.allowed & compelled(free) & (free.arrow >= _SURE) & ~explained
-    warnings += [
-        f"The data points to {names[a]!r} -> {names[b]!r}, which the knowledge rules out. The knowledge was followed."
-        for a, b in np.argwhere(against)
-    ]
     dropped = (free.adjacency >= _SURE) & (held.adjacency == 0) & ~(constraints.allowed & constraints.allowed.T)
-    warnings += [
-        f"The data links {names[a]!r} and {names[b]!r}, which the knowledge keeps apart. The knowledge was followed."
-        for a, b in np.argwhere(np.triu(dropped & ~(against | against.T | explained), 1))
-    ]
-    return warnings
+    apart = np.argwhere(np.triu(dropped & ~(against | against.T | explained), 1)).tolist()
+    return list(objections(names, np.argwhere(unseen).tolist(), np.argwhere(against).tolist(), apart))

@@ -113,7 +113,8 @@ def _score_study(
     if skewed := listing(curved.ranked if curved else statistics.skewed):
         warnings = [
             *warnings,
-            f"Skewed or heavy-tailed columns were scored by their ranks within each batch: {skewed}.",
+            f"Skewed or heavy-tailed columns were scored by their ranks within each batch: {skewed}. "
+            "No action is needed.",
         ]
     log_prior = log_prior - (curved.misfit_costs(problem.columns, batch.study_rows) if curved else 0)
     scored = ScoredTable(kind.of(statistics), log_prior, barred, batch.study_rows, statistics.sample(), tuple(warnings))

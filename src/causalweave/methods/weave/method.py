@@ -165,5 +165,5 @@ def _convergence_warnings(names: list[str], posterior: Posterior) -> list[str]:
     """A warning about the edges on which the sampler's chains disagree."""
     noisy = posterior.standard_error > _MAX_STANDARD_ERROR
     pairs = [f"{names[a]} and {names[b]}" for a, b in np.argwhere(np.triu(noisy | noisy.T))]
-    warning = f"The sampler's chains disagree on {listing(pairs, most=4)}; those figures may change with the seed."
+    warning = f"The probabilities of {listing(pairs, most=4)} are rough. Run with another --seed to see if they hold."
     return [warning] if pairs else []

@@ -75,8 +75,8 @@ def score_table(
     barred, warnings, columns, rows = copies.barred_arrows, copies.warnings, statistics.columns, statistics.rows
     barred |= False if exogenous is None else exogenous
     lagged = {x.variable.name for at, x in enumerate(columns) if exogenous is not None and exogenous[at]}
-    if skewed := listing(x for x in (curved.ranked if curved else statistics.skewed) if x not in lagged):
-        warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {skewed}.")
+    if skewed := listing((x for x in (curved.ranked if curved else statistics.skewed) if x not in lagged), most=6):
+        warnings.append(f"Skewed or heavy-tailed columns were scored by their ranks: {skewed}. No action is needed.")
     if not any(column.variable.missing for column in columns):
         score, log_prior = statistics.score(kind), np.full(barred.shape, edge_log_prior(len(columns)))
     else:
@@ -150,12 +150,12 @@ def missing_value_warnings(variables: Sequence[Variable], rows: int, unseen: Boo
     warnings = [
         f"All {rows:,} rows were used, with the empty cells of {listing(variable.name for variable in incomplete)} "
         f"filled from the rest of their rows. The emptiest, {emptiest.name!r}, has {rows - emptiest.missing:,} values. "
-        "The filled cells are random, so middling probabilities may change with the seed."
+        "The filled cells are random, so try another --seed to see if middling probabilities hold."
     ]
     if pairs := [f"{variables[a].name} and {variables[b].name}" for a, b in np.argwhere(np.triu(unseen, 1))]:
         warnings.append(
             f"These columns are never or hardly ever filled in the same row, so it is unknown whether they are "
-            f"linked, and no edge is shown: {listing(pairs)}."
+            f"linked, and no edge is shown: {listing(pairs)}. To find out, add rows that have both."
         )
     return warnings
 

@@ -1,206 +1,177 @@
-"use strict";
+// Shows the reader's place, and moves it. Each move is an entry in the browser's history, so Back and reloading keep it.
 
-const one = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
-const drawing = one("#drawing"), edges = all(".edge"), nodes = all(".node");
-const threshold = one("#threshold"), strictness = one("#strictness"), batch = one("#batch"), finder = one("#find");
-const IN_GRAPH = 0.5, LARGEST_FIT = 1.35, LEGIBLE = 0.65, MOST_ZOOM = 3, MARGIN = 16, DRAG = 5;
+const pickers = [one("#find"), one("#other")], SLIDERS = ["threshold", "strictness", "batch"];
+const lines = all("#whole .edge"), isNarrow = () => matchMedia("(max-width: 820px)").matches;
 
-// The camera: the point of the drawing that is at the centre, and pixels per unit.
-
-const camera = { x: 0, y: 0, scale: 1, fitted: 1, zoomed: false };
-const isShown = (edge) => !edge.classList.contains("off");
-const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
-const whole = (({ x, y, width, height }) => ({ x, y, width, height }))(drawing.viewBox.baseVal);
-
-function look(x, y, scale) {
-  const { width, height } = drawing.getBoundingClientRect();
-  camera.x = clamp(x, whole.x, whole.x + whole.width);
-  camera.y = clamp(y, whole.y, whole.y + whole.height);
-  camera.scale = scale;
-  camera.zoomed = scale > 1.001 * camera.fitted;
-  drawing.classList.toggle("zoomed", camera.zoomed);
-  const across = width / scale, down = height / scale;
-  if (across && down) drawing.setAttribute("viewBox", `${camera.x - across / 2} ${camera.y - down / 2} ${across} ${down}`);
+function tally(drawn) {
+  const count = (test) => drawn.filter(test).length, styled = (style) => count((edge) => edge.style === style);
+  const total = counted(drawn.length - styled("removed"), "edge") + (place.alone === null ? "" : ` at ${nameOf(place.alone)}`);
+  if (isComparing()) return `${total}: ${["added", "changed", "confirmed", "removed"].filter(styled).map((style) => `${styled(style)} ${style}`).join(", ") || "no change"}.`;
+  const modelOnly = count((edge) => edge.modelOnly && !edge.doubtful), doubtful = count((edge) => edge.doubtful);
+  return `${[total, modelOnly && `${modelOnly} from the language model alone`, doubtful && `${doubtful} of them doubtful`].filter(Boolean).join(", ")}.`;
 }
 
-function framing(shapes) {
-  const boxes = shapes.map((shape) => shape.getBBox()), { width, height } = drawing.getBoundingClientRect();
-  const left = Math.min(...boxes.map((box) => box.x)), right = Math.max(...boxes.map((box) => box.x + box.width));
-  const top = Math.min(...boxes.map((box) => box.y)), bottom = Math.max(...boxes.map((box) => box.y + box.height));
-  const scale = Math.min(LARGEST_FIT, width / (right - left + 2 * MARGIN), height / (bottom - top + 2 * MARGIN));
-  return [(left + right) / 2, (top + bottom) / 2, scale];
+function showControls(drawn) {
+  const kinds = new Set(drawn.flatMap((edge) => [edge.style, edge.mark, edge.modelOnly && "model-only", edge.doubtful && "doubtful", edge.probability < 0.9 && "weighed", edge.look.label && "lag"]));
+  for (const entry of all("[data-explains]")) entry.hidden = !kinds.has(entry.dataset.explains);
+  for (const part of all("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(place.view);
+  for (const button of all("[name=view]")) button.checked = button.value === place.view;
+  const digits = place.strictness, pLimit = digits < 5 ? (10 ** -digits).toFixed(digits) : `1e-${digits}`;
+  const values = { threshold: `${Math.round(100 * place.threshold)}%`, strictness: digits ? `(p > ${pLimit})` : "(off)", batch: place.batch };
+  for (const name of SLIDERS.filter((name) => one(`#${name}`))) {
+    one(`#${name}`).value = place[name];
+    one(`#${name}-value`).value = values[name];
+  }
+  pickers[0].value = place.a ?? "";
+  pickers[1].value = place.b ?? "";
+  one("#count").textContent = tally(drawn);
+  one("#alone").hidden = (place.alone ?? place.a ?? facts.outcome) === null;
+  one("#alone").textContent = place.alone === null ? `Show ${variables[place.a ?? facts.outcome]?.name}'s causes and effects alone` : "Back to the whole graph";
+  one("#zoom").hidden = place.alone !== null;
 }
 
-function fit() {
-  const [x, y, scale] = framing([...nodes, ...edges.filter(isShown)]);
-  camera.fitted = scale;
-  look(x, y, scale);
+function showPicture() {
+  const { a, b, alone } = place, isPicked = (edge) => (b === null ? edge.ends.includes(a) : joins(edge, a, b));
+  for (const edge of edges) lines[edge.number].classList.toggle("off", !isDrawn(edge));
+  one("#whole").classList.toggle("off", alone !== null);
+  one(".stage").classList.toggle("alone", alone !== null);
+  if (alone === null) {
+    fill(one("#part"));
+    drawing.style.minHeight = "";
+    reframe();
+  } else {
+    one("#too-small").hidden = true;
+    drawAlone();
+  }
+  const near = new Set([a, b, ...edges.filter((edge) => isDrawn(edge) && isPicked(edge)).flatMap((edge) => edge.ends)]);
+  const fading = a !== null && alone === null;
+  for (const line of all("#drawing .edge")) {
+    const edge = edges[line.dataset.edge];
+    line.classList.toggle("chosen", b !== null && isPicked(edge) && (place.edge ?? edge.number) === edge.number);
+    line.classList.toggle("dim", fading && !isPicked(edge));
+  }
+  for (const box of all("#drawing .node")) {
+    const variable = Number(box.dataset.node);
+    box.classList.toggle("chosen", [a, b, alone].includes(variable));
+    box.classList.toggle("dim", fading && !near.has(variable));
+  }
 }
 
-// The point under `at`, a place on the screen, stays there.
-function zoom(factor, at) {
-  const scale = Math.min(camera.scale * factor, MOST_ZOOM), frame = drawing.getBoundingClientRect();
-  if (scale <= camera.fitted) return fit();
-  const shift = at ? 1 / camera.scale - 1 / scale : 0, { x, y } = at ?? frame;
-  look(camera.x + (x - frame.x - frame.width / 2) * shift, camera.y + (y - frame.y - frame.height / 2) * shift, scale);
+function show() {
+  showControls(edges.filter((edge) => isDrawn(edge) && (place.alone === null || edge.ends.includes(place.alone))));
+  showPicture();
+  showPanel();
 }
 
-// On a phone the evidence slides over the lower part of the screen.
-const isSheet = () => getComputedStyle(one("#details")).position === "fixed";
+const snapshot = () => ({ result: STORE, place, camera, open: foldable.map((part) => part.hasAttribute("open")) });
+const remember = () => ifAllowed(() => history.replaceState(snapshot(), ""));
 
-// Moves only where names are too small to read, or the shapes may lie out of sight.
-function approach(shapes) {
-  if (isSheet()) drawing.scrollIntoView();
-  else one("#graph").scrollIntoView({ block: "nearest" });
-  if (!camera.zoomed && camera.scale > LEGIBLE) return;
-  const [x, y, scale] = framing(shapes);
-  if (scale > camera.fitted) look(x, y, Math.min(scale, Math.max(1, camera.fitted)));
-  else fit();
+function restore(saved) {
+  if (!saved?.place || saved.result !== STORE) return;
+  place = saved.place;
+  Object.assign(camera, saved.camera);
+  foldable.forEach((part, at) => part.toggleAttribute("open", saved.open[at]));
 }
 
-// Dragging and pinching
-
-const pointers = new Map();
-let travelled = 0;
-
-function grip() {
-  const [first, second = first] = pointers.values();
-  return { x: (first.x + second.x) / 2, y: (first.y + second.y) / 2, spread: Math.hypot(first.x - second.x, first.y - second.y) };
+function move(change, { lasting = true } = {}) {
+  const next = { ...place, ...change };
+  if (JSON.stringify(next) === JSON.stringify(place)) return;
+  if (lasting) remember();
+  place = next;
+  if (lasting) ifAllowed(() => history.pushState(snapshot(), ""));
+  show();
+  if (lasting) one("#details").scrollTop = 0;
 }
 
-drawing.addEventListener("pointerdown", (event) => {
-  if (event.button) return;
-  if (!pointers.size) travelled = 0;
-  pointers.set(event.pointerId, { x: event.clientX, y: event.clientY });
-});
-addEventListener("pointermove", (event) => {
-  if (!pointers.has(event.pointerId)) return;
-  const before = grip();
-  pointers.set(event.pointerId, { x: event.clientX, y: event.clientY });
-  const now = grip(), dx = now.x - before.x, dy = now.y - before.y;
-  travelled += Math.hypot(dx, dy);
-  if (camera.zoomed || event.pointerType === "mouse") look(camera.x - dx / camera.scale, camera.y - dy / camera.scale, camera.scale);
-  if (before.spread && now.spread) zoom(now.spread / before.spread, now);
-});
-for (const ending of ["pointerup", "pointercancel"]) addEventListener(ending, (event) => pointers.delete(event.pointerId));
-// The wheel alone scrolls the page. A trackpad's pinch arrives as a wheel with Ctrl.
-drawing.addEventListener("wheel", (event) => {
-  if (!event.ctrlKey && !event.metaKey) return;
-  event.preventDefault();
-  zoom(Math.exp(-clamp(event.deltaY, -25, 25) / 100), { x: event.clientX, y: event.clientY });
-}, { passive: false });
-one("#zoom-in").addEventListener("click", () => zoom(1.4));
-one("#zoom-out").addEventListener("click", () => zoom(1 / 1.4));
-one("#fit").addEventListener("click", fit);
-const reframe = () => (camera.zoomed ? look(camera.x, camera.y, camera.scale) : fit());
-new ResizeObserver(reframe).observe(one(".stage"));
-
-// Views
-
-// At one half the slider shows the graph exactly. Above that it takes edges out, and below it lets doubtful ones in.
-function passes(edge) {
-  if (strictness) return Number(edge.dataset.p ?? 0) <= 10 ** -strictness.value;
-  const least = threshold ? Number(threshold.value) : IN_GRAPH, probability = Number(edge.dataset.probability ?? 1);
-  if ("doubtful" in edge.dataset) return least < IN_GRAPH && probability >= least;
-  return least <= IN_GRAPH || probability >= least;
+// Where the whole graph's names are too small to read, what is chosen from outside the picture is drawn alone.
+function choose({ a = null, b = null, edge = null, ...change }, inPicture = false) {
+  const small = camera.fitted < LEGIBLE && a !== null && (!inPicture || (b === null && camera.scale < LEGIBLE));
+  const staying = a === null || (b !== null && [a, b].includes(place.alone));
+  const alone = staying ? place.alone : small || place.alone !== null ? a : null;
+  if (!inPicture && a !== null) camera.zoomed = false;
+  move({ a, b, edge, alone, ...change });
 }
 
-const pLimit = (digits) => (digits ? `≤ ${digits < 5 ? (10 ** -digits).toFixed(digits) : `1e-${digits}`}` : "any");
+const choiceOf = (edge) => ({ a: edge.ends[1], b: edge.ends[0], edge: edge.number });
 
-function tally(shown, comparing) {
-  const count = (test) => shown.filter(test).length, styled = (style) => count((edge) => edge.dataset.style === style);
-  const standing = shown.length - styled("removed"), doubtful = count((edge) => "doubtful" in edge.dataset);
-  const total = `${standing || "No"} ${standing === 1 ? "edge" : "edges"}`;
-  if (comparing) return `${total}: ${["added", "changed", "removed"].map((style) => `${styled(style)} ${style}`).join(", ")}.`;
-  const modelOnly = count((edge) => "support" in edge.dataset && !("doubtful" in edge.dataset));
-  const parts = [total, modelOnly && `${modelOnly} from the language model alone`, doubtful && `${doubtful} of them doubtful`];
-  return `${parts.filter(Boolean).join(", ")}.`;
+// The control that opened the panel, and how far the page was scrolled then.
+let opener = null;
+
+function close() {
+  if (place.a === null) return;
+  choose({});
+  if (opener?.control.isConnected) {
+    opener.control.focus({ preventScroll: true });
+    scrollTo(0, opener.scroll);
+  } else pickers[0].focus({ preventScroll: true });
+  opener = null;
 }
 
-function refresh() {
-  const view = one("[name=view]:checked")?.value ?? "final", name = view === "batch" ? batch.value : view;
-  const comparing = view === "changes" || view === "batch";
-  for (const edge of edges) edge.classList.toggle("off", !(edge.dataset.views.split(" ").includes(name) && (comparing || passes(edge))));
-  const shown = edges.filter(isShown), inUse = new Set(shown.flatMap((edge) => [edge.dataset.style, edge.dataset.mark, edge.dataset.support]));
-  for (const entry of all("[data-explains]")) entry.hidden = !inUse.has(entry.dataset.explains);
-  for (const part of all("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(view);
-  if (threshold) one("#threshold-value").value = `${Math.round(100 * threshold.value)}%`;
-  if (strictness) one("#strictness-value").value = pLimit(Number(strictness.value));
-  if (batch) one("#batch-value").value = batch.value;
-  one("#count").textContent = tally(shown, comparing);
-  choose(chosen);
-}
-
-function showView(view) {
-  const button = one(`[name=view][value=${view}]`);
-  if (button) button.checked = true;
-  refresh();
-}
-
-for (const control of all(".controls input")) control.addEventListener("input", refresh);
-
-// What is chosen: { pair } or { node }, by number, or nothing.
-
-let chosen = {};
-const endsOf = (edge) => edge.dataset.ends.split(" ");
-
-// Returns the shapes that it picks out.
-function choose(choice) {
-  chosen = choice;
-  const { pair, node } = choice, template = one(pair ? `#pair-${pair}` : `#node-${node}`);
-  const picked = edges.filter((edge) => isShown(edge) && (edge.dataset.pair === pair || endsOf(edge).includes(node)));
-  const near = new Set([...picked.flatMap(endsOf), ...(template?.dataset.ends.split(" ") ?? [])]);
-  for (const edge of edges) mark(edge, picked.includes(edge) && !node, template && !picked.includes(edge));
-  for (const box of nodes) mark(box, box.dataset.node === node, template && !near.has(box.dataset.node));
-  one("#evidence").replaceChildren(template ? template.content.cloneNode(true) : "");
-  one("#evidence .links")?.replaceChildren(...picked.map(linkTo));
-  one("#details").hidden = !template;
-  finder.value = node ?? "";
-  return [...near].map((number) => nodes[number]);
-}
-
-function mark(shape, isChosen, isDim) {
-  shape.classList.toggle("chosen", isChosen);
-  shape.classList.toggle("dim", Boolean(isDim));
-}
-
-function linkTo(edge) {
-  const item = document.createElement("li"), button = item.appendChild(document.createElement("button"));
-  button.className = "link";
-  button.dataset.open = edge.dataset.pair;
-  button.textContent = edge.querySelector("title").textContent;
-  return item;
-}
-
-function reveal(choice) {
-  approach(choose(choice));
-  one("#details").scrollTop = 0;
+// On a narrow screen the panel lies under the picture, and its first lines are brought into sight.
+function revealPanel() {
+  const lacking = one("#details").getBoundingClientRect().top + 220 - innerHeight;
+  if (isNarrow() && lacking > 0) scrollBy(0, lacking);
 }
 
 drawing.addEventListener("click", (event) => {
   if (travelled > DRAG) return;
-  const { pair, node } = event.target.closest(".edge, .node")?.dataset ?? {};
-  const shapes = choose({ pair, node });
-  if (shapes.length && (isSheet() || camera.scale < LEGIBLE)) approach(shapes);
-  one("#details").scrollTop = 0;
+  const { edge, node } = event.target.closest(".edge, .node")?.dataset ?? {}, before = place.alone;
+  opener = null;
+  choose(edge ? choiceOf(edges[edge]) : node ? { a: Number(node) } : {}, true);
+  if (place.alone !== before) one(".stage").scrollIntoView({ block: "nearest" });
+  else if (place.a !== null) revealPanel();
 });
 addEventListener("click", (event) => {
-  const link = event.target.closest?.(".link");
+  const link = event.target.closest?.(".link:is([data-edge], [data-a], [data-batch])");
   if (!link) return;
-  if (link.dataset.batch) {
-    batch.value = link.dataset.batch;
-    showView("batch");
-    one("#graph").scrollIntoView({ block: "nearest" });
-    return;
-  }
-  if (link.closest("table, figure")) showView("final");
-  reveal({ pair: link.dataset.open, node: link.dataset.find });
-  one("#close").focus({ preventScroll: true });
+  const { edge, a, b, batch, view = place.view } = link.dataset, number = (text) => (text ? Number(text) : null);
+  const inPanel = Boolean(link.closest("#details"));
+  if (!inPanel) opener = { control: link, scroll: scrollY };
+  const sliders = inPanel ? {} : { threshold: START.threshold, strictness: START.strictness };
+  choose({ ...(edge ? choiceOf(edges[edge]) : { a: number(a), b: number(b) }), view, batch: number(batch) ?? place.batch, ...sliders });
+  one("#details").focus({ preventScroll: true });
+  one(isNarrow() && !batch ? "#details" : "#graph").scrollIntoView({ block: inPanel && !isNarrow() ? "nearest" : "start" });
 });
-finder.addEventListener("change", () => (finder.value ? reveal({ node: finder.value }) : choose({})));
-one("#close").addEventListener("click", () => choose({}));
-addEventListener("keydown", (event) => event.key === "Escape" && choose({}));
+for (const picker of pickers) {
+  const sorted = [...variables.keys()].sort((x, y) => nameOf(x).localeCompare(nameOf(y), "en", { numeric: true }));
+  picker.append(...sorted.map((variable) => html("option", { value: variable }, nameOf(variable))));
+  picker.addEventListener("change", () => {
+    const [a = null, b = null] = new Set(pickers.filter((each) => each.value).map((each) => Number(each.value)));
+    opener = { control: picker, scroll: scrollY };
+    choose(pickers[0].value || picker === pickers[1] ? { a, b } : {});
+    if (b !== null) revealPanel();
+  });
+}
+for (const button of all("[name=view]")) button.addEventListener("change", () => move({ view: button.value, edge: null }));
+for (const name of SLIDERS) one(`#${name}`)?.addEventListener("input", (event) => move({ [name]: Number(event.target.value), edge: null }, { lasting: false }));
+one("#alone").addEventListener("click", () => move({ alone: place.alone === null ? place.a ?? facts.outcome : null }));
+one("#close").addEventListener("click", close);
+addEventListener("keydown", (event) => event.key === "Escape" && close());
 
-refresh();
-fit();
+// A link to a section makes an entry without a place, which then takes the present one.
+addEventListener("popstate", (event) => {
+  restore(event.state);
+  show();
+  remember();
+});
+let pending;
+for (const kind of ["click", "input", "wheel", "pointerup", "keyup"]) {
+  addEventListener(kind, () => {
+    clearTimeout(pending);
+    pending = setTimeout(remember, 250);
+  }, { passive: true });
+}
+addEventListener("beforeunload", () => void remember());
+let stageWidth;
+new ResizeObserver(([{ contentRect }]) => {
+  if (place.alone === null) reframe();
+  else if (contentRect.width !== stageWidth) requestAnimationFrame(showPicture);
+  stageWidth = contentRect.width;
+}).observe(one(".stage"));
+
+for (const line of lines) line.querySelector("title").after(reachOf(line));
+reframe();
+restore(history.state);
+show();
+showCorrections();
+showCommand();
