@@ -179,7 +179,7 @@ def test_llm_cd_shows_its_changes_its_costs_and_its_prediction(frame):
     Path("answers.csv").write_text("a,b,answer\nrain,wet,a->b\nhose,wet,none\n")
     done = run("discover", "data.csv", "--method=llm-cd", "--target=wet", "--model=table:answers.csv", "--out=found")
     shown = " ".join(done.stdout.split())
-    assert "160 rows and 40 held out" in shown
+    assert "160 rows of 4 variables from data.csv, with 40 more rows held out" in shown
     assert "1 orientation hose, wet removed hose -> wet 0.00" in shown
     assert "orientation 2 0 0 0 $0.0000" in shown
     assert "Predicting wet from rain, on 40 held-out rows: R²" in shown

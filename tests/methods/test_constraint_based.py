@@ -30,7 +30,9 @@ def test_a_result_says_why_an_edge_is_absent_after_it_is_saved_too(tmp_path):
     loaded = Result.load(tmp_path)
     assert loaded == result
     assert "no edge between c and a. They test as independent given 'b' (p = " in loaded.explain("c", "a")
-    assert "a --- b. Its direction is open. No test found them independent" in loaded.explain("a", "b")
+    assert "a --- b. The data shows the link. Its direction is open. No test found them independent" in loaded.explain(
+        "a", "b"
+    )
     with pytest.raises(InputError, match="not a node"):
         loaded.explain("a", "z")
 

@@ -10,6 +10,7 @@ from truth import linear_table
 
 from causalweave import Edge, InputError, Result, SimulatedExpert, Study, discover
 from causalweave.report.page import page
+from causalweave.result.expert_report import PairAnswer
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 STORED = sorted(file.relative_to(SAMPLES).as_posix() for file in SAMPLES.rglob("result*.json"))
@@ -206,3 +207,18 @@ def test_answers_that_did_not_count_are_marked_and_undisputed_denials_are_only_c
     assert "rain → mud 90% yes moss, sun moss → sun 70% did not count" in section(html, "model")
     assert "moss → sun (did not count)" in section(html, "disagreements")
     assert "On 2 other pairs it gave no arrow" in section(html, "model")
+
+
+def test_each_of_several_experts_has_its_own_reliability_answers_and_flag(garden):
+    first = replace(garden.expert, model="table:/home/private/ann.csv")
+    second = replace(garden.expert, answers=(PairAnswer("mud", "rain", "a->b", 0.8),), reliability=0.4, set_aside=True)
+    both = replace(first, model=f"{first.model} + {second.model}", witnesses=(first, second))
+    result = replace(garden, expert=both, options={"model": both.model}, warnings=(f"{first.model} abstained.",))
+    html = page(result)
+    assert "ann.csv 2 60% 30% to 90% yes m 1 40% 30% to 90% no" in section(html, "model")
+    assert "No use was made of a language model (m)" in words(html, "<header>", "</header>")
+    assert "ann.csv: rain --> mud (90% sure). m: mud --> rain (80% sure), which did not" in result.explain(
+        "mud", "rain"
+    )
+    assert "--model table:ann.csv --model openai:m" in command(result)
+    assert "private" not in html

@@ -125,7 +125,7 @@ class EdgeExplainer(Provenance):
     def _direction(self, edge: Edge) -> tuple[Decider, str]:
         if edge.source is None:
             return "open", self._why_open(edge)
-        if edge.mark != "<->" and (by_design := self._by_design(edge)):
+        if edge.support != "knowledge" and (by_design := self._by_design(edge)):
             return by_design
         if edge.source == "knowledge":
             return "knowledge", self._by_knowledge(edge)

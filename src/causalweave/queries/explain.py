@@ -11,14 +11,22 @@ from causalweave.formatting import counted, percent
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.paths import NodePath, OpenPathFinder
 from causalweave.queries.accounts import EdgeExplainer
-from causalweave.queries.glossary import ASSOCIATION, HISTOGRAM_STATUSES, describe_answer, describe_edge_type
+from causalweave.queries.glossary import (
+    ASSOCIATION,
+    HISTOGRAM_STATUSES,
+    describe_answer,
+    describe_edge_type,
+    plain_model_name,
+)
 from causalweave.queries.rows import refuse_set_aside
+from causalweave.result.expert_report import ExpertReport, PairAnswer
 from causalweave.result.records import DOUBTFUL, Association, Confounder, Decision
 from causalweave.result.result import Result
 from causalweave.result.summary_graph import between_columns
 
 MOST_PATHS = 3
 PATHS = "In the graph, an association between them can pass along {paths}."
+_FROM_DATA = "What the data says"
 _Pairing = TypeVar("_Pairing", bound=Edge | Association)
 
 
@@ -33,11 +41,13 @@ def explain(result: Result, a: str, b: str) -> str:
         return f"{a} and {b} are both known before the present step. The graph holds only the edges into that step."
     edges = explainer.edges_between(a, b) or ([edge] if edge else [])
     sentences = [line for x in edges for line in _about_edge(explainer, x)]
+    evidence = explainer.evidence(a, b)
     if not edges:
-        sentences = [f"There is no edge between {a} and {b}.", *explainer.why_no_edge(a, b), explainer.paths(a, b)]
+        sentences = [f"There is no edge between {a} and {b}.", *evidence.pop(_FROM_DATA, ())]
+        sentences += [*explainer.why_no_edge(a, b), explainer.paths(a, b)]
     elif edge is None:
         sentences.append(f"There is no edge between {a} and {b} in the same step.")
-    sentences += [line for lines in explainer.evidence(a, b).values() for line in lines]
+    sentences += [line for lines in evidence.values() for line in lines]
     return " ".join(filter(None, sentences))
 
 
@@ -114,7 +124,7 @@ class PairExplainer(EdgeExplainer):
     def evidence(self, a: str, b: str) -> dict[str, list[str]]:
         """What each witness says of the pair, whatever the graph has, under headings. None is empty."""
         found = {
-            "What the data says": self._from_data(a, b),
+            _FROM_DATA: self._from_data(a, b),
             "What the language model says": self._from_model(a, b),
             "Your knowledge": self._from_knowledge(a, b),
             "Batch by batch": self._history.get(frozenset((a, b)), ()),
@@ -177,11 +187,14 @@ class PairExplainer(EdgeExplainer):
             yield f"Asked {counted(histogram.total, 'time')}, the language model answered: {', '.join(answers)}."
             yield f"Its commonest answer was {HISTOGRAM_STATUSES[histogram.status]}."
         elif said and said.answer:
-            sure = said.probability is not None and said.answer != "unsure"
-            words = describe_answer(said.answer, said.a, said.b, self._symbols)
-            yield f"The language model answered: {words}{f' ({percent(said.probability)} sure)' * sure}."
+            who = "Taken together, the experts" if self._witnesses else "The language model"
+            yield f"{who} answered: {self._answer(said)}."
         else:
             yield f"The language model {'gave no answer on' if said else 'was not asked about'} this pair."
+        for witness, answers in self._witnesses:
+            if (own := answers.get(self.columns_of(a, b))) and own.answer:
+                unused = ", which did not count" * (witness.set_aside or own.counted is False)
+                yield f"{plain_model_name(witness.model)}: {self._answer(own)}{unused}."
         if said and (self.counted(said) or not (decisions or pair in self._histograms)):
             yield self.answer_outcome(a, b)
         for one in self._result.record.rounds if self._result.record else ():
@@ -190,6 +203,12 @@ class PairExplainer(EdgeExplainer):
         if (confounder := self._confounders.get(pair)) and confounder.names:
             names = ", ".join(f"{name} ({count})" for name, count in confounder.names.items())
             yield f"As their hidden cause the language model suggested: {names}."
+
+    def _answer(self, said: PairAnswer) -> str:
+        sure = said.probability is not None and said.answer != "unsure"
+        return (
+            describe_answer(said.answer, said.a, said.b, self._symbols) + f" ({percent(said.probability)} sure)" * sure
+        )
 
     def _from_knowledge(self, a: str, b: str) -> Iterator[str]:
         arrows = {(x, y): self.written(Edge(x, y)) for x, y in sorted([(a, b), (b, a)])}
@@ -229,6 +248,10 @@ class PairExplainer(EdgeExplainer):
     @cached_property
     def _associations(self) -> dict[Pair, list[Association]]:
         return self._indexed(self._result.associations)
+
+    @cached_property
+    def _witnesses(self) -> list[tuple[ExpertReport, dict[Pair, PairAnswer]]]:
+        return [(x, by_pair(x.answers)) for x in (self._result.expert.witnesses if self._result.expert else ())]
 
     @cached_property
     def _unjudged(self) -> set[Pair]:

@@ -116,7 +116,7 @@ def plain_model_name(spec: str) -> str:
     kind, _, name = model_name(spec).partition(":")
     if kind == "local":
         return name or DEFAULT_MODEL.rpartition("/")[2]
-    return {"table": f"answers recorded in {name}", "simulated": "simulated"}.get(kind, name or kind)
+    return kind if kind == "simulated" else name or kind
 
 
 def describe_edge_type(a: str, kind: str, b: str, symbols: Mapping[str, str] = ASCII_MARKS) -> str:

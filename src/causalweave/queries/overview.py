@@ -13,6 +13,7 @@ from causalweave.notices import Notice
 from causalweave.queries.accounts import EdgeAccount, EdgeExplainer
 from causalweave.queries.glossary import DECIDERS, FAILURES, plain_model_name
 from causalweave.queries.summary import failed_checks, own_variables, shown_edges
+from causalweave.result.expert_report import ExpertReport
 from causalweave.result.result import Result
 from causalweave.result.summary_graph import summary_graph
 
@@ -50,10 +51,15 @@ def outcome_of(result: Result) -> tuple[str, str] | None:
     ), "None was named. Of all the variables, {} has the most causes behind it."
 
 
-def _witness_name(spec: str) -> str:
-    """Recorded answers may come from a person, though every view calls their source the language model."""
-    kind = "a language model or other expert" if spec.startswith("table:") else "a language model"
-    return f"{kind} ({plain_model_name(spec)})"
+def _witness_names(expert: ExpertReport, set_aside: bool) -> str:
+    """Those that were set aside, or were not. Recorded answers may come from a person, which the name must allow."""
+    specs = [x.model for x in expert.witnesses or [expert] if x.set_aside == set_aside]
+    names = _joined(list(map(plain_model_name, specs)))
+    if len(specs) > 1:
+        return f"{len(specs)} experts ({names}){', together called the language model' * (not set_aside)}"
+    if specs and specs[0].startswith("table:"):
+        return f"a language model or other expert (its answers are in {names})"
+    return names and f"a language model ({names})"
 
 
 def merged_warnings(warnings: Iterable[str]) -> list[tuple[str, list[str]]]:
@@ -83,7 +89,7 @@ def _analysed(result: Result) -> Iterator[str]:
     if result.knowledge:
         sources.append("your knowledge (the rules that the analyst supplied)")
     if result.expert and not result.expert.set_aside:
-        sources.append(_witness_name(result.expert.model))
+        sources.append(_witness_names(result.expert, set_aside=False))
     yield f"The graph comes from {_joined(sources)}{' alone' * (len(sources) == 1)}."
 
 
@@ -160,9 +166,9 @@ def _trust(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
         yield "The data was trusted in full despite the failed checks, so the probabilities are likely too high."
     elif accounts and not result.traits.gives_probabilities:
         yield f"This method ({result.method}) gives no probabilities, so a weak edge looks as sure as a strong one."
-    if (expert := result.expert) and expert.set_aside:
-        yield f"No use was made of {_witness_name(expert.model)}: its answers did not prove better than chance."
-    elif expert and any(x.decider == "expert" or x.edge.support == "expert" for x in accounts):
+    if (expert := result.expert) and (unused := _witness_names(expert, set_aside=True)):
+        yield f"No use was made of {unused}: the answers did not prove better than chance."
+    if expert and any(x.decider == "expert" or x.edge.support == "expert" for x in accounts):
         alone = sum(x.edge.support == "expert" for x in accounts)
         opinions = {"direction": sum(x.decider == "expert" for x in accounts), "link": alone}
         parts = _joined([counted(count, noun) for noun, count in opinions.items() if count])

@@ -93,7 +93,8 @@ def about_expert(result: Result) -> str:
     if expert is None:
         basis = "and your knowledge" if has_knowledge else "alone"
         return f"No language model was asked: this graph comes from the data {basis}."
-    named = replace(expert, model=plain_model_name(expert.model))
+    witnesses = tuple(replace(x, model=plain_model_name(x.model)) for x in expert.witnesses)
+    named = replace(expert, model=plain_model_name(expert.model), witnesses=witnesses)
     if result.record:
         asked = f"was asked {_count_questions(result.record)}"
     elif result.beliefs:
@@ -197,8 +198,7 @@ def about_table(result: Result) -> list[str]:
 
 
 def _finding(check: Assumption) -> str:
-    """What a check's failure means and what it found, followed by its columns unless the finding quotes them already."""
+    """What a failure means and what the check found, with its columns unless the finding quotes them already."""
     quoted = not check.columns or repr(check.columns[0]) in check.finding
-    return f"{FAILURES.get(check.name, check.name).capitalize()}. {check.finding}" + (
-        "" if quoted else f" Columns: {listing(check.columns, 5)}."
-    )
+    columns = "" if quoted else f" Columns: {listing(check.columns, 5)}."
+    return f"{FAILURES.get(check.name, check.name).capitalize()}. {check.finding}{columns}"

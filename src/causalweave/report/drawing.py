@@ -206,9 +206,9 @@ def _key(result: Result) -> Iterator[tuple[StyledEdge, str]]:
     """An example and a caption for each kind of line that the graph has."""
     shown = final_edges(result)
     deciders, marks = {x.style for x in shown} - {"open"}, {x.edge.mark for x in shown}
-    for decider, meaning in DECIDERS.items():
+    for decider, (name, _) in DECIDERS.items():
         if decider in deciders:
-            yield key_edge("-->", decider), f"direction decided by {meaning.name}"
+            yield key_edge("-->", decider), f"direction decided by {name}"
     for mark, meaning in marks_in_use(result.dag is None).items():
         if mark in marks:
             yield key_edge(mark), meaning.format(a="A", b="B")

@@ -4,10 +4,11 @@ import hashlib
 from base64 import b64encode
 from collections import defaultdict
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from causalweave.errors import InputError
-from causalweave.formatting import model_name
+from causalweave.formatting import model_name, model_specs
 from causalweave.notices import Notice
 from causalweave.output import writable_folder, write_text
 from causalweave.report.drawing import draw, view_box
@@ -69,12 +70,13 @@ def page(result: Result) -> str:
 
 
 def _without_local_folders(result: Result) -> Result:
-    """The result with the path of a local model, or of recorded answers, cut down to its last part."""
+    """The result with only the last part of the path of a local model, or of recorded answers, in its warnings."""
     if result.expert is None:
         return result
-    whole, short = result.expert.model, model_name(result.expert.model)
-    warnings = tuple(
-        Notice(x.replace(whole, short), x.kind, x.columns) if isinstance(x, Notice) else x.replace(whole, short)
-        for x in result.warnings
-    )
-    return replace(result, expert=replace(result.expert, model=short), warnings=warnings)
+    specs = model_specs(result.expert.model)
+
+    def shortened(text: str) -> str:
+        short = reduce(lambda text, spec: text.replace(spec, model_name(spec)), specs, str(text))
+        return Notice(short, text.kind, text.columns) if isinstance(text, Notice) else short
+
+    return replace(result, warnings=tuple(map(shortened, result.warnings)))

@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
+from causalweave.formatting import model_specs
 from causalweave.options import Options, StudyOptions
 from causalweave.result.result import Result
 
@@ -52,7 +53,7 @@ def _flags(result: Result) -> Iterator[Word]:
         elif value is True:
             yield Word(flag)
         else:
-            for one in value if isinstance(value, list | tuple) else [value]:
+            for one in model_specs(value) if option.name == "model" else [value]:
                 yield from (Word(flag), _value(option.name, str(one)))
 
 
@@ -78,5 +79,5 @@ def _notes(result: Result) -> Iterator[str]:
     model = result.options.get("model")
     if (result.expert and model is None) or not (result.table or result.batches):
         yield "If the graph was found from Python, repeat that call with the saved file as its knowledge."
-    if isinstance(model, str) and model.partition(":")[0] in _NEED_ADDRESS:
+    if isinstance(model, str) and any(x.partition(":")[0] in _NEED_ADDRESS for x in model_specs(model)):
         yield "Add the model's address with --base-url, which a result never stores."
