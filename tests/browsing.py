@@ -1,8 +1,14 @@
 """Reads the report's page as its reader sees it, and clicks on it."""
 
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+FIREFOX_DOWNLOADS = Path(tempfile.gettempdir()) / f"causalweave-downloads-{os.getpid()}"
 _POINT_ON = """line => {
     const path = line.querySelector(".reach"), length = path.getTotalLength();
-    line.scrollIntoView({ block: "nearest" });
+    line.scrollIntoView({ block: "center" });
     for (let step = 0; step < 40; step++) {
         const share = 0.5 + (step % 2 ? -1 : 1) * step / 85;
         const { x, y } = path.getPointAtLength(share * length).matrixTransform(path.getScreenCTM());
@@ -77,7 +83,20 @@ def show_view(page, view):
 
 def saved(page, button, folder):
     """The file that a click on the button downloads."""
+    if page.context.browser.browser_type.name == "firefox":
+        return _saved_by_firefox(page, button, folder)
     with page.expect_download() as started:
         page.click(button)
     started.value.save_as(file := folder / started.value.suggested_filename)
     return file
+
+
+def _saved_by_firefox(page, button, folder):
+    """Playwright reports no download that a script starts in Firefox, so the file is taken from the disk."""
+    page.click(button)
+    for _ in range(50):
+        page.wait_for_timeout(200)
+        files = list(FIREFOX_DOWNLOADS.iterdir())
+        if len(files) == 1 and files[0].stat().st_size:
+            return Path(shutil.move(files[0], folder / files[0].name))
+    raise AssertionError(f"{button} saved no file.")

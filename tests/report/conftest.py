@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import FIREFOX_DOWNLOADS
 from truth import random_dag
 
 from causalweave import Edge, Graph, Knowledge, Result
@@ -129,7 +130,11 @@ def browser():
 
     with sync_playwright() as playwright:
         if firefox := os.environ.get("CAUSALWEAVE_TEST_BROWSER"):
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            FIREFOX_DOWNLOADS.mkdir()
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, downloads_path=FIREFOX_DOWNLOADS
+            )
+            shutil.rmtree(FIREFOX_DOWNLOADS)
         else:
             program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
             assert program, "These tests need Chromium on the PATH."

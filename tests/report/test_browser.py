@@ -89,7 +89,7 @@ def test_the_views_show_the_data_alone_the_changes_and_each_batch_with_the_varia
 
 def test_the_graph_zooms_pans_and_fits_again(visit, garden):
     page = visit(garden, height=1400)
-    fitted = box_of(page, "mud")
+    fitted, whole = box_of(page, "mud"), page.get_attribute("#drawing", "viewBox")
     page.click("#zoom-in")
     zoomed = box_of(page, "mud")
     assert zoomed["width"] == pytest.approx(1.4 * fitted["width"], rel=0.02)
@@ -106,7 +106,7 @@ def test_the_graph_zooms_pans_and_fits_again(visit, garden):
     page.keyboard.up("Control")
     page.wait_for_selector(f'#drawing:not([viewBox="{before}"])')
     page.click("#fit")
-    assert box_of(page, "mud") == pytest.approx(fitted, abs=1)
+    assert page.get_attribute("#drawing", "viewBox") == whole
 
 
 @pytest.mark.parametrize("device", [{}, PHONE])
