@@ -56,6 +56,20 @@ def test_it_claims_no_more_than_the_result_holds(fields, heading, words):
     assert words in told(**fields)[heading]
 
 
+def test_a_hidden_cause_is_not_counted_as_a_direction_or_named_as_a_cause():
+    edges = Edge("a", "y", "<->", 1, None, "knowledge", support="knowledge"), Edge("b", "y", "---", 0.7, 0.5)
+    parts = overview(result_of(Graph("aby", edges), options={"target": "y"}))
+    assert parts["Found"].endswith(
+        "Nothing settled which end is the cause. "
+        "For 1, something unmeasured causes both ends, according to your knowledge."
+    )
+    assert parts["Outcome"].endswith("may or may not cause it. It shares an unmeasured cause with a.")
+
+
+def test_a_graph_without_arrows_says_that_it_names_no_cause():
+    assert "names no cause of any variable" in overview(result_of("a---b"))["Outcome"]
+
+
 def test_warnings_of_one_kind_are_merged_also_after_saving():
     warnings = (ColumnNotice.ID.of("p"), "Another.", ColumnNotice.ID.of("q"), ColumnNotice.ID.of("r"), "Another.")
     result = Result.from_dict(result_of("a-->b", warnings=warnings).to_dict())

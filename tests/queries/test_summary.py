@@ -58,3 +58,10 @@ def test_checks_that_held_take_one_line_and_failures_come_worst_first_with_what_
         "Some relations are not straight lines. 'b' is curved. Ranked.",
         "Stable graph. It moves.",
     ]
+
+
+def test_a_failed_check_does_not_repeat_a_warning():
+    check = Assumption("independent rows", False, 1, "Neighbours in 'a' are alike.", "Use --time.")
+    other = Assumption("linear relations", False, 0.5, "'b' is curved.", "Capped.")
+    result = result_of("a-->b", assumptions=(check, other), warnings=("Neighbours in 'a' are alike. Use --time.",))
+    assert about_table(result)[1] == "The rows are not independent of each other. A warning says what to do."

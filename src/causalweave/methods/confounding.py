@@ -12,6 +12,7 @@ import numpy as np
 
 from causalweave.arrays import Bools, Ints
 from causalweave.errors import listing
+from causalweave.formatting import first_few
 from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph, by_pair
 from causalweave.graph.marks import ARROW, NONE, bidirected, directed, marks_of, matrix_of, pairs_in, possible_arrows
@@ -25,6 +26,7 @@ from causalweave.progress import silent
 from causalweave.result.result import Result
 from causalweave.stats.scores.curved import Curved
 
+_MOST_NAMED = 8
 _Dependence = Callable[[int, int, Bools], bool | None]
 """Whether two variables are dependent given those in a mask. None if the rows cannot tell."""
 
@@ -77,10 +79,11 @@ def confounding_warnings(problem: Problem, graph: Graph) -> Iterator[Notice]:
     marks, known = marks_of(graph, names), problem.knowledge.constraints(names)
     confounded, possible = problem.knowledge.shares_a_cause(names), possible_arrows(marks)
     undecided = pairs_in(confounded & bidirected(marks) & (known.allowed | known.allowed.T))
-    if pairs := [f"{names[a]} and {names[b]}" for a, b in undecided]:
+    if pairs := [f"{names[a]!r} and {names[b]!r}" for a, b in undecided]:
         yield Notice(
             f"By your knowledge these share a hidden cause, so their association is no evidence of an arrow: "
-            f"{listing(pairs)}. One may cause the other as well. If you know, add it to required or forbidden.",
+            f"{first_few(pairs, _MOST_NAMED, '; ')}. One may cause the other as well. "
+            "If you know, add it to required or forbidden.",
             "confounded",
         )
     # No set separates a from y where a → x <-> y and x may lead to y: that is an inducing path.

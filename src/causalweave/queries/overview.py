@@ -35,7 +35,7 @@ def overview(result: Result) -> dict[str, str]:
 
 
 def outcome_of(result: Result) -> tuple[str, str] | None:
-    """The variable whose causes are told first, and why it was chosen. None for a graph with no edge and no target."""
+    """The variable whose causes are told first, and why it was chosen. None with no target and no arrow."""
     if (target := result.options.get("target")) in result.graph.nodes:
         return target, "The outcome is {}."
     graph, tiers = summary_graph(result.series, result.graph), [tier for tier in result.knowledge.tiers if tier]
@@ -46,9 +46,8 @@ def outcome_of(result: Result) -> tuple[str, str] | None:
     behind = {name: len(nx.ancestors(arrows, name)) for name in sorted(arrows) if not arrows.out_degree(name)}
     if not behind:
         return None
-    return max(
-        behind, key=behind.__getitem__
-    ), "None was named. Of all the variables, {} has the most causes behind it."
+    last_effect = max(behind, key=behind.__getitem__)
+    return last_effect, "None was named. Of all the variables, {} has the most causes behind it."
 
 
 def _witness_names(expert: ExpertReport, set_aside: bool) -> str:
@@ -82,7 +81,7 @@ def _analysed(result: Result) -> Iterator[str]:
     size += f" ({context})" if (context := result.options.get("context")) else ""
     size += f", as a series in {result.series.time}" if result.series else ""
     size += f", within the {counted(result.units.count, 'unit')} of {result.units.column}" if result.units else ""
-    size += f", from {counted(len(result.conditions), 'experimental condition')}" * bool(result.conditions)
+    size += f", in {counted(len(result.conditions), 'experimental condition')}" * bool(result.conditions)
     held_out = result.prediction.test_rows if result.prediction else 0
     yield f"{size}{f', with {held_out:,} more rows held out' * bool(held_out)}."
     sources = ["the data"]
@@ -102,17 +101,22 @@ def _found(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
     likely = sum(chance >= _LIKELY for chance in chances)
     share = "all" if likely == len(chances) else f"{likely:,}" if likely else "none"
     yield f"{found}, {share} of them at least {_LIKELY:.0%} likely." if chances else f"{found}."
-    counts = Counter(x.decider for x in accounts)
+    counts = Counter(x.decider for x in accounts if x.edge.mark != "<->")
     unsettled = counts.pop("open", 0)
     if counts:
         parts = _joined([f"by {DECIDERS[decider].name} for {count:,}" for decider, count in counts.most_common()])
         yield f"Which end is the cause was decided {parts}{f'; for {unsettled:,} it is open' * bool(unsettled)}."
-    else:
+    elif unsettled:
         yield "Nothing settled which end is the cause."
+    if confounded := [x for x in accounts if x.edge.mark == "<->"]:
+        deciders = _joined(list(dict.fromkeys(DECIDERS[x.decider].name for x in confounded)))
+        yield f"For {len(confounded):,}, something unmeasured causes both ends, according to {deciders}."
 
 
 def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
     if (outcome := outcome_of(result)) is None:
+        if accounts:
+            yield "None was named, and the graph names no cause of any variable."
         return
     name, why = outcome
     yield why.format(name)
@@ -125,9 +129,7 @@ def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Itera
             possible.append(edge)
 
     def named(edges: Sequence[Edge]) -> str:
-        names = [
-            (x.a if x.b == name else x.b) + (f" ({percent(x.probability)} likely)" * bool(x.probability)) for x in edges
-        ]
+        names = [(x.a if x.b == name else x.b) + _likelihood(x) for x in edges]
         return _joined(names) if len(names) <= _MOST_NAMED else first_few(names, _MOST_NAMED)
 
     if causes:
@@ -137,8 +139,15 @@ def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Itera
         yield f"It is {'also ' * bool(causes)}linked to {named(possible)}, which may or may not cause it."
     if not (causes or possible):
         yield "No cause of it was found."
+    if confounded := [x.edge for x in accounts if x.edge.mark == "<->" and name in (x.edge.a, x.edge.b)]:
+        yield f"It shares an unmeasured cause with {named(confounded)}."
     if unseen := [x for x in (*(x for edges in causes.values() for x in edges), *possible) if x.support == "expert"]:
         yield f"The data does not show its link with {_joined([x.a if x.b == name else x.b for x in unseen], 'or')}."
+
+
+def _likelihood(edge: Edge) -> str:
+    """Empty for a link that the user required, since nothing measured it."""
+    return f" ({percent(edge.probability)} likely)" if edge.probability and edge.support != "knowledge" else ""
 
 
 def _assumptions(result: Result) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from causalweave.errors import listing
@@ -185,7 +185,7 @@ def about_table(result: Result) -> list[str]:
         line = f"The table passed its checks: {passed}.{rest}" if passed else rest.strip()
         return [line] if line else []
     made = sum(check.held is not None for check in result.assumptions)
-    actions, weight = [re.split(r"(?<=\.) ", check.action) for check in failed], result.data_weight
+    actions, weight = [_sentences(check.action) for check in failed], result.data_weight
     shared = [step for step in actions[0] if all(step in others for others in actions)]
     headline = [f"The table failed {len(failed)} of {counted(made, 'check')}.", *shared]
     if weight is not None and weight < 1:
@@ -193,8 +193,20 @@ def about_table(result: Result) -> list[str]:
         headline.append(f"The data's weight is {two_decimals(weight)}, on a scale {scale}.")
     lines = [" ".join(headline) + rest]
     for check, steps in zip(failed, actions, strict=True):
-        lines.append(" ".join([_finding(check), *(step for step in steps if step not in shared)]))
+        own = " ".join([_finding(check), *(step for step in steps if step not in shared)])
+        lines.append(_without_repeats(own, result.warnings))
     return lines
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=\.) ", text)
+
+
+def _without_repeats(text: str, warnings: Sequence[str]) -> str:
+    """The text, with a pointer in place of the sentences that a warning has too."""
+    sentences = _sentences(text.strip())
+    kept = [sentence for sentence in sentences if not any(sentence in warning for warning in warnings)]
+    return text if kept == sentences else " ".join([*kept, "A warning says what to do."])
 
 
 def _finding(check: Assumption) -> str:

@@ -155,7 +155,7 @@ def describe_expert(
 
 def describe_witnesses(expert: ExpertReport) -> str:
     """A sentence on each of several experts."""
-    sentences = [f"{len(expert.witnesses)} experts were each tested against the data."]
+    sentences = [f"{len(expert.witnesses)} experts each have a reliability of their own."]
     for one in expert.witnesses:
         answered, (low, high) = counted(sum(x.answer is not None for x in one.answers), "pair"), one.interval
         outcome = f"its reliability is put at {one.reliability:.0%} (90% interval {low:.0%} to {high:.0%})"

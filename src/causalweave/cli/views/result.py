@@ -20,7 +20,7 @@ from causalweave.cli.views.terminal import (
 )
 from causalweave.formatting import counted, first_few, two_decimals
 from causalweave.queries import summary
-from causalweave.queries.accounts import EdgeAccount
+from causalweave.queries.accounts import EdgeAccount, EdgeExplainer
 from causalweave.queries.as_text import is_large, listed_edges, remarks
 from causalweave.queries.glossary import DECIDERS, SUPPORT_LABELS, SUPPORTS, marks_in_use
 from causalweave.queries.overview import merged_warnings, overview
@@ -46,7 +46,8 @@ def show_result(out: Console, result: Result) -> None:
     _show_edges(out, result, brief)
     _show_paragraph(out, [*remarks(result), summary.about_curves(result, with_arrows=False)])
     _show_checks(out, result, brief)
-    if result.traits.weighs_expert and not result.expert and any(x.source in (None, "prior") for x in result.edges):
+    deciders = {account.decider for account in map(EdgeExplainer(result).account, summary.shown_edges(result))}
+    if result.traits.weighs_expert and not result.expert and deciders & {"open", "prior"}:
         _show_paragraph(out, ["To settle the open directions, add --knowledge, or --model to ask a language model."])
     if result.expert and not brief:
         _show_paragraph(out, [summary.about_expert(result)])

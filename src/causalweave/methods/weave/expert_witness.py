@@ -167,7 +167,7 @@ def _warnings(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]
         )
     if report.tested < _FEWEST_TESTED_ARROWS and trust != "model" and errors.is_arrow.any():
         found.append(
-            f"The data orients too few of the edges that the model answered on ({report.tested}) to test its "
-            "directions well. An arrow that it gave is its opinion: check the ones that matter to you."
+            f"{f'Only {report.tested}' if report.tested else 'None'} of the model's directions could be checked, so "
+            "an arrow that it gave is its opinion. Check the ones that matter to you."
         )
     return found

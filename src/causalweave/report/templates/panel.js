@@ -41,7 +41,7 @@ function aboutEdge(edge) {
     !isDrawn(edge) && paragraph("The slider hides this edge at present.", "hint"),
     html("p", { class: "claim" }, `${verb}: `, html("b", {}, edge.claim), "."),
     doubtsOf(edge) && html("p", { class: "caution" }, html("b", {}, "Reasons to doubt it. "), doubtsOf(edge)),
-    bar("Chance of a direct link", edge.chances[0]),
+    bar(edge.mark === "<->" ? "Chance of this link" : "Chance of a direct link", edge.chances[0]),
     paragraph(edge.link, "why-link"),
     bar(`If so, chance that it runs from ${edge.from} to ${edge.to}`, edge.chances[1]),
     edge.direction && html("p", { class: "entry why-direction" }, sample(edge), html("span", {}, edge.direction)));
