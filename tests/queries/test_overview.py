@@ -29,8 +29,8 @@ def test_it_says_what_causes_the_outcome_who_decided_and_what_to_doubt():
     assert "7 rows of 5 variables from farm.csv" in parts["Analysed"]
     assert "a language model (SmolLM2-360M-Instruct)" in parts["Analysed"]
     assert (
-        "a (95% likely), according to the data; and by b (60% likely), according to the language model"
-        in parts["Outcome"]
+        "a (95% likely), with the direction decided by the data; "
+        "and by b (60% likely), with the direction decided by the language model" in parts["Outcome"]
     )
     assert (
         "linked to c (70% likely), which may or may not cause it. The data does not show its link with b"
@@ -45,6 +45,7 @@ def test_it_says_what_causes_the_outcome_who_decided_and_what_to_doubt():
     ("fields", "heading", "words"),
     [
         ({}, "Outcome", "z has the most causes behind it"),
+        ({}, "Outcome", "with the direction decided by your knowledge. The data shows this link."),
         ({"knowledge": Knowledge(tiers=[["a"], ["c"]])}, "Outcome", "Your knowledge puts c last"),
         ({"assumptions": (CURVED,), "data_weight": 1}, "Trust", "probabilities are likely too high"),
         ({"expert": replace(EXPERT, set_aside=True)}, "Trust", "did not prove better than chance"),

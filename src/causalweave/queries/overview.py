@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import PureWindowsPath
 
 import networkx as nx
@@ -133,16 +134,26 @@ def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Itera
         return _joined(names) if len(names) <= _MOST_NAMED else first_few(names, _MOST_NAMED)
 
     if causes:
-        parts = (f"{named(edges)}, according to {DECIDERS[decider].name}" for decider, edges in causes.items())
+        parts = (f"{named(edges)}, with the direction decided by {DECIDERS[x].name}" for x, edges in causes.items())
         yield f"It is {'directly ' * (result.dag is not None)}caused by {'; and by '.join(parts)}."
     if possible:
         yield f"It is {'also ' * bool(causes)}linked to {named(possible)}, which may or may not cause it."
     if not (causes or possible):
         yield "No cause of it was found."
+    yield from _support_of(name, [*chain.from_iterable(causes.values()), *possible])
     if confounded := [x.edge for x in accounts if x.edge.mark == "<->" and name in (x.edge.a, x.edge.b)]:
         yield f"It shares an unmeasured cause with {named(confounded)}."
-    if unseen := [x for x in (*(x for edges in causes.values() for x in edges), *possible) if x.support == "expert"]:
-        yield f"The data does not show its link with {_joined([x.a if x.b == name else x.b for x in unseen], 'or')}."
+
+
+def _support_of(name: str, edges: Sequence[Edge]) -> Iterator[str]:
+    """What says that one variable's links exist."""
+    unseen, required = ([x.a if x.b == name else x.b for x in edges if x.support == y] for y in ("expert", "knowledge"))
+    if unseen:
+        yield f"The data does not show its link with {_joined(unseen, 'or')}."
+    if required:
+        yield f"Your knowledge requires its link with {_joined(required)}."
+    if edges and all(x.support in ("data", "both") for x in edges):
+        yield f"The data shows {'these links' if len(edges) > 1 else 'this link'}."
 
 
 def _likelihood(edge: Edge) -> str:
