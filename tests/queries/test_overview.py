@@ -50,6 +50,7 @@ def test_it_says_what_causes_the_outcome_who_decided_and_what_to_doubt():
         ({"assumptions": (CURVED,), "data_weight": 1}, "Trust", "probabilities are likely too high"),
         ({"expert": replace(EXPERT, set_aside=True)}, "Trust", "did not prove better than chance"),
         ({"expert": replace(EXPERT, tested=1)}, "Trust", "Too few of its directions could be checked"),
+        ({}, "Trust", "It agreed with the data on 7 of 9 directions"),
         ({"method": "pc"}, "Assumptions", "was not checked"),
     ],
 )

@@ -14,7 +14,7 @@ from causalweave.notices import Notice
 from causalweave.queries.accounts import EdgeAccount, EdgeExplainer
 from causalweave.queries.glossary import DECIDERS, FAILURES, plain_model_name
 from causalweave.queries.summary import failed_checks, own_variables, shown_edges
-from causalweave.result.expert_report import ExpertReport
+from causalweave.result.expert_report import ExpertReport, describe_agreement
 from causalweave.result.result import Result
 from causalweave.result.summary_graph import summary_graph
 
@@ -130,7 +130,7 @@ def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Itera
             possible.append(edge)
 
     def named(edges: Sequence[Edge]) -> str:
-        names = [(x.a if x.b == name else x.b) + _likelihood(x) for x in edges]
+        names = [_with_delay(result, x.a if x.b == name else x.b) + _likelihood(x) for x in edges]
         return _joined(names) if len(names) <= _MOST_NAMED else first_few(names, _MOST_NAMED)
 
     if causes:
@@ -154,6 +154,12 @@ def _support_of(name: str, edges: Sequence[Edge]) -> Iterator[str]:
         yield f"Your knowledge requires its link with {_joined(required)}."
     if edges and all(x.support in ("data", "both") for x in edges):
         yield f"The data shows {'these links' if len(edges) > 1 else 'this link'}."
+
+
+def _with_delay(result: Result, name: str) -> str:
+    """Such as "rain 2 days earlier", for a lagged copy of a column."""
+    column, lag = result.series.split(name) if result.series else (name, 0)
+    return f"{column} {result.series.clock.after(lag)} earlier" if result.series and lag else name
 
 
 def _likelihood(edge: Edge) -> str:
@@ -196,6 +202,7 @@ def _trust(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
         yield f"{parts} {verb} the language model's opinion, not a finding in the data."
         low, high = expert.interval
         if expert.tested >= _FEWEST_TESTED:
+            yield f"{describe_agreement(expert, bool(result.knowledge))}."
             yield f"Its directions are estimated to be right {low:.0%} to {high:.0%} of the time."
         else:
             yield "Too few of its directions could be checked to tell how often it is right."
