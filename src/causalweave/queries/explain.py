@@ -191,8 +191,8 @@ class PairExplainer(EdgeExplainer):
             yield f"{who} answered: {self._answer(said)}."
         else:
             yield f"The language model {'gave no answer on' if said else 'was not asked about'} this pair."
-        for witness, answers in self._witnesses:
-            if (own := answers.get(self.columns_of(a, b))) and own.answer:
+        for witness, given in self._witnesses:
+            if (own := given.get(self.columns_of(a, b))) and own.answer:
                 unused = ", which did not count" * (witness.set_aside or own.counted is False)
                 yield f"{plain_model_name(witness.model)}: {self._answer(own)}{unused}."
         if said and (self.counted(said) or not (decisions or pair in self._histograms)):

@@ -75,7 +75,7 @@ def test_an_expert_that_the_data_cannot_test_is_called_untested(tmp_path):
     result = discover(linear_table("ab", 200), model=answers_file(tmp_path, "a,b,b->a"))
     assert result.dag == (("b", "a"),)
     assert result.edges[0].direction == pytest.approx(0.75, abs=0.03)
-    assert any("too few" in warning for warning in result.warnings)
+    assert any("None of the model's directions could be checked" in warning for warning in result.warnings)
 
 
 def test_an_expert_that_always_abstains_changes_nothing(tmp_path):
