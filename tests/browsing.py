@@ -8,7 +8,8 @@ from pathlib import Path
 FIREFOX_DOWNLOADS = Path(tempfile.gettempdir()) / f"causalweave-downloads-{os.getpid()}"
 _POINT_ON = """line => {
     const path = line.querySelector(".reach"), length = path.getTotalLength();
-    line.scrollIntoView({ block: "center" });
+    const { top, bottom } = path.getBoundingClientRect();
+    scrollBy(0, (top + bottom - innerHeight) / 2);
     for (let step = 0; step < 40; step++) {
         const share = 0.5 + (step % 2 ? -1 : 1) * step / 85;
         const { x, y } = path.getPointAtLength(share * length).matrixTransform(path.getScreenCTM());
