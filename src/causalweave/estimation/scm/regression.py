@@ -122,7 +122,7 @@ class Regression:
         for first in kinds:
             if (grown := first(self)) is not self:
                 found.append(reduce(lambda one, kind: kind(one), (x for x in kinds if x is not first), grown))
-        return min(found[1:] or found, key=lambda one: one.cost(np.log(len(self.fit.response))))
+        return min(found[1:] or found, key=lambda one: one.cost(np.log(len(self.fit.response))))._with_jumps()
 
     def cost(self, per_term: float, weights: Floats | float = 1.0) -> float:
         """An information criterion, from the weighted squares of the residuals."""
@@ -166,11 +166,16 @@ class Regression:
         return grown
 
     def _with_steps(self) -> "Regression":
-        """A row keeps its side of a step in the parents that stay as they are, and may cross one in another."""
+        """Only in parents that stay as they are, so each row keeps its side of a step."""
         family, grown = self.family, self
         still = [x.values for x in family.parents if not x.categorical and x.variable.name not in family.moving]
         for step, fit in lacking_steps(self.fit, np.column_stack(still), family.complete) if still else ():
             grown = grown._gaining("steps", _by_row(step), fit)
+        return grown
+
+    def _with_jumps(self) -> "Regression":
+        """Steps in the moving parents. They come last, or a staircase would stand in for a smooth curve."""
+        family, grown = self.family, self
         for name in (x.variable.name for x in family.parents if not x.categorical and x.variable.name in family.moving):
             seen = family.values[name]
             for step, fit in lacking_steps(grown.fit, seen[:, None], np.ones(len(seen), np.bool_)):
