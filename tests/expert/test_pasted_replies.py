@@ -88,9 +88,46 @@ def test_a_column_that_the_assistant_cannot_place_is_not_denied(read, file):
 
 
 def test_a_sentence_that_is_not_understood_is_named_and_never_taken_for_its_arrow(read, file):
-    answers = read("rain causes wet_mud - water\nrain -> =heat: not really\n=heat -> wet_mud (only indirectly)")
-    assert arrows(answers) == {("rain", "wet_mud"): 1}
-    assert "did not count: 2, 3" in RecordedExpert(str(file), NAMES).answer([], None, silent).notices[0]
+    doubts = [": not really", " (only indirectly)", ": never", " - spurious", ": doubtful", " (0.9), wet_mud (0.6)"]
+    lines = [f"rain -> =heat{doubt}" for doubt in doubts] + [f"rain {x} =heat" for x in ("-/->", "=/=>", "≠>")]
+    assert read("\n".join(["rain causes wet_mud", *lines, "clouds -> rain"])) == {("rain", "wet_mud"): ("a->b", 1)}
+    assert "10 lines that may" in RecordedExpert(str(file), NAMES).answer([], None, silent).notices[0]
+
+
+@pytest.mark.parametrize("tail", [" (wrong, it is the other way round)", ": reversed"])
+def test_an_arrow_that_its_line_turns_round_is_turned_round(read, tail):
+    assert arrows(read(f"wet_mud -> rain{tail}")) == {("rain", "wet_mud"): 1}
+
+
+def test_arrows_under_a_heading_that_rejects_them_do_not_count(read):
+    text = "Links I considered and rejected:\n- rain -> =heat\n\n## Final links\n- rain -> wet_mud"
+    assert read(text) == {("rain", "wet_mud"): ("a->b", 1)}
+
+
+@pytest.mark.parametrize("text", ["rain -> wet_mud (0.1)", "cause,effect,probability\nrain,wet_mud,10%"])
+def test_an_arrow_with_a_low_probability_is_denied(read, text):
+    assert read(text)["rain", "wet_mud"] == ("none", 0.9)
+
+
+def test_a_recorded_verdict_stands_with_a_low_probability(read):
+    assert read("a,b,answer,probability\nrain,wet_mud,a->b,0.3") == {("rain", "wet_mud"): ("a->b", 0.3)}
+
+
+@pytest.mark.parametrize("confidence", ["0.8", "High"])
+def test_a_table_in_the_reasoning_does_not_displace_the_lists(read, confidence):
+    table = f"| Cause | Effect | Confidence |\n|-|-|-|\n| wet_mud | rain | {confidence} |\n"
+    assert read(table + REPLY) == read(f"Let me think.\n\n{table}{REPLY}") == read(REPLY)
+
+
+def test_a_table_goes_on_after_a_code_block_that_was_cut_short(read):
+    text = "```csv\na,b,answer\nrain,wet_mud,yes\n\nContinuing:\n```csv\n=heat,rain,yes\n```"
+    assert arrows(read(text)) == {("rain", "wet_mud"): 1, ("=heat", "rain"): 1}
+
+
+def test_a_list_with_a_cause_that_is_no_column_denies_nothing(read):
+    answers = read('{"rain": {}, "wet_mud": {"precipitation": 0.9}, "=heat": {}}')
+    assert ("rain", "wet_mud") not in answers
+    assert answers["rain", "=heat"] == ("none", 1)
 
 
 @pytest.mark.parametrize(
@@ -101,6 +138,7 @@ def test_a_sentence_that_is_not_understood_is_named_and_never_taken_for_its_arro
         ("{\\rtf1 rain}", "not plain text"),
         ('Fine.\n{"wet_mud": {"rain": "high"}}', "line 2: the causes of 'wet_mud'"),
         ("Hello\na,b,answer\nrain,wet_mud,often\nrain,=heat,7", "line 3: 'often'.*line 4: '7'"),
+        ('{"wet_mud": {"rain": 0.\n```\nContinuing:\n```json\n9}}', "join its two parts"),
         ('{"wet_mud": {"rian": 0.9}}', "Did you mean 'rain'"),
     ],
 )

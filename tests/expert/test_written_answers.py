@@ -45,10 +45,17 @@ def test_an_answer_may_hedge_or_state_its_probability():
     assert [read_answer(text, SMOKE, LUNG) for text in written] == expected
 
 
+def test_a_reason_that_holds_the_answer_is_read():
+    written = ["no, because it is the other way round", "yes, because of a common cause", "no, since B causes A"]
+    assert [read_answer(text, SMOKE, LUNG).meaning for text in written] == ["reverse", "hidden", "b->a"]
+    assert read_answer("yes, because both come with age", SMOKE, LUNG) is None
+
+
 def test_what_is_partly_unclear_is_not_guessed_at():
     written = [
         *("yes and no", "yes, no", "no, A causes B", "A causes A", "tar causes cancer", "A never causes B", "0.8"),
         *("A causes B, B causes A", "yes, in mice", "A -> C -> B", "#NAME?", "yes 150%", "not reversed", "x"),
+        *("A -/-> B", "A =/=> B", "A ≠> B", "smoke -/-> lung (0.5)"),
     ]
     assert [text for text in written if read_answer(text, SMOKE, LUNG)] == []
 

@@ -67,3 +67,22 @@ def test_the_command_takes_a_study_and_a_file_and_writes_json_and_a_page_in_whic
     assert ("&lt;b&gt;x" in page, name in page, str(tmp_path) in page) == (True, False, False)
     assert f"b --> {name}" in CliRunner().invoke(app, line).stdout
     assert CliRunner().invoke(app, [*line, "--out", str(tmp_path / "mine.csv")]).exit_code == 2
+
+
+def test_each_edge_says_who_decided_it_and_a_series_tells_feedback_from_an_open_edge():
+    rng, rows = np.random.default_rng(0), np.zeros((400, 3))
+    for t in range(1, 400):
+        rows[t] = 0.6 * rows[t - 1, [1, 0, 1]] + rng.normal(size=3)
+    series = discover(pd.DataFrame(rows, columns=[*"abc"]).assign(day=range(400)), time="day", method="pc")
+    notes = {"".join(sorted(x.a + x.b)): x.notes for x in compare(series, nx.DiGraph(["ab", "cb"])).differences}
+    assert notes["ab"] == ("arrows both ways, at different lags", "")
+    assert "time" in notes["bc"][0]
+    (difference,) = compare(
+        result_of(Graph("ab", [Edge("a", "b", "<->", source="data")])), nx.DiGraph(["ab"])
+    ).differences
+    assert difference.cells[0] == "a <-> b (decided by the data)"
+
+
+def test_a_graph_that_spells_a_variable_in_two_ways_is_refused():
+    with pytest.raises(InputError, match="spells one variable in two ways"):
+        compare(result_of("a-->b b-->c"), nx.DiGraph(["ab", "Ac"]))

@@ -30,7 +30,7 @@ def test_it_says_what_causes_the_outcome_who_decided_and_what_to_doubt():
     assert "a language model (SmolLM2-360M-Instruct)" in parts["Analysed"]
     assert (
         "a (95% likely), with the direction decided by the data; "
-        "and by b (60% likely), with the direction decided by the language model" in parts["Outcome"]
+        "and by b (54% likely), with the direction decided by the language model" in parts["Outcome"]
     )
     assert (
         "linked to c (70% likely), which may or may not cause it. The data does not show its link with b"
@@ -79,3 +79,8 @@ def test_warnings_of_one_kind_are_merged_also_after_saving():
         f"{warnings[0]} Likewise for 'q', 'r'.",
         "Another.",
     ]
+
+
+def test_a_cause_is_as_likely_as_its_link_and_its_direction_together():
+    edge = Edge("a", "b", probability=0.9, direction=0.8, source="data")
+    assert "caused by a (72% likely)" in overview(result_of(Graph("ab", [edge])))["Outcome"]

@@ -54,7 +54,7 @@ def test_checks_that_held_take_one_line_and_failures_come_worst_first_with_what_
     bad = Assumption("linear relations", False, 0.9, "'b' is curved.", "Ranked. Capped.", ("b",))
     assert about_table(result_of("a-->b", assumptions=(HELD, mild, bad), data_weight=0.1)) == [
         "The table failed 2 of 3 checks. Capped. "
-        "The data's weight is 0.10, on a scale from 1 (fully trusted) to 0 (its evidence is capped, but still used).",
+        "The probabilities come in part from a cautious reading of the table, which caps its evidence.",
         "Some relations are not straight lines. 'b' is curved. Ranked.",
         "Stable graph. It moves.",
     ]

@@ -29,12 +29,12 @@ def press(page, words):
 
 
 def rerun(page):
-    """Save the knowledge, let a real shell split each command into words, and run them."""
+    """Save the knowledge, let a real shell split the command into words, and run it."""
     saved(page, "#save-knowledge", Path())
-    for line in page.text_content("#command").splitlines():
-        echoed = subprocess.run(["sh", "-c", f"printf '%s\\0' {line}"], capture_output=True, text=True, check=True)
-        run(*echoed.stdout.split("\0")[1:-1])
-    return Result.load("corrected")
+    line = page.text_content("#command")
+    echoed = subprocess.run(["sh", "-c", f"printf '%s\\0' {line}"], capture_output=True, text=True, check=True)
+    run(*(words := echoed.stdout.split("\0")[1:-1]))
+    return Result.load(words[-1])
 
 
 @pytest.fixture(autouse=True)
@@ -56,14 +56,17 @@ def test_each_kind_of_correction_is_saved_and_the_pages_command_obeys_it(method,
     press(page, "Direct g → f")
     pick(page, "a", ODD)
     press(page, f"Add {ODD} → a")
+    click_edge(page, "b → c")
+    press(page, "They only share an unmeasured cause")
     again = rerun(page)
     arrows = {(edge.a, edge.b): edge.source for edge in again.edges if edge.mark == "-->"}
     assert [arrows.get(pair) for pair in [("a", "c"), ("e", "d"), ("g", "f"), (ODD, "a")]] == ["knowledge"] * 4
     assert again.graph.edge("c", "d") is None
-    assert (again.knowledge.tiers, again.knowledge.confounded) == (first.knowledge.tiers, first.knowledge.confounded)
-    assert ("e", "a") in again.knowledge.forbidden
-    assert again.options == {**first.options, "knowledge": "corrections.toml"}
-    assert visit(again).text_content("#save-knowledge") == "Save corrections-2.toml"
+    assert again.knowledge.tiers == first.knowledge.tiers
+    assert set(again.knowledge.confounded) == {("b", "f"), ("b", "c")}
+    assert {("e", "a"), ("b", "c"), ("c", "b")} <= set(again.knowledge.forbidden)
+    assert again.options == {**first.options, "knowledge": "my-table-corrections.toml"}
+    assert visit(again).text_content("#save-knowledge") == "Save my-table-corrections-2.toml"
 
 
 def test_a_study_is_corrected_by_adding_its_last_batch_again(visit):

@@ -44,7 +44,7 @@ def section(html, name):
 
 
 def command(result):
-    words = Parsed(page(result)).facts["rerun"]["commands"][-1]
+    words = Parsed(page(result)).facts["rerun"]["command"]
     return " ".join(text + file for text, file, _ in words)
 
 
@@ -99,11 +99,11 @@ def test_the_command_has_the_runs_own_flags_and_no_folder_of_the_analysts(garden
     }
     assert command(replace(garden, table="/home/me/t.csv", options=options)) == (
         "causalweave discover t.csv --model table:a.csv --variables in/v.csv --hidden "
-        "--knowledge corrections.toml --out corrected"
+        "--knowledge t-corrections.toml --out t-corrected"
     )
     changed = (weeks.batches[0], replace(weeks.batches[1], settings=("--budget", "--seed")))
     assert command(replace(weeks, batches=changed, options=options | {"seed": 4})).startswith(
-        "causalweave update STUDY week2.csv --unset budget --seed 4 --knowledge"
+        "causalweave update STUDY week2.csv --redo --unset budget --seed 4 --knowledge"
     )
 
 

@@ -77,6 +77,12 @@ def test_a_reply_that_stops_early_is_warned_of(tmp_path):
     assert any("'rent'" in warning and "cut short" in warning for warning in result.warnings)
 
 
+def test_a_sheet_in_the_other_format_shares_the_prompt(tmp_path):
+    for name in ("q.csv", "q.xlsx"):
+        questions(FRAME[:20]).save(tmp_path / name)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["q.csv", "q.prompt.txt", "q.xlsx"]
+
+
 @pytest.mark.parametrize("existing", ["q.csv", "q.prompt.txt"])
 def test_no_file_is_replaced(tmp_path, existing):
     (tmp_path / existing).write_text("mine")

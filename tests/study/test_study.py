@@ -85,6 +85,19 @@ def test_undo_restores_the_graph_and_settings_and_the_batch_can_come_again(tmp_p
     assert Study(tmp_path, seed=7).update(batch(1)) == second
 
 
+@pytest.mark.parametrize("batches", [1, 2])
+def test_the_last_batch_is_redone_in_one_step_or_nothing_changes(tmp_path, batches):
+    for number in range(batches):
+        before = Study(tmp_path).update(batch(number))
+    last, rules = batch(batches - 1), {"required": [["kind", "a"]]}
+    for rows, known in [(tmp_path / "moved.csv", rules), (batch(5), rules), (last, {"required": [["a", "zzz"]]})]:
+        with pytest.raises(InputError):
+            Study(tmp_path, knowledge=known).update(rows, redo=True)
+        assert Study(tmp_path).result() == before
+    after = Study(tmp_path, knowledge=rules).update(last, redo=True)
+    assert (after.rows, str(after.graph.edge("kind", "a"))) == (before.rows, "kind --> a")
+
+
 def test_only_the_last_batch_can_be_undone(study):
     study.update(batch(1))
     study.update(batch(2))

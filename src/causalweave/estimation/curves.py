@@ -1,18 +1,20 @@
 """Curves for a regression: a spline of each continuous column, with as many basis columns as the rows call for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.interpolate import BSpline
 
 from causalweave.arrays import Floats
 from causalweave.estimation.design import Coding
-from causalweave.estimation.glm import GlmFit
+from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit
 from causalweave.stats.splines import Spline
 from causalweave.table.table import Column
 
 STEPS = (2, 5, 9, 13)
 """The numbers of basis columns that a curve may have."""
+_FINE_KNOTS = 16
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,18 @@ class CurveTerms:
         if len(terms.curves) > 1:  # each curve's terms must stand together
             fit = plain.with_terms(np.hstack(terms(values)))
         return terms, fit
+
+    def finer(self, name: str, fit: GlmFit, seen: Floats) -> Callable[[Floats], Floats] | None:
+        """Further terms for a covariate's curve that needed many: a spline with close knots, which follows a sharp bend.
+
+        They are added untested, since a misfit too small to show still biases an estimate. `seen` holds its values.
+        """
+        rows, terms = fit.design.shape
+        knots = np.unique(np.quantile(seen, np.linspace(0, 1, _FINE_KNOTS + 2)))
+        if self.curves[name][2] < STEPS[-2] or not fit.linear or rows < ROWS_PER_TERM * (terms + len(knots)):
+            return None
+        basis = BSpline(np.pad(knots, 3, "edge"), np.eye(len(knots) + 2), 3)
+        return lambda values: basis(values.clip(knots[0], knots[-1]))[:, 2:-2]
 
     def __call__(self, values: Mapping[str, Floats]) -> list[Floats]:
         """[row, feature] for each curve."""

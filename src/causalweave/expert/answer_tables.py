@@ -22,6 +22,7 @@ NEEDED, OPTIONAL = ("a", "b", "answer"), ("probability",)
 DESCRIPTIONS = ("a description", "b description")
 _SYNONYMS = {"cause": "a", "effect": "b", "confidence": "probability"}
 _FENCE = re.compile(r"\s*(```|~~~)")
+_SEPARATOR_LINE = r"(?i)\Asep=.\n"
 _MOST_LINES_IN_A_ROW = 50
 
 
@@ -31,6 +32,8 @@ class Row(NamedTuple):
     """By lower-case header."""
     surplus: bool = False
     """Whether a separator has split one of the cells that are read."""
+    maybe_prose: bool = False
+    """Whether it lies outside the code block of its header."""
 
 
 def read_text(path: str) -> str | None:
@@ -58,11 +61,17 @@ def read_sheet(path: str, needed: Sequence[str]) -> list[tuple[str, dict[str, st
     if (text := read_text(path)) is None:
         return list(read_records(path, needed, distinct=True))
     with TemporaryDirectory(prefix="causalweave-") as folder:
-        (copy := Path(folder) / "sheet.csv").write_text(re.sub(r"(?i)\Asep=.\n", "", text), "utf-8")
+        (copy := Path(folder) / "sheet.csv").write_text(re.sub(_SEPARATOR_LINE, "", text), "utf-8")
         try:
             return [(x.replace(str(copy), path), row) for x, row in read_records(copy, needed, distinct=True)]
         except InputError as error:
             raise InputError(str(error).replace(str(copy), path)) from None
+
+
+def is_sheet(text: str) -> bool:
+    """Whether it starts with the header of a sheet that `causalweave questions` or a spreadsheet wrote."""
+    header = _header(first := re.sub(_SEPARATOR_LINE, "", text).partition("\n")[0])
+    return header is not None and "answer" in header[1] and not first.startswith("|")
 
 
 def table_rows(text: str, origin: str) -> list[Row] | None:
@@ -78,8 +87,9 @@ def table_rows(text: str, origin: str) -> list[Row] | None:
         while at < end:
             cells, used = _cells(lines[at : min(end, at + _MOST_LINES_IN_A_ROW)], separator)
             place = f"row {next(numbers)}" if start == 0 else f"line {at + 1}"
-            if any(cell.strip("-: ") for cell in cells) and (fenced[at] or not fenced[start]):
-                rows.append(_row(f"{origin}, {place}", headers, cells))
+            if any(cell.strip("-: ") for cell in cells):
+                row = _row(f"{origin}, {place}", headers, cells)
+                rows.append(row._replace(maybe_prose=fenced[start] and not fenced[at]))
             at += used
     return rows if starts else _json_rows(text, origin) or None
 

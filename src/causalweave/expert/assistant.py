@@ -43,6 +43,7 @@ _LIST = re.compile(
     rf"({_STRING})\s*+:\s*+(?:\{{((?:{_STRING}|[^{{}}\"'])*+)\}}|\[((?:{_STRING}|[\s,])*+)\]|(?:null|None)\b)"
 )
 _CAUSE = re.compile(rf"({_STRING})(?:\s*+:\s*+({_STRING}|[^,\n]*))?")
+_BETWEEN_CAUSES = re.compile(r"(?:[\s,]|(?://|#).*)*+")
 _PERCENTAGE = re.compile(r"[1-9]\d|100")
 
 
@@ -70,13 +71,14 @@ def cause_lists(text: str, origin: str, is_column: Callable[[str], bool]) -> Ite
             continue
         stated = {_unquoted(name): number.strip() for name, number in _CAUSE.findall(body or "")}
         causes = {name: chance for name, number in stated.items() if (chance := _probability(number)) is not None}
-        if len(causes) == len(stated) and (stated or not (body or "").strip()):
+        if len(causes) == len(stated) and _BETWEEN_CAUSES.fullmatch(_CAUSE.sub("", body or "")):
             yield CauseList(effect, None if body is None else causes)
         elif is_column(effect):
             line = text.count("\n", 0, found.start()) + 1
             raise InputError(
                 f"{origin}, line {line}: the causes of {effect!r} are not understood. "
-                'Write each name in quotes with a probability from 0 to 1, as in {"smoking": 0.9}.'
+                'Write each name in quotes with a probability from 0 to 1, as in {"smoking": 0.9}. '
+                "If the reply was cut short there and went on, join its two parts."
             )
 
 

@@ -1,6 +1,5 @@
 """An expert whose answers are read from a file: a filled-in sheet, or an assistant's reply."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +8,13 @@ from itertools import combinations
 from typing import TypeAlias
 
 from causalweave.errors import InputError, listing
-from causalweave.expert.answer_tables import DESCRIPTIONS, NEEDED, OPTIONAL, Row, read_text, table_rows
+from causalweave.expert.answer_tables import DESCRIPTIONS, NEEDED, OPTIONAL, Row, is_sheet, read_text, table_rows
 from causalweave.expert.assistant import OPENING, CauseList, cause_lists
 from causalweave.expert.question import Subject
 from causalweave.expert.questions.pair import PairQuestion
 from causalweave.expert.verdicts import (
     NAMED,
+    VERDICTS,
     Answers,
     Opinion,
     Verdict,
@@ -25,13 +25,14 @@ from causalweave.expert.verdicts import (
 )
 from causalweave.expert.written_answers import (
     BLANK,
-    PROBABILITY,
     Meaning,
     Reading,
     read_answer,
     read_probability,
     unformatted,
+    weighed,
 )
+from causalweave.expert.written_links import written_links
 from causalweave.formatting import counted, first_few, model_name
 from causalweave.output import as_cell
 from causalweave.progress import Progress
@@ -44,8 +45,6 @@ _VERDICT_OF: dict[Meaning, Verdict] = {"yes": "a->b", "a->b": "a->b", "reverse":
 _VERDICT_OF |= {"hidden": "hidden", "unsure": "unsure"}
 _HOW = "Write yes (or a->b), reverse (or b->a), no, hidden or unsure, or a sentence such as 'B causes A'."
 _MOST_FAULTS = 5
-_BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
-_EXPLANATION = re.compile(r"(?:: | [-\u2013\u2014] | \()(?!.*(?i:\b(?:no|not|none|indirect\w*|un\w+|only)\b|n't|\d)).*")
 
 
 class RecordedExpert:
@@ -107,13 +106,18 @@ class _AnswerFile:
         if text is None:
             file._add_rows([Row(*record) for record in read_records(path, NEEDED, optional=OPTIONAL)], prose=False)
             return file
-        rows = table_rows(text, path)
+        lists = [] if is_sheet(text) else [*cause_lists(text, path, file._is_column)]
+        # The prompt asks for lists, so a table beside them is part of the reasoning.
+        rows = None if any(file._is_column(x.effect) for x in lists) else table_rows(text, path)
         file._add_rows(rows or [], prose=bool(columns))
         if not file.opinions:
-            file._add_lists(cause_lists(text, path, lambda name: file._column(name) in file.columns))
+            file._add_lists(lists or cause_lists(text, path, file._is_column))
         if rows is None and not file.lists:
             file._add_sentences(path, text)
         return file
+
+    def _is_column(self, written: str) -> bool:
+        return self._column(written) in self.columns
 
     def _find_column(self, written: str) -> str:
         """The column that is meant, or else the name as it was written."""
@@ -141,10 +145,10 @@ class _AnswerFile:
         for row in rows:
             a, b = (self._column(row.cells[end]) for end in "ab")
             try:
-                if reading := _read_row(row, a, b):
+                if (reading := _read_row(row, a, b)) and (self.columns >= {a, b} or not row.maybe_prose):
                     readings.append((a, b, reading))
             except InputError as fault:
-                if not prose or (self.columns & {a, b} and (b or row.cells["answer"])):
+                if not row.maybe_prose and (not prose or (self.columns & {a, b} and (b or row.cells["answer"]))):
                     faults.append(str(fault))
         if faults:
             how = f" {_HOW}" * any("is not an answer" in fault for fault in faults)
@@ -152,13 +156,20 @@ class _AnswerFile:
         self._add_readings(readings)
 
     def _add_lists(self, lists: Iterable[CauseList]) -> None:
-        """A link is denied only if both of its columns have a list, so a truncated reply denies nothing more."""
+        """A link is denied only if both of its columns have a list, so a truncated reply denies nothing more.
+
+        Nor does a list that names a cause which is nowhere else: that may be any column, misspelt.
+        """
         for effect, causes in lists:
             self.lists[self._column(effect)] = causes and {self._column(x): chance for x, chance in causes.items()}
         told = {effect: causes for effect, causes in self.lists.items() if causes is not None}
         unclear = self.lists.keys() - told.keys()
+        known = self.columns | self.lists.keys()
+        misspelt = {effect for effect, causes in told.items() if self.columns and causes.keys() - known}
         for a, b in combinations(told, 2):
-            self._add(a, b, without_hesitation(listed_opinion(told[b].get(a, 0.0), told[a].get(b, 0.0))))
+            forward, backward = told[b].get(a, 0.0), told[a].get(b, 0.0)
+            if forward or backward or not misspelt & {a, b}:
+                self._add(a, b, without_hesitation(listed_opinion(forward, backward)))
         for effect, causes in told.items():
             self.named += causes
             for cause, probability in causes.items():
@@ -172,20 +183,7 @@ class _AnswerFile:
 
     def _add_sentences(self, path: str, text: str) -> None:
         """Lines such as "smoking -> cancer (0.9)"."""
-        names = "|".join(map(re.escape, sorted(self.columns, key=len, reverse=True)))
-        mention, readings, unread = re.compile(rf"(?i)(?<!\w)(?:{names})(?!\w)"), [], []
-        for number, written in enumerate(text.split("\n"), start=1):
-            line = unformatted(written[bullet.end() :] if (bullet := _BULLET.match(written)) else written)
-            ends = [*dict.fromkeys(map(self._column, mention.findall(line)))]
-            if len(ends) < 2:
-                continue
-            stated = PROBABILITY.search(line)
-            shorter = [line, line[: stated.end()] if stated else "", _EXPLANATION.sub("", line)]
-            found = (read_answer(part, Subject(ends[0]), Subject(ends[1]), letters=False) for part in shorter)
-            if reading := next(filter(None, found), None):
-                readings.append((ends[0], ends[1], reading))
-            else:
-                unread.append(str(number))
+        readings, unread = written_links(text, self.columns, self._column)
         if text.lstrip().startswith(OPENING) and not readings:
             raise InputError(f"{path} holds the prompt, and no reply. Paste it into an assistant, and save its reply.")
         if not readings:
@@ -195,8 +193,8 @@ class _AnswerFile:
             )
         if unread:
             self.notices.append(
-                f"{path}: {counted(len(unread), 'line')} that name two columns could not be read, and did not count: "
-                f"{first_few(unread, 10)}. Write one link on a line, as in 'smoking -> cancer (0.9)'."
+                f"{path}: {counted(len(unread), 'line')} that may state a link could not be read, and did not count: "
+                f"{first_few([*map(str, unread)], 10)}. Write one link on a line, as in 'smoking -> cancer (0.9)'."
             )
         self._add_readings(readings)
 
@@ -214,7 +212,9 @@ def _read_row(row: Row, a: str, b: str) -> Reading | None:
     if (reading := read_answer(answer, first, second)) is None:
         raise InputError(f"{row.place}: {answer[:80]!r} is not an answer on {a!r} and {b!r}.")
     if number in ("", "NA", "-"):
-        return reading
+        return weighed(reading)
     if (probability := read_probability(number)) is None:
         raise InputError(f"{row.place}: the probability {number[:80]!r} must be from 0 to 1, like 0.8 or 80%.")
-    return Reading(reading.meaning, probability)
+    stated = Reading(reading.meaning, probability)
+    # A recorded verdict is the likeliest of five, however low its probability.
+    return stated if "".join(answer.casefold().split()) in VERDICTS else weighed(stated)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from causalweave.expert.question import Subject
-from causalweave.expert.verdicts import VERDICTS
+from causalweave.expert.verdicts import NAMED, VERDICTS
 from causalweave.formatting import as_number
 from causalweave.spelling import folded, name_words
 
@@ -34,6 +34,7 @@ _PHRASES: dict[Meaning, str] = {
     "unsure": r"\?+|unsure|not sure|uncertain|unknown|unclear|maybe|perhaps|possibly|no idea"
     "|(i )?(do not|cannot) (know|say|tell)|idk|both( ways| directions)?|either( way)?|feedback",
 }
+_DENIALS: dict[Meaning, Meaning] = {"yes": "no", "a->b": "not a->b", "reverse": "not b->a", "b->a": "not b->a"}
 _ARROWS = {
     "↔": r"<[-=\u2013\u2014]+>|[↔⟷⇔]|\$?\\leftrightarrow\$?",
     "→": r"[-=\u2013\u2014\u2212]*>+|[→⟶⇒⟹➔➜➝➞➡⮕⇨⭢↦]|\$?\\(?:(?:long)?rightarrow|to)\b\$?",
@@ -48,7 +49,9 @@ _STATEMENT = re.compile(rf"(.+?) (?:(?:does|do|is|are) )?(not |cannot )?(?:(→|
 _HEDGE = re.compile(r"\b(?:(?:most |very )?(?:probably|likely)|possibly|perhaps|maybe|may|might|i (?:think|guess))\b")
 _FILLER = re.compile(r"\b(?:direct(?:ly)?|definitely|certainly|clearly|surely|but|the|(?:it|there) is|they are)\b")
 _CLAUSE_END = re.compile(r"[,;:.!()]| [-\u2013\u2014] ")
-_REASON = re.compile(r"\b(?:because|since)\b.*")
+_REASON = re.compile(r"\b(?:because(?: of)?|since)\b")
+_ANSWER_IN_REASON = re.compile(rf"\b(?:{_PHRASES['reverse']}|{_PHRASES['hidden']}|indirect(ly)?|both)\b")
+_STRAY_SIGN = re.compile(r"[/\\=≠!~|✗✘❌\u00d7\u0338]|-$|^-")
 PROBABILITY = re.compile(
     r"(?:\b(?:with )?(?:p|probability|confidence) ?[=:]? ?)?(?<![\w.])(\d{1,3}(?:[.,]\d+)? ?%|[01]?\.\d+|0,\d+)"
     r"(?!\w)(?: (?:sure|certain|confident))?"
@@ -76,6 +79,17 @@ def unformatted(text: str) -> str:
     return plain.strip().strip("*\"'\u201c\u201d\u2018\u2019").strip()
 
 
+def has_arrow(text: str) -> bool:
+    return bool(re.search("[-=]>|<[-=]|[→⟶⇒←⟵↔]", text))
+
+
+def weighed(reading: Reading) -> Reading:
+    """An arrow that is given a low probability is a denial of that arrow, as it is in a list of causes."""
+    denial = _DENIALS.get(reading.meaning)
+    low = reading.probability is not None and reading.probability < NAMED
+    return Reading(denial, 1 - (reading.probability or 0)) if denial and low else reading
+
+
 def read_answer(text: str, a: Subject, b: Subject, letters: bool = True) -> Reading | None:
     """The two columns may be called by their names or descriptions and, with `letters`, A and B."""
     squeezed = "".join(text.casefold().split()) * letters
@@ -100,10 +114,21 @@ def _with_tokens(text: str, a: Subject, b: Subject) -> str:
 
 
 def _read(text: str, words: Sequence[set[str]]) -> Reading | None:
-    """`words` holds the words by which each of the two columns may be called."""
+    """`words` holds the words by which each of the two columns may be called.
+
+    A reason is left unread, unless it may hold the answer, as in "no, because it is the other way round".
+    """
+    answer, *reasons = _REASON.split(text)
+    whole = _read_clauses(",".join([answer, *reasons]), words)
+    if whole or not reasons or any(map(_ANSWER_IN_REASON.search, reasons)):
+        return whole
+    return _read_clauses(answer, words)
+
+
+def _read_clauses(text: str, words: Sequence[set[str]]) -> Reading | None:
     for arrow, pattern in _ARROWS.items():
         text = re.sub(pattern, f" {arrow} ", text)
-    text = re.sub("n['\u2019]t", " not", re.sub("can['\u2019]t", "cannot", _REASON.sub("", text)))
+    text = re.sub("n['\u2019]t", " not", re.sub("can['\u2019]t", "cannot", text))
     text = re.sub(r"\b(it|there)['\u2019]s", r"\1 is", text).replace("dont", "do not").replace("unlikely", "likely not")
     stated = [read_probability(number.replace(" ", "")) for number in PROBABILITY.findall(text)]
     clauses = [clause for part in _CLAUSE_END.split(PROBABILITY.sub(",", text)) if (clause := " ".join(part.split()))]
@@ -135,7 +160,8 @@ def _column(phrase: str, words: Sequence[set[str]]) -> int | None:
     """Which of the two columns has all of the phrase's words, if only one has."""
     said = {*name_words(phrase), *{_FIRST, _SECOND}.intersection(phrase)}
     fitting = [at for at, known in enumerate(words) if said and said <= known]
-    return fitting[0] if len(fitting) == 1 and not said & {"no", "not", "never"} else None
+    negated = said & {"no", "not", "never"} or _STRAY_SIGN.search(phrase)  # as in "a -/-> b"
+    return fitting[0] if len(fitting) == 1 and not negated else None
 
 
 def _combined(meanings: Sequence[Meaning | None]) -> Meaning | None:
@@ -151,6 +177,8 @@ def _combined(meanings: Sequence[Meaning | None]) -> Meaning | None:
             return "b->a"
         case ["not b->a", "a->b"] | ["a->b", "yes"]:
             return "a->b"
+        case ["a->b", "reverse"] | ["a->b", "no", "reverse"]:
+            return "b->a"
         case ["a->b", "no"]:
             return "not a->b"
         case ["b->a", "no"]:

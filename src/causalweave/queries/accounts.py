@@ -51,6 +51,13 @@ class EdgeAccount:
         return DECIDERS[self.decider].name + (f", through {self.forced_by}" if self.forced_by else "")
 
 
+def chance_as_drawn(edge: Edge) -> float | None:
+    """The probability of all that the edge claims: its link and, for an arrow, its direction too."""
+    if edge.probability is None or edge.direction is None or edge.mark != "-->":
+        return edge.probability
+    return edge.probability * edge.direction
+
+
 def data_alone(result: Result) -> Result:
     """The result as it stood before the language model was asked."""
     unasked = replace(result, graph=result.data_only, expert=None, beliefs=None, record=None)

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import networkx as nx
 
 from causalweave.errors import InputError, listing
 from causalweave.formatting import model_name
 from causalweave.graph.graph import Edge, Graph, Pair, by_pair
+from causalweave.queries.accounts import EdgeExplainer
 from causalweave.queries.comparison import KINDS, Difference, GraphComparison, Kind, Setting
+from causalweave.queries.glossary import DECIDERS
 from causalweave.result.result import Result
 from causalweave.result.summary_graph import summary_graph
 from causalweave.spelling import respellings
@@ -27,6 +30,8 @@ class Side:
     graph: Graph
     result: Result | None = None
     doubtful: dict[Pair, Edge] = field(default_factory=dict)
+    own_names: dict[str, str] = field(default_factory=dict)
+    """The result's name for each node, where the graph is spelt as the other is."""
 
     @classmethod
     def of(cls, name: str, given: Result | Graph) -> "Side":
@@ -35,6 +40,27 @@ class Side:
     def column(self, node: str) -> str:
         """The column that a lagged copy belongs to."""
         return self.result.series.split(node)[0] if self.result and self.result.series else node
+
+    def note(self, edge: Edge | None) -> str:
+        """Who decided the edge. One of a series' summary stands for those of all its lags."""
+        if edge is None or self.result is None:
+            return ""
+        if edge.support == "expert":
+            return "the model's link alone"
+        a, b = (self.own_names.get(x, x) for x in (edge.a, edge.b))
+        own = [replace(edge, a=a, b=b)]
+        if len(self.graph.nodes) < len(self.result.graph.nodes):
+            own = [x for x in self.result.graph.edges if {self.column(x.a), self.column(x.b)} == {a, b}]
+        own = [x for x in own if x.source]
+        if len({self.column(x.a) for x in own if x.mark == "-->"}) > 1:
+            return "arrows both ways, at different lags"
+        deciders = " and ".join(dict.fromkeys(DECIDERS[self._explainer.account(x).decider].name for x in own))
+        return deciders and f"{'decided' if edge.mark == '<->' else 'directed'} by {deciders}"
+
+    @cached_property
+    def _explainer(self) -> EdgeExplainer:
+        assert self.result is not None
+        return EdgeExplainer(self.result)
 
     def beside(self, other: "Side") -> "Side":
         """A series is compared by its summary, unless the other graph has lags too."""
@@ -46,13 +72,16 @@ class Side:
     def spelt_as(self, other: "Side") -> "Side":
         """Letter case and spacing may differ between the two."""
         spelt = respellings([x for x in self.graph.nodes if x not in other.graph.nodes], other.graph.nodes)
-        names = {x: x if spelt.get(x, x) in self.graph.nodes else spelt[x] for x in self.graph.nodes}
+        if self.result:  # Two columns of a table differ, however alike their names.
+            spelt = {written: name for written, name in spelt.items() if name not in self.graph.nodes}
+        names = {x: spelt.get(x, x) for x in self.graph.nodes}
         if len(set(names.values())) < len(names):
             raise InputError(f"{self.name} spells one variable in two ways. Give it one node for each.")
         edges, doubtful = (
             [replace(x, a=names[x.a], b=names[x.b]) for x in own] for own in (self.graph.edges, self.doubtful.values())
         )
-        return replace(self, graph=Graph(tuple(names.values()), tuple(edges)), doubtful=by_pair(doubtful))
+        graph = Graph(tuple(names.values()), tuple(edges))
+        return replace(self, graph=graph, doubtful=by_pair(doubtful), own_names={y: x for x, y in names.items()})
 
 
 def compare_sides(first: Side, second: Side) -> GraphComparison:
@@ -82,7 +111,8 @@ def compare_sides(first: Side, second: Side) -> GraphComparison:
             same.append(edge)
         if kind:
             path = () if one and other else _path(arrows[one is not None], edge)
-            differences.append(Difference(edge.a, edge.b, kind, one, other, chances[0], chances[1], path))
+            notes = first.note(one), second.note(other)
+            differences.append(Difference(edge.a, edge.b, kind, one, other, chances[0], chances[1], path, notes))
     return GraphComparison(
         first=first.name,
         second=second.name,

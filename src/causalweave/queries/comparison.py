@@ -16,7 +16,6 @@ KINDS: dict[Kind, str] = {
     "added": "Only in {second}",
     "probability": "Drawn alike, with another probability",
 }
-_DECIDERS = {"data": "the data", "expert": "the model", "knowledge": "knowledge", "prior": "the prior"}
 _MOST_NAMED = 8
 
 
@@ -34,20 +33,21 @@ class Difference:
     """The probability of a link, also where it is too low to be drawn. None if the graph gives none."""
     path: tuple[str, ...] = ()
     """For an edge in one graph alone: the other graph's chain of arrows between its ends, if it has one."""
+    notes: tuple[str, str] = ("", "")
+    """Who decided each graph's edge, in words."""
 
     @property
     def cells(self) -> tuple[str, str]:
         """What each graph has, in words."""
-        return self._words(self.first, self.first_probability), self._words(self.second, self.second_probability)
+        return (
+            self._words(self.first, self.first_probability, self.notes[0]),
+            self._words(self.second, self.second_probability, self.notes[1]),
+        )
 
-    def _words(self, edge: Edge | None, probability: float | None) -> str:
-        notes = [percent(probability)] * (probability is not None)
+    def _words(self, edge: Edge | None, probability: float | None, note: str) -> str:
+        notes = [x for x in (percent(probability), note) if x]
         if edge is None:
             notes += [f"a path through {', '.join(self.path[1:-1])}"] * bool(self.path)
-        elif edge.support == "expert":
-            notes.append("the model's link alone")
-        elif edge.source:
-            notes.append(f"directed by {_DECIDERS[edge.source]}")
         return f"{edge or 'no edge'}" + f" ({', '.join(notes)})" * bool(notes)
 
 

@@ -78,7 +78,7 @@ HISTOGRAM_STATUSES: dict[Status, str] = {
 """What became of NLPSCM's commonest answer on a pair."""
 
 ASSOCIATION = (
-    "the data links them, but the language model says that neither directly causes the other. "
+    "the data shows signs of a link, but the language model says that neither directly causes the other. "
     "A hidden common cause or an indirect path is the likely reason"
 )
 

@@ -11,7 +11,7 @@ from causalweave.errors import listing
 from causalweave.formatting import counted, first_few, percent
 from causalweave.graph.graph import Edge
 from causalweave.notices import Notice
-from causalweave.queries.accounts import EdgeAccount, EdgeExplainer
+from causalweave.queries.accounts import EdgeAccount, EdgeExplainer, chance_as_drawn
 from causalweave.queries.glossary import DECIDERS, FAILURES, plain_model_name
 from causalweave.queries.summary import failed_checks, own_variables, shown_edges
 from causalweave.result.expert_report import ExpertReport, describe_agreement
@@ -58,7 +58,8 @@ def _witness_names(expert: ExpertReport, set_aside: bool) -> str:
     if len(specs) > 1:
         return f"{len(specs)} experts ({names}){', together called the language model' * (not set_aside)}"
     if specs and specs[0].startswith("table:"):
-        return f"a language model or other expert (its answers are in {names})"
+        called = ", called the language model here" * (not set_aside)
+        return f"a language model or other expert (its answers are in {names}){called}"
     return names and f"a language model ({names})"
 
 
@@ -122,7 +123,7 @@ def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Itera
     name, why = outcome
     yield why.format(name)
     causes, possible = defaultdict(list), []
-    for account in sorted(accounts, key=lambda x: -(x.edge.probability or 0)):
+    for account in sorted(accounts, key=lambda x: -(chance_as_drawn(x.edge) or 0)):
         edge = account.edge
         if edge.b == name and edge.mark == "-->":
             causes[account.decider].append(edge)
@@ -164,7 +165,8 @@ def _with_delay(result: Result, name: str) -> str:
 
 def _likelihood(edge: Edge) -> str:
     """Empty for a link that the user required, since nothing measured it."""
-    return f" ({percent(edge.probability)} likely)" if edge.probability and edge.support != "knowledge" else ""
+    chance = chance_as_drawn(edge)
+    return f" ({percent(chance)} likely)" if chance and edge.support != "knowledge" else ""
 
 
 def _assumptions(result: Result) -> Iterator[str]:

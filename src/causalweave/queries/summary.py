@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from causalweave.errors import listing
-from causalweave.formatting import counted, first_few, two_decimals
+from causalweave.formatting import counted, first_few
 from causalweave.graph.graph import Edge, by_pair
 from causalweave.queries.accounts import EdgeExplainer
 from causalweave.queries.glossary import ASSOCIATION, DECIDERS, FAILURES, plain_model_name
@@ -189,8 +189,8 @@ def about_table(result: Result) -> list[str]:
     shared = [step for step in actions[0] if all(step in others for others in actions)]
     headline = [f"The table failed {len(failed)} of {counted(made, 'check')}.", *shared]
     if weight is not None and weight < 1:
-        scale = "from 1 (fully trusted) to 0 (its evidence is capped, but still used)"
-        headline.append(f"The data's weight is {two_decimals(weight)}, on a scale {scale}.")
+        share = "in part " * (round(weight, 2) > 0)
+        headline.append(f"The probabilities come {share}from a cautious reading of the table, which caps its evidence.")
     lines = [" ".join(headline) + rest]
     for check, steps in zip(failed, actions, strict=True):
         own = " ".join([_finding(check), *(step for step in steps if step not in shared)])

@@ -11,6 +11,7 @@ from typing import Any
 
 from causalweave.formatting import counted, percent
 from causalweave.queries import conditions, summary
+from causalweave.queries.accounts import chance_as_drawn
 from causalweave.queries.explain import MOST_PATHS, PATHS, PairExplainer
 from causalweave.queries.glossary import RESTS_ON, UNICODE_MARKS
 from causalweave.queries.overview import outcome_of
@@ -83,7 +84,7 @@ def _edge(shown: StyledEdge, stroke: Stroke, explainer: PairExplainer, share: _S
         "claim": share(explainer.claim(edge)),
         "told": share(told),
         "look": share(look | {"gap": stroke.gap, "label": stroke.label}),
-        "chances": [percent(edge.probability), percent(edge.direction)],
+        "chances": [percent(edge.probability), percent(edge.direction), percent(chance_as_drawn(edge))],
         "probability": edge.probability,
         "p": test.p_value if test else None,
         "doubtful": shown.doubtful or None,

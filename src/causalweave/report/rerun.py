@@ -23,18 +23,21 @@ class Word(NamedTuple):
 
 
 def rerun(result: Result) -> dict[str, Any]:
-    """The knowledge so far, the name of the file to save, the commands as words, and what to know about them."""
+    """The knowledge so far, the name of the file to save, the command as words, and what to know about it."""
     earlier = re.search(r"corrections(?:-(\d{1,4}))?\.toml$", str(result.options.get("knowledge")))
     suffix = f"-{int(earlier[1] or 1) + 1}" if earlier else ""
-    name = f"corrections{suffix}.toml"
-    ending = [*_flags(result), *map(Word, ("--knowledge", name, "--out", f"corrected{suffix}"))]
+    # Each table's files have names of their own, so that correcting one graph replaces nothing of another's.
+    stem = re.sub(r"\W+", "-", PureWindowsPath(result.table or "").stem).strip("-")[:40]
+    prefix = f"{stem or ('study' if result.batches else 'graph')}-"
+    name = f"{prefix}corrections{suffix}.toml"
+    ending = [*_flags(result), *map(Word, ("--knowledge", name, "--out", f"{prefix}corrected{suffix}"))]
     program = Word("causalweave")
     if result.batches:
         study, batch = Word("", "STUDY", "The study's folder"), Word("", result.batches[-1].name, "The last batch")
-        commands = [[program, Word("undo"), study], [program, Word("update"), study, batch, *ending]]
+        command = [program, Word("update"), study, batch, Word("--redo"), *ending]
     else:
-        commands = [[program, Word("discover"), Word("", _shareable(result.table or "TABLE.csv"), "Table"), *ending]]
-    return {"knowledge": vars(result.knowledge), "file": name, "commands": commands, "notes": list(_notes(result))}
+        command = [program, Word("discover"), Word("", _shareable(result.table or "TABLE.csv"), "Table"), *ending]
+    return {"knowledge": vars(result.knowledge), "file": name, "command": command, "notes": list(_notes(result))}
 
 
 def _flags(result: Result) -> Iterator[Word]:
@@ -60,7 +63,8 @@ def _flags(result: Result) -> Iterator[Word]:
 def _value(option: str, value: str) -> Word:
     kind, colon, path = value.partition(":")
     if option == "model" and path and (kind == "table" or (kind == "local" and _shareable(path) != path)):
-        return Word(kind + colon, _shareable(path), "Answers file" if kind == "table" else "The model's folder")
+        label = f"The answers in {PureWindowsPath(path).name}" if kind == "table" else "The model's folder"
+        return Word(kind + colon, _shareable(path), label)
     return Word("", _shareable(value), _FILE_OPTIONS[option]) if option in _FILE_OPTIONS else Word(value)
 
 
@@ -73,7 +77,7 @@ def _shareable(path: str) -> str:
 def _notes(result: Result) -> Iterator[str]:
     if result.batches:
         yield (
-            "This takes back the last batch and adds it again, so have its file at hand. "
+            "This analyses the last batch again, so have its file at hand. "
             "Or give the same --knowledge with the next batch."
         )
     model = result.options.get("model")

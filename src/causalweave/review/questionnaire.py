@@ -17,7 +17,7 @@ from causalweave.methods.problem import load_problem
 from causalweave.methods.weave.method import before_questions
 from causalweave.methods.weave.pair_selection import PAIRS_PER_VARIABLE, choose_pairs, settled
 from causalweave.options import Options
-from causalweave.output import check_new, write_new
+from causalweave.output import write_new
 from causalweave.progress import Progress, silent
 from causalweave.review.spreadsheets import check_new_sheet, write_sheet
 
@@ -50,22 +50,19 @@ class Questions:
 
     def save(self, sheet: str | os.PathLike[str]) -> None:
         """Write the sheet as CSV or xlsx, and the prompt beside it as NAME.prompt.txt. No file is ever replaced."""
-        check_new_files(sheet)
+        check_new_sheet(sheet)
+        prompt = prompt_file(sheet).expanduser()
+        if not (prompt.is_file() and prompt.read_bytes() == self.prompt.encode()):  # as after a sheet in another format
+            write_new(prompt_file(sheet), self.prompt)
         rows = [
             [a, b, "", "", _QUESTION.format(a=a, b=b), self.descriptions[a], self.descriptions[b]]
             for a, b in self.pairs
         ]
         write_sheet(sheet, [[*NEEDED, *OPTIONAL, "question", *DESCRIPTIONS], *rows], {"answer": _CHOICES})
-        write_new(prompt_file(sheet), self.prompt)
 
 
 def prompt_file(sheet: str | os.PathLike[str]) -> Path:
     return Path(sheet).with_suffix(".prompt.txt")
-
-
-def check_new_files(sheet: str | os.PathLike[str]) -> None:
-    check_new_sheet(sheet)
-    check_new(prompt_file(sheet))
 
 
 def questions(

@@ -12,7 +12,7 @@ from causalweave.progress import Progress, silent
 from causalweave.result.records import Batch
 from causalweave.result.result import Result
 from causalweave.study.settings import given_settings
-from causalweave.study.store import State, holds_study, transaction
+from causalweave.study.store import State, Transaction, holds_study, transaction
 from causalweave.study.updating import IncomingBatch, advance, check_for_drift, prepare
 
 
@@ -65,15 +65,20 @@ class Study:
     def __repr__(self) -> str:
         return f"Study({os.fspath(self.folder)!r})"
 
-    def update(self, batch: Any, *, force: bool = False, progress: Progress = silent) -> Result:
+    def update(self, batch: Any, *, force: bool = False, redo: bool = False, progress: Progress = silent) -> Result:
         """Add a path or frame, and return the graph so far. If anything fails, the study stays as it was.
 
         A batch that the study already holds changes nothing, and the result warns of that. One that looks like a
-        data error, such as a changed unit, is refused unless `force` is true.
+        data error, such as a changed unit, is refused unless `force` is true. With `redo` the batch must be the last
+        one, which is undone and added again with these settings.
         """
         incoming = IncomingBatch.of(batch, self._given, force)
+        if redo:
+            self._read()
         first = None if holds_study(self.folder) else prepare(None, incoming)  # a bad first batch makes no folder
         with transaction(self.folder, writing=True, progress=progress) as stored:
+            if redo:
+                self._remove_last_if_same(stored, incoming)
             state = stored.state()
             step, fingerprint = first if first and not state else prepare(state, incoming)
             if state and (number := stored.number_of(fingerprint)):
@@ -98,12 +103,25 @@ class Study:
         """Take back the last batch, and any settings that came with it. Earlier batches cannot be taken back."""
         self._read()
         with transaction(self.folder, writing=True, progress=progress) as stored:
-            state = self._existing(stored.state())
-            if not stored.remove_last(state.number):
-                raise InputError(
-                    f"Batch {state.number} cannot be undone: a study keeps only one earlier state, and that was used."
-                )
+            return self._remove_last(stored)
+
+    def _remove_last(self, stored: Transaction) -> Batch:
+        state = self._existing(stored.state())
+        if not stored.remove_last(state.number):
+            raise InputError(
+                f"Batch {state.number} cannot be undone: a study keeps only one earlier state, and that was used."
+            )
         return state.result.batches[-1]
+
+    def _remove_last_if_same(self, stored: Transaction, incoming: IncomingBatch) -> None:
+        state = self._existing(stored.state())
+        last = state.result.batches[-1]
+        if stored.number_of(prepare(state, incoming)[1]) != last.number:
+            raise InputError(
+                f"--redo needs the rows of the last batch, which is batch {last.number} ({last.name}), and "
+                f"{incoming.origin} holds others. The study was not changed."
+            )
+        self._remove_last(stored)
 
     def _read(self) -> State:
         if not holds_study(self.folder):
@@ -120,7 +138,7 @@ class Study:
 def _unchanged(result: Result, number: int) -> Result:
     warning = (
         f"The study already holds these rows, as batch {number} ({result.batches[number - 1].name}), so nothing "
-        "was changed, its settings included. To apply new settings to the last batch, undo it and add it again."
+        "was changed, its settings included. To apply new settings to the last batch, give it again with --redo."
     )
     expert = result.expert and replace(result.expert, calls=0, input_tokens=0, output_tokens=0, cost=0.0)
     return replace(result, warnings=(warning, *result.warnings), expert=expert)

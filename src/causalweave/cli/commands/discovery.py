@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from causalweave.cli.flags import AsJson, DataPath, with_options
+from causalweave.errors import InputError
 from causalweave.options import Options, StudyOptions
 from causalweave.output import writable_folder
 from causalweave.progress import Progress
@@ -54,6 +55,9 @@ def update(
         bool,
         typer.Option("--force", help="Add a batch even if it looks like a mistake, such as one with an extreme value."),
     ] = False,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="Undo the last batch and add it again with these settings, in one step.")
+    ] = False,
     out: _OutFolder = None,
     as_json: AsJson = False,
     dry_run: _DryRun = False,
@@ -62,8 +66,9 @@ def update(
     """Add a batch to a study, and show the graph so far.
 
     The folder is made on first use. It keeps summaries and no rows, and remembers the settings. To apply new
-    settings with no new rows, undo the last batch and add it again with them.
+    settings with no new rows, give the last batch again with them and --redo.
     """
+    from causalweave.cli.running import running
     from causalweave.study import updating
     from causalweave.study.settings import given_settings
     from causalweave.study.study import Study
@@ -73,8 +78,11 @@ def update(
         return updating.dry_run(study, incoming, progress)
 
     def add_batch(progress: Progress) -> "Result":
-        return Study(study, unset=unset, **options).update(batch, force=force, progress=progress)
+        return Study(study, unset=unset, **options).update(batch, force=force, redo=redo, progress=progress)
 
+    if dry_run and redo:
+        with running():
+            raise InputError("--dry-run lists the questions for a new batch, so it does not go with --redo.")
     if dry_run:
         _show_questions(list_questions, as_json)
     else:

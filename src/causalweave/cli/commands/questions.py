@@ -36,9 +36,10 @@ def questions(
     from causalweave.cli.views.questions import discover_command, show_questions
     from causalweave.cli.views.terminal import show_answer
     from causalweave.review import questionnaire
+    from causalweave.review.spreadsheets import check_new_sheet
 
     with running("Stopping.") as progress:
-        questionnaire.check_new_files(out)
+        check_new_sheet(out)
         asked = questionnaire.questions(data, progress=progress, **options)
         asked.save(out)
     command = partial(discover_command, data, {**options, "budget": None})

@@ -164,6 +164,9 @@ def _with_splines(model: WorkingModel, given: Sequence[Column], cause: Column | 
     own = {name: curve for name, curve in curves.curves.items() if cause and name == cause.variable.name}
     if others := {name: curve for name, curve in curves.curves.items() if name not in own}:
         model = model.gaining("splines", np.hstack(CurveTerms(others)({x.variable.name: x.values for x in given})))
+    for column in (x for x in given if x.variable.name in others):
+        if finer := curves.finer(column.variable.name, model.fit, column.values[model.fitted]):
+            model = model.gaining("splines", finer(column.values))
     return model.gaining("splines", lambda values: CurveTerms(own)(dict.fromkeys(own, values))[0]) if own else model
 
 

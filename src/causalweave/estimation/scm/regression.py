@@ -156,6 +156,10 @@ class Regression:
             features = terms(family.values)
             if name not in family.moving or any(_robustly_lacks(grown.fit, x) for x in (features[:, :2], features)):
                 grown = grown._gaining("curves", terms, grown.fit.with_terms(features))
+            if name not in family.moving and (
+                finer := CurveTerms(curves).finer(name, grown.fit, seen := family.values[name])
+            ):
+                grown = grown._gaining("curves", _of_column(finer, name), grown.fit.with_terms(finer(seen)))
         return grown
 
     def _with_products(self) -> "Regression":

@@ -3,7 +3,7 @@
 // A correction is { require: [cause, effect] }, { forbid: [cause, effect] }, { unlink: [a, b] } or { confound: [a, b] }.
 // To settle a conflict with the earlier knowledge it may be { release: [cause, effect] } or { unorder: [variable] }.
 
-const { knowledge: earlierKnowledge, file: knowledgeFile, commands } = facts.rerun;
+const { knowledge: earlierKnowledge, file: knowledgeFile, command } = facts.rerun;
 const lagged = new Map(Object.entries(facts.lagged ?? {}));
 const columnOf = (name) => (lagged.has(name) ? nameOf(lagged.get(name)[0]) : name);
 const sameArrow = (x, y) => x[0] === y[0] && x[1] === y[1];
@@ -21,7 +21,7 @@ function describe(correction) {
     require: `${x} → ${y} is required`,
     forbid: `${x} → ${y} is forbidden`,
     unlink: `${x} and ${y} have no direct link${facts.lagged ? ", at any lag" : ""}`,
-    confound: `${x} and ${y} share an unmeasured cause`,
+    confound: `${x} and ${y} only share an unmeasured cause`,
     release: `${x} → ${y} is no longer required`,
     unorder: `${x} is taken out of the stages`,
   }[kindOf(correction)];
@@ -29,7 +29,7 @@ function describe(correction) {
 
 // A later word on a pair replaces an earlier one. On a series, "no link" speaks for every lag.
 function replaces(later, earlier) {
-  const kinds = [later, earlier].map(kindOf);
+  const kinds = [later, earlier].map((correction) => kindOf(correction).replace("confound", "unlink"));
   if (!kinds.every((kind) => ["require", "forbid", "unlink"].includes(kind))) return false;
   const [x, y] = [later, earlier].map((correction) => namesOf(correction).map((name) => (kinds.includes("unlink") ? columnOf(name) : name)));
   return samePair(x, y);
@@ -61,11 +61,11 @@ function merged() {
     } else if (kind === "forbid") {
       drop("required", (arrow) => sameArrow(arrow, names));
       add("forbidden", names);
-    } else if (kind === "unlink") {
+    } else if (kind === "unlink" || kind === "confound") {
       drop("required", (arrow) => samePair(arrow.map(columnOf), names));
       for (const arrow of [names, reverse]) add("forbidden", arrow);
-    } else if (kind === "confound") add("confounded", names, samePair);
-    else if (kind === "release") knowledge.required = knowledge.required.filter((arrow) => !sameArrow(arrow, names));
+      if (kind === "confound") add("confounded", names, samePair);
+    } else if (kind === "release") knowledge.required = knowledge.required.filter((arrow) => !sameArrow(arrow, names));
     else knowledge.tiers = knowledge.tiers.map((tier) => tier.filter((name) => name !== names[0]));
     overridden.set(correction, lost);
   }
@@ -114,7 +114,7 @@ function correctionButtons(a, b, edge) {
   let choices = [arrow(standing ? "Direct" : "Add", x, y), arrow(standing ? "Direct" : "Add", y, x)];
   if (lagged.has(x)) choices = [arrow(standing ? "Confirm" : "Add", x, y), [`Forbid ${x} → ${y}`, { forbid: [x, y] }]];
   else if (standing && edge.mark === "-->") choices = [arrow("Confirm", x, y), arrow("Reverse to", y, x)];
-  choices.push([`Forbid any link${facts.lagged ? ", at any lag" : ""}`, { unlink: pair }], ["They share an unmeasured cause", { confound: pair }]);
+  choices.push([`Forbid any link${facts.lagged ? ", at any lag" : ""}`, { unlink: pair }], ["They only share an unmeasured cause", { confound: pair }]);
   const delayed = [...lagged].filter(([name, [column]]) => name !== x && [a, b].includes(column)).map(([name, [column]]) => arrow("Require", name, nameOf(column === a ? b : a)));
   const loop = findLoop(merged().knowledge);
   return [
@@ -146,7 +146,7 @@ function showCommand() {
     const path = label ? pathBoxes.get(`${label} ${file}`).value : file;
     return quoted(text + (!text && path.startsWith("-") ? `./${path}` : path));
   };
-  one("#command").textContent = commands.map((words) => words.map(word).join(" ")).join("\n");
+  one("#command").textContent = command.map(word).join(" ");
   one("#copy").textContent = "Copy the command";
 }
 
@@ -162,7 +162,7 @@ function showCorrections() {
   one("#save-knowledge").disabled = Boolean(loop);
 }
 
-for (const [, file, label] of commands.flat()) {
+for (const [, file, label] of command) {
   if (!label || pathBoxes.has(`${label} ${file}`)) continue;
   pathBoxes.set(`${label} ${file}`, html("input", { value: file, spellcheck: "false", autocapitalize: "off", input: showCommand }));
   one("#paths").append(html("label", {}, html("span", {}, label), pathBoxes.get(`${label} ${file}`)));

@@ -84,7 +84,7 @@ function aboutVariable(variable) {
   const item = (edge) => {
     const other = otherEnd(edge, variable), lag = Number(edge.look.label);
     return html("li", {},
-      html("span", { class: "row" }, linkTo(edge, nameOf(other) + (lag ? `, delay ${lag}` : "")), edge.chances[0] && html("span", {}, `${edge.chances[0]} likely`)),
+      html("span", { class: "row" }, linkTo(edge, nameOf(other) + (lag ? `, delay ${lag}` : "")), edge.chances[2] && html("span", {}, `${edge.chances[2]} likely`)),
       variables[other].description && html("span", {}, variables[other].description),
       edge.decidedBy && edge.decider !== "open" && html("span", { class: "note" }, `Direction decided by ${edge.decidedBy}.`),
       doubtsOf(edge) && html("span", { class: "note doubt" }, doubtsOf(edge)));
