@@ -45,7 +45,7 @@ class CurveTerms:
         return terms, fit
 
     def finer(self, name: str, fit: GlmFit, seen: Floats) -> Callable[[Floats], Floats] | None:
-        """Further terms for a covariate's curve that needed many: a spline with close knots, which follows a sharp bend.
+        """More terms for a covariate's curve that needed many: a spline with close knots, to follow a sharp bend.
 
         They are added untested, since a misfit too small to show still biases an estimate. `seen` holds its values.
         """

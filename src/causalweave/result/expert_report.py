@@ -183,8 +183,8 @@ def _describe_links(expert: ExpertReport) -> Iterator[str]:
     (linked, arrows), (denied, denials) = expert.arrows_linked or (0, 0), expert.denials_linked or (0, 0)
     if arrows and denials:
         yield (
-            f"The data shows signs of a link for {linked:,} of the {counted(arrows, 'pair')} on which it gave an arrow, "
-            f"and for {denied:,} of the {denials:,} on which it denied one."
+            f"The data shows signs of a link for {linked:,} of the {counted(arrows, 'pair')} on which it gave an "
+            f"arrow, and for {denied:,} of the {denials:,} on which it denied one."
         )
 
 
