@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from by_hand import result_of
+from scipy.special import expit
 
 from causalweave import effect
 
@@ -41,3 +42,15 @@ def test_products_that_determine_the_cause_do_not_take_its_effect():
     a, b, c, noise = np.random.default_rng(0).normal(size=(4, 4000))
     columns = {"a": a, "b": b, "c": c, "x": a * b, "y": 2 * a * b + a * c + noise}
     assert estimated(f"{BOTH} c-->y", columns).estimate == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sharp_bend_in_a_strong_confounder_is_adjusted_for_as_if_its_shape_were_known(seed):
+    rng = np.random.default_rng(seed)
+    z = rng.uniform(-3, 3, 600)
+    bend = expit(4 * z)
+    x = 2 * bend + 0.2 * rng.normal(size=600)
+    y = 0.4 * x - 3 * bend + 0.2 * rng.normal(size=600)
+    known_shape = np.linalg.lstsq(np.column_stack([x, bend, np.ones(600)]), y, rcond=None)[0][0]
+    found = estimated("z-->x z-->y x-->y", {"z": z, "x": x, "y": y})
+    assert found.estimate == pytest.approx(known_shape, abs=0.03)
