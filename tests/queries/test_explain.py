@@ -1,11 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from by_hand import graph_of, result_of
 from truth import linear_table
 
-from causalweave import Edge, Graph, Result, Study, discover
+from causalweave import Edge, Graph, Knowledge, Result, Study, discover
 from causalweave.result.expert_report import ExpertReport, PairAnswer
 from causalweave.result.records import Association, Beliefs, Decision, Histogram, LlmCdRecord
 
@@ -125,3 +126,11 @@ def test_llm_cds_arrow_with_no_answer_of_its_own_is_traced_to_the_question_on_a_
 
 def test_an_unsure_answer_has_no_confidence():
     assert heard([], PairAnswer("a", "b", "unsure", 1.0)).explain("a", "b").endswith("answered: not sure.")
+
+
+def test_a_pair_declared_as_confounded_is_given_no_probability_of_a_direct_link():
+    noise = np.random.default_rng(0).normal(size=(3, 500))
+    frame = pd.DataFrame({"a": noise[0] + noise[1], "b": noise[0] + noise[2]})
+    text = discover(frame, knowledge=Knowledge(confounded=[("a", "b")])).explain("a", "b")
+    assert "share an unmeasured cause" in text
+    assert "probability of a direct link" not in text

@@ -54,7 +54,7 @@ def explain(result: Result, a: str, b: str) -> str:
 def _about_edge(explainer: "PairExplainer", edge: Edge) -> Iterator[str]:
     account = explainer.account(edge)
     yield from (f"The graph has {account.written}.", account.link)
-    if edge.probability is not None:
+    if edge.probability is not None and (edge.mark, edge.support) != ("<->", "knowledge"):
         yield explainer.probability(edge.probability)
     yield account.direction
 
