@@ -13,6 +13,8 @@ from causalweave.search.score.posterior import Effort
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+# Read by the processes that run the tests side by side, whose threads would otherwise compete for the same cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
