@@ -1,6 +1,9 @@
 import os
+import pickle
 import signal
 
+import numpy as np
+import pandas as pd
 import pytest
 from chunking import assert_same_graph, table_of, with_gaps
 
@@ -41,9 +44,6 @@ def test_empty_partitions_and_cells_leave_the_complete_rows():
 
 def test_rows_are_made_on_the_workers_and_only_summaries_reach_the_client(client, monkeypatch):
     import dask.dataframe as dd
-    import numpy as np
-    import pandas as pd
-    from distributed.protocol import pickle
 
     def part(seed, home=os.getpid()):  # noqa: B008
         assert os.getpid() != home
@@ -60,6 +60,29 @@ def test_rows_are_made_on_the_workers_and_only_summaries_reach_the_client(client
     found = discover(dd.from_map(part, range(4), meta=dict.fromkeys("abc", float)), method="pc", alpha=0.001)
     assert (found.rows, [(edge.a, edge.b) for edge in found.edges]) == (800_000, [("a", "b"), ("b", "c")])
     assert 0 < sum(received) < 50_000  # the rows take 19 MB
+
+
+@pytest.mark.parametrize("method", ["weave", "pc"])
+@pytest.mark.parametrize("kind", ["curve", "ratings", "walks"])
+def test_the_checks_that_need_a_sample_of_rows_run_on_the_workers(client, monkeypatch, kind, method):
+    noise = np.random.default_rng(0).normal(size=(3, 6000))
+    values = {
+        "curve": [noise[0], noise[0] ** 2 + noise[1], noise[2]],
+        "ratings": [noise[0], np.digitize(noise[0] + noise[1], [-1.5, -0.5, 0.5, 1.5]), noise[2]],
+        "walks": noise.cumsum(axis=1),
+    }[kind]
+    frame, received, gather = pd.DataFrame(dict(zip("abc", values, strict=True))), [], client.gather
+
+    def gather_and_keep(*futures, **how):
+        received.append(pickle.dumps(values := gather(*futures, **how)))
+        return values
+
+    monkeypatch.setattr(client, "gather", gather_and_keep)
+    found = discover(partitioned(frame), method=method)
+    assert [{edge.a, edge.b} for edge in found.edges] == [{"a", "b"}] * (kind != "walks")
+    assert found.variables == discover(frame, method=method).variables
+    assert received
+    assert not any(frame["c"][:3].to_numpy().tobytes() in reply for reply in received)
 
 
 @pytest.mark.usefixtures("client")

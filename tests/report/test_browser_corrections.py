@@ -63,7 +63,7 @@ def test_each_kind_of_correction_is_saved_and_the_pages_command_obeys_it(method,
     assert [arrows.get(pair) for pair in [("a", "c"), ("e", "d"), ("g", "f"), (ODD, "a")]] == ["knowledge"] * 4
     assert again.graph.edge("c", "d") is None
     assert again.knowledge.tiers == first.knowledge.tiers
-    assert set(again.knowledge.confounded) == {("b", "f"), ("b", "c")}
+    assert sorted(map(sorted, again.knowledge.confounded)) == [["b", "c"], ["b", "f"]]
     assert {("e", "a"), ("b", "c"), ("c", "b")} <= set(again.knowledge.forbidden)
     assert again.options == {**first.options, "knowledge": "my-table-corrections.toml"}
     assert visit(again).text_content("#save-knowledge") == "Save my-table-corrections-2.toml"

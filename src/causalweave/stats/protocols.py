@@ -15,6 +15,7 @@ from causalweave.graph.orientation.cpdag import compelled_arrows
 from causalweave.stats.formulas import Formula, find_formulas
 from causalweave.stats.moments import Moments
 from causalweave.stats.transforms import Transform
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex
 
@@ -84,9 +85,9 @@ class Statistics(Protocol):
     def formulas(self) -> list[Formula]:
         """The variables, other than the `redundant` copies, that are or nearly are functions of others."""
         copies = [at for at, terms in self.redundant.items() if len(terms) == 1]
-        return [] if self.counted.all() else find_formulas(self.plain_sample(), copies)
+        return [] if self.counted.all() else self.plain_sample().run(find_formulas, copies)
 
-    def plain_sample(self) -> Sequence[Column]:
+    def plain_sample(self) -> RowSample:
         """A sample of the rows as they were given, whatever units or conditions they are in."""
         return self.sample()
 
@@ -114,7 +115,7 @@ class Statistics(Protocol):
     def count_test(self, statistic: CountStatistic) -> IndependenceTest:
         """The test on contingency tables, for queries whose variables are all `counted`."""
 
-    def sample(self) -> Sequence[Column]:
+    def sample(self) -> RowSample:
         """As many rows as the checks of assumptions need, in the file's order. On most tables that is all of them."""
 
     def sample_units(self) -> UnitIndex | None:

@@ -1,5 +1,6 @@
 """What every method and `check` notice about a table's rows without being told, and the flag that would do better."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from causalweave.errors import listing
@@ -8,7 +9,9 @@ from causalweave.notices import Notice
 from causalweave.stats.dependent_rows import RowDependence, row_dependence
 from causalweave.stats.protocols import Statistics
 from causalweave.table.likely_keys import likely_time, possible_units
-from causalweave.table.table import Table
+from causalweave.table.sample import RowSample
+from causalweave.table.table import Column, Grouping, Table
+from causalweave.table.units import UnitIndex
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,8 @@ class RowReview:
     def of(cls, table: Table, statistics: Statistics, duplicates: int = 0) -> "RowReview":
         """The statistics are those of the table's columns that vary."""
         units, in_memory = statistics.sample_units(), not statistics.makes_passes
-        columns = statistics.columns if in_memory and not units else statistics.sample()
-        groupings = () if units else (*table.identifiers, *possible_units(columns))
-        dependence = row_dependence(columns, groupings, units)
+        sample = RowSample(statistics.columns) if in_memory and not units else statistics.sample()
+        dependence = sample.run(_dependence, table.identifiers, units)
         return cls(table.rows, dependence, likely_time(table), units is not None, duplicates)
 
     @property
@@ -83,3 +85,9 @@ class RowReview:
 def _quoted(name: str) -> str:
     """As it would be typed."""
     return name if name.replace("_", "").isalnum() else repr(name)
+
+
+def _dependence(
+    columns: Sequence[Column], identifiers: Sequence[Grouping], units: UnitIndex | None
+) -> RowDependence | None:
+    return row_dependence(columns, () if units else (*identifiers, *possible_units(columns)), units)

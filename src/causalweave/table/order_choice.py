@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from causalweave.arrays import Floats
 from causalweave.table.binned_normals import like_binned_normals
 from causalweave.table.order import as_scored, by_number, with_scores
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column, Variable
 
 SAMPLE_ROWS = 1000
@@ -45,8 +46,8 @@ class _Verdict(NamedTuple):
 def with_scored_orders(columns: Sequence[Column], numbered: Collection[str]) -> list[Column]:
     """`scored_variables`, for columns in memory."""
 
-    def sample() -> list[Column]:
-        return evenly_spaced(SAMPLE_ROWS / len(columns[0].values), columns)
+    def sample() -> RowSample:
+        return RowSample(evenly_spaced(SAMPLE_ROWS / len(columns[0].values), columns))
 
     variables = scored_variables([column.variable for column in columns], numbered, sample)
     return [Column(variable, column.values) for variable, column in zip(variables, columns, strict=True)]
@@ -59,7 +60,7 @@ def evenly_spaced(share: float, columns: Sequence[Column]) -> list[Column]:
 
 
 def scored_variables(
-    variables: Sequence[Variable], numbered: Collection[str], sample: Callable[[], Sequence[Column]]
+    variables: Sequence[Variable], numbered: Collection[str], sample: Callable[[], RowSample]
 ) -> list[Variable]:
     """The variables, with `scores` for those that are to be scored by their order.
 
@@ -71,9 +72,13 @@ def scored_variables(
     bare = {x.name: x for x in graded if not x.ordered and x.name in numbered and by_number(x.categories)}
     if not (ordered or bare):
         return list(variables)
-    columns = sorted((x for x in sample() if x.varies), key=lambda column: column.variable.name)
-    chosen = (bare and _chosen(columns, ordered | bare)) or (ordered and _chosen(columns, ordered)) or ()
+    chosen = sample().run(_fitting_orders, ordered, bare)
     return [with_scores(variable) if variable.name in chosen else variable for variable in variables]
+
+
+def _fitting_orders(sample: Sequence[Column], ordered: dict[str, Variable], bare: dict[str, Variable]) -> set[str]:
+    columns = sorted((x for x in sample if x.varies), key=lambda column: column.variable.name)
+    return (bare and _chosen(columns, ordered | bare)) or (ordered and _chosen(columns, ordered)) or set()
 
 
 def _chosen(sample: Sequence[Column], candidates: Mapping[str, Variable]) -> set[str]:

@@ -29,6 +29,7 @@ from causalweave.stats.protocols import LocalScore
 from causalweave.stats.scores.choice import choose_score
 from causalweave.stats.scores.curved import Curved
 from causalweave.table.rows import reordered, take_rows
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column
 
 _ROWS_TO_FIND_COPIES = 20
@@ -100,7 +101,8 @@ def _score_study(
     barred, constraints = unseen | ~compared, problem.knowledge.for_search().constraints(problem.names)
 
     def search_alone(score: LocalScore) -> tuple[Bools, LikelyFamilies | None]:
-        alone = with_quick_search(ScoredTable(score, log_prior, barred, batch.study_rows, (), ()), rng, progress)
+        alone = ScoredTable(score, log_prior, barred, batch.study_rows, RowSample(()), ())
+        alone = with_quick_search(alone, rng, progress)
         if step.problem.table.rows / batch.study_rows < _LARGE_BATCH:
             return alone.quick_modes[0].arrows, None
         limits = [constraints.unconstrained(), constraints] if constraints else [constraints]

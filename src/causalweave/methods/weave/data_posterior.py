@@ -69,8 +69,8 @@ def assess_data(
     progress("Checking the table", 0, None)
     units = problem.statistics.sample_units()
     past = problem.is_exogenous if problem.series else None
-    totals = (earlier or DepartureTotals.none(count)).adding(
-        scored.sample, fits[0].modes[0].arrows, past, units, scored.curved
+    totals = scored.sample.run(
+        (earlier or DepartureTotals.none(count)).adding, fits[0].modes[0].arrows, past, units, scored.curved
     )
     totals = totals.excusing(problem.statistics.formulas, fits[0].modes[0].arrows)
     linked = fits[0].posterior.adjacency >= SHOWN
@@ -97,7 +97,7 @@ def assess_data(
             if dependence and neighbours <= (_STACKED if dependence.unit else 0):
                 evidence, on_rows = rows.discounted(evidence)
             else:
-                alike = neighbours if all(x.categorical for x in scored.sample) else checks.autocorrelation
+                alike = neighbours if all(x.categorical for x in scored.sample.columns) else checks.autocorrelation
                 evidence, on_rows = rows.rescored(evidence, linked, alike, evidence_from)
         views = [
             DataPosterior(

@@ -59,9 +59,9 @@ class DependentRows:
         alike for a discount to be safe.
         """
         scored, sample, units = self.scored, self.scored.sample, self.units
-        suited = autocorrelation >= _PERSISTENT or not all(column.categorical for column in sample)
+        suited = autocorrelation >= _PERSISTENT or not all(column.categorical for column in sample.columns)
         whole = self.whole and not scored.curved  # curves do not hold among differences
-        if not (whole and (units or (suited and all(column.varies for column in sample)))):
+        if not (whole and (units or (suited and sample.run(_all_vary)))):
             share = effective_share(autocorrelation)
             # Discounting the score would discount each parameter's penalty too. The penalty is doubled instead, since
             # the share is too large wherever the rows have a long memory.
@@ -69,19 +69,19 @@ class DependentRows:
             rows, score = max(1, round(share * scored.rows)), _DiscountedScore(scored.score, share)
             found = evidence_from(replace(scored, score=score, log_prior=log_prior, rows=rows))
             done = f"The {scored.rows:,} rows were counted as {rows:,} independent ones."
-            if whole and self.inflation is not None and all(column.varies for column in sample):
+            if whole and self.inflation is not None and sample.run(_all_vary):
                 # No discount is enough for a trend or a few large groups, and those drop out of the differences.
-                kept = _move_together(sample)
+                kept = sample.run(_move_together)
                 found = [replace(x, arrow=x.arrow * kept, compelled=x.compelled * kept) for x in found]
                 done += " A link also had to show in the changes from each row to the next."
             return found, done
-        moments = differenced(sample, units)
+        moments = sample.run(differenced, units)
         changes = replace(scored, score=BGe(moments), rows=moments.rows)
         if units:
-            plain, fixed = self.discounted(plain)[0], np.array([units.is_constant(column) for column in sample])
+            plain, fixed = self.discounted(plain)[0], sample.run(_constant_within, units)
             blind = fixed | fixed[:, None] | ((plain[0].adjacency >= _CLEAR) & (self.inflation is not None))
         else:
-            blind = held_in_levels(sample, linked)
+            blind = sample.run(held_in_levels, linked)
         pairs = zip(evidence_from(changes), plain, strict=True)
         found = [links.but_for(blind, in_levels) for links, in_levels in pairs]
         return found, f"Links were judged on the changes from each row to the next{' in its unit' * bool(units)}."
@@ -101,6 +101,14 @@ class _DiscountedScore(LocalScore):
         return self.score.identified_arrows(dag)
 
 
+def _all_vary(sample: Sequence[Column]) -> bool:
+    return all(column.varies for column in sample)
+
+
+def _constant_within(sample: Sequence[Column], units: UnitIndex) -> Bools:
+    return np.array([units.is_constant(column) for column in sample])
+
+
 def _move_together(sample: Sequence[Column]) -> Bools:
     """The pairs whose first differences are correlated beyond chance."""
     moments = differenced(sample)
@@ -112,7 +120,7 @@ def _move_together(sample: Sequence[Column]) -> Bools:
 
 def _parameters(scored: ScoredTable) -> Ints:
     """[a, b] the number of slopes in a link."""
-    widths = np.diff(offsets_of(scored.sample)).clip(1)
+    widths = np.diff(offsets_of(scored.sample.columns)).clip(1)
     return np.outer(widths, widths)
 
 

@@ -21,6 +21,7 @@ from causalweave.stats.protocols import LocalScore, Statistics
 from causalweave.stats.scores.choice import best_variant, choose_score
 from causalweave.stats.scores.curved import Curved
 from causalweave.table.rows import reordered
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column, Variable
 
 _IMPUTATION_ROUNDS, _IMPUTATIONS_KEPT = 9, 6
@@ -37,7 +38,7 @@ class ScoredTable:
     """The edges about which the table holds no information."""
     rows: int
     """The number of rows behind the score."""
-    sample: Sequence[Column]
+    sample: RowSample
     """Complete rows to check the score's assumptions on, in the file's order. In a study, the latest batch's."""
     warnings: tuple[str, ...]
     quick_modes: Sequence[Mode] = ()

@@ -51,7 +51,7 @@ class StudyCurves:
         statistics = MemoryStatistics(batch)
         limits = Constraints.none(len(batch)).without(bar_copies(statistics).barred)
         kept = earlier.transform if earlier else None
-        found = find_curves(statistics.sample(), options.score, limits, options.seed, kept)
+        found = statistics.sample().run(find_curves, options.score, limits, options.seed, kept)
         transform, curves = (found.transform, found.curves) if found else (kept or with_splines(batch), None)
         if earlier:
             return cls(transform, curves, options.score, max(rows, earlier.judged_rows), earlier.rows)

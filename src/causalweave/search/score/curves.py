@@ -68,15 +68,29 @@ def curved_score(statistics: Statistics, form: str, constraints: Constraints, se
     """The curved score for a table, or None for the linear one. `form` is the value of --score."""
     if not looks_for_curves(form, statistics.columns, statistics.rows):
         return None
-    sample, units, transform = statistics.sample(), statistics.sample_units(), None
+    units = statistics.sample_units()
+    # Ranks among all the rows are not those within a unit or a condition, and the sample may be one condition.
+    scaled_on = statistics.columns if units or isinstance(statistics, ExperimentStatistics) else None
+    return statistics.sample().run(_curves_for_table, statistics.rows, form, constraints, seed, units, scaled_on)
+
+
+def _curves_for_table(
+    sample: Sequence[Column],
+    rows: int,
+    form: str,
+    constraints: Constraints,
+    seed: int,
+    units: UnitIndex | None,
+    scaled_on: Sequence[Column] | None,
+) -> Curved | None:
+    transform = None
     if units:  # a column that is constant within each unit has no part in the relations within them
         sample = [replace(x, values=0 * x.values) if units.is_constant(x) else x for x in sample]
-    if units or isinstance(statistics, ExperimentStatistics):
-        # Ranks among all the rows are not those within a unit or a condition, and the sample may be one condition.
-        whole = [x for x, own in zip(statistics.columns, sample, strict=True) if own.varies]
+    if scaled_on:
+        whole = [x for x, own in zip(scaled_on, sample, strict=True) if own.varies]
         transform = with_fixed_scales(with_splines(whole), whole)
     found = find_curves(sample, form, constraints, seed, transform, units)
-    return found and found.for_more_rows(statistics.rows / len(sample[0].values))
+    return found and found.for_more_rows(rows / len(sample[0].values))
 
 
 def find_curves(

@@ -15,12 +15,14 @@ from causalweave.stats.independence.choice import Renumbered
 from causalweave.stats.independence.curved import along_curves
 from causalweave.stats.independence.partial_correlation import PartialCorrelationTest
 from causalweave.stats.memory.missing_values import SharedRows
-from causalweave.stats.memory.statistics import MemoryStatistics, replace_copies, sample_rows
+from causalweave.stats.memory.statistics import replace_copies, sample_rows, sampled
 from causalweave.stats.moments import Moments
 from causalweave.stats.protocols import CountStatistic, IndependenceTest, LocalScore, Statistics
 from causalweave.stats.transforms import Transform
+from causalweave.table.chunked.sample import ChunkedSample
 from causalweave.table.chunked.table import Chunk, ChunkedTable
 from causalweave.table.rows import spread_runs
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column
 
 
@@ -37,6 +39,8 @@ class ChunkedStatistics(Statistics):
         self._uncounted: set[tuple[str, ...]] = set()
         categorical = [column.variable.name for column in table.columns if column.categorical]
         self._counter = cache(lambda: ChunkCounter(table.only(categorical), self._uncounted))
+        share = sample_rows(len(table.columns)) / table.rows
+        self._sampled = cache(table.chunks.mapped(partial(_sample_of_chunk, share)).kept)
         self._tested = np.arange(len(table.columns))  # the column that tests read for each variable
 
     @cached_property
@@ -68,10 +72,8 @@ class ChunkedStatistics(Statistics):
         among_categorical = self._categorical.cumsum() - 1
         return Renumbered(ChunkedContingencyTest(self._counter(), statistic), among_categorical[self._tested])
 
-    def sample(self) -> list[Column]:
-        parts = self._table.chunks.total(partial(_sample_of_chunk, sample_rows(len(self.columns)) / self.rows))
-        columns = [Column(column.variable, np.concatenate(x)) for column, x in zip(self.columns, parts, strict=True)]
-        return MemoryStatistics(columns).sample()
+    def sample(self) -> RowSample:
+        return ChunkedSample(self.columns, self._sampled(), sampled)
 
     def with_originals(self, originals: dict[int, int]) -> Statistics:
         """Shares this one's summaries, so it makes no passes of its own."""
@@ -95,7 +97,7 @@ class ChunkedStatistics(Statistics):
             )
 
 
-def _sample_of_chunk(share: float, chunk: Chunk) -> list[list[np.ndarray]]:
+def _sample_of_chunk(share: float, chunk: Chunk) -> Chunk:
     rows = len(chunk[0].values)
     chosen = spread_runs(rows, round(share * rows))
-    return [[column.values[chosen]] for column in chunk]
+    return [Column(column.variable, column.values[chosen]) for column in chunk]

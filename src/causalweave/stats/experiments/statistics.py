@@ -19,6 +19,7 @@ from causalweave.stats.protocols import CountStatistic, IndependenceTest, LocalS
 from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import NEAR_NORMAL, Transform, near_normal, normal_scores, standardised
 from causalweave.table.rows import spread_runs, take_rows
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column, Variable
 from causalweave.table.units import UnitIndex
 
@@ -136,7 +137,7 @@ class ExperimentStatistics(MemoryStatistics):
         """A test on the rows of two conditions, in which the variable after the last tells them apart."""
         return contrast_test(self.scaled(NEAR_NORMAL), self.conditions == condition, self.conditions == control)
 
-    def sample(self) -> list[Column]:
+    def sample(self) -> RowSample:
         """Rows that share their mechanisms: those of the conditions that change nothing, or else of the largest one.
 
         Where that is too few, the conditions that only move levels are used too, each less its own means.
@@ -154,7 +155,7 @@ class ExperimentStatistics(MemoryStatistics):
             ]
         rows = chosen[self.conditions]
         rows[rows] = spread_runs(int(rows.sum()), sample_rows(len(columns)))
-        return [take_rows(column, rows) for column in columns]
+        return RowSample([take_rows(column, rows) for column in columns])
 
     def with_originals(self, originals: dict[int, int]) -> "ExperimentStatistics":
         return ExperimentStatistics(replace_copies(self.columns, originals), self.conditions) if originals else self

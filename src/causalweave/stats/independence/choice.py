@@ -11,7 +11,7 @@ from causalweave.errors import InputError, listing
 from causalweave.graph.separation import d_separated
 from causalweave.stats.protocols import UNDECIDABLE, CountStatistic, IndependenceTest, Statistics, UsableRows
 from causalweave.stats.scores.curved import Curved
-from causalweave.stats.transforms import NEAR_NORMAL, RANKED, STANDARDISED, with_splines
+from causalweave.stats.transforms import NEAR_NORMAL, RANKED, STANDARDISED, Transform, with_splines
 from causalweave.table.table import Column
 
 COUNT_TESTS: dict[str, CountStatistic] = {"g2": "g2", "chi2": "chi2", "g2+chi2": "g2+chi2"}
@@ -63,12 +63,16 @@ def conservative_test(statistics: Statistics, name: str, curved: Curved | None =
         return chosen
     others: list[IndependenceTest] = [] if counted.all() else [statistics.linear_test(STANDARDISED)]
     if curved:  # a few extreme rows can make a curve, but not among ranks
-        ranked = with_splines([x for x in statistics.sample() if x.varies], "all")
+        ranked = statistics.sample().run(_splines_of_ranks)
         others = [statistics.linear_test(replace(ranked, order=curved.transform.order))]
     if counted.any():
         counts = _LargestPValue([statistics.count_test("g2"), statistics.count_test("chi2")])
         others = [_Mixed(others[0], counts, counted) if others else counts]
     return chosen._replace(test=_LargestPValue([chosen.test, *others]))
+
+
+def _splines_of_ranks(sample: Sequence[Column]) -> Transform:
+    return with_splines([column for column in sample if column.varies], "all")
 
 
 def require_suitable(columns: Sequence[Column], name: str) -> None:

@@ -20,6 +20,7 @@ from causalweave.stats.protocols import CountStatistic, IndependenceTest, Statis
 from causalweave.stats.scores.curved import Curved
 from causalweave.stats.transforms import Transform, near_normal
 from causalweave.table.rows import spread_runs, take_rows
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (2_000, 20_000)
@@ -59,12 +60,11 @@ class MemoryStatistics(Statistics):
         test = ContingencyTest(self._coded, statistic)
         return test if self.counted.all() else Renumbered(test, self.counted.cumsum() - 1)
 
-    def sample(self) -> list[Column]:
-        chosen = spread_runs(self.rows, sample_rows(len(self.columns)))
-        return [take_rows(column, chosen) for column in self.columns]
+    def sample(self) -> RowSample:
+        return RowSample(sampled(self.columns))
 
-    def plain_sample(self) -> Sequence[Column]:
-        return self.columns
+    def plain_sample(self) -> RowSample:
+        return RowSample(self.columns)
 
     def with_originals(self, originals: dict[int, int]) -> Statistics:
         return MemoryStatistics(replace_copies(self.columns, originals)) if originals else self
@@ -107,6 +107,12 @@ class MemoryStatistics(Statistics):
         if self._transformed:
             return self.columns
         return self._near_normal[0] if transform.ranks == "skewed" else transform.apply(self.columns)
+
+
+def sampled(columns: Sequence[Column]) -> list[Column]:
+    """As many of these rows as the checks of assumptions need."""
+    chosen = spread_runs(len(columns[0].values) if columns else 0, sample_rows(len(columns)))
+    return [take_rows(column, chosen) for column in columns]
 
 
 def sample_rows(columns: int) -> int:

@@ -33,6 +33,7 @@ from causalweave.stats.protocols import CountStatistic, IndependenceTest, LocalS
 from causalweave.stats.scores.choice import best_variant
 from causalweave.stats.transforms import NEAR_NORMAL, Transform
 from causalweave.table.rows import reordered
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column
 
 _SHIFT_ODDS = 200
@@ -88,7 +89,7 @@ class OnlineStatistics(Statistics):
     def linear_test(self, transform: Transform) -> IndependenceTest:
         return along_curves(PartialCorrelationTest.on(self.moments(transform)), self.columns, transform)
 
-    def sample(self) -> Sequence[Column]:
+    def sample(self) -> RowSample:
         """Rows of the latest batch."""
         return MemoryStatistics(reordered(self.columns, self._batch.file_order)).sample()
 

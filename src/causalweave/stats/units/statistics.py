@@ -18,6 +18,7 @@ from causalweave.stats.units.missing_values import refill_in_units
 from causalweave.stats.units.moments import TwoLevelScatter
 from causalweave.stats.units.score import TwoLevelScore
 from causalweave.table.rows import reordered, spread_runs, take_rows
+from causalweave.table.sample import RowSample
 from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex
 
@@ -64,9 +65,9 @@ class UnitStatistics(MemoryStatistics):
     def linear_test(self, transform: Transform) -> IndependenceTest:
         return TwoLevelTest(self.scaled(transform), self.units, transform, self.unit_level, self.level_causes)
 
-    def sample(self) -> list[Column]:
+    def sample(self) -> RowSample:
         """Unit by unit. The checks remove the means of `sample_units` themselves, since a category has no deviation."""
-        return [take_rows(column, self._sampled) for column in reordered(self.columns, self.units.order)]
+        return RowSample([take_rows(column, self._sampled) for column in reordered(self.columns, self.units.order)])
 
     def sample_units(self) -> UnitIndex:
         return self.units.on_rows(self.units.order[self._sampled])

@@ -14,6 +14,7 @@ from causalweave.progress import Progress, silent
 from causalweave.table import data_checks, types
 from causalweave.table.chunked.chunks import Chunks
 from causalweave.table.chunked.raw import NumberRange, RawChunk, RawColumn, ValueCounts
+from causalweave.table.chunked.sample import ChunkedSample
 from causalweave.table.chunked.sources import LargeSource, large_source
 from causalweave.table.chunked.table import Chunk, ChunkedColumn, ChunkedTable
 from causalweave.table.limits import FEWEST_ROWS, check_width
@@ -105,9 +106,8 @@ def _typed_table(
     set_aside = tuple(name for name in source.names if name and name not in cells)
     chunks, rows = parsed.mapped(partial(_converted, converters)), converters[0].counts.rows
 
-    def sample() -> list[Column]:
-        parts = chunks.total(partial(_sampled, SAMPLE_ROWS / rows))
-        return [Column(column.variable, np.concatenate(x)) for column, x in zip(columns, parts, strict=True)]
+    def sample() -> ChunkedSample:
+        return ChunkedSample(columns, chunks.mapped(partial(evenly_spaced, SAMPLE_ROWS / rows)).kept())
 
     variables = scored_variables([x.variable for x in columns], types.open_to_order(cells, declared), sample)
     columns = [replace(column, variable=variable) for column, variable in zip(columns, variables, strict=True)]
@@ -152,10 +152,6 @@ def _not_a_number(raw: Chunks[RawChunk], name: str, counts: ValueCounts, origin:
 
 def _value_counts(chunk: RawChunk) -> list[ValueCounts]:
     return list(map(ValueCounts.of, chunk.values()))
-
-
-def _sampled(share: float, chunk: Chunk) -> list[list[np.ndarray]]:
-    return [[column.values] for column in evenly_spaced(share, chunk)]
 
 
 def _parsed(counts: dict[str, ValueCounts], chunk: RawChunk) -> RawChunk:
