@@ -44,18 +44,25 @@ class CurveTerms:
             fit = plain.with_terms(np.hstack(terms(values)))
         return terms, fit
 
-    def finer(self, name: str, fit: GlmFit, seen: Floats) -> Callable[[Floats], Floats] | None:
-        """More terms for a covariate's curve that needed many: a spline with close knots, to follow a sharp bend.
-
-        They are added untested, since a misfit too small to show still biases an estimate. `seen` holds its values.
-        """
-        rows, terms = fit.design.shape
-        knots = np.unique(np.quantile(seen, np.linspace(0, 1, _FINE_KNOTS + 2)))
-        if self.curves[name][2] < STEPS[-2] or not fit.linear or rows < ROWS_PER_TERM * (terms + len(knots)):
-            return None
-        basis = BSpline(np.pad(knots, 3, "edge"), np.eye(len(knots) + 2), 3)
-        return lambda values: basis(values.clip(knots[0], knots[-1]))[:, 2:-2]
+    @property
+    def sharp(self) -> frozenset[str]:
+        """The columns whose curves needed many terms."""
+        return frozenset(name for name, (_, _, width) in self.curves.items() if width >= STEPS[-2])
 
     def __call__(self, values: Mapping[str, Floats]) -> list[Floats]:
         """[row, feature] for each curve."""
         return [spline(coding(values[name])[:, 0])[:width].T for name, (coding, spline, width) in self.curves.items()]
+
+
+def fine_spline(fit: GlmFit, seen: Floats) -> Callable[[Floats], Floats] | None:
+    """Terms with close knots, to follow a sharp bend in a covariate with these values. None if the rows are too few.
+
+    They are added untested, since a misfit too small to show still biases an estimate. They must come last, or they
+    use up the rows that a step or a product needs.
+    """
+    rows, terms = fit.design.shape
+    knots = np.unique(np.quantile(seen, np.linspace(0, 1, _FINE_KNOTS + 2)))
+    if not fit.linear or rows < ROWS_PER_TERM * (terms + len(knots)):
+        return None
+    basis = BSpline(np.pad(knots, 3, "edge"), np.eye(len(knots) + 2), 3)
+    return lambda values: basis(values.clip(knots[0], knots[-1]))[:, 2:-2]

@@ -9,7 +9,7 @@ from scipy.stats import skew
 
 from causalweave.arrays import Bools, Floats
 from causalweave.estimation import learners
-from causalweave.estimation.curves import CurveTerms
+from causalweave.estimation.curves import CurveTerms, fine_spline
 from causalweave.estimation.design import (
     Coding,
     continuous_features,
@@ -42,6 +42,8 @@ class WorkingModel:
     """The rows that the fit was made on."""
     shapes: tuple[str, ...] = ()
     """The kinds of term that it has gained, in words."""
+    sharp: frozenset[str] = frozenset()
+    """The covariates in which it has a sharp curve."""
 
     @property
     def learned(self) -> bool:
@@ -73,6 +75,10 @@ def _at(terms: Terms, values: Floats) -> Floats:
 
 def cause_model(data: EffectData, response: Floats, logistic: bool, fitted: Bools | None = None) -> WorkingModel:
     """A regression on the covariates alone: of the cause, or of a row's having one of its levels."""
+    return _with_fine_splines(_grown_on_covariates(data, response, logistic, fitted), data)
+
+
+def _grown_on_covariates(data: EffectData, response: Floats, logistic: bool, fitted: Bools | None) -> WorkingModel:
     fitted, given = np.ones(data.rows, np.bool_) if fitted is None else fitted, data.covariates
     plain, units = design_matrix(given, data.rows), data.units and data.units.on_rows(fitted)
     model = WorkingModel((plain,), fit_glm(plain[fitted], response[fitted], logistic, units), response, fitted)
@@ -94,25 +100,25 @@ def outcome_model(data: EffectData) -> WorkingModel:
 
     def started(fit: GlmFit) -> WorkingModel:
         model = WorkingModel(plain, fit, data.cause.values, fitted)
-        if shared and len(design) >= ROWS_PER_TERM / 2 * (design.shape[1] + shared[1].shape[1]):
-            return replace(model.gaining("", shared[1]), shapes=shared[0])
+        if shared:
+            terms = replace(shared, terms=shared.terms[1:]).design(shared.values)
+            if len(design) >= ROWS_PER_TERM / 2 * (design.shape[1] + terms.shape[1]):
+                return replace(model.gaining("", terms), shapes=shared.shapes, sharp=shared.sharp)
         return model
 
     start = started(fit_glm(design, response, data.outcome.categorical, units))
     model = _grown(start, data)
     if model is not start and model.fit.linear and response.mean() > 0 and skew(response) > _SKEWED:
         model = _better(model, _grown(started(fit_log_linear(design, response, units)), data))
-    return _with_learners(model, data, data.cause)
+    return _with_fine_splines(_with_learners(model, data, data.cause), data)
 
 
-def _shapes_of_the_cause(data: EffectData) -> tuple[tuple[str, ...], Floats] | None:
-    """The further terms of a continuous cause's regression, unless they would leave nothing of it to compare."""
+def _shapes_of_the_cause(data: EffectData) -> WorkingModel | None:
+    """A continuous cause's regression, if it has further terms and they leave something of it to compare."""
     if data.cause.categorical or not data.covariates:
         return None
-    model = cause_model(data, Coding.fitted(data.cause)(data.cause.values)[:, 0], logistic=False)
-    if not model.shapes or model.fit.residuals.var() < 1e-10:
-        return None
-    return model.shapes, replace(model, terms=model.terms[1:]).design(model.values)
+    model = _grown_on_covariates(data, Coding.fitted(data.cause)(data.cause.values)[:, 0], logistic=False, fitted=None)
+    return model if model.shapes and model.fit.residuals.var() >= 1e-10 else None
 
 
 def _grown(model: WorkingModel, data: EffectData) -> WorkingModel:
@@ -164,10 +170,15 @@ def _with_splines(model: WorkingModel, given: Sequence[Column], cause: Column | 
     own = {name: curve for name, curve in curves.curves.items() if cause and name == cause.variable.name}
     if others := {name: curve for name, curve in curves.curves.items() if name not in own}:
         model = model.gaining("splines", np.hstack(CurveTerms(others)({x.variable.name: x.values for x in given})))
-    for column in (x for x in given if x.variable.name in others):
-        if finer := curves.finer(column.variable.name, model.fit, column.values[model.fitted]):
-            model = model.gaining("splines", finer(column.values))
+        model = replace(model, sharp=model.sharp | CurveTerms(others).sharp)
     return model.gaining("splines", lambda values: CurveTerms(own)(dict.fromkeys(own, values))[0]) if own else model
+
+
+def _with_fine_splines(model: WorkingModel, data: EffectData) -> WorkingModel:
+    for column in (x for x in data.covariates if x.variable.name in model.sharp):
+        if spline := fine_spline(model.fit, column.values[model.fitted]):
+            model = model.gaining("splines", spline(column.values))
+    return model
 
 
 def _with_steps(model: WorkingModel, data: EffectData) -> WorkingModel:

@@ -49,10 +49,10 @@ class RegressionMechanism:
         plain = Regression.plain(family, response, logistic=False).with_shapes_of_the_causes()
         grown = plain.grown()
         if not (grown.shapes and response.mean() > 0 and skew(response) > _SKEWED):
-            return cls(grown)
+            return cls(grown.with_fine_splines())
         log = replace(plain, fit=fit_log_linear(plain.fit.design, response)).grown()
         weights = 1 / log.fit.mean(log.fit.design).clip(response.mean() / 10)
-        return cls(min(grown, log, key=lambda one: one.cost(2, weights)))
+        return cls(min(grown, log, key=lambda one: one.cost(2, weights)).with_fine_splines())
 
     @property
     def shapes(self) -> tuple[str, ...]:

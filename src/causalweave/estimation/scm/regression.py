@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from causalweave.arrays import Bools, Floats
-from causalweave.estimation.curves import CurveTerms
+from causalweave.estimation.curves import CurveTerms, fine_spline
 from causalweave.estimation.design import Coding, pairwise_products, strata
 from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit, fit_glm, fit_log_linear, gram_inverse
 from causalweave.estimation.steps import as_function, lacking_steps
@@ -90,6 +90,8 @@ class Regression:
     fit: GlmFit
     shapes: tuple[str, ...] = ()
     """The kinds of term that it has gained, in words."""
+    sharp: frozenset[str] = frozenset()
+    """The unmoved parents in which it has a sharp curve."""
 
     @classmethod
     def plain(cls, family: Family, response: Floats, logistic: bool) -> "Regression":
@@ -144,7 +146,15 @@ class Regression:
                 features = terms(family.values)
                 if len(features) >= ROWS_PER_TERM / 2 * (grown.fit.design.shape[1] + features.shape[1]):
                     shapes = tuple(dict.fromkeys([*grown.shapes, *found.shapes]))
-                    grown = Regression(family, (*grown.terms, terms), grown.fit.with_terms(features), shapes)
+                    fit, sharp = grown.fit.with_terms(features), grown.sharp | found.sharp
+                    grown = Regression(family, (*grown.terms, terms), fit, shapes, sharp)
+        return grown
+
+    def with_fine_splines(self) -> "Regression":
+        grown = self
+        for name in sorted(self.sharp):
+            if spline := fine_spline(grown.fit, seen := self.family.values[name]):
+                grown = grown._gaining("curves", _of_column(spline, name), grown.fit.with_terms(spline(seen)))
         return grown
 
     def _with_curves(self) -> "Regression":
@@ -156,10 +166,8 @@ class Regression:
             features = terms(family.values)
             if name not in family.moving or any(_robustly_lacks(grown.fit, x) for x in (features[:, :2], features)):
                 grown = grown._gaining("curves", terms, grown.fit.with_terms(features))
-            if name not in family.moving and (
-                finer := CurveTerms(curves).finer(name, grown.fit, seen := family.values[name])
-            ):
-                grown = grown._gaining("curves", _of_column(finer, name), grown.fit.with_terms(finer(seen)))
+        if sharp := CurveTerms(curves).sharp - family.moving:
+            return replace(grown, sharp=grown.sharp | sharp)
         return grown
 
     def _with_products(self) -> "Regression":
