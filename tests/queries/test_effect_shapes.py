@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from by_hand import result_of
+from known_effects import DESIGNS
 from scipy.special import expit
 
 from causalweave import effect
@@ -54,3 +55,13 @@ def test_a_sharp_bend_in_a_strong_confounder_is_adjusted_for_as_if_its_shape_wer
     known_shape = np.linalg.lstsq(np.column_stack([x, bend, np.ones(600)]), y, rcond=None)[0][0]
     found = estimated("z-->x z-->y x-->y", {"z": z, "x": x, "y": y})
     assert found.estimate == pytest.approx(known_shape, abs=0.03)
+
+
+@pytest.mark.parametrize("rows", [200, 400, 600])
+def test_curves_do_not_hide_a_step_in_two_confounders_of_a_short_table(rows):
+    design, errors = DESIGNS["step in two columns"], []
+    for run in range(8):
+        z, w, x, y = design.draw(np.random.default_rng(run), rows).values()
+        known_shape = np.linalg.lstsq(np.column_stack([x, (z > 0) & (w > -0.3), np.ones(rows)]), y, rcond=None)[0][0]
+        errors.append(design.ask(np.random.default_rng(run), rows).estimate - known_shape)
+    assert np.abs(errors).mean() < 0.05

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.estimation.glm import ROWS_PER_TERM, GlmFit
+from causalweave.estimation.glm import GlmFit
 
 _MOST_STEPS = 6
 _FEWEST_ROWS = 10
 """On each side of a step."""
+_ROWS_PER_TERM = 3
+"""Fewer than other terms need: a step is tested twice, and curves that mimic it may have used up the usual number."""
 _MARGIN = 10.0
 """A step's χ² must exceed, by this much, that of the best of as many candidates in pure noise."""
 
@@ -23,7 +25,7 @@ def lacking_steps(fit: GlmFit, features: Floats, fitted: Bools) -> Iterator[tupl
     own, orders = features[fitted], np.argsort(features[fitted], axis=0)
     regions = [everywhere := np.ones(len(features), np.bool_)]
     for _ in range(_MOST_STEPS):
-        if not own.size or len(own) < ROWS_PER_TERM * (fit.design.shape[1] + 1):
+        if not own.size or len(own) < _ROWS_PER_TERM * (fit.design.shape[1] + 1):
             return
         search = _CutSearch(fit)
         found = [

@@ -83,8 +83,7 @@ def _grown_on_covariates(data: EffectData, response: Floats, logistic: bool, fit
     plain, units = design_matrix(given, data.rows), data.units and data.units.on_rows(fitted)
     model = WorkingModel((plain,), fit_glm(plain[fitted], response[fitted], logistic, units), response, fitted)
     powers = squares_and_cubes(continuous_features(given, data.rows))
-    model = _with_polynomials(model, pairwise_products(feature_blocks(given), data.rows), powers)
-    model = _with_steps(_with_splines(model, given), data)
+    model = _with_shapes(model, data, pairwise_products(feature_blocks(given), data.rows), powers)
     return _with_learners(model, data, None)
 
 
@@ -127,14 +126,15 @@ def _grown(model: WorkingModel, data: EffectData) -> WorkingModel:
     if products.size and _determines(np.hstack([design_matrix(given, data.rows), products]), coding(model.values)):
         products = products[:, :0]  # their effect could not be told from that of the cause
     if data.cause.categorical:
-        model = _with_polynomials(model, products, squares_and_cubes(continuous))
+        model = _with_shapes(model, data, products, squares_and_cubes(continuous), data.cause)
     else:
-        model = _with_polynomials(
+        model = _with_shapes(
             model,
+            data,
             lambda values: np.hstack([products, coding(values) * continuous]),
             lambda values: squares_and_cubes(np.hstack([continuous, coding(values)])),
+            data.cause,
         )
-    model = _with_steps(_with_splines(model, given, data.cause), data)
     if data.contrast.levels and not data.cause.categorical:  # a step has no slope, so a mean slope needs the spline
         for step, fit in lacking_steps(model.fit, model.values[:, None], model.fitted):
             model = model.gaining("steps", as_function(step, model.values), fit)
@@ -152,6 +152,24 @@ def _grown(model: WorkingModel, data: EffectData) -> WorkingModel:
 def _times(cause: Coding, modifiers: Floats) -> Terms:
     """The products of the cause with these features, which let the effect vary with them."""
     return lambda values: (cause(values)[:, :, None] * modifiers[:, None, :]).reshape(len(values), -1)
+
+
+def _with_shapes(
+    model: WorkingModel, data: EffectData, products: Terms, powers: Terms, cause: Column | None = None
+) -> WorkingModel:
+    """Curves can hide a step by mimicking it, so steps are also tried first, and Schwarz's criterion chooses."""
+
+    def grown(start: WorkingModel) -> WorkingModel:
+        return _with_steps(_with_splines(_with_polynomials(start, products, powers), data.covariates, cause), data)
+
+    def cost(one: WorkingModel) -> float:
+        rows, terms = one.fit.design.shape
+        return float(rows * np.log(one.fit.residuals.var() + 1e-300) + terms * np.log(rows))
+
+    smooth_first = grown(model)
+    if smooth_first is model or not model.fit.linear or (stepped := _with_steps(model, data)) is model:
+        return smooth_first
+    return min(smooth_first, grown(stepped), key=cost)
 
 
 def _with_polynomials(model: WorkingModel, products: Terms, powers: Terms) -> WorkingModel:
