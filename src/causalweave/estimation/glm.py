@@ -63,6 +63,11 @@ class GlmFit:
         """Of a logistic fit."""
         return float(2 * np.logaddexp(0, (1 - 2 * self.response) * (self.design @ self.coefficients)).sum())
 
+    def cost(self, per_term: float, weights: Floats | float = 1.0) -> float:
+        """An information criterion, from the weighted squares of the residuals."""
+        rows, terms = self.design.shape
+        return float(rows * np.log(np.sum(weights * self.residuals**2) + 1e-300) + per_term * terms)
+
     def enlarged_residuals(self, power: float = 0.5) -> Floats:
         """Allowing for each row's pull on the fit: HC2, or HC3 with a power of 1."""
         leverage = ((self.design @ self.bread) * self.design).sum(axis=1) * self.derivative(self.design)

@@ -58,6 +58,11 @@ def chance_as_drawn(edge: Edge) -> float | None:
     return edge.probability * edge.direction
 
 
+def declared_confounded(edge: Edge) -> bool:
+    """Whether the edge stands for an unmeasured cause that the user's knowledge names."""
+    return edge.mark == "<->" and edge.support == "knowledge"
+
+
 def data_alone(result: Result) -> Result:
     """The result as it stood before the language model was asked."""
     unasked = replace(result, graph=result.data_only, expert=None, beliefs=None, record=None)
@@ -115,7 +120,7 @@ class EdgeExplainer(Provenance):
         result, said = self._result, self.answer_on(edge.a, edge.b)
         if (edge.round or 1) > 1:
             return f"It was found in round {edge.round}, among the rows that the predictor missed."
-        if edge.support is None or (edge.mark, edge.support) == ("<->", "knowledge"):
+        if edge.support is None or declared_confounded(edge):
             return ""
         if edge.support == "data" and result.expert is None:
             return "The data shows the link."
@@ -188,7 +193,7 @@ class EdgeExplainer(Provenance):
         return None
 
     def _by_knowledge(self, edge: Edge) -> str:
-        if edge.mark == "<->" and edge.support == "knowledge":
+        if declared_confounded(edge):
             return "Your knowledge says that they share an unmeasured cause, so their association shows no arrow."
         if (edge.a, edge.b) in self._required:
             return "Your knowledge sets its direction."

@@ -10,7 +10,7 @@ from causalweave.errors import InputError
 from causalweave.formatting import counted, percent
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.paths import NodePath, OpenPathFinder
-from causalweave.queries.accounts import EdgeExplainer
+from causalweave.queries.accounts import EdgeExplainer, declared_confounded
 from causalweave.queries.glossary import (
     ASSOCIATION,
     HISTOGRAM_STATUSES,
@@ -54,7 +54,7 @@ def explain(result: Result, a: str, b: str) -> str:
 def _about_edge(explainer: "PairExplainer", edge: Edge) -> Iterator[str]:
     account = explainer.account(edge)
     yield from (f"The graph has {account.written}.", account.link)
-    if edge.probability is not None and (edge.mark, edge.support) != ("<->", "knowledge"):
+    if edge.probability is not None and not declared_confounded(edge):
         yield explainer.probability(edge.probability)
     yield account.direction
 

@@ -162,14 +162,10 @@ def _with_shapes(
     def grown(start: WorkingModel) -> WorkingModel:
         return _with_steps(_with_splines(_with_polynomials(start, products, powers), data.covariates, cause), data)
 
-    def cost(one: WorkingModel) -> float:
-        rows, terms = one.fit.design.shape
-        return float(rows * np.log(one.fit.residuals.var() + 1e-300) + terms * np.log(rows))
-
     smooth_first = grown(model)
     if smooth_first is model or not model.fit.linear or (stepped := _with_steps(model, data)) is model:
         return smooth_first
-    return min(smooth_first, grown(stepped), key=cost)
+    return min(smooth_first, grown(stepped), key=lambda one: one.fit.cost(np.log(len(one.fit.response))))
 
 
 def _with_polynomials(model: WorkingModel, products: Terms, powers: Terms) -> WorkingModel:

@@ -52,7 +52,7 @@ class RegressionMechanism:
             return cls(grown.with_fine_splines())
         log = replace(plain, fit=fit_log_linear(plain.fit.design, response)).grown()
         weights = 1 / log.fit.mean(log.fit.design).clip(response.mean() / 10)
-        return cls(min(grown, log, key=lambda one: one.cost(2, weights)).with_fine_splines())
+        return cls(min(grown, log, key=lambda one: one.fit.cost(2, weights)).with_fine_splines())
 
     @property
     def shapes(self) -> tuple[str, ...]:

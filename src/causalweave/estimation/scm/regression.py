@@ -124,12 +124,7 @@ class Regression:
         for first in kinds:
             if (grown := first(self)) is not self:
                 found.append(reduce(lambda one, kind: kind(one), (x for x in kinds if x is not first), grown))
-        return min(found[1:] or found, key=lambda one: one.cost(np.log(len(self.fit.response))))._with_jumps()
-
-    def cost(self, per_term: float, weights: Floats | float = 1.0) -> float:
-        """An information criterion, from the weighted squares of the residuals."""
-        rows, terms = self.fit.design.shape
-        return float(rows * np.log(np.sum(weights * self.fit.residuals**2) + 1e-300) + per_term * terms)
+        return min(found[1:] or found, key=lambda one: one.fit.cost(np.log(len(self.fit.response))))._with_jumps()
 
     def with_shapes_of_the_causes(self) -> "Regression":
         """With the terms by which the other parents act on a moving one, since that one hides them in the child.

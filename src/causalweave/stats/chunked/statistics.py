@@ -21,7 +21,7 @@ from causalweave.stats.protocols import CountStatistic, IndependenceTest, LocalS
 from causalweave.stats.transforms import Transform
 from causalweave.table.chunked.sample import ChunkedSample
 from causalweave.table.chunked.table import Chunk, ChunkedTable
-from causalweave.table.rows import spread_runs
+from causalweave.table.rows import on_rows, spread_runs
 from causalweave.table.sample import RowSample
 from causalweave.table.table import Column
 
@@ -99,5 +99,4 @@ class ChunkedStatistics(Statistics):
 
 def _sample_of_chunk(share: float, chunk: Chunk) -> Chunk:
     rows = len(chunk[0].values)
-    chosen = spread_runs(rows, round(share * rows))
-    return [Column(column.variable, column.values[chosen]) for column in chunk]
+    return on_rows(chunk, spread_runs(rows, round(share * rows)))
