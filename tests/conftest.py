@@ -1,15 +1,13 @@
 import os
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 
 import pytest
 from hypothesis import settings
 from loopback import serving
 
 from causalweave.expert.chat.providers import PROVIDERS
-from causalweave.methods import problem
-from causalweave.search.score.posterior import Effort
+from causalweave.search.score.effort import EFFORTS, Effort
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -42,5 +40,5 @@ def serve(monkeypatch, tmp_path):
 def short_chains(monkeypatch):
     """Samples far fewer graphs, for a promise that holds however rough the probabilities are."""
     effort = Effort(redraws=0, draws=10, pilots=2, pilot_draws=5)
-    monkeypatch.setattr(problem, "Problem", partial(problem.Problem, effort=effort))
+    monkeypatch.setitem(EFFORTS, "normal", effort)
     return effort

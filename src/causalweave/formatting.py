@@ -1,5 +1,6 @@
 """Counts, probabilities, prices and lists, written the same way in every message and view, and numbers read back."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 AND = " + "
 """It joins the `--model` values of several experts into one."""
+_LONGEST_INDENTED = 2_000_000
 
 
 def counted(number: int, noun: str, plural: str = "s") -> str:
@@ -35,6 +37,12 @@ def as_number(value: Any) -> float:
         return float(value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
+
+
+def json_text(value: Any) -> str:
+    """Indented, unless it is too long for a person to read. Indenting takes Python several times as long."""
+    compact = json.dumps(value)
+    return compact if len(compact) > _LONGEST_INDENTED else json.dumps(value, indent=1)
 
 
 def dollars(cost: float | None) -> str:

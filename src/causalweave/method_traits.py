@@ -33,7 +33,7 @@ class Method:
 
 WEAVE = Method(
     "weave",
-    own_options=("trust",),
+    own_options=("trust", "effort"),
     asks_expert=True,
     weighs_expert=True,
     gives_probabilities=True,

@@ -63,6 +63,12 @@ class Options:
         "The form of relations among continuous columns: linear, curved, or auto to let the table decide.",
         choices=("auto", "linear", "curved"),
     )
+    effort: str = _option(
+        "normal",
+        "LEVEL",
+        "How long weave searches and samples: low, normal or high. More gives steadier probabilities.",
+        choices=("low", "normal", "high"),
+    )
     time: str | None = _option(None, "COLUMN", "The rows are a series, and this column holds their dates or steps.")
     lags: int | None = _option(
         None, "N", "With --time: how many steps back a cause may lie. Without it, the number is chosen.", least=1
@@ -243,6 +249,7 @@ class StudyOptions:
     hidden: bool = _as_for_discover("hidden")
     trust: str = _as_for_discover("trust")
     score: str = _as_for_discover("score")
+    effort: str = _as_for_discover("effort")
     budget: int | None = _as_for_discover(
         "budget",
         "A hard cap on each batch's questions about edges. Without it, weave asks as it does in discover, "

@@ -210,9 +210,8 @@ def test_the_hash_seed_has_no_bearing_on_a_study(tmp_path, short_chains):
     for name, half in {"1.csv": FIRST_HALF, "2.csv": ~FIRST_HALF}.items():
         LEVELS[half].to_csv(tmp_path / name, index=False)
     script = (
-        "import causalweave, functools, json; from causalweave.methods import problem;"
-        "from causalweave.search.score.posterior import Effort;"
-        f"problem.Problem = functools.partial(problem.Problem, effort={short_chains!r});"
+        "import causalweave, json; from causalweave.search.score.effort import EFFORTS, Effort;"
+        f"EFFORTS['normal'] = {short_chains!r};"
         "study = causalweave.Study('there'); study.update('1.csv');"
         "print(json.dumps(study.update('2.csv').to_dict()['edges']))"
     )

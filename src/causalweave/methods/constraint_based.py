@@ -17,6 +17,7 @@ from causalweave.graph.paths import has_cycle
 from causalweave.methods.confounding import explained_by_confounding, with_confounding
 from causalweave.methods.copies import bar_copies
 from causalweave.methods.experiments import with_shifts
+from causalweave.methods.hidden_factors import FEWEST_COLUMNS, find_hidden_factors, moments_of_sample
 from causalweave.methods.independence_tests import (
     found_edges,
     knowledge_warnings,
@@ -36,6 +37,8 @@ from causalweave.search.constraint.skeleton import Referee
 from causalweave.stats.independence.given_the_past import GivenThePast
 from causalweave.stats.protocols import UNDECIDABLE
 from causalweave.stats.scores.curved import Curved
+
+_CLEARLY, _MANY_PAIRS = 0.001, 0.15
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ def discover_constraint_based(problem: Problem, progress: Progress) -> Result:
             arrows = guess if whole and not has_cycle(guess | problem.constraints.precedes) else arrows
         dag = (*((names[a], names[b]) for a, b in np.argwhere(arrows).tolist()), *problem.imposed)
     score = "curved" if curved else "linear"
-    result = problem.result(problem.graph(search.edges), search.warnings, dag=dag, tests=search.tests, score=score)
+    warnings = [*([] if curved else _factor_warnings(problem, search, progress)), *search.warnings]
+    result = problem.result(problem.graph(search.edges), warnings, dag=dag, tests=search.tests, score=score)
     return with_shifts(problem, with_confounding(problem, result, curved))
 
 
@@ -116,6 +120,19 @@ def run_constraint_search(
     ]
     edges = list(found_edges(names, found, constraints, pag))
     return ConstraintSearch(names, problem.table.rows, tester, found, edges, separations, warnings)
+
+
+def _factor_warnings(problem: Problem, search: ConstraintSearch, progress: Progress) -> list[str]:
+    """Only a table of numbers in which many pairs are dependent is worth a look for hidden factors."""
+    marginal = search.found.skeleton.marginal
+    if problem.options.row_keys or problem.statistics.counted.all() or len(marginal) < FEWEST_COLUMNS:
+        return []
+    if np.mean(marginal[np.triu_indices(len(marginal), 1)] < math.log(_CLEARLY)) < _MANY_PAIRS:
+        return []
+    sample, barred = problem.statistics.sample(), bar_copies(problem.statistics).barred
+    moments = sample.run(moments_of_sample)
+    factors = moments and find_hidden_factors(problem.names, moments, sample, barred, None, problem.effort, progress)
+    return [factors.notice(allowed_for=False)] if factors else []
 
 
 def _missing_value_warnings(problem: Problem, unknown: Bools) -> Iterator[str]:

@@ -41,6 +41,7 @@ def discover(
     hidden: bool = Options.hidden,
     trust: str = Options.trust,
     score: str = Options.score,
+    effort: str = Options.effort,
     time: str | None = Options.time,
     lags: int | None = Options.lags,
     group: str | None = Options.group,

@@ -36,7 +36,7 @@ from causalweave.options import Options
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
 from causalweave.search.score.curves import curved_score, looks_for_curves
-from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort
+from causalweave.search.score.effort import EFFORTS, Effort
 from causalweave.stats.chunked.statistics import ChunkedStatistics
 from causalweave.stats.dependent_rows import RowDependence
 from causalweave.stats.independence.choice import COUNT_TESTS
@@ -75,8 +75,6 @@ class Problem:
     """The rows kept for scoring a predictor of the target. They are in neither `table` nor `columns`."""
     noted: DryRunLog | None = None
     """In a dry run, the requests that would have been sent."""
-    effort: Effort = DEFAULT_EFFORT
-    """How long weave samples each posterior."""
     exogenous: frozenset[str] = frozenset()
     """The variables that nothing in the table can cause, such as calendar time or a lagged copy."""
     recorded: Mapping[str, Any] = field(default_factory=dict)
@@ -91,6 +89,10 @@ class Problem:
     @property
     def names(self) -> list[str]:
         return [column.variable.name for column in self.columns]
+
+    @property
+    def effort(self) -> Effort:
+        return EFFORTS[self.options.effort]
 
     @property
     def series(self) -> Series | None:

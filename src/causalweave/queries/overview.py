@@ -95,6 +95,8 @@ def _analysed(result: Result) -> Iterator[str]:
 
 
 def _found(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
+    if _has_factors(result):
+        yield "A few hidden factors, which no column measures, explain most of the correlation. The warnings say more."
     if not accounts:
         yield "No edges, that is, no direct links between the variables."
         return
@@ -113,6 +115,10 @@ def _found(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
     if confounded := [x for x in accounts if x.edge.mark == "<->"]:
         deciders = _joined(list(dict.fromkeys(DECIDERS[x.decider].name for x in confounded)))
         yield f"For {len(confounded):,}, something unmeasured causes both ends, according to {deciders}."
+
+
+def _has_factors(result: Result) -> bool:
+    return any(isinstance(warning, Notice) and warning.kind == "hidden_factors" for warning in result.warnings)
 
 
 def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
@@ -183,6 +189,7 @@ def _assumptions(result: Result) -> Iterator[str]:
         yield f"The graph allows for unmeasured causes, but assumes {loops}."
     else:
         but = ", but for the pairs that your knowledge names" * bool(result.knowledge.confounded)
+        but += ", which the hidden factors contradict" * _has_factors(result)
         yield f"The graph assumes {loops}, and that nothing unmeasured causes two of the variables{but}."
 
 

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.errors import listing
 from causalweave.stats.protocols import UsableRows
+
+_OUTCOMES: tuple[Literal["dependent"], Literal["independent"]] = ("dependent", "independent")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,26 @@ class PairTests(Mapping[tuple[str, str], PairTest]):
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return ((self._names[a], self._names[b]) for a, b in np.argwhere(self._listed).tolist())
 
+    def stored(self) -> list[dict[str, Any]]:
+        """Every test's fields as JSON values, without making its record."""
+        pairs, names = np.argwhere(self._listed), np.array(self._names, object)
+        log_p, separated, members = (x[tuple(pairs.T)] for x in (self._log_p, self._separated, self._given))
+        members, sizes = np.sort(members, axis=1), (members >= 0).sum(axis=1)
+        rows, given = np.empty(len(pairs), np.int64), [list[str]()] * len(pairs)
+        for size in np.unique(sizes).tolist():
+            own = np.flatnonzero(sizes == size)
+            sets = members[own, members.shape[1] - size :]
+            rows[own] = self._overlap.shared(np.hstack([pairs[own], sets]))
+            for at, named in zip(own.tolist(), names[sets].tolist(), strict=True):
+                given[at] = named
+        fields = *names[pairs.T].tolist(), separated.tolist(), given, log_p.tolist(), rows.tolist()
+        return [
+            {"a": a, "b": b, "outcome": "undecidable", "given": [], "p_value": None, "rows": shared}
+            if log > 0
+            else {"a": a, "b": b, "outcome": _OUTCOMES[apart], "given": held, "p_value": _p_value(log), "rows": shared}
+            for a, b, apart, held, log, shared in zip(*fields, strict=True)
+        ]
+
     def __getitem__(self, pair: tuple[str, str]) -> PairTest:
         at = self._index[pair[0]], self._index[pair[1]]
         if not self._listed[at]:
@@ -76,5 +98,8 @@ class PairTests(Mapping[tuple[str, str], PairTest]):
         if self._log_p[at] > 0:
             return PairTest(*pair, "undecidable", (), None, rows)
         given = tuple(self._names[member] for member in members)
-        p_value = float(f"{math.exp(self._log_p[at]):.6g}")
-        return PairTest(*pair, "independent" if self._separated[at] else "dependent", given, p_value, rows)
+        return PairTest(*pair, _OUTCOMES[int(self._separated[at])], given, _p_value(self._log_p[at]), rows)
+
+
+def _p_value(log_p: float) -> float:
+    return float(f"{math.exp(log_p):.6g}")

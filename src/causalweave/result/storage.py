@@ -7,18 +7,19 @@ type annotations.
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from causalweave.errors import InputError
+from causalweave.formatting import json_text
 from causalweave.graph.graph import Edge
 from causalweave.graph.knowledge import Knowledge
 from causalweave.method_traits import traits_of
 from causalweave.notices import Notice
 from causalweave.output import as_cell, as_csv, write_text
 from causalweave.result.expert_report import ExpertReport, PairAnswer
-from causalweave.result.independence_tests import IndependenceTests
+from causalweave.result.independence_tests import IndependenceTests, PairTests
 from causalweave.result.records import Decision
 from causalweave.table.table import Variable
 
@@ -76,7 +77,11 @@ def to_json(result: Any) -> dict[str, Any]:
         **({"score": values["score"]} if values["score"] != "linear" else {}),
         **({"notices": notices} if notices else {}),
     }
-    return json.loads(dumps(stored))
+    if not (result.tests and isinstance(pairs := result.tests.pairs, PairTests)):
+        return json.loads(dumps(stored))
+    plain = json.loads(dumps(stored | {"tests": replace(result.tests, pairs={})}))
+    plain["tests"]["pairs"] = pairs.stored()
+    return plain
 
 
 def dumps(value: object) -> str:
@@ -138,7 +143,7 @@ def _migrated_notices(stored: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def save(stored: Mapping[str, Any], folder: Path) -> None:
     """Write `result.json` and the CSV files. A `decisions.csv` left by an earlier run of LLM-CD is removed."""
-    files = {"result.json": json.dumps(stored, indent=1) + "\n", **_csv_files(stored)}
+    files = {"result.json": json_text(stored) + "\n", **_csv_files(stored)}
     for name, text in files.items():
         write_text(folder / name, text)
     with suppress(OSError):

@@ -4,6 +4,7 @@ The fit is judged by the entropy of the residuals, not by their variance. With n
 looks curved from its effect's side, and the variance alone would prefer that wrong direction.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
+from causalweave.parallel import inlined, kernel
 from causalweave.stats.moments import RIDGE, embed, offsets_of
 from causalweave.stats.protocols import LocalScore
 from causalweave.stats.splines import Basis
@@ -25,6 +27,8 @@ _COARSE = 0.1
 _LEAST_PROBABILITY = 0.02
 _ROWS_PER_TERM = 3
 _IMPOSSIBLE = -1e12
+_FITS_PER_VARIABLE, _LEAST_FITS = 120, 3000
+"""After this many families, a search is offered no new parents. Only a dense table gets that far."""
 
 
 class AdditiveFit(NamedTuple):
@@ -77,12 +81,13 @@ class AdditiveModels(LocalScore):
         return float(self.rows**0.25)
 
     def extend(self, children: Ints, parents: Bools) -> Floats:
-        scores = np.full(parents.shape, _IMPOSSIBLE)
+        scores, most = np.full(parents.shape, _IMPOSSIBLE), max(_FITS_PER_VARIABLE * parents.shape[1], _LEAST_FITS)
         for item, child in enumerate(children.tolist()):
             own = np.flatnonzero(parents[item]).tolist()
             scores[item, child] = self.fit(child, own).score
             for other in np.flatnonzero(self.candidates[:, child] & ~parents[item]).tolist():
-                scores[item, other] = self.fit(child, [*own, other]).score
+                if len(self._known) < most or (child, tuple(sorted([*own, other])), -1) in self._known:
+                    scores[item, other] = self.fit(child, [*own, other]).score
         return scores
 
     def fit(self, child: int, parents: Iterable[int], straight: int = -1) -> AdditiveFit:
@@ -104,19 +109,22 @@ class AdditiveModels(LocalScore):
     def residuals(self, child: int, parents: Sequence[int], curves: dict[int, int]) -> Floats:
         """[the child's feature, row]"""
         own, terms = self._places({child: 0}), self._places({parent: curves.get(parent, 0) for parent in parents})
-        slopes = np.linalg.solve(self.gram[terms][:, terms], self.gram[terms][:, own])
-        return self.features[own] - slopes.T @ self.features[terms]
+        rows, left = self.gram[terms], self.features[own]
+        slopes = np.ascontiguousarray(np.linalg.solve(rows[:, terms], rows[:, own]))
+        _subtract_terms(left, self.features, terms, slopes)
+        return left
 
-    def _places(self, curves: dict[int, int]) -> list[int]:
-        starts, lines = self.offsets, self.lines
-        return [at for x, more in curves.items() for at in range(starts[x], starts[x] + lines[x] + more)]
+    def _places(self, curves: dict[int, int]) -> Ints:
+        starts, lines = self.offsets.tolist(), self.lines.tolist()
+        return np.array([at for x, more in curves.items() for at in range(starts[x], starts[x] + lines[x] + more)], int)
 
     def _fit(self, child: int, parents: tuple[int, ...], straight: int) -> AdditiveFit:
         """Every parent starts with its whole basis. Each in turn then keeps as much of it as pays."""
-        curves = {x: int(self.offsets[x + 1] - self.offsets[x] - self.lines[x]) * (x != straight) for x in parents}
-        for parent in parents:
-            curves[parent] = curves[parent] and self._columns_that_pay(child, parent, curves)
-        curves, residuals = {x: more for x, more in curves.items() if more}, self.residuals(child, parents, curves)
+        members, coarse = np.array(parents, np.int64), not self.resolution[child]
+        kept = (self.offsets[members + 1] - self.offsets[members] - self.lines[members]) * (members != straight)
+        _columns_that_pay(self.gram, self.offsets, self.lines, child, members, kept, self.rows, coarse)
+        curves = {x: more for x, more in zip(parents, kept.tolist(), strict=True) if more}
+        residuals = self.residuals(child, parents, curves)
         terms, added = int(self.lines[list(parents)].sum()), sum(curves.values())
         if _ROWS_PER_TERM * (terms + added) > self.rows:
             return AdditiveFit(_IMPOSSIBLE * len(parents), _IMPOSSIBLE * len(parents), curves)
@@ -129,20 +137,73 @@ class AdditiveModels(LocalScore):
             entropy = min(_entropy(residuals[0], self.resolution[child]), normal)  # no shape has more than the normal
         return AdditiveFit(-self.rows * entropy - cost, -self.rows * normal - cost, curves)
 
-    def _columns_that_pay(self, child: int, parent: int, curves: dict[int, int]) -> int:
-        """A coarse or categorical child levels off at its ends, so its curve must explain more than the line does."""
-        width, most = self.lines[child], curves[parent]
-        places = self._places({x: more for x, more in curves.items() if x != parent} | {parent: most, child: 0})
-        factor = np.linalg.cholesky(self.gram[places][:, places])[-width:]
+
+@kernel
+def _columns_that_pay(
+    gram: Floats, offsets: Ints, lines: Ints, child: int, parents: Ints, curves: Ints, rows: int, coarse: bool
+) -> None:
+    """Cut each parent's number of basis columns in turn to the one that pays best, given the others'.
+
+    A coarse or categorical child levels off at its ends, so its curve must explain more than the line does.
+    """
+    width, places = lines[child], np.empty(len(gram), np.int64)
+    for turn in range(len(parents)):
+        most = curves[turn]
+        if not most:
+            continue
+        size = 0
+        for step in range(len(parents) + 1):  # the other parents, then this one, then the child
+            at = (turn + 1 + step) % len(parents)
+            variable, more = (child, 0) if step == len(parents) else (parents[at], curves[at])
+            for feature in range(lines[variable] + more):
+                places[size] = offsets[variable] + feature
+                size += 1
+        factor, first = np.empty((size, size)), size - width
+        for i in range(size):
+            for j in range(i + 1):
+                value = gram[places[i], places[j]] - _dot(factor, i, j, j)
+                factor[i, j] = math.sqrt(value) if i == j else value / factor[j, j]
         # With the child last, each of the parent's columns lowers the child's covariance by one outer product.
-        loadings = np.linalg.solve(factor[:, -width:], factor[:, -width - most - 1 : -width])
-        left = np.append(np.square(loadings).sum(axis=0)[::-1].cumsum()[::-1], 0)
-        gains = -0.5 * self.rows * np.log1p(left)
-        net = (
-            gains[1:] - gains[1] - width * _COLUMN_COST * np.arange(most + 1) - _CURVE_COST * (np.arange(most + 1) > 0)
-        )
-        best = int(net.argmax())
-        return best if self.resolution[child] or net[best] > gains[1] - gains[0] else 0
+        gains, left = np.zeros(most + 2), 0.0
+        for kept in range(most, -1, -1):
+            column = first - 1 - most + kept
+            for i in range(first, size):
+                for j in range(first, i):
+                    factor[i, column] -= factor[i, j] * factor[j, column]
+                factor[i, column] /= factor[i, i]
+                left += factor[i, column] ** 2
+            gains[kept] = -0.5 * rows * math.log1p(left)
+        best, best_net = 0, 0.0
+        for kept in range(1, most + 1):
+            net = gains[kept + 1] - gains[1] - width * _COLUMN_COST * kept - _CURVE_COST
+            if net > best_net:
+                best, best_net = kept, net
+        curves[turn] = 0 if coarse and best_net <= gains[1] - gains[0] else best
+
+
+@inlined
+def _dot(matrix: Floats, first: int, second: int, length: int) -> float:
+    """Of two rows, over their first columns. Four sums run side by side, since each addition waits for the last."""
+    a = b = c = d = 0.0
+    x, y = np.uint64(first), np.uint64(second)
+    for k in range(np.uint64(0), np.uint64(length - length % 4), np.uint64(4)):
+        a += matrix[x, k] * matrix[y, k]
+        b += matrix[x, k + np.uint64(1)] * matrix[y, k + np.uint64(1)]
+        c += matrix[x, k + np.uint64(2)] * matrix[y, k + np.uint64(2)]
+        d += matrix[x, k + np.uint64(3)] * matrix[y, k + np.uint64(3)]
+    for k in range(np.uint64(length - length % 4), np.uint64(length)):
+        a += matrix[x, k] * matrix[y, k]
+    return a + b + c + d
+
+
+@kernel
+def _subtract_terms(values: Floats, features: Floats, terms: Ints, slopes: Floats) -> None:
+    """In place, and with no copy of the features."""
+    for own in range(len(values)):
+        for at, term in enumerate(terms):
+            slope = slopes[at, own]
+            for row in range(values.shape[1]):
+                values[own, row] -= slope * features[term, row]
 
 
 def category_shares(column: Column, residuals: Floats) -> Floats:

@@ -35,6 +35,7 @@ class Study:
         hidden: bool | None = None,
         trust: str | None = None,
         score: str | None = None,
+        effort: str | None = None,
         budget: int | None = None,
         seed: int | None = None,
         test: str | None = None,

@@ -7,7 +7,7 @@ import pytest
 from causalweave import Knowledge
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.order_mcmc import PairwiseModel, as_posterior, log_evidence, sample_dags
-from causalweave.search.score.posterior import Effort
+from causalweave.search.score.effort import Effort
 
 KNOWLEDGE = Knowledge(tiers=[["a"], ["c"]], required=[("b", "d")], forbidden=[("e", "a")]).constraints("abcde")
 

@@ -15,7 +15,8 @@ from causalweave import Knowledge
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.boss import find_modes
 from causalweave.search.score.families import FamilyStore
-from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort, sample_posterior
+from causalweave.search.score.effort import DEFAULT_EFFORT, Effort
+from causalweave.search.score.posterior import sample_posterior
 
 LOG_PRIOR = np.full((4, 4), -0.3)
 TABLES = {
@@ -30,8 +31,8 @@ TABLES = {
 
 
 def sampled(score, constraints, reweigh=None, effort=DEFAULT_EFFORT):
-    rng, store = np.random.default_rng(0), FamilyStore(score, constraints, LOG_PRIOR)
-    return sample_posterior(store, find_modes(store, rng), rng, reweigh, effort=effort)
+    rng, store = np.random.default_rng(0), FamilyStore(score, constraints, LOG_PRIOR, effort)
+    return sample_posterior(store, find_modes(store, rng), rng, reweigh)
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -1,6 +1,5 @@
 """What every view prints with: consoles, tables, labelled lines and JSON. A user's text is always shown as text."""
 
-import json
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -11,6 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from causalweave.formatting import json_text
 
 
 def console(stderr: bool = False) -> Console:
@@ -41,7 +42,7 @@ def show_file(text: str) -> None:
 
 
 def show_json(value: Any) -> None:
-    typer.echo(json.dumps(value, indent=1))
+    typer.echo(json_text(value))
 
 
 def show_answer(answer: Any, view: Callable[[Console, Any], None], as_json: bool) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats
 from causalweave.errors import listing
 from causalweave.methods.dependent_rows import HARMLESS, INDEPENDENT_ROWS, SEVERE
+from causalweave.methods.hidden_factors import HiddenFactors
 from causalweave.result.records import Assumption
 from causalweave.stats.dependent_rows import autocorrelation_of
 from causalweave.stats.diagnostics import Departures, autocorrelations, departures, innovations
@@ -188,6 +189,12 @@ class AssumptionChecks:
     def with_conditions(self, instability: Floats) -> "AssumptionChecks":
         """With the further check on a table of several experiments."""
         return replace(self, sizes=self.sizes | {_MECHANISMS: instability})
+
+    def with_factors(self, factors: HiddenFactors) -> "AssumptionChecks":
+        """With the factors as the finding on hidden causes. They account for any dependence that the graph misses."""
+        sizes = {check: x for check, x in self.sizes.items() if check not in (_UNLINKED, _UNLINKED_CATEGORIES, _HIDDEN)}
+        ranked = factors.loaded * (_HIDDEN.severe + factors.shares.sum(axis=1))
+        return replace(self, sizes=sizes | {_HIDDEN._replace(failed=factors.finding): ranked})
 
     def with_inflation(self, inflation: Floats) -> "AssumptionChecks":
         """With any dependence that is worse than neighbouring rows show, as the autocorrelation that equals it."""

@@ -101,12 +101,12 @@ def _score_study(
     barred, constraints = unseen | ~compared, problem.knowledge.for_search().constraints(problem.names)
 
     def search_alone(score: LocalScore) -> tuple[Bools, LikelyFamilies | None]:
-        alone = ScoredTable(score, log_prior, barred, batch.study_rows, RowSample(()), ())
+        alone = ScoredTable(score, log_prior, barred, batch.study_rows, RowSample(()), (), effort=problem.effort)
         alone = with_quick_search(alone, rng, progress)
         if step.problem.table.rows / batch.study_rows < _LARGE_BATCH:
             return alone.quick_modes[0].arrows, None
         limits = [constraints.unconstrained(), constraints] if constraints else [constraints]
-        posteriors = [scoring.fit(alone, limit, problem.effort, rng, progress).posterior for limit in limits]
+        posteriors = [scoring.fit(alone, limit, rng, progress).posterior for limit in limits]
         return alone.quick_modes[0].arrows, _likely_families(posteriors)
 
     statistics = add_batch(step.summaries, batch, search_alone, progress)
@@ -120,7 +120,8 @@ def _score_study(
         ]
     log_prior = log_prior - (curved.misfit_costs(problem.columns, batch.study_rows) if curved else 0)
     scored = ScoredTable(kind.of(statistics), log_prior, barred, batch.study_rows, statistics.sample(), tuple(warnings))
-    scored, straight = replace(scored, curved=curved), curved.straight(problem.columns) if curved else True
+    scored = replace(scored, curved=curved, effort=problem.effort)
+    straight = curved.straight(problem.columns) if curved else True
     for _ in range(_SHIFT_ROUNDS):
         scored = with_quick_search(scored, rng, progress)
         if not (artefacts := statistics.made_by_shifts(scored.quick_modes[0].arrows) & straight).any():

@@ -10,6 +10,7 @@ from causalweave.methods.problem import Problem
 from causalweave.methods.weave.assumption_checks import AssumptionChecks, DepartureTotals
 from causalweave.methods.weave.curve_arrows import CurveArrows
 from causalweave.methods.weave.discounting import DependentRows, with_penalty_of
+from causalweave.methods.weave.given_factors import given_factors
 from causalweave.methods.weave.recalibration import LinkEvidence, recalibrated
 from causalweave.methods.weave.scoring import PosteriorFit, ScoredTable, fit, with_quick_search
 from causalweave.progress import Progress
@@ -56,6 +57,8 @@ class DataAssessment:
     departures: DepartureTotals
     dependence: float
     curve_arrows: CurveArrows
+    scored: ScoredTable
+    """As it was sampled, which is net of any hidden factors."""
 
 
 def assess_data(
@@ -65,7 +68,8 @@ def assess_data(
     count, trust = len(problem.columns), problem.options.trust
     limits = [problem.time_order, *([problem.constraints] if problem.knowledge else [])]
     scored = with_penalty_of(scored, problem.review.duplicates if problem.review else 0)
-    fits = [fit(scored, limit, problem.effort, rng, progress) for limit in limits]
+    scored, factors = given_factors(problem, scored, earlier is not None, rng, progress)
+    fits = [fit(scored, limit, rng, progress) for limit in limits]
     progress("Checking the table", 0, None)
     units = problem.statistics.sample_units()
     past = problem.is_exogenous if problem.series else None
@@ -77,7 +81,7 @@ def assess_data(
     checks = AssumptionChecks.of(
         problem.columns, totals, linked, problem.options.hidden, past, units is not None, bool(scored.curved)
     )
-    tested = np.zeros_like(linked)
+    checks, tested = checks.with_factors(factors) if factors else checks, np.zeros_like(linked)
     if isinstance(experiments := problem.statistics, ExperimentStatistics):
         checks, tested = checks.with_conditions(experiments.instability), experiments.put_to_the_test
     neighbours, inflation = checks.autocorrelation if checks.dependence else 0.0, None
@@ -92,7 +96,7 @@ def assess_data(
 
             def evidence_from(rescored: ScoredTable) -> list[LinkEvidence]:
                 rescored = with_quick_search(rescored, rng, progress)
-                return [LinkEvidence.of(fit(rescored, x, problem.effort, rng, progress), rescored) for x in limits]
+                return [LinkEvidence.of(fit(rescored, x, rng, progress), rescored) for x in limits]
 
             if dependence and neighbours <= (_STACKED if dependence.unit else 0):
                 evidence, on_rows = rows.discounted(evidence)
@@ -113,6 +117,5 @@ def assess_data(
     action = "The data's say on each link and direction was limited."
     if trust == "data":
         action = "The data was taken at its word all the same, as --trust data asks."
-    return DataAssessment(
-        views[0], views[-1], weight, checks.assumptions(action, on_rows), totals, checks.dependence, by_curves
-    )
+    assumptions = checks.assumptions(action, on_rows)
+    return DataAssessment(views[0], views[-1], weight, assumptions, totals, checks.dependence, by_curves, scored)

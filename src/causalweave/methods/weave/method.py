@@ -22,7 +22,7 @@ from causalweave.methods.problem import Problem
 from causalweave.methods.series import short_panel_penalty
 from causalweave.methods.weave.assumption_checks import DepartureTotals
 from causalweave.methods.weave.attribution import associations, knowledge_conflicts, with_forcing_answers, with_support
-from causalweave.methods.weave.data_posterior import assess_data
+from causalweave.methods.weave.data_posterior import DataAssessment, assess_data
 from causalweave.methods.weave.edges import Stages, describe_edges, kept_draws
 from causalweave.methods.weave.expert_witness import ExpertContribution, consult_expert
 from causalweave.methods.weave.hidden_causes import describe_pag
@@ -79,7 +79,7 @@ def weave_scored(
     """Run weave on a table, or a study's statistics, whose score is already chosen. With a `tester`, find a PAG."""
     names, constraints = problem.names, problem.constraints
     data = assess_data(problem, scored, earlier.departures if earlier else None, rng, progress)
-    known = data.known
+    known, scored = data.known, data.scored
     expert = no_expert = ExpertContribution.absent(known.posterior)
     if problem.expert is not None:
         consult = consult_panel if isinstance(problem.expert, Panel) else consult_expert
@@ -96,6 +96,7 @@ def weave_scored(
         *knowledge_conflicts(names, stages, data.free.exact.posterior, constraints, explained),
         *expert.warnings,
         *_convergence_warnings(names, expert.posterior),
+        *_effort_warnings(problem.options.effort, data),
     ]
     if tester is None:
         alone = Stages(stages.data, known.posterior, known.posterior)
@@ -144,9 +145,10 @@ def before_questions(problem: Problem, progress: Progress) -> tuple[Problem, Pos
 
 
 def _scored(problem: Problem, rng: np.random.Generator, progress: Progress) -> tuple[Problem, ScoredTable]:
+    progress("Preparing the columns", 0, None)
     curved = problem.curved
     problem = with_proposed_shifts(problem, curved, rng, progress)
-    scored = score_table(problem.statistics, rng, progress, problem.is_exogenous, curved)
+    scored = score_table(problem.statistics, rng, progress, problem.is_exogenous, curved, problem.effort)
     if problem.series is None:
         return problem, scored
     penalty = short_panel_penalty(problem.table.rows, problem.table.keys)
@@ -159,6 +161,17 @@ def _unjudged(problem: Problem, barred: Bools) -> tuple[tuple[str, str], ...]:
     pairs = {(names[a], names[b]) for a, b in np.argwhere(np.triu(barred & barred.T, 1)).tolist()}
     pairs = {pair for pair in pairs if not problem.exogenous.issuperset(pair)}
     return tuple(sorted(pairs | {(min(a, b), max(a, b)) for a in constant for b in problem.table.names if a != b}))
+
+
+def _effort_warnings(effort: str, data: DataAssessment) -> list[str]:
+    if not (data.free.exact.store.cut_short or data.known.exact.store.cut_short):
+        return []
+    more = {"low": "Use --effort normal", "normal": "Use --effort high"}.get(effort)
+    return [
+        f"The search reached the limit of --effort {effort}, since many graphs fit this table about equally well. "
+        "It may have missed a better graph, and the probabilities may be too sure. "
+        f"{f'{more} to search longer, or leave' if more else 'Leave'} out columns that you do not need."
+    ]
 
 
 def _convergence_warnings(names: list[str], posterior: Posterior) -> list[str]:

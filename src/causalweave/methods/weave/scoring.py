@@ -13,8 +13,9 @@ from causalweave.graph.orientation.cpdag import compelled_after
 from causalweave.methods.copies import bar_copies
 from causalweave.progress import Progress
 from causalweave.search.score.boss import Mode, find_modes
+from causalweave.search.score.effort import DEFAULT_EFFORT, Effort
 from causalweave.search.score.families import FamilyStore
-from causalweave.search.score.posterior import Effort, Posterior, sample_posterior
+from causalweave.search.score.posterior import Posterior, sample_posterior
 from causalweave.stats.memory.missing_values import MeanScore, Refill, fill_at_random, refill
 from causalweave.stats.memory.statistics import MemoryStatistics
 from causalweave.stats.protocols import LocalScore, Statistics
@@ -47,6 +48,7 @@ class ScoredTable:
     """The variables that come first in time, if any do. Every edge into one is barred."""
     curved: Curved | None = None
     """The curves, if the score is the curved one."""
+    effort: Effort = DEFAULT_EFFORT
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,10 @@ class PosteriorFit:
     store: FamilyStore
     modes: list[Mode]
     posterior: Posterior
-    effort: Effort
+
+    @property
+    def effort(self) -> Effort:
+        return self.store.effort
 
 
 def edge_log_prior(count: int) -> float:
@@ -70,6 +75,7 @@ def score_table(
     progress: Progress,
     exogenous: Bools | None = None,
     curved: Curved | None = None,
+    effort: Effort = DEFAULT_EFFORT,
 ) -> ScoredTable:
     """Choose the score, and deal with copied columns and missing values."""
     copies, kind = bar_copies(statistics), choose_score(statistics, curved)
@@ -99,13 +105,14 @@ def score_table(
         statistics = incomplete.imputed(reordered(rounds[-1][0], np.argsort(order)), np.arange(rows))
     log_prior -= curved.misfit_costs(statistics.columns, rows) if curved else 0
     scored = ScoredTable(score, log_prior, barred, rows, statistics.sample(), tuple(warnings), (), exogenous, curved)
-    return with_quick_search(scored, rng, progress)
+    return with_quick_search(replace(scored, effort=effort), rng, progress)
 
 
 def with_quick_search(scored: ScoredTable, rng: np.random.Generator, progress: Progress) -> ScoredTable:
     """With the graphs of a quick search, and the strength of prior that suits the best of them."""
     constraints = Constraints.none(len(scored.barred)).without(scored.barred)
-    modes = find_modes(FamilyStore(scored.score, constraints, scored.log_prior), rng, progress=progress, thorough=False)
+    store = FamilyStore(scored.score, constraints, scored.log_prior, scored.effort)
+    modes = find_modes(store, rng, progress=progress, thorough=False)
     return replace(scored, score=best_variant(scored.score, modes[0].arrows), quick_modes=modes)
 
 
@@ -114,20 +121,20 @@ def best_graphs(
 ) -> tuple[FamilyStore, list[Mode]]:
     """The thorough search over orders of the variables."""
     constraints = constraints or Constraints.none(len(scored.barred))
-    store = FamilyStore(scored.score, constraints.without(scored.barred), scored.log_prior)
+    store = FamilyStore(scored.score, constraints.without(scored.barred), scored.log_prior, scored.effort)
     return store, find_modes(store, rng, start=list(scored.quick_modes), progress=progress)
 
 
 def fit(
-    scored: ScoredTable, constraints: Constraints, effort: Effort, rng: np.random.Generator, progress: Progress
+    scored: ScoredTable, constraints: Constraints, rng: np.random.Generator, progress: Progress
 ) -> PosteriorFit:
     """Search for the best graphs, then sample the posterior around them."""
     store, modes = best_graphs(scored, constraints, rng, progress)
-    posterior = sample_posterior(store, modes, rng, progress=progress, effort=effort)
+    posterior = sample_posterior(store, modes, rng, progress=progress)
     if scored.exogenous is not None and scored.exogenous.any():
         by_time = np.mean([compelled_after(dag, scored.exogenous) for dag in posterior.dags()], axis=0)
         posterior = replace(posterior, compelled=np.maximum(posterior.compelled, by_time))
-    return PosteriorFit(store, modes, posterior, effort)
+    return PosteriorFit(store, modes, posterior)
 
 
 def rows_in_common(columns: Sequence[Column]) -> Floats:

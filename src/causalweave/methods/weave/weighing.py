@@ -122,7 +122,7 @@ def _sample_exact(
 ) -> Posterior:
     known = data.exact
     modes = find_modes(known.store, rng, errors.mean_log_weights(known.posterior.arrow), known.modes, progress)
-    return sample_posterior(known.store, modes, rng, errors.draw_log_weights, progress, known.effort)
+    return sample_posterior(known.store, modes, rng, errors.draw_log_weights, progress)
 
 
 def _against_recalibrated(

@@ -11,7 +11,7 @@ import numpy as np
 
 from causalweave.arrays import Floats, Ints
 from causalweave.parallel import inlined, kernel
-from causalweave.search.score.families import Families
+from causalweave.search.score.families import Families, sum_over_parents
 from causalweave.stats.bitsets import lowest_bit, toggle
 
 _NEGLIGIBLE = math.exp(-10)
@@ -37,21 +37,8 @@ class GibbsTarget(NamedTuple):
 
     def weighted(self, log_weights: Floats) -> "GibbsTarget":
         """This distribution, with the log-weight [a, b] on each edge a → b."""
-        factors = _edge_factors(self.starts, self.parents, np.exp(log_weights))
+        factors = np.exp(sum_over_parents(self.parents, np.repeat(np.arange(len(self.max_factors)), np.diff(self.starts)), log_weights))
         return self._replace(factors=factors, max_factors=np.maximum.reduceat(factors, self.starts[:-1]))
-
-
-@kernel
-def _edge_factors(starts: Ints, parents: Ints, weights: Floats) -> Floats:
-    factors = np.ones(len(parents))
-    for child in range(len(starts) - 1):
-        for family in range(starts[child], starts[child + 1]):
-            for word in range(parents.shape[1]):
-                bits = parents[family, word]
-                while bits:
-                    factors[family] *= weights[64 * word + lowest_bit(bits), child]
-                    bits &= bits - 1
-    return factors
 
 
 @inlined
@@ -86,8 +73,9 @@ def _mark_descendants(children: Ints, successors: Ints, root: int, reached: Ints
 @inlined
 def _fits(parents: Ints, family: np.uint64, reached: Ints, side: int, below: bool) -> bool:
     """Whether no parent descends from the child, and some (`below`) or none descend from its partner."""
-    own, partners = 0, 0
-    for word in range(np.uint64(parents.shape[1])):
+    own = parents[family, 0] & reached[np.uint64(side), 0]
+    partners = parents[family, 0] & reached[np.uint64(1 - side), 0]
+    for word in range(np.uint64(1), np.uint64(parents.shape[1])):
         own |= parents[family, word] & reached[np.uint64(side), word]
         partners |= parents[family, word] & reached[np.uint64(1 - side), word]
     return (own == 0) & ((partners != 0) == below)
@@ -127,11 +115,25 @@ def _sum_weights(
 
 
 @kernel
-def sweep(target: GibbsTarget, graph: Ints, pairs: Ints, sweeps: int, arrows: Floats, rng: np.random.Generator) -> None:
+def _note_chances(
+    target: GibbsTarget, first: int, end: int, reached: Ints, side: int, below: bool, scale: float, chances: Floats
+) -> None:
+    """Raise each fitting family's entry to its weight times `scale`."""
+    parents, decay, factors = target.parents, target.decay, target.factors
+    for family in range(np.uint64(first), np.uint64(end)):
+        chances[family] = max(chances[family], scale * factors[family] * _fits(parents, family, reached, side, below))
+        scale *= decay[family]
+
+
+@kernel
+def sweep(
+    target: GibbsTarget, graph: Ints, pairs: Ints, sweeps: int, arrows: Floats, chances: Floats, rng: np.random.Generator
+) -> None:
     """Redraw each listed pair, then each variable with a random partner, `sweeps` times over.
 
     arrows[i] accumulates the probabilities of a → b and of b → a at each redraw of pairs[i] = (a, b). Their mean has
-    less noise than a count over the graphs drawn.
+    less noise than a count over the graphs drawn. Unless it is empty, chances[family] becomes the highest probability
+    with which any redraw would have picked the family.
     """
     count, (starts, parents, scores, decay, factors, max_factors, successors) = len(graph), target
     if count < 2:
@@ -182,6 +184,12 @@ def sweep(target: GibbsTarget, graph: Ints, pairs: Ints, sweeps: int, arrows: Fl
         if index < len(pairs):
             arrows[index, 0] += a_first / whole * direct[1, 1]
             arrows[index, 1] += b_first / whole * direct[0, 1]
+        for side in range(2 if len(chances) else 0):
+            lower = (a_first if side else b_first) / whole
+            for below in range(2):
+                if (share := lower if below else 1 - lower) > _NEGLIGIBLE:
+                    first, end, scale = firsts[side, below], ends[side, below], share / totals[side, below]
+                    _note_chances(target, first, end, reached, side, below == 1, scale, chances)
         pick = rng.random() * whole
         for side, variable in enumerate((a, b)):
             below = int(pick < a_first if side else a_first <= pick < a_first + b_first)

@@ -7,6 +7,7 @@ allow has the same prior. Given the order the pairs are independent, so their ed
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,8 +16,9 @@ from causalweave.arrays import Bools, Floats, Ints
 from causalweave.graph.knowledge import Constraints
 from causalweave.parallel import kernel
 from causalweave.progress import Progress, silent
+from causalweave.search.score.effort import DEFAULT_EFFORT, Effort
 from causalweave.search.score.families import Families
-from causalweave.search.score.posterior import DEFAULT_EFFORT, Effort, Posterior, Reweigh
+from causalweave.search.score.posterior import Posterior, Reweigh
 from causalweave.stats.bitsets import pack
 
 _MOVES = 150
@@ -42,7 +44,7 @@ class PairwiseModel:
     def weighted(self, log_weights: Floats) -> "PairwiseModel":
         return PairwiseModel(self.absent, self.present * np.exp(log_weights), self.constraints)
 
-    @property
+    @cached_property
     def log_total(self) -> Floats:
         return np.log(self.absent + self.present)
 

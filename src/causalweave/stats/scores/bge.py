@@ -6,18 +6,19 @@ Bayesian form of the degenerate Gaussian score for mixed tables (Andrews, Ramsey
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.parallel import in_slices, kernel
+from causalweave.parallel import in_slices, inlined, kernel
 from causalweave.stats.moments import Moments
 from causalweave.stats.protocols import LocalScore, Statistics
 from causalweave.stats.transforms import NEAR_NORMAL
 
 STRENGTHS = (0.001, 0.004, 0.016, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0)
-_SLICE_CELLS = 4096
+_SLICE_CELLS = 16384
 PRIOR_FREEDOM = 2.0
 """The Wishart prior's degrees of freedom beyond the number of columns."""
 
@@ -39,9 +40,12 @@ class BGe(LocalScore):
     def of(cls, statistics: Statistics) -> Self:
         return cls(statistics.moments(cls.transform))
 
+    @cached_property
+    def _scatter(self) -> Floats:
+        return self.moments.rows * self.moments.correlation + self.strength * np.eye(self.moments.offsets[-1])
+
     def extend(self, children: Ints, parents: Bools) -> Floats:
-        scores, rows, offsets = np.zeros(parents.shape), self.moments.rows, self.moments.offsets
-        scatter = rows * self.moments.correlation + self.strength * np.eye(offsets[-1])
+        scores, rows, offsets, scatter = np.zeros(parents.shape), self.moments.rows, self.moments.offsets, self._scatter
 
         def fill(part: slice) -> None:
             own = children[part]
@@ -56,10 +60,10 @@ class BGe(LocalScore):
         return [replace(self, strength=strength) for strength in STRENGTHS]
 
 
-@kernel
-def _log_marginal(rows: int, width: int, log_determinant: float, constants: Floats) -> float:
+@inlined
+def _log_marginal(rows: int, width: int, log_determinant: float, constant: float) -> float:
     """Log marginal likelihood of `width` columns, less the terms that every graph shares."""
-    return constants[width] - 0.5 * (rows + PRIOR_FREEDOM + width) * log_determinant
+    return constant - 0.5 * (rows + PRIOR_FREEDOM + width) * log_determinant
 
 
 @kernel
@@ -115,7 +119,9 @@ def _extend(
         constants[width] += 0.5 * (freedom + width - 1) * math.log(strength)
     for variable in range(len(offsets) - 1):
         widest = max(widest, offsets[variable + 1] - offsets[variable])
-    block = np.empty((widest, widest))
+    block, variances, left = np.empty((widest, widest)), np.empty(len(scatter)), np.empty(len(scatter))
+    for column in range(len(scatter)):
+        variances[column] = scatter[column, column]
     for item, child in enumerate(children):
         depth, log_determinant = 0, 0.0
         width = widths[item, child]
@@ -129,13 +135,23 @@ def _extend(
                 depth += last - first
         # A family's score is the log marginal likelihood of parents and child, less that of the parents alone.
         for sign in (-1.0, 1.0):
+            known = depth if sign > 0 else 0
             if sign > 0:
                 log_determinant += _condition(scatter, offsets[child], offsets[child] + width - depth, factor, depth)
                 depth = width
-            out[item, child] += sign * _log_marginal(rows, depth, log_determinant, constants)
+            out[item, child] += sign * _log_marginal(rows, depth, log_determinant, constants[depth])
+            if sign < 0:
+                for column in range(len(left)):
+                    left[column] = variances[column]
+            for earlier in range(known, depth):
+                for column in range(len(left)):
+                    left[column] -= factor[earlier, column] * factor[earlier, column]
             for other in range(parents.shape[1]):
                 if other != child and not parents[item, other]:
                     first, last = offsets[other], offsets[other] + widths[item, other]
-                    gain = _residual_log_determinant(scatter, first, last, factor[:depth], block)
+                    if last - first == 1:
+                        gain = math.log(left[first])
+                    else:
+                        gain = _residual_log_determinant(scatter, first, last, factor[:depth], block)
                     wider = depth + last - first
-                    out[item, other] += sign * _log_marginal(rows, wider, log_determinant + gain, constants)
+                    out[item, other] += sign * _log_marginal(rows, wider, log_determinant + gain, constants[wider])

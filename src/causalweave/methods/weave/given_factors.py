@@ -1,0 +1,51 @@
+"""Where hidden factors explain a table, weave looks for links in what they leave (after Frot et al., 2019)."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from causalweave.methods.hidden_factors import FEWEST_COLUMNS, HiddenFactors, find_hidden_factors, moments_of_sample
+from causalweave.methods.problem import Problem
+from causalweave.methods.weave.scoring import ScoredTable, with_quick_search
+from causalweave.progress import Progress
+from causalweave.stats.moments import Moments
+from causalweave.stats.scores.bge import BGe
+
+_MANY_CURVES = 5
+"""To straight lines, a column with this many curved effects looks like a hidden factor."""
+
+
+class GivenFactors(NamedTuple):
+    scored: ScoredTable
+    factors: HiddenFactors | None = None
+
+
+def given_factors(
+    problem: Problem, scored: ScoredTable, in_study: bool, rng: np.random.Generator, progress: Progress
+) -> GivenFactors:
+    """The score is kept under --trust data and --score curved, and under --hidden, whose PAG has edges for hidden causes."""
+    moments = _linear_moments(problem, scored, in_study)
+    known = scored.quick_modes[0].arrows
+    factors = moments and find_hidden_factors(
+        problem.names, moments, scored.sample, scored.barred, known, scored.effort, progress
+    )
+    if factors is None:
+        return GivenFactors(scored)
+    options = problem.options
+    if allowed_for := options.trust != "data" and options.score != "curved" and not options.hidden:
+        scored = with_quick_search(replace(scored, score=BGe(factors.residuals), curved=None), rng, progress)
+    return GivenFactors(replace(scored, warnings=(factors.notice(allowed_for), *scored.warnings)), factors)
+
+
+def _linear_moments(problem: Problem, scored: ScoredTable, in_study: bool) -> Moments | None:
+    """None where lines do not describe the table, or its rows are a series, units or experiments."""
+    if len(problem.columns) < FEWEST_COLUMNS or problem.options.row_keys:
+        return None
+    if scored.curved and max(Counter(x.cause for x in scored.curved.curves).values(), default=0) >= _MANY_CURVES:
+        return None
+    if isinstance(scored.score, BGe) and not scored.curved:
+        return scored.score.moments
+    nominal = all(x.categorical for x in problem.columns) and any(len(x.variable.categories) > 2 for x in problem.columns)
+    return None if in_study or nominal else scored.sample.run(moments_of_sample)
