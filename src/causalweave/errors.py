@@ -8,6 +8,17 @@ class CausalweaveError(Exception):
     """A failure whose message names the cause and the remedy."""
 
 
+class OutOfMemoryError(CausalweaveError, MemoryError):
+    """The machine refused the memory that a run needs."""
+
+    def __str__(self) -> str:
+        return (
+            "This run needs more memory than the machine will give. Memory grows fastest with the number of columns, "
+            "so give the ones that you do not need the type ignore in the variables file. Or use --effort low with "
+            "weave, or fewer rows."
+        )
+
+
 class InputError(CausalweaveError, ValueError):
     """A file, a column or an option cannot be used as given."""
 

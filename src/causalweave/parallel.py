@@ -7,18 +7,20 @@ fork and when several threads call the library at once. No task's result depends
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numba
+
+from causalweave.compiling import compiled
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel: Any = compiled
 """Compiles a function on first use and keeps the machine code on disk."""
 
-inlined = numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+inlined: Any = partial(compiled, inline="always")
 """As `kernel`, for the few lines inside a hot loop."""
 
 

@@ -1,6 +1,8 @@
 """The `causalweave` program: its commands, in the order in which `--help` lists them."""
 
+import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -16,6 +18,10 @@ from causalweave.cli.commands.queries import check, effect, what_if
 from causalweave.cli.commands.questions import knowledge, questions, variables
 from causalweave.cli.commands.results import explain, predict, report
 from causalweave.cli.commands.review import review
+from causalweave.cli.interruption import INTERRUPTED
+
+_OBJECTS_PER_COLLECTION = 500_000
+"""Imports make many objects and little garbage. At Python's usual rate, collecting takes a fifth of a short run."""
 
 app = typer.Typer(
     help="Causal discovery from a table plus a language model's knowledge.",
@@ -59,4 +65,12 @@ def _root(version: Annotated[bool, typer.Option("--version", help="Show the vers
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal's encoding lacks must not lose a result
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="causalweave")
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        app(prog_name="causalweave")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:  # Python would wait for the kernels that other threads still run
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        gc.freeze()  # spares the collections at exit
+        raise

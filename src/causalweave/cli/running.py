@@ -1,25 +1,21 @@
 """What surrounds a command's work: opening its RESULT, progress, warnings, Ctrl-C, errors and the exit status."""
 
 import os
-import signal
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
-from rich import progress as bars
 
+from causalweave.cli.interruption import interruptible
+from causalweave.cli.progress_display import ProgressDisplay
 from causalweave.cli.views.terminal import console, printable, show_warnings_on_stderr
-from causalweave.errors import CausalweaveError, InputError
+from causalweave.errors import CausalweaveError, InputError, OutOfMemoryError
 from causalweave.progress import Progress
 
 if TYPE_CHECKING:
     from causalweave.result.result import Result
-
-_LOG_SECONDS = 30
-"""Where there is no terminal for a bar, a long stage writes a line this often."""
 
 
 def open_result(path: str) -> "Result":
@@ -53,46 +49,20 @@ def running(stopping: str = "Stopping once any pending model replies are cached.
     `stopping` is printed on Ctrl-C.
     """
     errors = console(stderr=True)
-    bar = bars.Progress(
-        bars.SpinnerColumn(),
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeElapsedColumn(),
-        console=errors,
-        transient=True,
-        redirect_stdout=False,
-        disable=not errors.is_terminal,
-    )
-    task, shown, started = bar.add_task("Reading", total=None), "", 0.0
+    display = ProgressDisplay(errors)
     if not errors.is_terminal:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
-    def report(stage: str, done: int, total: int | None) -> None:
-        nonlocal task, shown, started
-        if stage != shown:
-            bar.remove_task(task)
-            task, shown = bar.add_task(printable(stage), total=total), stage
-            started = time.monotonic()
-            if not errors.is_terminal:
-                errors.print(f"{printable(stage)}...")
-        elif total and not errors.is_terminal and time.monotonic() - started > _LOG_SECONDS:
-            started = time.monotonic()
-            errors.print(f"{printable(stage)}: {done:,} of {total:,}")
-        bar.update(task, completed=done, total=total)
+    def announce(at_once: bool) -> None:
+        display.stop()
+        errors.print("Stopped." if at_once else f"{stopping} Press Ctrl-C again to quit at once.")
 
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        bar.stop()
-        errors.print(f"{stopping} Press Ctrl-C again to quit at once.")
-        raise KeyboardInterrupt
-
-    usual = signal.signal(signal.SIGINT, interrupt)
     try:
-        with bar:
-            yield report
+        with interruptible(announce), display:
+            yield display.report
     except CausalweaveError as error:
         errors.print(f"Error: {printable(error)}", style="red")
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    except MemoryError:
+        errors.print(f"Error: {OutOfMemoryError()}", style="red")
+        raise typer.Exit(1) from None

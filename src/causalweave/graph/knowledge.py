@@ -4,13 +4,13 @@ import reprlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
+from causalweave.deferred import nx
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.marks import matrix_of
 
@@ -74,13 +74,14 @@ class Knowledge:
         for a, b in self.required:
             if (a, b) in forbidden:
                 raise InputError(f"The knowledge both requires and forbids {a!r} -> {b!r}. Keep one.")
-        precedence = self._precedence()
-        if not nx.is_directed_acyclic_graph(precedence):
-            cycle = [a for a, _ in nx.find_cycle(precedence) if isinstance(a, str)]
+        try:
+            TopologicalSorter(self._precedence()).prepare()
+        except CycleError:
+            cycle = [a for a, _ in nx.find_cycle(nx.DiGraph(self._precedence())) if isinstance(a, str)]
             raise InputError(
                 f"The knowledge's required edges and tiers form a cycle: "
                 f"{' -> '.join(map(repr, [*cycle, cycle[0]]))}. Remove a required edge or change a tier."
-            )
+            ) from None
 
     def __bool__(self) -> bool:
         return bool(self.tiers or self.forbidden or self.required or self.confounded)
@@ -120,20 +121,23 @@ class Knowledge:
         """The transitive closure of the tiers and required edges, through columns outside the index too."""
         graph, precedes = self._precedence(), np.zeros((len(index), len(index)), np.bool_)
         from_here: dict[object, Bools] = {}
-        for node in reversed(list(nx.topological_sort(graph))):
+        for node in TopologicalSorter(graph).static_order():
             reached = from_here[node] = np.zeros(len(index), np.bool_)
-            for later in graph.successors(node):
+            for later in graph.get(node, ()):
                 reached |= from_here[later]
             if node in index:
                 precedes[index[node]] = reached
                 reached[index[node]] = True
         return precedes
 
-    def _precedence(self) -> Any:
-        """Required edges and tiers as a networkx graph. One node between two tiers spares an edge for every pair."""
-        graph = nx.DiGraph(list(self.required))
+    def _precedence(self) -> dict[object, list[object]]:
+        """What directly follows each node. One node between two tiers spares an edge for every pair."""
+        edges: list[tuple[object, object]] = list(self.required)
         for between, (earlier, later) in enumerate(pairwise(tier for tier in self.tiers if tier)):
-            graph.add_edges_from([*((name, between) for name in earlier), *((between, name) for name in later)])
+            edges += [*((name, between) for name in earlier), *((between, name) for name in later)]
+        graph: dict[object, list[object]] = {}
+        for before, after in edges:
+            graph.setdefault(before, []).append(after)
         return graph
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-import networkx as nx
-
+from causalweave.deferred import nx
 from causalweave.graph.graph import Graph
 from causalweave.result.expert_report import Disagreement, Kind, PairAnswer
 
@@ -13,6 +12,8 @@ _ENDS = {"a->b": ("tail", "arrow"), "b->a": ("arrow", "tail"), "hidden": ("arrow
 
 def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph) -> list[Disagreement]:
     """The disagreements in a graph without hidden causes. An arrow never conflicts with an undirected edge."""
+    if not answers:
+        return []
     steps = nx.DiGraph([(edge.a, edge.b) for edge in final.edges])
     steps.add_edges_from((edge.b, edge.a) for edge in final.edges if edge.mark == "---")
     steps.add_nodes_from(final.nodes)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from causalweave.errors import OutOfMemoryError
 from causalweave.expert.model_spec import Expert
 from causalweave.graph.knowledge import Knowledge
 from causalweave.method_traits import FCI, LLM_CD, PC, WEAVE, Method
@@ -83,8 +84,11 @@ def discover(
     smoke --> bronc knowledge
     """
     given = locals()
-    problem = load_problem(data, Options(**{option.name: given[option.name] for option in fields(Options)}), progress)
-    problem = in_conditions(problem)
-    result = with_support(RUNNERS[problem.traits](problem, progress))
+    options = Options(**{option.name: given[option.name] for option in fields(Options)})
+    try:
+        problem = in_conditions(load_problem(data, options, progress))
+        result = with_support(RUNNERS[problem.traits](problem, progress))
+    except MemoryError:
+        raise OutOfMemoryError from None
     table = os.fspath(data) if isinstance(data, str | os.PathLike) else None
     return replace(with_prediction(problem, result), table=table)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import PureWindowsPath
 
-import networkx as nx
+import numpy as np
 
 from causalweave.errors import listing
 from causalweave.formatting import counted, first_few, percent
 from causalweave.graph.graph import Edge
+from causalweave.graph.paths import reachable_from
 from causalweave.notices import Notice
 from causalweave.queries.accounts import EdgeAccount, EdgeExplainer, chance_as_drawn
 from causalweave.queries.glossary import DECIDERS, FAILURES, plain_model_name
@@ -43,8 +44,12 @@ def outcome_of(result: Result) -> tuple[str, str] | None:
     last = [name for name in tiers[-1] if name in graph.nodes] if len(tiers) > 1 else []
     if len(last) == 1:
         return last[0], "Your knowledge puts {} last, so it is taken as the outcome."
-    arrows = nx.DiGraph((edge.a, edge.b) for edge in graph.edges if edge.mark in ("-->", "o->"))
-    behind = {name: len(nx.ancestors(arrows, name)) for name in sorted(arrows) if not arrows.out_degree(name)}
+    names = sorted(graph.nodes)
+    arrows, index = np.zeros((len(names), len(names)), np.bool_), {name: at for at, name in enumerate(names)}
+    for edge in graph.edges:
+        arrows[index[edge.a], index[edge.b]] = edge.mark in ("-->", "o->")
+    ends = np.flatnonzero(arrows.any(axis=0) & ~arrows.any(axis=1))
+    behind = {names[at]: reachable_from(arrows.T, [at]).sum() for at in ends}
     if not behind:
         return None
     last_effect = max(behind, key=behind.__getitem__)

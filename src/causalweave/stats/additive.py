@@ -234,9 +234,8 @@ def _entropy(values: Floats, resolution: float) -> float:
 @lru_cache(maxsize=4)
 def _windows(rows: int) -> tuple[Ints, Ints, float]:
     """Each value's window, which shrinks in the tails, and what makes the mean log spacing an unbiased entropy."""
-    from scipy.special import digamma
-
     places = np.arange(rows)
     reach = (np.minimum(places, places[::-1]) // 2).clip(2, max(_window(rows), 2))
     below, above = np.maximum(places - reach, 0), np.minimum(places + reach, rows - 1)
-    return below, above, float(digamma(rows + 1) - digamma(above - below).mean())
+    harmonic = np.append(0, np.cumsum(1 / np.arange(1, rows + 1)))  # [n] digamma(n + 1), less a constant
+    return below, above, float(harmonic[rows] - harmonic[above - below - 1].mean())

@@ -5,12 +5,12 @@ not grow with the rows as a p-value would, and a sample of a model that is right
 """
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
-from causalweave.arrays import Bools, Floats
+from causalweave.arrays import Bools, Floats, Ints
 from causalweave.stats.independence.chi_square import log_chi_square_tail
 from causalweave.stats.moments import Moments, embed, offsets_of
 from causalweave.stats.scores.curved import Curved
@@ -134,8 +134,6 @@ def _explained(before: Floats, terms: int, after: Floats, all_terms: int, log_al
 
 def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools, units: UnitIndex | None) -> Floats:
     """By the local Markov property, a residual is uncorrelated with any function of an earlier column."""
-    from scipy.special import ndtri
-
     count, rows = len(columns), residuals[0].shape[1]
     measured = [at for at, column in enumerate(columns) if not column.categorical]
     owners = np.repeat(np.arange(count), np.diff(offsets_of(columns)))
@@ -147,11 +145,11 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools, un
     terms -= terms.mean(axis=1, keepdims=True)
     products, left, terms = np.square(terms @ left.T), np.square(left), np.square(terms)
     by_chance = np.outer(terms.sum(axis=1), left.sum(axis=1)) / rows + _EXACT
-    place = np.argsort(list(nx.topological_sort(nx.DiGraph(dag))))
+    place = _places_in_order(dag)
     tested = ((place[:, None] < place) & ~dag)[np.ix_(sources, owners)]
     # The second variance holds where the noise is uneven or a category is rare.
     variance = np.maximum(by_chance, terms @ left.T)
-    beyond_chance = tested & (products / variance > ndtri(_FALSE_ALARMS / 2 / max(tested.sum(), 1)) ** 2)
+    beyond_chance = tested & (products / variance > NormalDist().inv_cdf(_FALSE_ALARMS / 2 / max(tested.sum(), 1)) ** 2)
     shares, found = products / by_chance / rows, np.zeros(count)
     term, child = np.nonzero(beyond_chance)
     for ends in (sources[term], owners[child]):
@@ -159,13 +157,21 @@ def _unlinked(columns: Sequence[Column], residuals: list[Floats], dag: Bools, un
     return found
 
 
+def _places_in_order(dag: Bools) -> Ints:
+    """Each variable's place in a causal order that takes the roots first, and then each generation in turn."""
+    waiting = dag.sum(axis=0)
+    order = np.flatnonzero(waiting == 0).tolist()
+    for parent in order:
+        waiting -= dag[parent]
+        order += np.flatnonzero(dag[parent] & (waiting == 0)).tolist()
+    return np.argsort(order)
+
+
 def autocorrelations(columns: Sequence[Column], units: UnitIndex | None = None) -> Floats:
     """Each column's correlation with its previous row, or 0 where that is within chance.
 
     Sorting makes neighbours alike without making rows dependent, so what the sort keys explain is taken out first.
     """
-    from scipy.special import ndtri
-
     keys, rows = sort_keys(columns, units), units.freedom if units else len(columns[0].values)
     ranked = [x if x.categorical else Column(x.variable, normal_scores(x.values)) for x in columns]
     left = net_of_sorting(embed(ranked), columns, keys, units)
@@ -176,7 +182,7 @@ def autocorrelations(columns: Sequence[Column], units: UnitIndex | None = None) 
     sums, judged = np.abs(lagged.sum(axis=1)), squares > _NEGLIGIBLE * rows
     beyond_chance = judged & (sums > _SUGGESTIVE * error)
     if beyond_chance.sum() < max(3, len(columns) / 3):
-        beyond_chance &= sums > -ndtri(_FALSE_ALARMS / 2 / len(columns)) * error
+        beyond_chance &= sums > -NormalDist().inv_cdf(_FALSE_ALARMS / 2 / len(columns)) * error
     return np.divide(sums, squares, out=np.zeros(len(columns)), where=beyond_chance)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from statistics import NormalDist
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -88,12 +90,17 @@ def standardised(values: Floats) -> Floats:
 
 def normal_scores(values: Floats) -> Floats:
     """The normal quantile of each value's mid-rank, standardised. NaN stays NaN."""
-    from scipy.special import ndtri
-
     scores, present = values.copy(), ~np.isnan(values)
     _, position, ties = np.unique(values[present], return_inverse=True, return_counts=True)
-    scores[present] = ndtri((ties.cumsum() - ties / 2) / len(position))[position]
+    scores[present] = _half_rank_quantiles(len(position))[2 * ties.cumsum() - ties - 1][position]
     return standardised(scores)
+
+
+@lru_cache(maxsize=2)
+def _half_rank_quantiles(rows: int) -> Floats:
+    """The normal quantiles of 1, 2, ... halves of a row. Importing scipy for them would take longer."""
+    lower = np.fromiter(map(NormalDist().inv_cdf, (np.arange(1, rows + 1) / (2 * rows)).tolist()), np.float64)
+    return np.append(lower, -lower[-2::-1])
 
 
 def far_from_normal(skewness: float, kurtosis: float) -> bool:

@@ -6,8 +6,8 @@ import pytest
 
 from causalweave import Knowledge
 from causalweave.graph.knowledge import Constraints
-from causalweave.search.score.order_mcmc import PairwiseModel, as_posterior, log_evidence, sample_dags
 from causalweave.search.score.effort import Effort
+from causalweave.search.score.order_mcmc import PairwiseModel, as_posterior, log_evidence, sample_dags
 
 KNOWLEDGE = Knowledge(tiers=[["a"], ["c"]], required=[("b", "d")], forbidden=[("e", "a")]).constraints("abcde")
 

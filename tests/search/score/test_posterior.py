@@ -14,8 +14,8 @@ from truth import (
 from causalweave import Knowledge
 from causalweave.graph.knowledge import Constraints
 from causalweave.search.score.boss import find_modes
-from causalweave.search.score.families import FamilyStore
 from causalweave.search.score.effort import DEFAULT_EFFORT, Effort
+from causalweave.search.score.families import FamilyStore
 from causalweave.search.score.posterior import sample_posterior
 
 LOG_PRIOR = np.full((4, 4), -0.3)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias, TypeVar
 
-import networkx as nx
-
+from causalweave.deferred import nx
 from causalweave.expert.backend import Json
 from causalweave.expert.prompts import by_name, labelled, messages, quote, reply_form
 from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-import networkx as nx
 import numpy as np
 
 from causalweave.arrays import Floats
+from causalweave.deferred import nx
 from causalweave.expert.prompts import labelled
 from causalweave.expert.question import PromptSettings, Subject
 from causalweave.expert.questions.choice import CROP, DICE, RAIN, WET, ChoiceQuestion

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import networkx as nx
-
+from causalweave.deferred import nx
 from causalweave.expert.backend import Json
 from causalweave.expert.prompts import labelled, text_plan
 from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject

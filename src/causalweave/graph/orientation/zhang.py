@@ -11,10 +11,10 @@ from copy import copy
 from itertools import combinations
 from typing import TypeAlias
 
-import networkx as nx
 import numpy as np
 
 from causalweave.arrays import Ints
+from causalweave.deferred import nx
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL
 from causalweave.graph.orientation.triples import Triples
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
+from causalweave.deferred import nx
 from causalweave.graph.graph import Edge, by_pair
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.orientation.extension import extend_to_dag
@@ -70,7 +70,7 @@ class EditableGraph:
             for edge in self
         ]
 
-    def _order(self) -> nx.DiGraph:
+    def _order(self) -> "nx.DiGraph":
         order = nx.DiGraph([(edge.a, edge.b) for edge in self if edge.mark == "-->"])
         order.add_nodes_from(self._names)
         order.add_edges_from(

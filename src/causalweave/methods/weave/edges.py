@@ -47,7 +47,7 @@ def best_guess(posterior: Posterior, constraints: Constraints) -> Bools:
 
 def kept_draws(posterior: Posterior, names: list[str], imposed: list[tuple[str, str]]) -> Draws:
     """A thinned sample of the posterior, for the result to keep."""
-    return Draws.of(np.array([posterior.families.arrows(x) for x in posterior.graphs[::_THINNING]]), names, imposed)
+    return Draws.of(map(posterior.families.arrows, posterior.graphs[::_THINNING]), names, imposed)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class GivenFactors(NamedTuple):
 def given_factors(
     problem: Problem, scored: ScoredTable, in_study: bool, rng: np.random.Generator, progress: Progress
 ) -> GivenFactors:
-    """The score is kept under --trust data and --score curved, and under --hidden, whose PAG has edges for hidden causes."""
+    """The score is kept under --trust data, --score curved and --hidden, whose PAG has edges for hidden causes."""
     moments = _linear_moments(problem, scored, in_study)
     known = scored.quick_modes[0].arrows
     factors = moments and find_hidden_factors(
@@ -47,5 +47,7 @@ def _linear_moments(problem: Problem, scored: ScoredTable, in_study: bool) -> Mo
         return None
     if isinstance(scored.score, BGe) and not scored.curved:
         return scored.score.moments
-    nominal = all(x.categorical for x in problem.columns) and any(len(x.variable.categories) > 2 for x in problem.columns)
+    nominal = all(x.categorical for x in problem.columns) and any(
+        len(x.variable.categories) > 2 for x in problem.columns
+    )
     return None if in_study or nominal else scored.sample.run(moments_of_sample)

@@ -125,9 +125,7 @@ def best_graphs(
     return store, find_modes(store, rng, start=list(scored.quick_modes), progress=progress)
 
 
-def fit(
-    scored: ScoredTable, constraints: Constraints, rng: np.random.Generator, progress: Progress
-) -> PosteriorFit:
+def fit(scored: ScoredTable, constraints: Constraints, rng: np.random.Generator, progress: Progress) -> PosteriorFit:
     """Search for the best graphs, then sample the posterior around them."""
     store, modes = best_graphs(scored, constraints, rng, progress)
     posterior = sample_posterior(store, modes, rng, progress=progress)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
+from causalweave.deferred import nx
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import pairs_in
 from causalweave.graph.orientation.pag import orient_pag

@@ -1,4 +1,4 @@
-"""The bounds on the search and the sampler. They count work, never seconds, so a seed gives one graph on any machine."""
+"""The bounds on the search and the sampler. They count work, never seconds, so a seed gives one graph anywhere."""
 
 from dataclasses import dataclass
 

@@ -37,7 +37,11 @@ class GibbsTarget(NamedTuple):
 
     def weighted(self, log_weights: Floats) -> "GibbsTarget":
         """This distribution, with the log-weight [a, b] on each edge a → b."""
-        factors = np.exp(sum_over_parents(self.parents, np.repeat(np.arange(len(self.max_factors)), np.diff(self.starts)), log_weights))
+        factors = np.exp(
+            sum_over_parents(
+                self.parents, np.repeat(np.arange(len(self.max_factors)), np.diff(self.starts)), log_weights
+            )
+        )
         return self._replace(factors=factors, max_factors=np.maximum.reduceat(factors, self.starts[:-1]))
 
 
@@ -127,7 +131,13 @@ def _note_chances(
 
 @kernel
 def sweep(
-    target: GibbsTarget, graph: Ints, pairs: Ints, sweeps: int, arrows: Floats, chances: Floats, rng: np.random.Generator
+    target: GibbsTarget,
+    graph: Ints,
+    pairs: Ints,
+    sweeps: int,
+    arrows: Floats,
+    chances: Floats,
+    rng: np.random.Generator,
 ) -> None:
     """Redraw each listed pair, then each variable with a random partner, `sweeps` times over.
 

@@ -132,7 +132,9 @@ def _reinsert_variables(
                 first = position + 1
             if precedes[mover, other]:
                 last = min(last, position)
-        top, total = weights[first : last + 1].max(), 0.0
+        top, total = weights[first], 0.0
+        for place in range(first, last + 1):  # `.max()` would make numba import scipy when this is loaded
+            top = max(top, weights[place])
         for place in range(count):
             total += math.exp(weights[place] - top) if first <= place <= last else 0.0
             weights[place] = total

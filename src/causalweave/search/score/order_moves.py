@@ -153,7 +153,9 @@ def _mark_pending(parents: Ints, variable: int, old: int, new: int, pending: Boo
 
 
 @kernel
-def _climb(space: SearchSpace, order: Ints, graph: Ints, pending: Bools, allowance: int, rng: np.random.Generator) -> int:
+def _climb(
+    space: SearchSpace, order: Ints, graph: Ints, pending: Bools, allowance: int, rng: np.random.Generator
+) -> int:
     """Move the pending variables to their best positions until two passes in a row gain nothing."""
     count, idle, lookups, parents = len(order), 0, 0, space.parents
     own, other = np.empty(count, np.int64), np.empty(count, np.int64)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import gammaln
 
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.stats.moments import embed
@@ -32,6 +31,8 @@ _ROWS_PER_BIN, _BINS = 60, (3, 12)
 
 def log_prior(changes: Ints, targeted: Bools) -> Floats:
     """For each row of [proposal, condition]. A variable that changes in some conditions may well change in others."""
+    from scipy.special import gammaln
+
     total = np.zeros(len(changes))
     for prior, among in zip(_PRIOR_COUNTS, (~targeted, targeted), strict=True):
         total += gammaln(prior + (changes[:, among, None] == np.arange(4)).sum(axis=1)).sum(axis=1)
@@ -168,6 +169,8 @@ def _binned(child: Column, parents: Sequence[Column]) -> Ints:
 
 def _of_counts(counts: Ints | Floats) -> Floats:
     """The Dirichlet marginal likelihood of tables [..., cell of the parents, category]."""
+    from scipy.special import gammaln
+
     total = _CELL_COUNT * counts.shape[-1]
     cells = (gammaln(counts + _CELL_COUNT) - gammaln(_CELL_COUNT)).sum(axis=-1)
     return (cells + gammaln(total) - gammaln(counts.sum(axis=-1) + total)).sum(axis=-1)
