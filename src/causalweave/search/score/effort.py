@@ -19,6 +19,7 @@ class Effort:
     redraws: int = 500
     """Gibbs steps between two kept graphs, rounded down to whole sweeps."""
     least_sweeps: int = 2
+    """The sweeps between two kept graphs on a wide table, as far as `sweeps` can afford them."""
     order_burn_in: int = 60
     """Graphs that the single chain of `order_mcmc.sample_dags` discards."""
     order_draws: int = 480
@@ -43,6 +44,11 @@ class Effort:
     def sampled_families(self) -> int:
         """The families of one variable among which the chains choose."""
         return int(self.scale * 400)
+
+    def sweeps(self, steps: int, families: float) -> int:
+        """Between two kept graphs, if a sweep has this many steps and a variable this many families."""
+        affordable = int(self.scale * 400_000 / (steps * families))
+        return max(1, min(self.least_sweeps, affordable), self.redraws // steps)
 
     def redrawn_pairs(self, variables: int) -> int:
         """The pairs that every sweep redraws."""

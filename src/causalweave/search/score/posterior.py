@@ -154,7 +154,7 @@ class _Chains:
         self, target: GibbsTarget, families: Families, pairs: Ints, draws: int, chances: Floats
     ) -> tuple[Ints, Floats]:
         effort, count = self._store.effort, self._states.shape[1]
-        sweeps = max(1 if len(chances) else effort.least_sweeps, effort.redraws // (len(pairs) + count))
+        sweeps = effort.sweeps(len(pairs) + count, len(families.ids) / count)
 
         def advance(chain: tuple[Ints, np.random.Generator]) -> tuple[Ints, Floats, Floats]:
             (graph, rng), weighted = chain, target

@@ -12,7 +12,7 @@ import numpy as np
 from causalweave.arrays import Bools, Floats, Ints
 from causalweave.parallel import kernel
 from causalweave.stats.bitsets import bit_count, pack
-from causalweave.stats.moments import embed
+from causalweave.stats.moments import embed, offsets_of
 from causalweave.stats.protocols import LocalScore
 from causalweave.table.table import Column
 
@@ -84,7 +84,7 @@ def fill_at_random(columns: Sequence[Column], rng: np.random.Generator) -> list[
 def refill(filled: Sequence[Column], present: Sequence[Bools], arrows: Bools, rng: np.random.Generator) -> list[Column]:
     """Gibbs sampling: redraw the imputed values, a column at a time, given the rest of their rows and the graph."""
     columns = [replace(column, values=column.values.copy()) for column in filled]
-    draw = _draw_from_tables if all(column.categorical for column in columns) else _draw_from_blanket
+    draw = _draw_from_tables if all(column.categorical for column in columns) else _Blankets(columns)
     for _ in range(_SWEEPS):
         for index, column in enumerate(columns):
             if not present[index].all():
@@ -123,26 +123,55 @@ def _counter(keys: Ints) -> Callable[[Ints], Ints]:
     return count
 
 
-def _draw_from_blanket(
-    columns: list[Column], index: int, missing: Bools, arrows: Bools, rng: np.random.Generator
-) -> Floats | Ints:
-    """By linear regression, or linear discriminants for a category, on the column's Markov blanket."""
-    blanket = arrows[:, index] | arrows[index] | arrows[:, arrows[index]].any(axis=1)
-    blanket[index] = False
-    seen = columns[index].values[~missing]
-    if not blanket.any():
-        return rng.choice(seen, missing.sum())
-    features = embed([columns[member] for member in np.flatnonzero(blanket)]).T
-    features -= features[~missing].mean(axis=0)
-    known, wanted, ridge = features[~missing], features[missing], _RIDGE * np.eye(features.shape[1])
-    if columns[index].categorical:
-        sizes = np.bincount(seen)
-        centres = np.array([known[seen == level].mean(axis=0) for level in range(len(sizes))])
-        spread = known - centres[seen]
-        slopes = np.linalg.solve((spread.T @ spread + ridge) / len(seen), centres.T)
-        return _choose(wanted @ slopes - 0.5 * (centres.T * slopes).sum(axis=0) + np.log(sizes), rng)
-    slopes = np.linalg.solve(known.T @ known + ridge, known.T @ seen)
-    return wanted @ slopes + rng.choice(seen - known @ slopes, len(wanted))
+class _Blankets:
+    """Draws by linear regression, or linear discriminants for a category, on a column's Markov blanket.
+
+    It keeps the products of all features up to date, so a draw reads only the rows in which the column is missing.
+    """
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._offsets = offsets_of(columns)
+        self._features = np.ones((len(columns[0].values), self._offsets[-1] + 1))  # the last is a constant
+        for at, column in enumerate(columns):
+            self._features[:, self._offsets[at] : self._offsets[at + 1]] = embed([column]).T
+        self._products = self._features.T @ self._features
+
+    def __call__(
+        self, columns: list[Column], index: int, missing: Bools, arrows: Bools, rng: np.random.Generator
+    ) -> Floats | Ints:
+        column, own = columns[index], slice(*self._offsets[index : index + 2])
+        blanket = arrows[:, index] | arrows[index] | arrows[:, arrows[index]].any(axis=1)
+        blanket[index] = False
+        terms, rows = np.flatnonzero(np.repeat(blanket, np.diff(self._offsets))), self._features[missing]
+        if len(terms):
+            drawn = self._regressed(column, own, terms, rows, missing, rng)
+        else:
+            drawn = rng.choice(column.values[~missing], len(rows))
+        block, before = embed([replace(column, values=drawn)]).T, rows[:, own].copy()
+        change = (block - before).T @ rows
+        change[:, own] = block.T @ block - before.T @ before
+        self._products[own] += change
+        self._products[:, own] = self._products[own].T.copy()
+        self._features[missing, own] = block
+        return drawn
+
+    def _regressed(
+        self, column: Column, own: slice, terms: Ints, rows: Floats, missing: Bools, rng: np.random.Generator
+    ) -> Floats | Ints:
+        count, places = len(terms), np.r_[terms, own, -1]
+        rows = rows[:, places]
+        products = self._products[np.ix_(places, places)] - rows.T @ rows  # over the rows in which it was observed
+        seen, means = products[-1, -1], products[-1, :-1] / products[-1, -1]
+        scatter = products[:-1, :-1] - seen * np.outer(means, means)
+        among, with_own = scatter[:count, :count] + _RIDGE * np.eye(count), scatter[:count, count:]
+        wanted = rows[:, :count] - means[:count]
+        if column.categorical:
+            sizes = np.append(seen - products[-1, count:-1].sum(), products[-1, count:-1])
+            centres = np.column_stack([-with_own.sum(axis=1), with_own]) / sizes
+            slopes = np.linalg.solve((among - (centres * sizes) @ centres.T) / seen, centres)
+            return _choose(wanted @ slopes - 0.5 * (centres * slopes).sum(axis=0) + np.log(sizes), rng)
+        slopes, donors = np.linalg.solve(among, with_own[:, 0]), rng.choice(np.flatnonzero(~missing), len(rows))
+        return column.values[donors] + (wanted + means[:count] - self._features[np.ix_(donors, terms)]) @ slopes
 
 
 def _choose(log_odds: Floats, rng: np.random.Generator) -> Ints:
