@@ -30,7 +30,7 @@ def blocks(setting):
     require("peers", "andrey", "causallearn", "flopsearch")
     pair, ordered = ["causalweave", "andrey"], (setting.sized("random-200", "random-20"), 1_000)
     restarts = [
-        [f"{ordered[1]:,}", count, *(_cell(_entry(setting, x, task, *ordered)) for x in ("causalweave", "flopsearch"))]
+        [f"{ordered[1]:,}", count, *(cell(entry(setting, x, task, *ordered)) for x in ("causalweave", "flopsearch"))]
         for task, count in contestants.RESTARTS.items()
     ]
     return {
@@ -46,9 +46,9 @@ def _table(setting, task, names):
     tables, rows, ratios, capped = setting.sized(TABLES[task], [("asia", 500), ("random-20", 500)]), [], [], False
     for name, size in tables:
         runners = [x for x in names if x not in SLOW_PEERS or (name, size) in setting.sized(SMALL, tables[:1])]
-        entries = {x: _entry(setting, x, task, name, size) for x in runners}
+        entries = {x: entry(setting, x, task, name, size) for x in runners}
         title = f"Gaussian, {int(name[7:]):,} variables" if name.startswith("random-") else name.capitalize()
-        rows.append([title, f"{size:,}", *(_cell(entries[x]) if x in entries else "" for x in names)])
+        rows.append([title, f"{size:,}", *(cell(entries[x]) if x in entries else "" for x in names)])
         if not name.startswith("random-"):
             if (ours := entries["causalweave"]) is None:
                 raise SystemExit(f"causalweave took over {LIMIT_SECONDS} s on {title}. Run this on a quiet machine.")
@@ -59,21 +59,21 @@ def _table(setting, task, names):
     return f"{table(['', 'rows', *(_TITLES.get(x, x) for x in names)], rows)}\n\n{note}"
 
 
-def _cell(entry):
-    if entry is None:
-        return f"over {LIMIT_SECONDS} s"
-    seconds, peak, f1 = entry
-    return f"**{seconds:.2g}**, {peak:.0f}, {f1:.3f}"
+def cell(found, limit=LIMIT_SECONDS):
+    if found is None:
+        return f"over {limit} s"
+    seconds, peak, f1 = found
+    return f"**{float(f'{seconds:.2g}'):g}**, {peak:.0f}, {f1:.3f}"
 
 
-def _entry(setting, contestant, task, name, rows):
+def entry(setting, contestant, task, name, rows, limit=LIMIT_SECONDS):
     key = f"speed of {task} on {name}, {rows:,}: {contestant}, {machine()}"
-    return setting.notebook.recall(key, partial(_measure, contestant, task, name, rows))
+    return setting.notebook.recall(key, partial(_measure, contestant, task, name, rows, limit))
 
 
-def _measure(contestant, task, name, rows):
-    frame, true = _sample(name, rows)
-    if (outcome := race(contestant, task, frame, LIMIT_SECONDS)) is None:
+def _measure(contestant, task, name, rows, limit):
+    frame, true = sample(name, rows)
+    if (outcome := race(contestant, task, frame, limit)) is None:
         return None
     seconds, peak, marks = outcome
     right = (marks > 0) & (true > 0) & ((task == "fci") | ((marks == true) & (marks == true).T))
@@ -81,9 +81,11 @@ def _measure(contestant, task, name, rows):
 
 
 @cache
-def _sample(name, rows):
-    """A frame of codes or floats without constant columns, which some peers refuse, and the true class's marks."""
+def sample(name, rows):
+    """A frame of codes or standardised floats without constant columns, which some peers refuse, and the true class's marks."""
     network = random_network(int(name[7:]), 4, seed=0) if name.startswith("random-") else load_network(name)
     frame = contestants.as_codes(network.sample(rows, seed=0))
+    if name.startswith("random-"):
+        frame = (frame - frame.mean()) / frame.std()
     arrows, varies = directed(marks_of(true_graph(network), list(frame))), (frame.nunique() > 1).to_numpy()
     return frame.loc[:, varies], contestants.class_of(arrows)[np.ix_(varies, varies)]

@@ -3,6 +3,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from truth import linear_table
 
@@ -105,3 +106,13 @@ def test_what_is_not_a_result_is_refused(tmp_path, text, message):
 def test_printing_shows_every_edge_and_the_trust_in_the_expert(result):
     assert all(str(edge) in str(result) for edge in result.edges)
     assert f"reliability is put at {result.expert.reliability:.0%}" in str(result)
+
+
+def test_the_tests_of_a_search_are_stored_as_their_records_have_them():
+    frame = linear_table("ab ac bd cd de", 300, alone="fg").mask(np.random.default_rng(0).random((300, 7)) < 0.1)
+    frame.loc[:149, "f"] = frame.loc[150:, "g"] = np.nan
+    result = discover(frame, method="pc")
+    records = [vars(test) | {"given": list(test.given)} for test in result.tests.pairs.values()]
+    assert result.to_dict()["tests"]["pairs"] == records
+    assert {len(x["given"]) for x in records} >= {0, 1, 2}
+    assert len({x["rows"] for x in records}) > 5

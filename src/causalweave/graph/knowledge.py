@@ -132,7 +132,7 @@ class Knowledge:
 
     def _precedence(self) -> dict[object, list[object]]:
         """What directly follows each node. One node between two tiers spares an edge for every pair."""
-        edges: list[tuple[object, object]] = list(self.required)
+        edges: list[tuple[object, object]] = [(a, b) for a, b in self.required]
         for between, (earlier, later) in enumerate(pairwise(tier for tier in self.tiers if tier)):
             edges += [*((name, between) for name in earlier), *((between, name) for name in later)]
         graph: dict[object, list[object]] = {}

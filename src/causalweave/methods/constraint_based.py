@@ -130,8 +130,9 @@ def _factor_warnings(problem: Problem, search: ConstraintSearch, progress: Progr
     if np.mean(marginal[np.triu_indices(len(marginal), 1)] < math.log(_CLEARLY)) < _MANY_PAIRS:
         return []
     sample, barred = problem.statistics.sample(), bar_copies(problem.statistics).barred
-    moments = sample.run(moments_of_sample)
-    factors = moments and find_hidden_factors(problem.names, moments, sample, barred, None, problem.effort, progress)
+    if (moments := sample.run(moments_of_sample)) is None:
+        return []
+    factors = find_hidden_factors(problem.names, moments, sample, barred, None, problem.effort, progress)
     return [factors.notice(allowed_for=False)] if factors else []
 
 

@@ -48,7 +48,7 @@ def outcome_of(result: Result) -> tuple[str, str] | None:
     arrows, index = np.zeros((len(names), len(names)), np.bool_), {name: at for at, name in enumerate(names)}
     for edge in graph.edges:
         arrows[index[edge.a], index[edge.b]] = edge.mark in ("-->", "o->")
-    ends = np.flatnonzero(arrows.any(axis=0) & ~arrows.any(axis=1))
+    ends = np.flatnonzero(arrows.any(axis=0) & ~arrows.any(axis=1)).tolist()
     behind = {names[at]: reachable_from(arrows.T, [at]).sum() for at in ends}
     if not behind:
         return None

@@ -72,8 +72,9 @@ class PairTests(Mapping[tuple[str, str], PairTest]):
     def stored(self) -> list[dict[str, Any]]:
         """Every test's fields as JSON values, without making its record."""
         pairs, names = np.argwhere(self._listed), np.array(self._names, object)
-        log_p, separated, members = (x[tuple(pairs.T)] for x in (self._log_p, self._separated, self._given))
-        members, sizes = np.sort(members, axis=1), (members >= 0).sum(axis=1)
+        log_p, separated = self._log_p[self._listed], self._separated[self._listed]
+        members = np.sort(self._given[self._listed], axis=1)
+        sizes = (members >= 0).sum(axis=1)
         rows, given = np.empty(len(pairs), np.int64), [list[str]()] * len(pairs)
         for size in np.unique(sizes).tolist():
             own = np.flatnonzero(sizes == size)

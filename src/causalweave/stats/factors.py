@@ -113,7 +113,7 @@ class Factors:
 def _given_a_row(loadings: Floats, uniqueness: Floats) -> tuple[Floats, Floats]:
     """The weights [factor, feature] that give the factors' mean in a row, and their covariance there."""
     scaled = loadings.T / uniqueness
-    spread = np.linalg.inv(np.eye(len(scaled)) + scaled @ loadings)
+    spread = np.linalg.inv(np.eye(len(scaled)) + scaled @ loadings).astype(np.float64)
     return spread @ scaled, spread
 
 

@@ -66,3 +66,11 @@ def test_less_effort_draws_fewer_graphs_and_reports_more_noise():
     rough, usual = (sampled(score, Constraints.none(4), effort=effort) for effort in (brief, DEFAULT_EFFORT))
     assert (len(rough.graphs), len(usual.graphs)) == (20, 480)
     assert rough.standard_error.mean() > 4 * usual.standard_error.mean()
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_keeping_only_the_likely_families_leaves_the_posterior_as_it_is(name, monkeypatch):
+    monkeypatch.setattr("causalweave.search.score.posterior._FEW_FAMILIES", 0)
+    score, weights = score_of(statistics_of(TABLES[name])), np.random.default_rng(3).normal(0, 1, (4, 4))
+    exact = arrow_probabilities(all_log_weights(score, LOG_PRIOR + weights), 4)
+    np.testing.assert_allclose(sampled(score, Constraints.none(4), lambda *_: weights).arrow, exact, atol=0.03)

@@ -26,11 +26,10 @@ def given_factors(
     problem: Problem, scored: ScoredTable, in_study: bool, rng: np.random.Generator, progress: Progress
 ) -> GivenFactors:
     """The score is kept under --trust data, --score curved and --hidden, whose PAG has edges for hidden causes."""
-    moments = _linear_moments(problem, scored, in_study)
+    if (moments := _linear_moments(problem, scored, in_study)) is None:
+        return GivenFactors(scored)
     known = scored.quick_modes[0].arrows
-    factors = moments and find_hidden_factors(
-        problem.names, moments, scored.sample, scored.barred, known, scored.effort, progress
-    )
+    factors = find_hidden_factors(problem.names, moments, scored.sample, scored.barred, known, scored.effort, progress)
     if factors is None:
         return GivenFactors(scored)
     options = problem.options

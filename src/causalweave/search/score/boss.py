@@ -68,7 +68,8 @@ def find_modes(
         store.explore(store.adopt(mode.arrows), most_stored, beat)
     orders = [mode.order for mode in start] if start else [rng.permutation(count) for _ in range(_WALKERS)]
     orders = [constraints.sort_order(order) for order in orders]
-    best, idle_rounds, sites, shuffling = -np.inf, 0, np.empty(0, np.int64), False
+    best, idle_rounds, shuffling = -np.inf, 0, False
+    sites: Ints = np.empty(0, np.int64)
     for done in range(_MOST_ROUNDS):
         beat = partial(progress, _STAGE, done, None)
         families = store.for_search(log_weights)

@@ -4,6 +4,8 @@ A family is a base, which is a set of parents that was scored with each further 
 So it takes the same few bytes however wide the table is.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
@@ -78,8 +80,8 @@ class FamilyTable:
         table = self._records, self._slots, self._size, len(self._bases), self._parent_keys
         self._size = _insert(*table, children, self.keys(children, parents), scores, margins, floors, ids, ends)
         self._bases = np.concatenate([self._bases, pack(parents)])
-        ids, ends = ids[: ends[-1]].copy(), ends.tolist()
-        return [ids[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        used = ids[: ends[-1]].copy()
+        return [used[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 @kernel

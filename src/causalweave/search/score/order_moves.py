@@ -30,8 +30,8 @@ class SearchSpace(NamedTuple):
 
     @classmethod
     def of(cls, families: Families, precedes: Bools) -> "SearchSpace":
-        index = _index_holders(families.starts, families.parents)
-        return cls(families.starts, families.parents, families.scores, *index, precedes)
+        bounds, holders = _index_holders(families.starts, families.parents)
+        return cls(families.starts, families.parents, families.scores, bounds, holders, precedes)
 
 
 @kernel

@@ -115,7 +115,8 @@ class _Chains:
     ) -> None:
         self._store, self._states, self._reweigh, self._rng, self._progress = store, states, reweigh, rng, progress
         self._successors, self._drawn = pack(store.constraints.precedes), 0
-        self._likely, self._chances = np.empty(0, np.int64), np.empty(0)
+        self._likely: Ints = np.empty(0, np.int64)
+        self._chances: Floats = np.empty(0)
 
     def report(self) -> None:
         effort = self._store.effort

@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.decomposition import FactorAnalysis
+from truth import columns_of, linear_table, named_edges, random_dag
+
+from causalweave import Result, Study, discover, effect
+from causalweave.notices import Notice
+from causalweave.queries.overview import overview
+from causalweave.stats.factors import Factors
+from causalweave.stats.moments import Moments
+from causalweave.stats.transforms import near_normal
+
+pytestmark = pytest.mark.usefixtures("short_chains")
+
+
+def questionnaire(rows=500, seed=0):
+    """Three scales of six items each, and the traits behind them."""
+    rng = np.random.default_rng(seed)
+    traits = rng.normal(size=(rows, 3))
+    items = np.repeat(traits, 6, axis=1) + rng.normal(size=(rows, 18))
+    return pd.DataFrame(items, columns=[f"{scale}{item}" for scale in "abc" for item in range(6)]), traits
+
+
+def finding(result):
+    return next((x for x in result.warnings if isinstance(x, Notice) and x.kind == "hidden_factors"), None)
+
+
+def pairs(result):
+    return {frozenset((edge.a, edge.b)) for edge in result.edges}
+
+
+def test_the_factor_model_equals_scikit_learns():
+    frame, _ = questionnaire()
+    factors = Factors.of(Moments.of(near_normal(columns_of(frame))[0]))
+    theirs = FactorAnalysis(3, tol=1e-8, svd_method="lapack").fit((frame - frame.mean()) / frame.std(ddof=0))
+    np.testing.assert_allclose(factors.uniqueness, theirs.noise_variance_, atol=1e-3)
+    np.testing.assert_allclose(
+        factors.loadings @ factors.loadings.T, theirs.components_.T @ theirs.components_, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "saved_as",
+    [
+        lambda x: x,
+        lambda x: x.round().clip(-2, 2).astype(int) + 3,
+        lambda x: x > 0,
+        lambda x: x.mask(np.random.default_rng(1).random(x.shape) < 0.05),
+    ],
+    ids=["numbers", "ratings", "yes or no", "with empty cells"],
+)
+def test_a_questionnaires_factors_are_the_finding_and_make_no_edges(saved_as):
+    result = discover(saved_as(questionnaire()[0]))
+    assert finding(result).startswith("3 hidden factors explain")
+    assert not result.edges
+    assert "hidden factors" in overview(result)["Found"]
+    assert [x.name for x in result.assumptions if x.held is False] == ["no hidden causes"]
+
+
+def test_a_direct_link_between_items_is_kept_and_an_effect_repeats_the_finding():
+    frame, _ = questionnaire()
+    frame["b0"] += 0.6 * frame["a0"]
+    result = Result.from_dict(discover(frame, knowledge={"tiers": [["a0"], ["b0"]]}).to_dict())
+    assert pairs(result) == {frozenset(("a0", "b0"))}
+    assert any("not adjusted for the factors" in x for x in effect(result, frame, cause="a0", outcome="b0").warnings)
+
+
+def test_a_measured_common_cause_is_no_hidden_factor_and_keeps_its_edges():
+    frame, traits = questionnaire()
+    result = discover(frame.assign(trait=traits[:, 0]))
+    assert finding(result).startswith("2 hidden factors")
+    assert pairs(result) == {frozenset(("trait", f"a{item}")) for item in range(6)}
+    assert finding(discover(frame.assign(x=traits[:, 0], y=traits[:, 1], z=traits[:, 2]))) is None
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        linear_table(named_edges(random_dag(15, 45, np.random.default_rng(0))), 500),
+        linear_table("ab bc cd de ef fg gh hi ij jk kl", 500, slope=0.95),
+        pd.DataFrame(np.random.default_rng(0).normal(size=(300, 15)).cumsum(axis=0)).add_prefix("walk"),
+    ],
+    ids=["dense graph", "chain", "random walks"],
+)
+def test_other_strong_correlation_is_not_blamed_on_factors(frame):
+    assert finding(discover(frame, score="linear")) is None
+
+
+@pytest.mark.parametrize("options", [{"method": "pc"}, {"method": "fci"}, {"trust": "data"}, {"hidden": True}])
+def test_a_run_that_keeps_the_edges_says_that_they_stand_for_the_factors(options):
+    result = discover(questionnaire()[0], **options)
+    assert "Most edges between these columns stand for the factors" in finding(result)
+    assert len(result.edges) > 18
+
+
+def test_a_study_finds_them_too(tmp_path):
+    study = Study(tmp_path)
+    study.update(questionnaire(250)[0])
+    result = study.update(questionnaire(250, seed=1)[0])
+    assert finding(result).startswith("3 hidden factors")
+    assert not result.edges
