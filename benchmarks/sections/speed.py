@@ -82,7 +82,7 @@ def _measure(contestant, task, name, rows, limit):
 
 @cache
 def sample(name, rows):
-    """A frame of codes or standardised floats without constant columns, which some peers refuse, and the true class's marks."""
+    """Codes or standardised floats with no constant column, which some peers refuse, and the true class's marks."""
     network = random_network(int(name[7:]), 4, seed=0) if name.startswith("random-") else load_network(name)
     frame = contestants.as_codes(network.sample(rows, seed=0))
     if name.startswith("random-"):
