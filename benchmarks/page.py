@@ -2,7 +2,9 @@
 
     python benchmarks/page.py --data FOLDER [SECTION_OR_GROUP ...]
 
-The page says what the folder holds. A section that lacks a file or a package is left as it is, with exit status 1.
+The folder holds answers/asia.gpt-4.csv, answers/child.gpt-4o.csv and answers/alarm.gpt-4o.csv, and for each measured
+table a folder real/NAME/ as `causalweave bench` takes it, with answers.claude.csv. A section that lacks a file or a
+package names it and is left as it is, with exit status 1. Run the group `timed` on a quiet machine.
 """
 
 import argparse

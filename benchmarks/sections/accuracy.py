@@ -1,7 +1,18 @@
-"""Every entrant on the same samples, by network and number of rows."""
+"""Every entrant on the same samples, by network and number of rows.
+
+"PC, then obey the model" asks about each edge of andrey's PC, and directs or drops it as told. LLM-CD runs without
+screening or held-out rows. NLPSCM gets the sample as one batch, with six batches' questions. `ils-csl` runs on weave's
+own score and search. `pairwise` and `triplet-voting` read no data. Answers about pairs stand in for triplets, which
+handicaps the second. For it, NLPSCM and `ils-csl`, "pairs asked" counts questions.
+
+The peers' PC uses G² or Fisher's z at 0.05. GES and BOSS use BDeu, or the BIC where named and on Ecoli70, which is
+Gaussian. pgmpy has its defaults, but for the stable variant of PC.
+"""
+
+from statistics import fmean
 
 from sections.cases import findings, network_case
-from sections.entrants import DATA_ALONE, WEAVE, WITH_EXPERT
+from sections.entrants import DATA_ALONE, WITH_EXPERT
 from sections.markdown import table
 from sections.scoring import class_f1, directed_f1, mean, shown
 
@@ -27,21 +38,27 @@ def scores(setting, case, entrants, measure):
 
 
 def blocks(setting):
-    networks = cases(setting)
+    usual, by_size = usual_cases(setting), list(zip(*cases(setting), strict=True))
+    others = [group for group in by_size if group[0].size != usual[0].size]
+    header = ["", *(case.name.capitalize() for case in usual), *(f"mean, {x[0].size} rows" for x in others)]
 
-    def scored(entrants, measure, experts=False):
-        columns = [[scores(setting, case, entrants, measure) for case in sizes] for sizes in networks]
-        header = [case.name.capitalize() + f", {case.witness.label}" * experts for case, *_ in networks]
-        rows = [[x.name, *(" ".join(_cell(x.name, size) for size in sizes) for sizes in columns)] for x in entrants]
-        return table(["", *header], rows)
+    def cell(entrant, group, measure=directed_f1):
+        found = [scores(setting, case, [entrant], measure)[entrant.name] for case in group]
+        return shown(None if None in found else fmean(found))
+
+    def row(entrant):
+        return [entrant.name, *(cell(entrant, [case]) for case in usual), *(cell(entrant, x) for x in others)]
 
     return {
-        "accuracy with an expert": scored(WITH_EXPERT, directed_f1, experts=True),
-        "accuracy from data alone": scored(DATA_ALONE, directed_f1),
-        "accuracy by class": scored([WEAVE, *DATA_ALONE], class_f1),
+        "accuracy with an expert": table(
+            [*header, "pairs asked"], [[*row(x), _asked(setting, usual, x)] for x in WITH_EXPERT]
+        ),
+        "accuracy from data alone": table(
+            [*header, "mean by class"], [[*row(x), cell(x, usual, class_f1)] for x in DATA_ALONE]
+        ),
     }
 
 
-def _cell(name, field):
-    best = max(score for score in field.values() if score is not None)
-    return f"**{shown(best)}**" if field[name] == best else shown(field[name])
+def _asked(setting, group, entrant):
+    runs = [findings(setting, case, entrant) for case in group]
+    return "-" if None in runs else f"{fmean(found['asked'] for samples in runs for found in samples):,.0f}"

@@ -13,14 +13,10 @@ BAND_TITLES = [f"from {floor:g}" if floor else "below" for floor in BAND_FLOORS]
 
 
 def blocks(setting):
-    groups = {f"{size[0].size} rows": size for size in zip(*accuracy.cases(setting), strict=True)}
+    cases = [case for sizes in accuracy.cases(setting) for case in sizes]
     kinds = {"`probability`": link_claims, "`direction`": _direction_claims}
-    rows = [
-        [kind, name, *band_cells(setting, cases, WEAVE, claims)]
-        for kind, claims in kinds.items()
-        for name, cases in groups.items()
-    ]
-    return {"calibration": table(["claim", "table", *BAND_TITLES], rows)}
+    rows = [[kind, *band_cells(setting, cases, WEAVE, claims)] for kind, claims in kinds.items()]
+    return {"calibration": table(["claim", *BAND_TITLES], rows)}
 
 
 def link_claims(found, true):
@@ -35,5 +31,5 @@ def band_cells(setting, cases, entrant, claims):
     bands = calibration(
         claim for case in cases for found in findings(setting, case, entrant) for claim in claims(found, case.true)
     )
-    cells = {band.floor: f"{band.claimed:.2f} / {band.observed:.2f} ({band.count:,})" for band in bands}
+    cells = {band.floor: f"{band.observed:.0%} of {band.count:,}" for band in bands}
     return [cells.get(floor, "") for floor in BAND_FLOORS]

@@ -28,16 +28,17 @@ _CUES = ("", "Saving")
 
 
 def blocks(setting):
-    (timed, aimed), rows = setting.sized((50, 10), (2, 1)), []
+    (timed, aimed), rows = setting.sized((20, 5), (2, 1)), []
     for method in ("weave", "nlpscm"):
         with tempfile.TemporaryDirectory() as folder, serving(sampled(load_network(NETWORK).edges)) as server:
             rig = _Rig(Path(folder), server, method)
             kills = {f"kill {number}": partial(rig.at_a_moment, number) for number in range(timed)}
             kills |= {f"kill at a request {number}": partial(rig.at_a_request, number) for number in range(aimed)}
             trials = [setting.notebook.recall(f"{method} on {NETWORK}, {name}", kill) for name, kill in kills.items()]
-        counts = [sum(trial[name] for trial in trials) for name in ("asking", "before", "after", "same")]
-        rows.append([method, len(trials), *counts, max(trial["repeated"] for trial in trials)])
-    header = ["", "kills", "amid its requests", "opened as before", "as after", "rerun equal", "most requests repeated"]
+        whole = sum(trial["before"] or trial["after"] for trial in trials)
+        same, repeated = sum(trial["same"] for trial in trials), max(trial["repeated"] for trial in trials)
+        rows.append([method, len(trials), whole, same, repeated])
+    header = ["", "kills", "opened intact", "rerun matched an unbroken run", "most requests repeated"]
     return {"crashes": table(header, rows)}
 
 
@@ -82,10 +83,9 @@ class _Rig:
     def _trial(self, cue, wait):
         before, (after, needed, _) = self._before, self._unbroken
         study = self._killed(cue, wait)
-        paid, opened = len(self._server.requests), _outcome(study.result())
+        opened = _outcome(study.result())
         same = _outcome(study.update(self._batch)) == after
         return {
-            "asking": 0 < paid < needed,
             "before": opened == before,
             "after": opened == after,
             "same": same,

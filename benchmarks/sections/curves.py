@@ -1,16 +1,19 @@
-"""Tables with curved links: what --score auto does, beside the linear score, LiNGAM and RESIT."""
+"""Tables with curved links: what --score auto does, beside the linear score, DirectLiNGAM and RESIT.
+
+Each kind has three tables of 1,000 rows and 10 to 15 columns. RESIT is slow, so it is compared on the first of them.
+"Other noise" is uniform, Laplace, exponential or Student's t, drawn for each column.
+"""
 
 from functools import partial
-from statistics import fmean
 from time import process_time
 
 import numpy as np
 
 from causalweave import discover
 from causalweave.graph.graph import Edge, Graph
+from sections.comparison import comparison
 from sections.curved_tables import GENERATORS, curved_table
-from sections.markdown import table
-from sections.scoring import directed_f1, shown
+from sections.scoring import directed_f1
 from sections.setting import require
 
 FIRST_SEED = 100
@@ -22,19 +25,13 @@ def blocks(setting):
     for run in (_weave, _lingam):  # so that loading them is not timed
         run(curved_table(*GENERATORS["sine"], 0, 100, 5)[0])
     entrants = {"weave": _weave, "`--score linear`": partial(_weave, score="linear"), "DirectLiNGAM": _lingam}
+    kinds, seeds = setting.sized(GENERATORS, ["sine"]), setting.sized(range(3), [0])
     runs = {
-        kind: [
-            [_scored(setting, kind, seed, name, run) for seed in setting.sized(range(3), [0])]
-            for name, run in entrants.items()
-        ]
-        for kind in setting.sized(GENERATORS, ["sine"])
+        kind: {name: [_scored(setting, kind, seed, name, run) for seed in seeds] for name, run in entrants.items()}
+        for kind in kinds
     }
-    rows = [[kind, *map(_cell, cells)] for kind, cells in runs.items()]
-    rows.append(
-        ["**all**", *(_cell([run for x in column for run in x]) for column in zip(*runs.values(), strict=True))]
-    )
-    beside = [[kind, _cell(runs[kind][0][:1]), _cell([_scored(setting, kind, 0, "RESIT", _resit)])] for kind in runs]
-    return {"curves": table(["", *entrants], rows), "curves beside RESIT": table(["", "weave", "RESIT"], beside)}
+    beside = {x: {"weave": runs[x]["weave"][:1], "RESIT": [_scored(setting, x, 0, "RESIT", _resit)]} for x in kinds}
+    return {"curves": comparison(runs), "curves beside RESIT": comparison(beside)}
 
 
 def _scored(setting, kind, seed, name, run):
@@ -49,11 +46,6 @@ def _scored(setting, kind, seed, name, run):
         return directed_f1({"dag": dag}, Graph(tuple(frame), tuple(Edge(a, b) for a, b in arrows))), seconds
 
     return setting.notebook.recall(f"curves {kind} {seed} {name}{' quick' * setting.quick}", measure)
-
-
-def _cell(runs):
-    scores, seconds = zip(*runs, strict=True)
-    return f"{shown(fmean(scores))} ({fmean(seconds):.1f} s)"
 
 
 def _weave(frame, score="auto"):

@@ -1,7 +1,11 @@
-"""Effects on textbook tables beside other libraries, and the intervals' coverage on simulated ones."""
+"""Effects on textbook tables beside other libraries, and the intervals' coverage on simulated ones.
+
+We start from the raw rows and their tiers, while the peer is given the covariates. LaLonde's rows are from
+github.com/xuyiqing/lalonde. Coverage is given the right graph, and leaves out samples in which a weak instrument is
+refused. tests/known_effects.py has the simulations.
+"""
 
 import sys
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -28,9 +32,8 @@ def _ours(frame, earlier, cause, outcome, **asked):
     """From the raw table and its tiers."""
     tiers = [[*earlier, cause], [outcome]] if "group" in asked else [earlier, [cause], [outcome]]
     result = causalweave.discover(frame, knowledge={"tiers": tiers}, group=asked.get("group"))
-    started = time.process_time()
     found = causalweave.effect(result, frame, cause=cause, outcome=outcome, **asked)
-    return found.estimate, *found.interval, time.process_time() - started
+    return found.estimate, *found.interval
 
 
 def _double_ml(frame, earlier, cause, outcome, over="all"):
@@ -90,23 +93,22 @@ def _questions(setting):
     )
 
 
-def _timed(peer, *given, **asked):
-    started = time.process_time()
+def _quietly(peer, *given, **asked):
     with warnings.catch_warnings(action="ignore"):
-        return *map(float, peer(*given, **asked)), time.process_time() - started
+        return [*map(float, peer(*given, **asked))]
 
 
 def _measured(setting):
-    def cell(estimate, low, high, seconds):
+    def cell(estimate, low, high):
         digits = 0 if abs(estimate) > 100 else 2 if abs(estimate) > 1 else 3
-        return f"{estimate:+,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f}), {seconds:.1f} s"
+        return f"{estimate:+,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
 
     rows = []
     for title, published, given, asked, peer in _questions(setting):
-        runs = {"ours": partial(_ours, *given, **asked), "peer": partial(_timed, peer, *given, **asked)}
-        cells = [cell(*setting.notebook.recall(f"effect {title} {who}", run)) for who, run in runs.items()]
-        rows.append([title, f"{len(given[0]):,}", published, *cells])
-    return table(["", "rows", "published", "causalweave", "peer"], rows)
+        runs = {"ours": partial(_ours, *given, **asked), "peer": partial(_quietly, peer, *given, **asked)}
+        cells = [cell(*setting.notebook.recall(f"effect on {title} {who}", run)) for who, run in runs.items()]
+        rows.append([title, published, *cells])
+    return table(["", "published", "causalweave", "peer"], rows)
 
 
 def _of_a_design(design, runs):
@@ -124,10 +126,13 @@ def _coverage(setting):
     measures = {("effect", name): partial(_of_a_design, design, runs) for name, design in DESIGNS.items()}
     for command, method in (("effect", by_effect), ("what-if", by_what_if)):
         measures |= {(command, x.__name__.replace("_", " ")): partial(measure, x, method, runs, ROWS) for x in MODELS}
-    rows = []
+    found = {}
     for (command, name), run in measures.items():
-        truth, bias, error, covered, margin = setting.notebook.recall(f"{command} {name} {runs}", run)
-        rows.append(
-            [f"`{command}`", name, f"{truth:.2f}", f"{bias:+.3f} ({error:.3f})", f"{covered:.1%}", f"{margin:.2f}"]
-        )
-    return table(["command", "simulation", "truth", "bias (its standard error)", "coverage", "half-width"], rows)
+        _, bias, _, covered, _ = setting.notebook.recall(f"{command} {name} {runs}", run)
+        found.setdefault(command, []).append((covered, abs(bias)))
+    rows = []
+    for command, results in found.items():
+        covered, biases = zip(*results, strict=True)
+        shares = (f"{x(covered):.1%}" for x in (min, np.mean, max))
+        rows.append([f"`{command}`", len(results), *shares, f"{max(biases):.3f}"])
+    return table(["", "simulations", "lowest coverage", "mean", "highest", "largest bias"], rows)

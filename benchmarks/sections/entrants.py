@@ -89,7 +89,6 @@ def _andrey(name, task):
 WEAVE = Entrant("weave", _helped, asks=True)
 WEAVE_ALONE = Entrant("weave, data alone", _alone)
 WEAVE_TRUSTING = Entrant("weave `--trust data`", partial(_helped, trust="data"), asks=True)
-WEAVE_ALONE_TRUSTING = Entrant("weave `--trust data`, data alone", partial(_alone, trust="data"))
 MODEL_ALONE = Entrant("the model alone", partial(_baseline, "model-arrows"), asks=True)
 OUR_OBEY = Entrant("our PC, then obey the model", partial(_baseline, "pc-then-obey"), asks=True)
 OBEY = Entrant("PC, then obey the model", _pc_then_obey, asks=True, peer="andrey")
@@ -102,13 +101,12 @@ WITH_EXPERT = [
     OBEY,
     Entrant("ils-csl", partial(_baseline, "ils-csl"), asks=True),
     Entrant("llm-greedy", partial(_baseline, "llm-greedy"), asks=True),
-    *(Entrant(name, partial(_baseline, name), asks=True) for name in ("chatpc", "llm-bfs", "pairwise")),
+    Entrant("pairwise", partial(_baseline, "pairwise"), asks=True),
     Entrant("triplet-voting", partial(_baseline, "triplet-voting"), asks=True),
 ]
 DATA_ALONE = [
     WEAVE_ALONE,
     Entrant("our PC", partial(_alone, method="pc")),
-    Entrant("our FCI", partial(_alone, method="fci")),
     _andrey("PC", "pc"),
     _andrey("GES", "ges"),
     _andrey("GES, BIC", "ges-bic"),

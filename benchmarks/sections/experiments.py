@@ -1,8 +1,12 @@
-"""Tables from several experiments: what --condition and --interventions do, beside GIES."""
+"""Tables from several experiments: what --condition and --interventions do, beside GIES.
+
+Each kind has four tables, with seven conditions of 200 rows. GIES is given the same targets. "Site effects" also
+changes every column's level and spread in every condition. The check on stable mechanisms, and the limit of 0.9 on a
+tested direction, were designed with the measured tables in view.
+"""
 
 import json
 from functools import partial
-from statistics import fmean
 from time import process_time
 
 import numpy as np
@@ -10,6 +14,7 @@ import pandas as pd
 
 from causalweave import discover
 from causalweave.graph.graph import Edge, Graph
+from sections.comparison import comparison
 from sections.markdown import table
 from sections.scoring import directed_f1, shown
 from sections.setting import require
@@ -29,18 +34,14 @@ def blocks(setting):
 
 
 def _simulated(setting):
-    entrants, rows, every = {**{x: partial(_weave, flags=x) for x in FLAGS}, "`gies`": _gies}, [], []
+    entrants, runs = {**{x: partial(_weave, flags=x) for x in reversed(FLAGS)}, "`gies`": _gies}, {}
     for kind in setting.sized(KINDS, KINDS[:1]):
         cases = [simulate(kind, seed, *setting.sized((), (2, 50))) for seed in range(setting.sized(4, 1))]
-        every.append(
-            [
-                [_scored(setting, f"{kind} {at} {name}", case, run) for at, case in enumerate(cases)]
-                for name, run in entrants.items()
-            ]
-        )
-        rows.append([kind, *map(_cell, every[-1])])
-    rows.append(["**all**", *(_cell([run for runs in column for run in runs]) for column in zip(*every, strict=True))])
-    return table(["", *entrants], rows)
+        runs[kind] = {
+            name: [_scored(setting, f"{kind} {at} {name}", case, run) for at, case in enumerate(cases)]
+            for name, run in entrants.items()
+        }
+    return comparison(runs)
 
 
 def _measured(setting):
@@ -54,10 +55,10 @@ def _measured(setting):
         case = Experiments(
             pd.read_csv(data).sort_index(axis="columns"), json.loads(targets.read_bytes()), arrows, set()
         )
-        peer = _cell([_scored(setting, f"{name} gies", case, _gies)])
+        peer = shown(_scored(setting, f"{name} gies", case, _gies)[0])
         for label, model in (("none", None), ("recorded Claude", f"table:{answers}")):
             runs = (_scored(setting, f"{name} {label} {x}", case, partial(_weave, flags=x, model=model)) for x in FLAGS)
-            rows.append([f"`{name}`", label, *(_cell([run]) for run in runs), "-" if model else peer])
+            rows.append([f"`{name}`", label, *(shown(f1) for f1, _ in runs), "-" if model else peer])
     return table(["", "expert", *FLAGS, "`gies`"], rows)
 
 
@@ -71,11 +72,6 @@ def _scored(setting, key, case, run):
         return directed_f1(found, Graph(names, tuple(Edge(a, b) for a, b in case.arrows))), seconds
 
     return setting.notebook.recall(f"experiments {key}{' quick' * setting.quick}", measure)
-
-
-def _cell(runs):
-    scores, seconds = zip(*runs, strict=True)
-    return f"{shown(fmean(scores))} ({fmean(seconds):.1f} s)"
 
 
 def _weave(case, flags, model=None):

@@ -1,4 +1,7 @@
-"""Fits the weights with which weave reads a table that failed its checks, with and without each measured system."""
+"""Fits the weights with which weave reads a table that failed its checks: log-odds that a pair is linked.
+
+They are fitted on the five measured systems, and on simulated tables with other seeds than the page scores.
+"""
 
 from contextlib import contextmanager
 from functools import partial
@@ -33,10 +36,9 @@ FEATURES = ["no link", "a clear link", "its triangles", "a strong link in none, 
 
 
 def blocks(setting):
-    fits = {"(as shipped)": recalibration.LINK_WEIGHTS, "none": fitted(setting, None)}
-    fits |= {system: fitted(setting, system) for system in _systems(setting)}
+    fits = {"as shipped": recalibration.LINK_WEIGHTS, "refitted": fitted(setting, None)}
     rows = [[name, *(f"{x:.1f}" for x in weights)] for name, weights in fits.items()]
-    return {"fitted": table(["left out", *FEATURES], rows)}
+    return {"fitted": table(["log-odds", *FEATURES], rows)}
 
 
 @contextmanager

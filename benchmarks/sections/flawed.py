@@ -8,17 +8,12 @@ from causalweave.bench.sources.samples import ROWS, SamplingDesign, SimulatedTab
 from causalweave.bench.sources.simulated_tables import FLAWS
 from sections.calibration import link_claims
 from sections.cases import Case, findings
-from sections.entrants import MODEL_ALONE, WEAVE, WEAVE_ALONE, WEAVE_ALONE_TRUSTING, WEAVE_TRUSTING
+from sections.entrants import MODEL_ALONE, WEAVE, WEAVE_ALONE
 from sections.markdown import table
 from sections.scoring import directed_f1, shown
 from sections.setting import COIN, GOOD
 
-COLUMNS = {
-    "data alone": (GOOD, [WEAVE_ALONE, WEAVE_ALONE_TRUSTING]),
-    "good expert": (GOOD, [WEAVE, WEAVE_TRUSTING]),
-    "coin": (COIN, [WEAVE]),
-}
-"""A second entrant is shown in brackets."""
+COLUMNS = {"data alone": (GOOD, WEAVE_ALONE), "good expert": (GOOD, WEAVE), "coin": (COIN, WEAVE)}
 
 
 def blocks(setting):
@@ -27,18 +22,17 @@ def blocks(setting):
         for flaw in setting.sized(FLAWS, ["all-flaws"])
     }
     groups["all"] = [case for cases in groups.values() for case in cases]
-
-    def rows(cell, columns):
-        return [
-            [name, *(_cells(cell, setting, cases, *column) for column in columns)] for name, cases in groups.items()
+    rows = [
+        [
+            name,
+            *(_f1(_runs(setting, cases, *column)) for column in COLUMNS.values()),
+            _sure_links(_runs(setting, cases, GOOD, WEAVE_ALONE)),
         ]
-
-    return {
-        "flawed accuracy": table(
-            ["", *COLUMNS, "the good expert alone"], rows(_f1, [*COLUMNS.values(), (GOOD, [MODEL_ALONE])])
-        ),
-        "flawed calibration": table(["", *COLUMNS], rows(_sure_links, COLUMNS.values())),
-    }
+        for name, cases in groups.items()
+    ]
+    alone = _f1(_runs(setting, groups["all"], GOOD, MODEL_ALONE))
+    scores = table(["", *COLUMNS, "true from 0.9, data alone"], rows)
+    return {"flawed": f"{scores}\n\nThe good expert alone scores {alone} on each."}
 
 
 def _case(setting, flaw, seed):
@@ -48,11 +42,8 @@ def _case(setting, flaw, seed):
     return Case(flaw, f"{rows:,}", sample.true, lambda _: sample.table, GOOD, seeds=[seed])
 
 
-def _cells(cell, setting, cases, witness, entrants):
-    heard = [replace(case, witness=witness) for case in cases]
-    runs = [[(found, x.true) for x in heard for found in findings(setting, x, entrant)] for entrant in entrants]
-    first, *others = map(cell, runs)
-    return " ".join([first, *(f"({other})" for other in others)])
+def _runs(setting, cases, witness, entrant):
+    return [(found, x.true) for x in cases for found in findings(setting, replace(x, witness=witness), entrant)]
 
 
 def _f1(runs):

@@ -60,7 +60,7 @@ def _in_its_own_process(*given):
 
 
 def blocks(setting):
-    (rows, repeats), times = setting.sized((ROWS, 6), (5_000, 1)), []
+    (rows, repeats), times = setting.sized((ROWS, 3), (5_000, 1)), []
     for title, from_file in (("A data frame", False), ("A CSV file", True)):
         measure = partial(_in_its_own_process, rows, from_file)
         runs = [

@@ -1,4 +1,9 @@
-"""The LLM-CD paper's experiment, with its ablations and baselines, on recorded answers."""
+"""The LLM-CD paper's experiment, with its ablations and baselines, on recorded answers.
+
+Screening is off, as in the paper, so IVS is plain PC. Asia is no blind test: the check on later rounds' edges and the
+local model's link score both answer faults that it showed. The recorded answers are about pairs and ignore what is
+given, which handicaps ChatPC.
+"""
 
 from dataclasses import asdict
 from functools import partial
@@ -9,22 +14,14 @@ from causalweave.bench.runs import ABLATIONS, table_runs
 from causalweave.bench.sources.networks import load_network
 from causalweave.bench.sources.samples import SamplingDesign
 from sections.cases import TARGETS
-from sections.markdown import figure, table
+from sections.markdown import table
 
 COLUMNS = [*ABLATIONS, "LLM-CD", "no model", *ACYCLIC]
-_PREDICTION = ("accuracy", "majority", "recall", "precision", "auc")
 
 
 def blocks(setting):
     witnesses = {name: setting.witness(name) for name in setting.sized(TARGETS, ["asia"])}
-    predictions = []
-    for name, witness in witnesses.items():
-        scores = _scores(setting, name, witness)["LLM-CD"]["prediction"]
-        predictions.append([f"`{TARGETS[name]}`", *(figure(scores[measure]) for measure in _PREDICTION)])
-    return {
-        "llm-cd": ratios(setting, witnesses),
-        "llm-cd prediction": table(["target", *_PREDICTION[:-1], "AUC"], predictions),
-    }
+    return {"llm-cd": ratios(setting, witnesses)}
 
 
 def ratios(setting, witnesses):

@@ -20,7 +20,7 @@ RECENT = 10
 
 
 def blocks(setting):
-    shown, rows = setting.sized([10, 25, 50, 75, 100], [1, 2]), []
+    shown, rows = setting.sized([10, 100], [1, 2]), []
     for method in ("weave", "nlpscm"):
         key = f"{method} on {shown[-1]} batches of {NETWORK}, {machine()}"
         sizes, seconds, scores = zip(*setting.notebook.recall(key, partial(_updates, method, shown[-1])), strict=True)

@@ -1,11 +1,21 @@
-"""Tables that people measured, against their published references."""
+"""Tables that people measured, against their published references.
+
+Each is scored with its own system left out of the fit of weave's weights. The rows come from these repositories on
+github.com:
+
+    auto_mpg                            mas-takayama/LLM-and-SCD
+    light_tunnel                        lkania/Causal-Regularization
+    sachs_baseline, sachs_conditions    felixleopoldo/benchpress
+    web_server, message_queue_1 and 2   ckassaad/Case_Studies_of_Causal_Discovery_from_IT_Monitoring_Time_Series
+
+`answers.claude.csv` is model-labelled: a Claude model saw a table's descriptions all at once, and neither its rows nor
+its reference. They are answers about pairs, so they do not measure weave's own questions to a chat model.
+"""
 
 from functools import cache, partial
 from statistics import fmean
 
-from causalweave.bench.metrics import arrows
 from causalweave.bench.sources.measured_tables import DATA, EDGES, open_folder
-from causalweave.table.readers.files import read_records
 from sections.calibration import BAND_TITLES, band_cells, link_claims
 from sections.cases import Case, findings
 from sections.entrants import (
@@ -16,33 +26,29 @@ from sections.entrants import (
     OUR_OBEY,
     WEAVE,
     WEAVE_ALONE,
-    WEAVE_ALONE_TRUSTING,
     WEAVE_TRUSTING,
 )
 from sections.fitted import SYSTEMS, left_out
 from sections.markdown import table
-from sections.scoring import adjacency_f1, brier, directed_f1, shown
+from sections.scoring import adjacency_f1, directed_f1, shown
 from sections.setting import COIN, GOOD, Witness
 
 SCORED = tuple(name for names in SYSTEMS.values() for name in names)
-DIRECTED = ("auto_mpg", "dwd_climate", "abalone", "concrete")
-"""GPT-4 was asked which way edges of their references point."""
 RECORDED = Witness("answers.claude.csv", "recorded Claude")
-GPT_4 = Witness("answers.gpt-4.csv", "recorded GPT-4")
-WITH_EXPERT = [WEAVE, WEAVE_TRUSTING, LLM_CD, NLPSCM, MODEL_ALONE, OUR_OBEY]
-ALONE = [WEAVE_ALONE, WEAVE_ALONE_TRUSTING, *(entrant for entrant in DATA_ALONE[1:] if "BIC" not in entrant.name)]
+WITH_EXPERT = [WEAVE, LLM_CD, NLPSCM, MODEL_ALONE, OUR_OBEY]
+ALONE = [entrant for entrant in DATA_ALONE if "BIC" not in entrant.name]
 """The columns are continuous, so GES and BOSS use the BIC anyway."""
 
 
-def cases(setting, witness=RECORDED, names=SCORED):
+def cases(setting, witness=RECORDED):
     """The rows are the same for every seed, so recorded answers are run once."""
-    return [_case(setting, name, witness) for name in setting.sized(names, names[:1])]
+    return [_case(setting, name, witness) for name in setting.sized(SCORED, SCORED[:1])]
 
 
 def _case(setting, name, witness):
     setting.file(f"real/{name}/{EDGES}")
     folder, seeds = open_folder(setting.file(f"real/{name}/{DATA}").parent), None
-    if witness in (RECORDED, GPT_4):
+    if witness == RECORDED:
         witness, seeds = Witness(f"table:{setting.file(f'real/{name}/{witness.spec}')}", witness.label), [0]
     rows = cache(partial(folder.sample, None, 0))
     within = partial(left_out, setting, name)
@@ -50,27 +56,26 @@ def _case(setting, name, witness):
 
 
 def blocks(setting):
+    recorded, good, coin = (cases(setting, witness) for witness in (RECORDED, GOOD, COIN))
+    names = ["", "mean", *(f"`{case.name}`" for case in recorded)]
+
+    def row(tables, entrant):
+        *cells, mean = map(shown, _by_table(setting, tables, entrant, directed_f1))
+        return [entrant.name, f"**{mean}**", *cells]
+
+    def mean(tables, entrant, measure):
+        return shown(_by_table(setting, tables, entrant, measure)[-1])
+
     return {
-        "measured with recorded answers": _with_expert(setting, RECORDED),
-        "measured with a good expert": _with_expert(setting, GOOD),
-        "measured with a coin": _with_expert(setting, COIN),
-        "measured from data alone": _scores(setting, cases(setting), ALONE, [directed_f1, adjacency_f1]),
-        "measured calibration": _calibration(setting),
-        "measured reversals": _reversals(setting),
+        "measured with recorded answers": table(names, [row(recorded, x) for x in WITH_EXPERT]),
+        "measured with simulated experts": table(
+            [*names, "mean with a coin"], [[*row(good, x), mean(coin, x, directed_f1)] for x in WITH_EXPERT]
+        ),
+        "measured from data alone": table(
+            [*names, "mean F1 of links"], [[*row(recorded, x), mean(recorded, x, adjacency_f1)] for x in ALONE]
+        ),
+        "measured calibration": _calibration(setting, recorded, good, coin),
     }
-
-
-def _with_expert(setting, witness):
-    return _scores(setting, cases(setting, witness), WITH_EXPERT, [directed_f1])
-
-
-def _scores(setting, tables, entrants, measures):
-    rows = []
-    for entrant in entrants:
-        by_measure = [_by_table(setting, tables, entrant, measure) for measure in measures]
-        *cells, mean = (" / ".join(map(shown, scores)) for scores in zip(*by_measure, strict=True))
-        rows.append([entrant.name, f"**{mean}**", *cells])
-    return table(["", "mean", *(f"`{case.name}`" for case in tables)], rows)
 
 
 def _by_table(setting, tables, entrant, measure):
@@ -80,33 +85,13 @@ def _by_table(setting, tables, entrant, measure):
     return [*scores, None if None in scores else fmean(scores)]
 
 
-def _calibration(setting):
-    runs = [("none", cases(setting), [WEAVE_ALONE, WEAVE_ALONE_TRUSTING])]
-    runs += [(x.label, cases(setting, x), [WEAVE, WEAVE_TRUSTING]) for x in (RECORDED, GOOD, COIN)]
-    rows = [
-        [
-            label,
-            trust,
-            f"{_by_table(setting, tables, entrant, brier)[-1]:.3f}",
-            *band_cells(setting, tables, entrant, link_claims),
-        ]
-        for label, tables, entrants in runs
-        for trust, entrant in zip(("auto", "data"), entrants, strict=True)
-    ]
-    return table(["expert", "`--trust`", "Brier", *BAND_TITLES], rows)
-
-
-def _reversals(setting):
-    """Of GPT-4's arrows that are in the reference, those that `dag` has the other way round."""
-    entrants, rows = [WEAVE, WEAVE_TRUSTING, WEAVE_ALONE], []
-    for case in cases(setting, GPT_4, DIRECTED):
-        right = _recorded_arrows(case.witness.spec.removeprefix("table:")) & arrows(case.true)
-        dags = [findings(setting, case, entrant)[0]["dag"] for entrant in entrants]
-        rows.append([f"`{case.name}`", len(right), *(sum((b, a) in right for a, b in dag) for dag in dags)])
-    totals = [f"**{sum(column)}**" for column in list(zip(*rows, strict=True))[1:]]
-    return table(["", "GPT-4's right arrows", *(f"reversed by {x.name}" for x in entrants)], [*rows, ["all", *totals]])
-
-
-def _recorded_arrows(path):
-    answers = [(said["a"], said["b"], said["answer"]) for _, said in read_records(path, ["a", "b", "answer"])]
-    return {(a, b) if answer == "a->b" else (b, a) for a, b, answer in answers if "->" in answer}
+def _calibration(setting, recorded, good, coin):
+    runs = {
+        "none": (recorded, WEAVE_ALONE),
+        "recorded": (recorded, WEAVE),
+        "recorded, `--trust data`": (recorded, WEAVE_TRUSTING),
+        "good": (good, WEAVE),
+        "coin": (coin, WEAVE),
+    }
+    rows = [[label, *band_cells(setting, *run, link_claims)] for label, run in runs.items()]
+    return table(["expert", *BAND_TITLES], rows)

@@ -1,17 +1,30 @@
-"""Ratings and counts with and without their order, and known networks whose categories are saved as integer codes."""
+"""Ratings and counts with and without their order, and known networks whose categories are saved as integer codes.
+
+Each kind of rating has ten tables of 400 rows. No types are declared, so the data chooses the order, and "unordered"
+declares the same columns categorical. Ratings run from 1 to 5 unless the kind says otherwise. In "mixed", a third of
+the columns stay measurements. Each network has two samples of 1,000 rows.
+
+Neither is quite a blind test. The rule for counts was changed after a low figure here, and the rule that tells codes
+from ratings was designed with these networks in view. It can err on a few hundred rows or fewer.
+"""
 
 import time
-from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 import causalweave
 from causalweave.bench.sources.networks import load_network
-from sections.markdown import table
+from sections.comparison import comparison
 
 KINDS = ("even thresholds", "uneven thresholds", "skewed", "3 to 8 levels", "ratings cause ratings", "counts", "mixed")
 NETWORKS = ("child", "alarm", "insurance")
+ENTRANTS = {
+    "weave": ("weave", True),
+    "weave, unordered": ("weave", False),
+    "our PC": ("pc", True),
+    "our PC, unordered": ("pc", False),
+}
 _FIRST_SEED = 100
 """Lower seeds were used in development."""
 
@@ -20,8 +33,7 @@ def blocks(setting):
     seeds = range(_FIRST_SEED, _FIRST_SEED + setting.sized(10, 1))
     simulated = {kind: [rating_table(kind, seed) for seed in seeds] for kind in setting.sized(KINDS, KINDS[:1])}
     coded = {name: [_coded(name, seed) for seed in seeds[:2]] for name in setting.sized(NETWORKS, ["sachs"])}
-    header = ["", "weave", "weave, unordered", "our PC", "our PC, unordered"]
-    return {"ratings": table(header, _rows(simulated)), "ratings and integer codes": table(header, _rows(coded))}
+    return {"ratings": _compared(simulated), "ratings and integer codes": _compared(coded)}
 
 
 def rating_table(kind, seed, rows=400):
@@ -54,14 +66,15 @@ def _coded(name, seed):
     return network.sample(1000, seed).apply(lambda column: column.cat.codes), set(network.edges)
 
 
-def _rows(groups):
-    entrants = [(method, ordered) for method in ("weave", "pc") for ordered in (True, False)]
-    for entrant in entrants:  # compiles the kernels
+def _compared(groups):
+    for entrant in ENTRANTS.values():  # compiles the kernels
         _run(*next(iter(groups.values()))[0], *entrant)
-    return [
-        [name, *(_cell([_run(*x, *entrant) for x in tables]) for entrant in entrants)]
-        for name, tables in groups.items()
-    ]
+    return comparison(
+        {
+            kind: {name: [_run(*x, *entrant) for x in tables] for name, entrant in ENTRANTS.items()}
+            for kind, tables in groups.items()
+        }
+    )
 
 
 def _run(frame, true, method, ordered):
@@ -69,8 +82,3 @@ def _run(frame, true, method, ordered):
     started = time.process_time()
     found = set(causalweave.discover(frame, method=method, variables=None if ordered else unordered).dag)
     return 2 * len(found & true) / (len(found) + len(true)), time.process_time() - started
-
-
-def _cell(runs):
-    f1, seconds = map(fmean, zip(*runs, strict=True))
-    return f"{f1:.2f} ({seconds:.2f} s)"

@@ -2,7 +2,6 @@
 
 from statistics import fmean
 
-from causalweave.bench.calibration import brier_score
 from causalweave.bench.metrics import accuracy, adjacency_accuracy, arrows
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.marks import directed, marks_of
@@ -39,10 +38,6 @@ def adjacency_f1(found, true):
 def rated(found):
     """Every pair to which it gave a probability."""
     return [Edge(*edge) for edge in (*found["edges"], *found["doubtful"])]
-
-
-def brier(found, true):
-    return brier_score(rated(found), true)
 
 
 def mean(measure, samples, true):

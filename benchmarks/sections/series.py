@@ -1,13 +1,18 @@
-"""Time series with --time, beside tigramite's PCMCI+: simulated ones, and the three monitored systems."""
+"""Time series with --time, beside tigramite's PCMCI+: simulated ones, and the three monitored systems.
+
+Each kind has three series of 10 to 15 columns and 600 steps, with links at lags 0 to 2. The panel has 30 units of 30
+steps. PCMCI+ uses partial correlation at 0.01. It is not given the trends or seasons, which its users would remove.
+The way that an expert's answers bear on lags was designed with the monitored systems in view.
+"""
 
 import time
 from functools import partial
-from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 import causalweave
+from sections.comparison import comparison
 from sections.markdown import table
 from sections.series_tables import KINDS, series
 from sections.setting import require
@@ -55,35 +60,23 @@ ENTRANTS = {"weave `--time`": _ours, "our PC `--time`": partial(_ours, method="p
 def _run(find, frame, true):
     started = time.process_time()
     found = set(map(tuple, find(frame)))
-    return (
-        _f1(found, true),
-        _f1(*({frozenset(pair) for pair in x} for x in (found, true))),
-        time.process_time() - started,
-    )
-
-
-def _f1(found, true):
-    return 2 * len(found & true) / (len(found) + len(true))
+    return 2 * len(found & true) / (len(found) + len(true)), time.process_time() - started
 
 
 def _simulated(setting):
-    entrants, steps, rows = ENTRANTS | {"weave, no flag": _without_the_flag}, setting.sized(600, 200), []
+    entrants, steps = ENTRANTS | {"weave, no flag": _without_the_flag}, setting.sized(600, 200)
     for find in entrants.values():
         find(series(KINDS[0], 0, 100)[0].iloc[:, :4])  # loads the kernels
-    for kind in setting.sized(KINDS, KINDS[:1]):
-        cells = []
-        for name, find in entrants.items():
-            # Seeds 0 to 2 served in development.
-            runs = [
-                setting.notebook.recall(
-                    f"series {kind} {steps} {seed} {name}", partial(_run, find, *series(kind, seed, steps))
-                )
-                for seed in range(10, 10 + setting.sized(3, 1))
-            ]
-            cells.append([fmean(x) for x in zip(*runs, strict=True)])
-        rows.append((kind, cells))
-    rows.append(("**mean**", np.mean([cells for _, cells in rows], axis=0)))
-    return table(["", *entrants], [[kind, *(f"{f1:.2f} ({s:.1f} s)" for f1, _, s in cells)] for kind, cells in rows])
+
+    def runs(kind, name):
+        return [
+            setting.notebook.recall(
+                f"series of {kind} {steps} {seed} {name}", partial(_run, entrants[name], *series(kind, seed, steps))
+            )
+            for seed in range(10, 10 + setting.sized(3, 1))  # seeds 0 to 2 served in development
+        ]
+
+    return comparison({kind: {name: runs(kind, name) for name in entrants} for kind in setting.sized(KINDS, KINDS[:1])})
 
 
 def _monitored(setting):
@@ -99,10 +92,9 @@ def _monitored(setting):
         entrants = {
             "weave, no flag": _without_the_flag,
             **ENTRANTS,
-            "weave, no flag, recorded answers": partial(_without_the_flag, model=model),
             "weave `--time`, recorded answers": partial(_ours, model=model),
         }
         for entrant, find in entrants.items():
-            f1, links, seconds = setting.notebook.recall(f"series {name} {entrant}", partial(_run, find, frame, true))
-            rows.setdefault(entrant, {})[f"`{name}`"] = f"{f1:.2f} / {links:.2f} ({seconds:.0f} s)"
+            f1, _ = setting.notebook.recall(f"series of {name} {entrant}", partial(_run, find, frame, true))
+            rows.setdefault(entrant, {})[f"`{name}`"] = f"{f1:.2f}"
     return table(["", *next(iter(rows.values()), ())], [[entrant, *cells.values()] for entrant, cells in rows.items()])

@@ -1,4 +1,9 @@
-"""What a section is run with, and the expert that each network gets."""
+"""What a section is run with, and the expert that each network gets.
+
+The recorded answers were published by others on github.com, and are rewritten as `a,b,answer`. GPT-4o's on Child and
+Alarm are from WXY604/LLM-based-causal-discovery at bf2c2b7. An arrow there means "changes before", so ancestors get
+one too, and no pair is denied. GPT-4's on Asia are from tyMadara/ILS-CSL at f553813, and cover 27 of the 28 pairs.
+"""
 
 from dataclasses import dataclass
 from importlib.util import find_spec

@@ -1,11 +1,15 @@
-"""Rows in units with --group, and unrelated columns whose rows are dependent with no flag."""
+"""Rows in units with --group, and unrelated columns whose rows are dependent with no flag.
+
+Each design has three tables of 300 units of 5 rows. The unrelated columns come as random walks, autoregressions,
+trends, seasons, units and repeated rows, and half of their tables are binned. Every link found in them is false.
+"""
 
 import time
 from functools import partial
 from statistics import fmean
 
 import causalweave
-from sections.markdown import table
+from sections.comparison import comparison
 from sections.unit_tables import DEPENDENCE, DESIGNS, unit_table, unrelated_table
 
 _FIRST_SEED = 100
@@ -38,19 +42,14 @@ def _f1_and_seconds(find, seed, units, design):
 
 
 def _in_units(setting):
-    units, seeds, rows = setting.sized(300, 40), range(_FIRST_SEED, _FIRST_SEED + setting.sized(3, 1)), {}
-    for name in setting.sized(list(DESIGNS), list(DESIGNS)[:1]):
-        rows[name] = []
-        for title, find in ENTRANTS.items():
-            runs = [
-                setting.notebook.recall(
-                    f"units {name} {units} {seed} {title}", partial(_f1_and_seconds, find, seed, units, DESIGNS[name])
-                )
-                for seed in seeds
-            ]
-            rows[name].append([fmean(x) for x in zip(*runs, strict=True)])
-    rows["**mean**"] = [[fmean(x) for x in zip(*cells, strict=True)] for cells in zip(*rows.values(), strict=True)]
-    return table(["", *ENTRANTS], [[name, *(f"{f1:.2f} ({s:.1f} s)" for f1, s in x)] for name, x in rows.items()])
+    units, seeds = setting.sized(300, 40), range(_FIRST_SEED, _FIRST_SEED + setting.sized(3, 1))
+
+    def runs(design, name):
+        measure = partial(_f1_and_seconds, ENTRANTS[name], units=units, design=DESIGNS[design])
+        return [setting.notebook.recall(f"units {design} {units} {x} {name}", partial(measure, x)) for x in seeds]
+
+    designs = setting.sized(list(DESIGNS), list(DESIGNS)[:1])
+    return comparison({design: {name: runs(design, name) for name in ENTRANTS} for design in designs})
 
 
 def _false_links(kind, seed, categorical):
@@ -62,13 +61,15 @@ def _false_links(kind, seed, categorical):
 
 
 def _with_no_flag(setting):
-    seeds, rows = range(_FIRST_SEED, _FIRST_SEED + setting.sized(5, 1)), []
-    for kind in setting.sized(list(DEPENDENCE), list(DEPENDENCE)[:1]):
-        runs = [
-            setting.notebook.recall(f"dependent {kind} {seed} {binned}", partial(_false_links, kind, seed, binned))
-            for seed in seeds
-            for binned in (False, True)
-        ]
-        sure, edges, share = zip(*runs, strict=True)
-        rows.append([kind, f"{sum(sure)} of {len(runs)}", f"{fmean(edges):.1f}", f"{fmean(share):.0%}"])
-    return table(["", "tables where weave has a link from 0.9 up", "weave's edges", "pairs that our PC links"], rows)
+    runs = [
+        setting.notebook.recall(f"dependent {kind} {seed} {binned}", partial(_false_links, kind, seed, binned))
+        for kind in setting.sized(list(DEPENDENCE), list(DEPENDENCE)[:1])
+        for seed in range(_FIRST_SEED, _FIRST_SEED + setting.sized(5, 1))
+        for binned in (False, True)
+    ]
+    sure, edges, share = zip(*runs, strict=True)
+    return (
+        f"With no flag, on {len(runs)} tables of unrelated columns with dependent rows, weave drew "
+        f"{fmean(edges):.1f} edges a table. In {sum(sure)} of the tables it gave a link 0.9 or more. "
+        f"Our PC linked {fmean(share):.0%} of the pairs at α = 0.05."
+    )

@@ -42,6 +42,18 @@ def test_a_loss_is_a_lead_over_the_first_entrant_and_a_tie_is_none(load):
     assert not lead({"weave": 0.8, "equal": 0.8})
 
 
+def test_a_comparison_shows_the_mean_and_each_kind_that_the_first_entrant_loses(load):
+    runs = {
+        "won": {"ours": [(1.0, 2), (0.8, 2)], "peer": [(0.2, 1), (0.4, 1)]},
+        "lost": {"ours": [(0.5, 4), (0.5, 4)], "peer": [(0.7, 1), (0.7, 1)]},
+    }
+    assert load("sections.comparison").comparison(runs).splitlines()[2:] == [
+        "| **mean of 2 kinds** | 0.70 | 0.50 |",
+        "| lost | 0.50 | 0.70 |",
+        "| CPU seconds | 3.00 | 1.00 |",
+    ]
+
+
 def test_only_the_named_table_is_replaced(load):
     with_blocks = load("sections.markdown").with_blocks
     page = "Above\n<!-- table: a -->\nold\n\n<!-- end -->\nBetween\n<!-- table: a b -->\nkept\n\n<!-- end -->\n"
@@ -63,7 +75,9 @@ def test_only_a_resumed_run_reuses_measurements_and_a_torn_line_is_measured_agai
 def test_every_table_of_the_page_has_a_section_and_every_section_a_table(load):
     sections, page = load("page").SECTIONS, (ROOT / "docs/benchmarks.md").read_text("utf-8")
     assert set(re.findall(r"<!-- table: (\S+)", page)) == set(sections)
-    assert "\n|" not in re.sub(r"<!-- table: .*?<!-- end -->", "", page[page.index("## Accuracy") :], flags=re.DOTALL)
+    assert "\n|" not in re.sub(
+        r"<!-- table: .*?<!-- end -->", "", page[page.index("## Simulated flaws") :], flags=re.DOTALL
+    )
     for name in sections:
         assert callable(load(f"sections.{name.replace('-', '_')}").blocks)
 
