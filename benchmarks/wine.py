@@ -4,6 +4,10 @@
 
 The table is the red wines of Cortez et al. (2009). Alcohol is dropped, and fitted as a latent cause of quality and
 density. The error is the distance from the least-squares coefficients with alcohol observed, in the table's units.
+
+The error falls with sampling error, and then levels off, because the model does not quite hold: alcohol correlates
+with the other parents. The prior's variance and correlations set the loadings, and its mean moves only the intercepts.
+The correlations given are the table's own, which is the best that an expert could do.
 """
 
 import argparse

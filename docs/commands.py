@@ -6,31 +6,23 @@ import typer
 
 from causalweave.cli.app import app
 
-PAGES = {
-    "discover": "weave",
-    "questions": "assistants",
-    "variables": "inputs",
-    "knowledge": "assistants",
-    "compare": "comparing",
-    "update": "studies",
-    "history": "studies",
-    "undo": "studies",
-    "effect": "effects",
-    "what-if": "what-if",
-    "report": "report",
-    "check": "checking",
-    "export": "exports",
-    "explain": "pc-and-fci",
-    "predict": "prediction",
-    "finetune": "fine-tuning",
-    "bench": "bench",
-    "review": "review",
+GUIDES = {
+    "graph": ["discover", "variables", "explain", "check", "predict"],
+    "knowledge": ["knowledge", "compare", "review"],
+    "models": ["questions"],
+    "studies": ["update", "history", "undo"],
+    "effects": ["effect", "what-if"],
+    "sharing": ["report", "export"],
+    "methods/llm-cd": ["finetune"],
+    "bench": ["bench"],
 }
+PAGES = {command: page for page, names in GUIDES.items() for command in names}
 HEAD = """# Commands
 
 <!-- Written by docs/commands.py. -->
 
-`causalweave COMMAND --help` says the same. `RESULT` is a result's folder, its JSON file or a study's folder.
+`causalweave COMMAND --help` says the same. `RESULT` is a result's folder, its JSON file or a study's folder. An
+*endpoint* is a chat model on a server, and a variable's *parents* are its direct causes.
 
 The exit status is 0 on success, 2 for bad input or a missing extra, and 1 when a model cannot be loaded or reached.
 Progress and errors go to standard error."""

@@ -4,6 +4,7 @@ import doctest
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,10 @@ from typer.testing import CliRunner
 from causalweave.cli.app import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {
+    page.relative_to(ROOT).as_posix().removeprefix("docs/"): page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+}
 
 
 def blocks(name):
@@ -41,33 +45,39 @@ def is_shown(line, output):
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if ">>>" in PAGES[name].read_text("utf-8")])
-def test_a_pages_python_and_console_examples_give_what_it_shows(name, tmp_path, monkeypatch):
+def test_a_pages_python_examples_give_what_it_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for kind, text in blocks(name):
-        if kind == "python":
-            example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
-            assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
-            names = example.globs
-        elif kind == "toml" and (file := re.match(r"# (\S+\.toml)\n", text)):
-            Path(file[1]).write_text(text, "utf-8")
+    text = "".join(text for kind, text in blocks(name) if kind == "python")
+    assert not doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0)).failed
+
+
+def test_the_tutorial_prints_what_it_shows_and_the_model_changes_its_answer(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (_, copying), *steps = blocks("tutorial.md")
+    for file in ROOT.glob(copying.split()[1]):
+        shutil.copy(file, tmp_path)
+    effects = []
+    for kind, text in steps:
+        if kind == "toml":
+            assert text in Path("diabetes.knowledge.toml").read_text("utf-8")
         elif kind == "console":
             for line, *shown in map(str.splitlines, text.split("$ ")[1:]):
                 output = run(line)
                 assert [part for part in shown if not is_shown(part, output)] == [], output
+                effects += re.findall(r"Effect of bmi on progression: (\S+)", output)
+    assert list(map(float, effects)) == pytest.approx([7, 10], abs=0.6), "the prose says about 7, then about 10"
 
 
 @pytest.mark.usefixtures("short_chains")
-def test_the_shell_examples_that_need_no_model_and_no_file_of_the_readers_run(tmp_path, monkeypatch):
+def test_the_guides_commands_that_need_no_model_and_no_file_of_the_readers_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = command_lines("effects.md") + command_lines("what-if.md")[1:]
-    lines += command_lines("pc-and-fci.md") + command_lines("exports.md")
-    lines += [line for line in command_lines("report.md") + command_lines("review.md")[:1] if " result" in line]
-    for line in lines:
-        run(line)
-    assert {"effect.html", "bmi.png", "graph.graphml", "graph.svg", "sheet.csv"} <= {
-        path.name for path in tmp_path.iterdir()
-    }
+    Path("knowledge.toml").write_text(next(text for kind, text in blocks("knowledge.md") if kind == "toml"), "utf-8")
+    for name in ("graph.md", "knowledge.md", "effects.md", "sharing.md"):
+        for line in command_lines(name):
+            if not re.search(r"patients\.csv|first\.csv", line):
+                run(line)
+    written = {path.name for path in tmp_path.iterdir()}
+    assert {"informed", "effect.html", "bmi.png", "graph.graphml", "graph.svg", "sheet.csv"} <= written
 
 
 def test_every_other_command_in_the_manual_is_accepted_by_the_parser():

@@ -64,7 +64,12 @@ def tier_directions(found: Graph, tiers: Sequence[Sequence[str]]) -> dict[str, f
 
 
 def compare(found: Graph, true: Graph) -> dict[str, float]:
-    """Every measure that needs only the two graphs. docs/bench.md defines them."""
+    """Every measure that needs only the two graphs.
+
+    SHD counts the pairs whose edge is missing, extra or marked otherwise. PAG SHD is half the endpoint marks that
+    differ. NHD is the share of the p² entries that differ in the matrix of `-->` edges, and Ratio is 1 - their F1.
+    A mark is right if the true edge has it, and wrong if it is a tail or arrowhead that the truth lacks.
+    """
     ours, theirs = (marks_of(graph, list(true.nodes)) for graph in (found, true))
     differs, shared = ours != theirs, (ours != NONE) & (theirs != NONE)
     directed = arrow_accuracy(arrows(found), true_arrows(true))

@@ -1,4 +1,8 @@
-"""Exports a result's graph for other tools. A `UserWarning` says whatever an export changes or assumes."""
+"""Exports a result's graph for other tools. A `UserWarning` says whatever an export changes or assumes.
+
+The tests read the exports back with Graphviz, networkx, pgmpy, pandas and DoWhy. DAGitty 0.3-4, Tetrad 7.6.3 and 7.6.8,
+and causal-learn were tried outside them. pgmpy's DAGitty reader fails on a name with a quote, so give it `to_dowhy()`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
