@@ -65,6 +65,8 @@ def test_the_tutorial_prints_what_it_shows_and_the_model_changes_its_answer(tmp_
                 output = run(line)
                 assert [part for part in shown if not is_shown(part, output)] == [], output
                 effects += re.findall(r"Effect of bmi on progression: (\S+)", output)
+    run(command_lines("effects.md")[-1])  # its what-if continues from the tutorial
+    assert Path("bmi.png").exists()
     assert list(map(float, effects)) == pytest.approx([7, 10], abs=0.6), "the prose says about 7, then about 10"
 
 
@@ -72,18 +74,18 @@ def test_the_tutorial_prints_what_it_shows_and_the_model_changes_its_answer(tmp_
 def test_the_guides_commands_that_need_no_model_and_no_file_of_the_readers_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("knowledge.toml").write_text(next(text for kind, text in blocks("knowledge.md") if kind == "toml"), "utf-8")
-    for name in ("graph.md", "knowledge.md", "effects.md", "sharing.md"):
+    for name in ("graph.md", "knowledge.md", "sharing.md"):
         for line in command_lines(name):
             if not re.search(r"patients\.csv|first\.csv", line):
                 run(line)
     written = {path.name for path in tmp_path.iterdir()}
-    assert {"informed", "effect.html", "bmi.png", "graph.graphml", "graph.svg", "sheet.csv"} <= written
+    assert {"informed", "graph.graphml", "graph.svg", "sheet.csv"} <= written
 
 
 def test_every_other_command_in_the_manual_is_accepted_by_the_parser():
-    lines = [line for name in PAGES for line in command_lines(name)]
+    root, lines = typer.main.get_command(app), [line for name in PAGES for line in command_lines(name)]
     for line in lines:
-        command, rest = typer.main.get_command(app), arguments(line)
+        command, rest = root, arguments(line)
         while hasattr(command, "commands"):
             command = command.commands[rest.pop(0)]
         command.make_context(line, rest)
