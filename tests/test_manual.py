@@ -44,6 +44,7 @@ def is_shown(line, output):
     return re.search(rf"(?<![\d.,]){re.escape(line.strip())}(?![.,]?\d)", output)
 
 
+@pytest.mark.usefixtures("short_chains")
 @pytest.mark.parametrize("name", [name for name in PAGES if ">>>" in PAGES[name].read_text("utf-8")])
 def test_a_pages_python_examples_give_what_it_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -51,23 +52,41 @@ def test_a_pages_python_examples_give_what_it_shows(name, tmp_path, monkeypatch)
     assert not doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0)).failed
 
 
-def test_the_tutorial_prints_what_it_shows_and_the_model_changes_its_answer(tmp_path, monkeypatch):
+@pytest.fixture
+def tutorial(tmp_path, monkeypatch):
+    """Its commands, each with the lines that it shows, in a folder that has the files that it copies."""
     monkeypatch.chdir(tmp_path)
     (_, copying), *steps = blocks("tutorial.md")
     for file in ROOT.glob(copying.split()[1]):
         shutil.copy(file, tmp_path)
-    effects = []
-    for kind, text in steps:
-        if kind == "toml":
-            assert text in Path("diabetes.knowledge.toml").read_text("utf-8")
-        elif kind == "console":
-            for line, *shown in map(str.splitlines, text.split("$ ")[1:]):
-                output = run(line)
-                assert [part for part in shown if not is_shown(part, output)] == [], output
-                effects += re.findall(r"Effect of bmi on progression: (\S+)", output)
+    assert dict(steps)["toml"] in Path("diabetes.knowledge.toml").read_text("utf-8")
+    return [step.splitlines() for kind, text in steps if kind == "console" for step in text.split("$ ")[1:]]
+
+
+def follow(line, *shown):
+    output = run(line)
+    assert [part for part in shown if not is_shown(part, output)] == [], output
+    return output
+
+
+def leads_to_an_effect(step):
+    return " --knowledge " in step[0] or " effect " in step[0]
+
+
+def test_the_tutorials_effects_are_as_shown_and_the_model_changes_the_answer(tutorial):
+    output = "".join(follow(*step) for step in tutorial if leads_to_an_effect(step))
+    effects = re.findall(r"Effect of bmi on progression: (\S+)", output)
+    assert list(map(float, effects)) == pytest.approx([7, 10], abs=0.6), "the prose says about 7, then about 10"
     run(command_lines("effects.md")[-1])  # its what-if continues from the tutorial
     assert Path("bmi.png").exists()
-    assert list(map(float, effects)) == pytest.approx([7, 10], abs=0.6), "the prose says about 7, then about 10"
+
+
+@pytest.mark.usefixtures("short_chains")
+def test_the_tutorials_other_steps_print_what_it_shows(tutorial):
+    for step in tutorial:
+        if not leads_to_an_effect(step):
+            follow(*step)
+    assert Path("questions.prompt.txt").exists()
 
 
 @pytest.mark.usefixtures("short_chains")
