@@ -75,8 +75,8 @@ def leads_to_an_effect(step):
 
 def test_the_tutorials_effects_are_as_shown_and_the_model_changes_the_answer(tutorial):
     output = "".join(follow(*step) for step in tutorial if leads_to_an_effect(step))
-    effects = re.findall(r"Effect of bmi on progression: (\S+)", output)
-    assert list(map(float, effects)) == pytest.approx([7, 10], abs=0.6), "the prose says about 7, then about 10"
+    before, after = re.findall(r"Effect of bmi on progression: (\S+)", output)
+    assert 1.2 < float(after) / float(before) < 1.45, "the prose says that it rose by about a third"
     run(command_lines("effects.md")[-1])  # its what-if continues from the tutorial
     assert Path("bmi.png").exists()
 

@@ -20,7 +20,7 @@ def blocks(setting):
         [name, *(_price(setting, case, method) for case in described)]
         for name, method in (("weave", "weave"), ("LLM-CD", "llm-cd"))
     ]
-    return {"cost in dollars": table(["", *(case.name.capitalize() for case in described)], prices)}
+    return {"cost in dollars": table([f"`{PRICED}`", *(case.name.capitalize() for case in described)], prices)}
 
 
 def _price(setting, case, method):

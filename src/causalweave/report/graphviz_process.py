@@ -3,9 +3,6 @@
 That library is not thread-safe, writes to standard error and aborts on a failed assertion, so this file runs as a
 script in a process of its own, JSON in and JSON out. It imports nothing from causalweave, and it knows the
 variables only by number.
-
-There are wheels for Linux with glibc, macOS and Windows on x86-64. Elsewhere, as on Alpine, pip builds pygraphviz
-against a system Graphviz.
 """
 
 import json
