@@ -1,15 +1,18 @@
 """The public `effect`. It joins the answer from `queries/` to the page from `report/`, a higher layer."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from causalweave.estimation.effects.estimand import Population
+from causalweave.options import ReadOptions
 from causalweave.queries.effect import Asked, answer_effect
 from causalweave.queries.effect_answer import EffectAnswer
 from causalweave.queries.named_estimands import Names, mentioned
 from causalweave.queries.own_graph import as_result
 from causalweave.result.result import Result
+from causalweave.table.reading import as_source
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -41,6 +44,10 @@ def effect(
     front_door: Names = None,
     through: Names = None,
     placebo: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    missing: str | Sequence[str | float] | None = None,
 ) -> Effect:
     """How much `outcome` changes on average when `cause` is set to `treatment` instead of `baseline`.
 
@@ -52,7 +59,10 @@ def effect(
     `over` says whose effect it is. `adjust`, `instrument` and `front_door` name your own way to identify it, each by a
     list of columns. `through` names the mediators of the indirect effect, and `placebo` a column that the cause cannot
     affect, on which the same analysis ought to find nothing.
+
+    `sheet`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow how it read its table.
     """
+    data = as_source(data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing))
     named = {
         "adjust": adjust,
         "instrument": instrument,

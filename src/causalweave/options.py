@@ -1,7 +1,9 @@
 """The options of a run, declared once for the Python API, the command line and the stored result."""
 
+import codecs
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
@@ -36,6 +38,14 @@ class Options:
     )
     variables: Any = _option(
         None, "FILE", "A CSV of name,description and optionally type (categorical, ordinal, continuous or ignore)."
+    )
+    sheet: str | None = _option(None, "NAME", "The workbook's sheet to read, or the file in a zip archive.")
+    encoding: str | None = _option(None, "NAME", "The text's encoding, such as cp1252. Without it, it is detected.")
+    decimal: str | None = _option(None, "MARK", "The decimal mark, a point or a comma, in numbers such as 1,250.")
+    missing: Any = _option(
+        None,
+        "VALUES",
+        "Values to read as missing, with commas between, such as -999,refused. age=99 is for one column.",
     )
     context: str | None = _option(None, "TEXT", "One line on what the rows are.")
     knowledge: Any = _option(None, "FILE", "Tiers, forbidden and required edges, in TOML or Tetrad's format.")
@@ -131,6 +141,7 @@ class Options:
     def __post_init__(self) -> None:
         _check_limits(self)
         object.__setattr__(self, "model", _model(self.model))
+        vars(self).update(vars(ReadOptions.of(vars(self))))
         _check_experts(self.traits, self.models)
         if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
             raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {self.alpha!r}.")
@@ -232,11 +243,46 @@ def _as_for_discover(name: str, text: str = "") -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The options of any command that reads a table, checked on creation."""
+
+    sheet: str | None = _as_for_discover("sheet")
+    encoding: str | None = _as_for_discover("encoding")
+    decimal: str | None = _as_for_discover("decimal")
+    missing: Any = _as_for_discover("missing")
+
+    def __post_init__(self) -> None:
+        marks = {None: None, ".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
+        if not isinstance(self.decimal, str | None) or self.decimal not in marks:
+            raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+        try:
+            b" ".decode(encoding := codecs.lookup(self.encoding or "utf-8").name, "replace")
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"There is no encoding {self.encoding!r}. Give one like utf-8 or cp1252.") from None
+        listed = self.missing if isinstance(self.missing, list | tuple) else [self.missing]
+        vars(self).update(
+            sheet=None if self.sheet is None else str(self.sheet),
+            encoding=self.encoding and encoding,
+            decimal=marks[self.decimal],
+            missing=",".join(str(value) for value in listed if value is not None) or None,
+        )
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "ReadOptions":
+        """From the values of any options that include these."""
+        return cls(**{option.name: values.get(option.name) for option in fields(cls)})
+
+
+@dataclass(frozen=True, kw_only=True)
 class StudyOptions:
     """The options of `update`, which a study remembers. They are checked on creation."""
 
     model: Any = _as_for_discover("model")
     variables: Any = _as_for_discover("variables")
+    sheet: str | None = _as_for_discover("sheet")
+    encoding: str | None = _as_for_discover("encoding")
+    decimal: str | None = _as_for_discover("decimal")
+    missing: Any = _as_for_discover("missing")
     context: str | None = _as_for_discover("context")
     knowledge: Any = _as_for_discover("knowledge")
     method: str = _option(WEAVE.name, "NAME", "The method: weave or nlpscm.", choices=tuple(STUDY_METHODS))
@@ -276,7 +322,7 @@ class StudyOptions:
     def __post_init__(self) -> None:
         _check_limits(self)
         shared = self.shared()
-        for name in ("model", "alpha", "hidden", "max_cost"):
+        for name in ("model", "alpha", "hidden", "max_cost", "sheet", "encoding", "decimal", "missing"):
             object.__setattr__(self, name, getattr(shared, name))
         object.__setattr__(self, "weights", _weights(self.weights))
         _check_experts(self.traits, shared.models)

@@ -1,6 +1,7 @@
 """Writes files atomically, and writes CSV whose cells a spreadsheet will not run as formulas."""
 
 import csv
+import errno
 import io
 import os
 import re
@@ -35,7 +36,9 @@ def replacing(file: Path) -> Iterator[Path]:
         yield temporary
         temporary.replace(file)
     except OSError as error:
-        raise InputError(f"{file} could not be written ({error.strerror}).") from None
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = " The disk has no room for it. Free some, or write to another disk." * full
+        raise InputError(f"{file} could not be written ({error.strerror}).{remedy}") from None
     finally:
         with suppress(OSError):
             temporary.unlink()

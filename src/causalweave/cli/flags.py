@@ -7,10 +7,15 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from causalweave.options import ReadOptions
+
 Command = TypeVar("Command", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 DataPath = Annotated[
-    str, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet or xlsx file, example:diabetes or example:asia.")
+    str,
+    typer.Argument(
+        metavar="DATA", help="A CSV, Excel, Parquet, Stata, SPSS or SAS file, example:diabetes or example:asia."
+    ),
 ]
 ResultPath = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, its folder, or a study.")]
 
@@ -39,6 +44,15 @@ def with_options(
         return command
 
     return decorate
+
+
+def with_read_options(command: Command) -> Command:
+    """Give a command the flags for reading its table, after its own. It receives them in its `**reading`."""
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    flags = [_flag(option, option.metadata["help"], False, False) for option in fields(ReadOptions)]
+    command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    return command
 
 
 def _flag(option: Field[Any], text: str, remembered: bool, repeatable: bool) -> inspect.Parameter:

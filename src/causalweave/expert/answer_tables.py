@@ -1,22 +1,23 @@
 """Finds the rows of `a,b,answer` in text: a CSV as a spreadsheet saved it, or tables among prose and code fences."""
 
 import csv
-import json
 import os
 import re
 from collections.abc import Sequence
 from itertools import accumulate, count, zip_longest
 from operator import xor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from causalweave.decoding import decoded
 from causalweave.errors import InputError
 from causalweave.expert.replies import json_values
 from causalweave.expert.written_answers import unformatted
 from causalweave.table import limits
-from causalweave.table.readers.delimited import SEPARATORS, is_gzipped
-from causalweave.table.readers.files import file_format, read_records, refuse_misspelt
+from causalweave.table.readers.archives import is_packed
+from causalweave.table.readers.delimited import SEPARATORS
+from causalweave.table.readers.files import refuse_misspelt
+from causalweave.table.readers.formats import file_format
 
 NEEDED, OPTIONAL = ("a", "b", "answer"), ("probability",)
 DESCRIPTIONS = ("a description", "b description")
@@ -39,7 +40,7 @@ class Row(NamedTuple):
 def read_text(path: str) -> str | None:
     """The text of a plain file. None for any other path, which is for the readers of tables to open or refuse."""
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on an unknown user)
-    if not os.path.isfile(file) or file_format(file) != "text" or is_gzipped(file):  # noqa: PTH113
+    if not os.path.isfile(file) or file_format(file) not in ("text", "json") or is_packed(file):  # noqa: PTH113
         return None
     if file.stat().st_size > limits.MOST_RECORD_BYTES:
         raise limits.too_many_records(path)
@@ -47,25 +48,9 @@ def read_text(path: str) -> str | None:
         stored = file.read_bytes()
     except OSError as error:
         raise InputError(f"{path} could not be read ({error.strerror}).") from None
-    try:
-        text = stored.decode(json.detect_encoding(stored))
-    except UnicodeError:  # Excel's plain CSV. A wrong guess shows as a name that is no column.
-        text = stored.decode("cp1252", errors="replace")
     if stored.startswith((b"PK\3\4", b"%PDF", b"{\\rtf")):
         raise InputError(f"{path} is not plain text. Save a reply as a .txt file, and a sheet as CSV or xlsx.")
-    return re.sub("\r\n?", "\n", text)
-
-
-def read_sheet(path: str, needed: Sequence[str]) -> list[tuple[str, dict[str, str]]]:
-    """As `read_records`, for a sheet that a spreadsheet may have saved in an older encoding."""
-    if (text := read_text(path)) is None:
-        return list(read_records(path, needed, distinct=True))
-    with TemporaryDirectory(prefix="causalweave-") as folder:
-        (copy := Path(folder) / "sheet.csv").write_text(re.sub(_SEPARATOR_LINE, "", text), "utf-8")
-        try:
-            return [(x.replace(str(copy), path), row) for x, row in read_records(copy, needed, distinct=True)]
-        except InputError as error:
-            raise InputError(str(error).replace(str(copy), path)) from None
+    return decoded(stored)
 
 
 def is_sheet(text: str) -> bool:

@@ -32,6 +32,10 @@ def discover(
     *,
     model: str | Expert | Sequence[str | Expert] | None = Options.model,
     variables: str | os.PathLike[str] | Mapping[str, Any] | None = Options.variables,
+    sheet: str | None = Options.sheet,
+    encoding: str | None = Options.encoding,
+    decimal: str | None = Options.decimal,
+    missing: str | Sequence[str | float] | None = Options.missing,
     context: str | None = Options.context,
     knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = Options.knowledge,
     method: str = Options.method,
@@ -72,7 +76,7 @@ def discover(
 ) -> Result:
     """Find a causal graph in a table, with a language model's help if one is named.
 
-    `data` is the path of a CSV, TSV, Parquet or xlsx file, a pandas, polars or Dask frame, or `example:NAME`.
+    `data` is the path of a table's file, a pandas, polars or Dask frame, or `example:NAME`.
     The options are those of `causalweave discover --help`. Bad input raises `InputError`, and a model that cannot be
     reached raises `ExpertError`.
 

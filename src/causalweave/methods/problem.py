@@ -32,7 +32,7 @@ from causalweave.methods.units import (
     with_level_order,
 )
 from causalweave.notices import Notice
-from causalweave.options import Options
+from causalweave.options import Options, ReadOptions
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
 from causalweave.search.score.curves import curved_score, looks_for_curves
@@ -53,6 +53,7 @@ from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.load import load_table
 from causalweave.table.notices import TableNotice
 from causalweave.table.order import as_scored, listed_in_order, without_scores
+from causalweave.table.reading import as_source
 from causalweave.table.row_keys import load_keyed_table
 from causalweave.table.rows import hold_out, table_rows, take_rows
 from causalweave.table.series import Series
@@ -188,6 +189,7 @@ class Problem:
             graph=graph,
             warnings=once_for_all_lags((*self.warnings, *warnings, *self.statistics.warnings()), self.series),
             set_aside=self.table.set_aside,
+            reading=self.table.reading or None,
             knowledge=self.knowledge,
             options=self.options.to_dict(),
             data_only=found.pop("data_only", graph),
@@ -206,6 +208,7 @@ def load_problem(data: Any, options: Options, progress: Progress = silent, every
     needing_rows = options.method if options.traits.has_rounds else "" if options.target is None else "--target"
     keyed = partial(load_keyed_table, time=options.time, group=options.group, condition=options.condition)
     needing_rows = next(iter(options.row_keys), needing_rows)
+    data = as_source(data, ReadOptions.of(vars(options)))
     table = load_any_size(data, variables, needing_rows, progress, keyed if options.row_keys else load_table)
     columns = [*table.names, *table.set_aside]
     table, series = (table, None) if options.time is None else with_lags(table, options)

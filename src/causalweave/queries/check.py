@@ -12,6 +12,7 @@ import numpy as np
 from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
+from causalweave.options import ReadOptions
 from causalweave.queries.check_independences import (
     CheckedRows,
     TestedIndependences,
@@ -35,6 +36,7 @@ from causalweave.stats.units.statistics import UnitStatistics
 from causalweave.table.duplicates import without_duplicates
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.order import as_scored
+from causalweave.table.reading import as_source
 from causalweave.table.rows import filled_rows, take_rows
 from causalweave.table.table import Column, Table
 from causalweave.table.units import UnitIndex
@@ -108,14 +110,25 @@ class Check:
         return json.loads(dumps({"passed": self.passed, **vars(self)}))
 
 
-def check(result: Any, data: Any, *, alpha: float = 0.05) -> Check:
+def check(
+    result: Any,
+    data: Any,
+    *,
+    alpha: float = 0.05,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    missing: str | Sequence[str | float] | None = None,
+) -> Check:
     """Test one implied independence for each pair with no edge, on a path or frame with the result's columns.
 
     `alpha` bounds the chance that a right graph is faulted at all. New rows make a sterner check than its own.
     In place of a `Result`, `result` may be your own graph: a networkx DiGraph, or the path of a DAGitty or edge file.
+    `sheet`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow how it read its table.
     """
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
+    data = as_source(data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing))
     result = unrolled(as_result(result, data))
     table, notices = _read(result, data)
     table, duplicates = (table, 0) if table.keys else without_duplicates(table)

@@ -86,6 +86,7 @@ def _analysed(result: Result) -> Iterator[str]:
     size += f", in {counted(len(result.conditions), 'experimental condition')}" * bool(result.conditions)
     held_out = result.prediction.test_rows if result.prediction else 0
     yield f"{size}{f', with {held_out:,} more rows held out' * bool(held_out)}."
+    yield from result.reading.sentences() if result.reading else ()
     sources = ["the data"]
     if result.knowledge:
         sources.append("your knowledge (the rules that the analyst supplied)")

@@ -22,6 +22,7 @@ from causalweave.result.result import Result
 from causalweave.spelling import respellings
 from causalweave.table.load import open_table, typed_table
 from causalweave.table.order import listed_in_order
+from causalweave.table.reading import as_source, with_example
 from causalweave.table.table import Table
 from causalweave.table.variables_file import read_declarations
 
@@ -111,9 +112,8 @@ def _from_diagram(diagram: Diagram, data: Any, origin: str, also: Sequence[str])
 
 def _typed(nodes: tuple[str, ...], data: Any, origin: str, also: Sequence[str]) -> tuple[Table, dict[str, str]]:
     """The columns that the nodes name, and each node's column. Letter case and spacing may differ."""
-    example = find_example(data)
-    frame, table_origin = open_table(example.data if example else data)
-    header = [name for name in frame.columns if name]
+    example, raw = find_example(as_source(data).data), open_table(with_example(data))
+    header = raw.header
     column = dict(zip(nodes, nodes, strict=True)) | respellings(nodes, header)
     for name in (name for name in nodes if column[name] not in header):
         raise InputError(
@@ -124,7 +124,7 @@ def _typed(nodes: tuple[str, ...], data: Any, origin: str, also: Sequence[str]) 
         fault = "spells one column in two ways" if len(named) < len(nodes) else "has fewer than two measured nodes"
         raise InputError(f"{origin} {fault}. Give it one node for each column that the question involves.")
     declared = read_declarations(example.variables if example else None, header)
-    table = typed_table(frame[[name for name in header if name in named or name in also]], table_origin, *declared)
+    table = typed_table(replace(raw, frame=raw.frame[[x for x in header if x in named or x in also]]), *declared)
     if table.set_aside:
         reasons = " ".join(notices_about(table.notices, table.set_aside[:1]))
         raise InputError(f"{origin} names {table.set_aside[0]!r}, which cannot be a variable. {reasons}".strip())

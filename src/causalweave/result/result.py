@@ -23,6 +23,7 @@ from causalweave.graph.draws import Draws
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge import Knowledge
 from causalweave.method_traits import Method, traits_of
+from causalweave.options import ReadOptions
 from causalweave.output import writable_folder
 from causalweave.result import storage
 from causalweave.result.expert_report import Disagreement, ExpertReport
@@ -30,6 +31,7 @@ from causalweave.result.independence_tests import IndependenceTests
 from causalweave.result.records import Association, Assumption, Batch, Beliefs, Condition, LlmCdRecord, Units
 from causalweave.result.summary_graph import summary_pairs
 from causalweave.table.conform import read_predictor_inputs
+from causalweave.table.reading import Reading, as_source
 from causalweave.table.series import Series, read_lagged_inputs
 from causalweave.table.table import Variable
 
@@ -84,6 +86,8 @@ class Result:
     """NLPSCM's fitted parameters."""
     series: Series | None = None
     """With `time`, how the lagged variables were made."""
+    reading: Reading | None = None
+    """What was assumed in reading the table, or a study's last batch. None if nothing was."""
     warnings: tuple[str, ...]
     set_aside: tuple[str, ...]
     """Columns that are not variables."""
@@ -105,12 +109,22 @@ class Result:
         """With `time`, the (cause, effect) pairs of `dag` in the table's own names, less a column's own past."""
         return summary_pairs(self.series, self.dag or ()) if self.series else None
 
-    def predict(self, data: Any, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
+    def predict(
+        self,
+        data: Any,
+        *,
+        keep: str | Sequence[str] = (),
+        sheet: str | None = None,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        missing: str | Sequence[str | float] | None = None,
+    ) -> pd.DataFrame:
         """The target's `prediction` for each row of a path or frame that has its parents' columns.
 
         A categorical target also gets a column P(label) for each class. A missing value, or a category that the
         training rows lacked, counts as its column's average; a `UserWarning` names such categories.
         The columns in `keep`, such as an ID, are copied in front.
+        `sheet`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow this result.
         """
         if self.prediction is None:
             raise InputError("This result has no predictor. Run discover with --target COLUMN.")
@@ -118,11 +132,14 @@ class Result:
         if (condition := self.options.get("condition")) in self.prediction.parents:
             parents.append(Variable(condition, "categorical", categories=tuple(x.label for x in self.conditions)))
         keep, names = [keep] if isinstance(keep, str) else keep, [parent.name for parent in parents]
+        source = as_source(
+            data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing), self.reading
+        )
         if self.series:
-            rows = read_lagged_inputs(self.series, self.options.get("group"), self.variables, data, names, keep)
+            rows = read_lagged_inputs(self.series, self.options.get("group"), self.variables, source, names, keep)
         else:
             rows = read_predictor_inputs(
-                data, parents, keep, (self.units.column, self.units.constant) if self.units else None
+                source, parents, keep, (self.units.column, self.units.constant) if self.units else None
             )
         for notice in rows.notices:
             warn(notice, stacklevel=2)

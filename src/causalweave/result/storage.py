@@ -39,6 +39,7 @@ _KEYS_IF_FILLED = (
     "series",
     "units",
     "table",
+    "reading",
 )
 _KEYS_OF_WEAVE = ("assumptions", "data_weight", "associations")
 _SPENDING = ("input_tokens", "output_tokens", "cost")

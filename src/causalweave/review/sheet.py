@@ -6,7 +6,6 @@ import re
 from typing import NamedTuple
 
 from causalweave.errors import InputError, suggestion
-from causalweave.expert.answer_tables import read_sheet
 from causalweave.expert.question import Subject
 from causalweave.expert.written_answers import BLANK, Meaning, read_answer
 from causalweave.formatting import as_number
@@ -17,6 +16,7 @@ from causalweave.review.corrections import Correction
 from causalweave.review.spreadsheets import write_sheet
 from causalweave.spelling import respellings
 from causalweave.table.cells import EMPTY
+from causalweave.table.readers.files import read_records
 
 LOWEST, HIGHEST = 1, 10
 _WORDS = "confirm, reverse, remove, or X causes Y"
@@ -62,7 +62,7 @@ def write_review_sheet(result: Result, path: str | os.PathLike[str]) -> None:
 
 
 def read_ratings(result: Result, path: str | os.PathLike[str]) -> FilledSheet:
-    records = read_sheet(os.fspath(path), ["a", "b"])
+    records = list(read_records(path, ["a", "b"], distinct=True))
     headers = list(records[0][1]) if records else []
     notes = [header for header in headers if "evidence" in header]
     raters = [x for x in headers if _SCORE.search(x) and not _SUMMARY.search(x) and x not in notes]

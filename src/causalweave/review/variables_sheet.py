@@ -1,7 +1,7 @@
 """Writes a start on the variables file: each column with the type that was inferred, for the user to describe."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -9,11 +9,12 @@ from typing import Any
 from causalweave.examples import find_example
 from causalweave.formatting import first_few
 from causalweave.notices import notices_about
-from causalweave.options import Options
+from causalweave.options import Options, ReadOptions
 from causalweave.review.spreadsheets import check_new_sheet, write_sheet
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.load import load_table
 from causalweave.table.order import by_number, listed_in_order
+from causalweave.table.reading import as_source
 from causalweave.table.row_keys import load_keyed_table
 from causalweave.table.table import Table, Variable
 from causalweave.table.variables_file import Declaration, read_declarations
@@ -26,6 +27,10 @@ def write_variables(
     path: str | os.PathLike[str],
     *,
     variables: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    missing: str | Sequence[str | float] | None = None,
     time: str | None = None,
     group: str | None = None,
     condition: str | None = None,
@@ -41,13 +46,13 @@ def write_variables(
     keyed = partial(load_keyed_table, time=options.time, group=options.group, condition=options.condition)
     load = partial(
         load_any_size,
-        data,
+        as_source(data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing)),
         needing_rows=next(iter(options.row_keys), ""),
         load=keyed if options.row_keys else load_table,
     )
     table = load(variables)
     found = {column.variable.name: column.variable for column in table.columns}
-    given, _ = read_declarations(variables, [*found, *table.set_aside])
+    given, _ = read_declarations(variables, [*found, *table.set_aside], table.reading)
     inferred = {name: _declaration(variable) for name, variable in found.items()}
     inferred |= {name: replace(given[name], type="ignore") for name in table.set_aside}
     doubted = {name for name, x in found.items() if x.categories and notices_about(table.notices, [name])}

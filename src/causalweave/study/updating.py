@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.examples import find_example
@@ -22,7 +21,7 @@ from causalweave.methods.nlpscm.method import nlpscm
 from causalweave.methods.problem import Problem, knowledge_about, make_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.weave.batches import weave_batch
-from causalweave.options import StudyOptions
+from causalweave.options import ReadOptions, StudyOptions
 from causalweave.progress import Progress
 from causalweave.result.records import Batch, Beliefs, edge_changes
 from causalweave.result.result import Result
@@ -32,6 +31,8 @@ from causalweave.table.batches import fingerprint, read_batch, sorted_by_content
 from causalweave.table.drift import check_drift, mean_shifts
 from causalweave.table.load import open_table
 from causalweave.table.order import listed_in_order
+from causalweave.table.readers.files import RawTable, origin_of
+from causalweave.table.reading import Reading, as_source
 from causalweave.table.rows import take_rows
 from causalweave.table.table import Table
 
@@ -40,9 +41,9 @@ _RUNNERS = {WEAVE: weave_batch, NLPSCM: nlpscm}
 
 @dataclass(frozen=True)
 class IncomingBatch:
-    """A batch as it was read, and the settings given with it."""
+    """A batch's path or frame, and the settings given with it."""
 
-    frame: pd.DataFrame
+    data: Any
     origin: str
     name: str
     given: Mapping[str, Any]
@@ -54,13 +55,22 @@ class IncomingBatch:
         if example := find_example(data):
             own = {"variables": example.variables, "knowledge": example.knowledge, "context": example.context}
             data, given = example.data, {key: value for key, value in own.items() if value} | dict(given)
-        return cls(*open_table(data), name, given, force)
+        return cls(data, origin_of(data), name, given, force)
+
+    def read(self, options: StudyOptions, last: Reading | None) -> RawTable:
+        """What the batch leaves open is settled by the way the `last` one was read, or by the remembered flags."""
+        flags, last = ReadOptions.of(vars(options)), last or Reading()
+        settled = {x: getattr(last, x) or getattr(flags, x) for x in ("sheet", "encoding", "decimal")}
+        settled |= {name: None for name in settled if name in self.given}
+        earlier = replace(last, missing=flags.missing, forced=last.forced and "decimal" not in self.given, **settled)
+        return open_table(as_source(self.data, ReadOptions.of(self.given), earlier))
 
 
 def prepare(state: State | None, incoming: IncomingBatch) -> tuple[BatchStep, str]:
     """Check the batch and the settings before any long work starts. Also returns the batch's fingerprint."""
     options = settings.merge_settings(state.settings if state else None, incoming.given)
-    table, layout = read_batch(incoming.frame, incoming.origin, options.variables, state.layout if state else None)
+    raw = incoming.read(options, state.result.reading if state else None)
+    table, layout = read_batch(raw, options.variables, state.layout if state else None)
     if options.traits.as_published:
         layout = replace(layout, variables=tuple(replace(variable, scores=()) for variable in layout.variables))
     shared = options.shared()

@@ -19,7 +19,7 @@ from causalweave.table.limits import MOST_CATEGORIES
 from causalweave.table.load import typed_table
 from causalweave.table.notices import ColumnNotice, TableNotice
 from causalweave.table.order import unplaced
-from causalweave.table.readers.files import require_columns, with_names
+from causalweave.table.readers.files import RawTable, require_columns, with_names
 from causalweave.table.rows import by_name, reordered
 from causalweave.table.table import Column, Table, Variable
 from causalweave.table.types import FEW_CODES, as_continuous, is_categorical
@@ -43,13 +43,14 @@ class StudySchema:
     """The profiles that the next batch is checked against for drift. The field's name is a stored key."""
 
 
-def read_batch(frame: pd.DataFrame, origin: str, source: Any, schema: StudySchema | None) -> tuple[Table, StudySchema]:
+def read_batch(raw: RawTable, source: Any, schema: StudySchema | None) -> tuple[Table, StudySchema]:
     """The batch with the study's category codes, and the schema after it. `source` is the variables file, or None."""
     if schema is None:
-        table = _first_batch(frame, origin, source)
+        table = _first_batch(raw, source)
         return table, StudySchema(tuple(column.variable for column in table.columns), table.set_aside)
     known = {variable.name: variable for variable in schema.variables}
-    table, orders = _with_known_types(with_names(frame, [*known, *schema.set_aside]), origin, source, schema)
+    raw, origin = replace(raw, frame=with_names(raw.frame, [*known, *schema.set_aside])), raw.origin
+    table, orders = _with_known_types(raw, source, schema)
     columns, notices = [], list(table.notices)
     for name in (name for name in known if name not in table.set_aside):
         before, column = known[name], table.column(name)
@@ -63,17 +64,17 @@ def read_batch(frame: pd.DataFrame, origin: str, source: Any, schema: StudySchem
         notices += out_of_order or new_categories
         known[name] = replace(column.variable, missing=before.missing + column.variable.missing)
     after = replace(schema, variables=tuple(known.values()), set_aside=table.set_aside)
-    return Table(tuple(columns), table.set_aside, tuple(notices)), after
+    return Table(tuple(columns), table.set_aside, tuple(notices), reading=table.reading), after
 
 
-def _first_batch(frame: pd.DataFrame, origin: str, source: Any) -> Table:
+def _first_batch(raw: RawTable, source: Any) -> Table:
     """An empty column of no declared type is set aside: its type cannot be inferred, and it may be meant for notes."""
-    header = [name for name in frame.columns if name]
-    declared, notices = read_declarations(source, header)
+    frame, header = raw.frame, raw.header
+    declared, notices = read_declarations(source, header, raw.reading)
     if empty := [name for name in header if not declared[name].type and not len(read_cells(frame[name]).distinct)]:
         declared.update(dict.fromkeys(empty, _IGNORED))
         notices.append(TableNotice.EMPTY_COLUMNS.of(names=listing(empty)))
-    return typed_table(frame, origin, declared, notices)
+    return typed_table(raw, declared, notices)
 
 
 def _in_study_order(column: Column) -> tuple[Column, list[Notice]]:
@@ -90,15 +91,16 @@ def _in_study_order(column: Column) -> tuple[Column, list[Notice]]:
     return Column(replace(variable, categories=kept, missing=int((values < 0).sum())), values), [notice]
 
 
-def _with_known_types(
-    frame: pd.DataFrame, origin: str, source: Any, schema: StudySchema
-) -> tuple[Table, dict[str, tuple[str, ...]]]:
+def _with_known_types(raw: RawTable, source: Any, schema: StudySchema) -> tuple[Table, dict[str, tuple[str, ...]]]:
     """A later batch with the study's types and set-aside columns, but still with category codes of its own.
 
     Also returns the order that the variables file or the frame gives each column, which may be empty.
     """
-    header, known = [name for name in frame.columns if name], [variable.name for variable in schema.variables]
-    declared, notices = read_declarations(source, list(dict.fromkeys([*known, *schema.set_aside, *header])))
+    frame, origin = raw.frame, raw.origin
+    header, known = raw.header, [variable.name for variable in schema.variables]
+    declared, notices = read_declarations(
+        source, list(dict.fromkeys([*known, *schema.set_aside, *header])), raw.reading
+    )
     dropped = [name for name, declaration in declared.items() if declaration.type == "ignore"]
     set_aside = tuple(dict.fromkeys([*schema.set_aside, *dropped]))
     live = {variable.name: variable for variable in schema.variables if variable.name not in set_aside}
@@ -114,7 +116,7 @@ def _with_known_types(
         if variable.type == "continuous":  # refused here, since `typed_table` would suggest another type
             as_continuous(variable, read_cells(frame[name]), origin, retypable=False)
     orders = {name: declared[name].order or stored_order(frame[name].dtype) for name in live}
-    return replace(typed_table(frame, origin, types, notices), set_aside=set_aside), orders
+    return replace(typed_table(raw, types, notices), set_aside=set_aside), orders
 
 
 def _known_type(variable: Variable, given: Declaration, series: pd.Series, any_continuous: bool) -> Declaration:

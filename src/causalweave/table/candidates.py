@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
 
-import pandas as pd
-
 from causalweave.errors import InputError, listing
-from causalweave.table.cells import read_cells
-from causalweave.table.data_checks import is_totals_label
+from causalweave.table.cells import EMPTY
+from causalweave.table.non_data_rows import is_totals_label
+from causalweave.table.numbers import read_numbers
 from causalweave.table.readers.files import read_records
 
 MOST_CANDIDATES = 1000
@@ -63,10 +62,9 @@ def _read_file(path: str | os.PathLike[str]) -> list[tuple[str, dict[str, str]]]
 
 def _prior(place: str, record: Mapping[str, str]) -> tuple[float, float] | tuple[None, None]:
     texts = [record.get(key, "") for key in ("mean", "sd")]
-    cells = read_cells(pd.Series(texts))
-    if cells.missing == len(texts):
+    if all(text.casefold() in EMPTY for text in texts):
         return None, None
-    mean, sd = cells.by_row().tolist()
+    mean, sd = read_numbers(texts)
     if not (math.isfinite(mean) and 0 < sd < math.inf):
         raise InputError(
             f"{place}: give a number as the mean and a positive one as the sd, not {listing(texts)}, or leave both "

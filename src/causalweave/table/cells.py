@@ -1,9 +1,9 @@
 """Parses one column's cells, before its type is known: which are missing, which are numbers, and which are equal."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from string import ascii_lowercase
 from typing import Any
 from unicodedata import normalize
 
@@ -14,10 +14,19 @@ from numpy.typing import NDArray
 from causalweave.arrays import Floats, Ints
 from causalweave.spelling import same_words
 
-EMPTY = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
-"""The texts that mean a missing value, in any letter case. "None" is left out: it is often a real category."""
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
-_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})*|0")
+_SPREADSHEET_ERRORS = (
+    "#n/a #div/0! #value! #ref! #name? #num! #null! #error! #spill! #calc! #nv #wert! #bezug! #zahl! #valeur! #nombre! "
+    "#nom? #n/d #¡div/0! #¡valor! #valor! #valore! #n/b #waarde! #deel/0!"
+)
+EMPTY = frozenset(
+    ["", "?", "na", "n/a", "nan", "null", "(null)", "<na>", "\\n", "."]
+    + [f".{letter}" for letter in ascii_lowercase]
+    + _SPREADSHEET_ERRORS.split()
+)
+"""The texts that mean a missing value, in any letter case, as databases, Stata, SAS and spreadsheets write them.
+
+"None" is left out: it is often a real category.
+"""
 _ZERO_PADDED = re.compile(r"0\d+")
 _FEW_CODES = 12
 """Up to this many values, comparing the column with each is faster than hashing it."""
@@ -42,6 +51,8 @@ class Cells:
     """Whether the frame stored the column with a categorical type."""
     order: tuple[str, ...] = ()
     """The categories of that type, lowest first, if it is an ordered one."""
+    markers: tuple[str, ...] = ()
+    """The texts that were read as missing values."""
     sampled: bool = False
     """Whether `distinct` is only a sample of the column's values, as it may be for a table read in chunks."""
 
@@ -92,10 +103,10 @@ def read_cells(series: pd.Series) -> Cells:
         codes, values = _factorize_numbers(series)
         return Cells(codes, values, values.astype(np.float64, copy=False))
     codes, values = factorize(series)
-    texts = np.array(list(map(_tidied, values)), object)
+    texts = np.array(list(map(_tidied, values.tolist() if values.dtype.kind == "O" else values)), object)
     filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
-    texts = texts[filled]
-    numbers = _parse_numbers(texts)
+    texts, markers = texts[filled], tuple(filter(None, texts[~filled]))
+    numbers = np.asarray(pd.to_numeric(texts, errors="coerce"), np.float64)
     padded = any(map(_ZERO_PADDED.fullmatch, texts))  # codes such as 007 keep their labels
     merged, distinct = pd.factorize(numbers if (np.abs(numbers) <= 2**53).all() and not padded else texts)
     kept, positions = np.empty(len(distinct)), np.full(len(values) + 1, -1)
@@ -104,10 +115,17 @@ def read_cells(series: pd.Series) -> Cells:
     stored: dict[str, Any] = {
         "dates": series.dtype.kind == "M",
         "labelled": labelled,
+        "markers": markers,
         "order": stored_order(series.dtype),
     }
-    cells = Cells(positions.take(codes), distinct, kept, **stored)
+    unmoved = len(distinct) == len(values)
+    cells = Cells(codes if unmoved else positions.take(codes), distinct, kept, **stored)
     return cells if cells.numeric or len(distinct) > _MOST_LABELS else _merge_spellings(cells)
+
+
+def label(value: object) -> str:
+    """A value as the name of a category: 3.0 becomes "3"."""
+    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
 def _tidied(value: object) -> str:
@@ -154,17 +172,3 @@ def _factorize_numbers(series: pd.Series) -> tuple[Ints, NDArray[Any]]:
 @lru_cache(1)
 def _row_numbers(rows: int) -> Ints:
     return np.arange(rows)
-
-
-def has_decimal_commas(texts: Sequence[str] | NDArray[Any]) -> bool:
-    """Whether the commas must be decimal marks, as in 1,5. That of 1,500 could as well mark thousands."""
-    if not all(map(_DECIMAL_COMMA.fullmatch, texts)):
-        return False
-    return any("," in text for text in texts) and not all(map(_THOUSANDS_COMMA.fullmatch, texts))
-
-
-def _parse_numbers(texts: NDArray[Any]) -> Floats:
-    texts = np.array([text.replace("\N{MINUS SIGN}", "-") for text in texts], object)
-    if has_decimal_commas(texts):
-        texts = np.array([text.replace(",", ".") for text in texts], object)
-    return np.asarray(pd.to_numeric(texts, errors="coerce"), np.float64)

@@ -5,6 +5,7 @@ The three differ in what becomes of a category that the variable lacks, which a 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,17 +13,18 @@ import pandas as pd
 
 from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
-from causalweave.examples import find_example
 from causalweave.notices import Notice
 from causalweave.spelling import respellings
-from causalweave.table.cells import read_cells
-from causalweave.table.data_checks import non_data_row, refuse_non_data_row
+from causalweave.table.cells import label, read_cells
+from causalweave.table.non_data_rows import non_data_row, refuse_non_data_row
 from causalweave.table.notices import TableNotice
+from causalweave.table.numbers import read_numbers
 from causalweave.table.order import placing
-from causalweave.table.readers.files import read_frame, require_columns, with_names
+from causalweave.table.readers.files import origin_of, read_table, require_columns, with_names
+from causalweave.table.reading import Reading, as_source, with_example
 from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Variable
-from causalweave.table.types import as_continuous, label
+from causalweave.table.types import as_continuous
 from causalweave.table.units import UnitIndex
 
 CategoryRule: TypeAlias = Callable[[Column, Variable, list[str], str], tuple[Sequence[str], Notice]]
@@ -57,16 +59,22 @@ def conform(
 def category_codes(known: Sequence[str], labels: Sequence[str]) -> list[int]:
     """Each label's position among the known categories, or -1.
 
-    A label matches as written, in another letter case if only one category fits, or as a number (3.0 is 3).
+    A label matches as written, in another letter case if only one category fits, or as a number (3.0 and 3% are 3).
     """
     codes: dict[object, int] = {}
-    for spellings in (as_numbers(known).tolist(), known):
+    for spellings in (_as_keys(known), known):
         codes |= {spelling: code for code, spelling in enumerate(spellings)}
     respelt = respellings(labels, known)
     return [
         next((codes[key] for key in (respelt.get(text, text), number) if key in codes), -1)
-        for text, number in zip(labels, as_numbers(labels).tolist(), strict=True)
+        for text, number in zip(labels, _as_keys(labels), strict=True)
     ]
+
+
+def _as_keys(labels: Sequence[str]) -> list[float]:
+    """Each label's number. One with a sign or a unit has it only if no other label does, since 5 mg is not 5 g."""
+    plain, written = as_numbers(labels).tolist(), read_numbers(labels)
+    return [x if x == x or written.count(y) > 1 else y for x, y in zip(plain, written, strict=True)]
 
 
 def as_numbers(labels: Sequence[str]) -> Floats:
@@ -83,25 +91,38 @@ class NewRows:
     rule: CategoryRule
     notices: list[Notice] = field(default_factory=list)
     """The warnings about the columns read so far."""
+    told: set[str] = field(default_factory=set)
+    """The markers of missing values that the user has been told of."""
 
     @classmethod
-    def open(cls, data: Any, names: Sequence[str], rule: CategoryRule, **reading: Any) -> "NewRows":
-        """From a path, a frame or an example's name. `names` are the known columns; `reading` goes to `read_frame`."""
-        example = find_example(data)
-        frame, origin = read_frame(example.data if example else data, **reading)
-        if not len(frame):
-            raise InputError(f"{origin} has no rows.")
-        return cls(with_names(frame, names), data if example else origin, rule)
+    def open(cls, data: Any, names: Sequence[str], rule: CategoryRule, **how: Any) -> "NewRows":
+        """From a path, a frame, an example's name or a `Source`. `names` are the known columns.
+
+        `how` goes to `read_table`. The first notice says what was assumed.
+        """
+        raw, source = read_table(with_example(data), **how), as_source(data)
+        if not len(raw.frame):
+            raise InputError(f"{raw.origin} has no rows.")
+        rows = cls(with_names(raw.frame, names), origin_of(source.data), rule, told=set(source.earlier.markers))
+        rows._tell(raw.reading)
+        return rows
+
+    def _tell(self, reading: Reading) -> None:
+        markers = tuple(marker for marker in reading.markers if marker not in self.told)
+        self.told.update(markers)
+        if sentences := " ".join(replace(reading, markers=markers).sentences()):
+            self.notices.append(TableNotice.READING.of(origin=PurePath(self.origin).name, sentences=sentences))
 
     @classmethod
     def for_query(cls, data: Any, names: Sequence[str]) -> "NewRows":
         """Rows to estimate or test on. A few unknown categories are added to the known ones."""
-        rows = cls.open(data, names, _added_if_few, numbers=True)
+        rows = cls.open(data, names, _added_if_few)
         refuse_non_data_row(rows.frame, rows.origin)
         return rows
 
     def read(self, variable: Variable) -> Column:
         cells = read_cells(self.frame[variable.name])
+        self._tell(Reading(markers=cells.markers))
         if variable.type == "continuous":
             return as_continuous(variable, cells, self.origin, retypable=False)
         as_written = Column(replace(variable, categories=tuple(map(label, cells.distinct))), cells.codes)
@@ -118,14 +139,21 @@ class PredictorInputs(NamedTuple):
 
 
 def read_predictor_inputs(
-    data: Any, parents: Sequence[Variable], keep: Sequence[str], units: tuple[str, Sequence[str]] | None = None
+    data: Any,
+    parents: Sequence[Variable],
+    keep: Sequence[str],
+    units: tuple[str, Sequence[str]] | None = None,
+    keys: Sequence[str] = (),
 ) -> PredictorInputs:
     """Rows to predict. Every row is kept, and an unknown category becomes a missing value.
 
     `units` names the column of the rows' units, which may be absent, and the columns that are constant within each.
+    The columns in `keep` are copied as they are written, and the `keys` after them as they are read.
     """
     names, (group, constant) = [variable.name for variable in parents], units or ("", ())
-    rows = NewRows.open(data, [*names, *keep, *filter(None, [group])], _read_as_missing, fewest_columns=1)
+    verbatim, keep = set(keep) - {*names, *keys}, list(dict.fromkeys([*keep, *keys]))
+    known = [*names, *keep, *filter(None, [group])]
+    rows = NewRows.open(data, known, _read_as_missing, row_by_row=True, verbatim=verbatim)
     require_columns(rows.frame, rows.origin, [*names, *keep], f"The predictor reads {listing(names) or 'no column'}.")
     if row := non_data_row(rows.frame):
         rows.notices.append(TableNotice.NON_DATA_ROW.of(origin=rows.origin, row=row))

@@ -1,64 +1,22 @@
-"""Checks for likely mistakes in a table: rows that are not data, inconsistent spellings, codes for missing values."""
+"""Checks for likely mistakes in a table: odd rows, inconsistent spellings, codes for missing values."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
-from causalweave.errors import InputError, listing
+from causalweave.errors import listing
 from causalweave.notices import Notice
 from causalweave.spelling import folded, grouped
 from causalweave.table.cells import Cells
 from causalweave.table.notices import ColumnNotice, TableNotice
+from causalweave.table.reading import Reading
 from causalweave.table.table import Column
 from causalweave.table.variables_file import Declarations
 
-_TOTALS = {"total", "totals", "grand total", "sum"}
 _OFTEN_ABBREVIATED = ("yes", "no", "true", "false", "male", "female")
 _MISSING_CODES = (-99, -999, -9999, -99999, 99, 999, 9999, 99999)
 _ENOUGH_ROWS = 20
 """In a table with fewer rows, no value is called unusual."""
-
-
-def refuse_non_data_row(frame: pd.DataFrame, origin: str, rows_before: int = 0) -> None:
-    if row := non_data_row(frame, rows_before):
-        raise InputError(f"{origin}, {row}. Delete that row.")
-
-
-def non_data_row(frame: pd.DataFrame, rows_before: int = 0) -> str | None:
-    """A phrase that names a header repeated by joining files, or a last row of totals, if the frame has either.
-
-    If the frame is a chunk, `rows_before` makes the row's number count from the start of the table.
-    """
-    if (row := _repeated_header(frame.loc[:, frame.columns != ""])) is not None:
-        return (
-            f"row {rows_before + row + 1} repeats the header (if the first line is data, add a header above it instead)"
-        )
-    first = frame.iloc[:, 0]
-    if first.dtype.kind != "O":
-        return None
-    filled = first[first.notna() & ~first.isin([""])]
-    label = str(filled.iloc[-1]) if len(filled) else ""
-    if is_totals_label(label) and filled.isin([label]).sum() == 1:
-        return f"row {rows_before + filled.index[-1] + 1} ({label!r}) looks like totals"
-    return None
-
-
-def _repeated_header(frame: pd.DataFrame) -> int | None:
-    """The first row that equals the header, allowing for letter case and for a joined file's byte-order mark."""
-    names = list(frame.columns)
-    if not any(map(str.isalpha, "".join(names))) or frame.iloc[:, 0].dtype.kind != "O":
-        return None
-    name, header = names[0], list(map(folded, names))
-    spellings = [name, name.lower(), name.upper(), name.title(), f"\ufeff{name}", f'\ufeff"{name}"']
-    for row in np.flatnonzero(frame.iloc[:, 0].isin(spellings)):
-        if [folded(str(cell)) for cell in frame.iloc[row, 1:]] == header[1:]:
-            return int(row)
-    return None
-
-
-def is_totals_label(label: str) -> bool:
-    return label.strip(" :").casefold() in _TOTALS
 
 
 def header_notices(names: Sequence[str]) -> Iterator[Notice]:
@@ -72,14 +30,16 @@ def _is_number(name: str) -> bool:
     return name.lstrip("-").replace(",", ".").replace(".", "", 1).isdigit()
 
 
-def content_notices(columns: Sequence[Column], cells: Mapping[str, Cells], declared: Declarations) -> Iterator[Notice]:
+def content_notices(
+    columns: Sequence[Column], cells: Mapping[str, Cells], declared: Declarations, reading: Reading
+) -> Iterator[Notice]:
     """Warnings about values that may be mistakes. Those of a column declared categorical are not questioned."""
     for column in columns:
         name = column.variable.name
         if cells[name].respelt:
             yield ColumnNotice.SPELLINGS_MERGED.of(name, labels=listing(cells[name].respelt))
         if not column.categorical:
-            yield from _number_notices(name, cells[name])
+            yield from _number_notices(name, cells[name], reading)
         elif not declared[name].categorical:
             yield from _category_notices(name, column.variable.categories, cells[name])
     named = [column.variable for column in columns if not _is_number(column.variable.name)]
@@ -116,15 +76,17 @@ def _category_notices(name: str, labels: Sequence[str], cells: Cells) -> Iterato
         yield ColumnNotice.ABBREVIATED_CATEGORIES.of(name, labels=listing(by_word[x] for pair in pairs for x in pair))
 
 
-def _number_notices(name: str, cells: Cells) -> Iterator[Notice]:
+def _number_notices(name: str, cells: Cells, reading: Reading) -> Iterator[Notice]:
     if (code := _missing_code(cells)) is not None:
         yield ColumnNotice.MISSING_VALUE_CODE.of(name, code=code)
-    if _points_mark_thousands(cells):
+    if reading.decimal is None and _points_mark_thousands(cells):
         yield ColumnNotice.THOUSANDS_POINT.of(name)
 
 
 def _missing_code(cells: Cells) -> float | None:
     """A repeated -999 or the like, further from the other values than those are from each other."""
+    if max(-cells.numbers.min(initial=0), cells.numbers.max(initial=0)) < min(map(abs, _MISSING_CODES)):
+        return None
     coded = np.isin(cells.numbers, _MISSING_CODES)
     if not coded.any() or len(others := cells.numbers[~coded & np.isfinite(cells.numbers)]) < _ENOUGH_ROWS:
         return None

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.spelling import respellings
+from causalweave.table.cells import label
 from causalweave.table.conform import category_codes
 from causalweave.table.table import Grouping, Table
-from causalweave.table.types import label
 
 _MOST_BYTES = 10**7
 _SHAPE = 'It must map each condition to the columns that it set, as in {"control": [], "drug": ["dose"]}.'

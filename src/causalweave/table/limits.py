@@ -5,6 +5,8 @@ from causalweave.errors import InputError
 FEWEST_ROWS = 5
 MOST_COLUMNS = 2000
 MOST_CATEGORIES = 200
+FEW_NUMBERS = 10
+"""A column of repeated numbers with at most this many distinct values is categorical."""
 MOST_COUNTED_VALUES = 512
 """In a table read in chunks, only a sample of a column's distinct values is counted beyond this many."""
 MOST_CELLS_IN_A_LINE = 4000
@@ -14,6 +16,7 @@ LONGEST_NAME = 2000
 """The characters in a column's name or a category. Surveys use whole questions and answers as names."""
 MOST_TEXT_BYTES = 2_000_000_000
 """The unpacked size of a CSV file that is read whole."""
+MOST_JSON_BYTES = 500_000_000
 MOST_WORKBOOK_BYTES = 500_000_000
 MOST_WORKBOOK_CELLS = 10_000_000
 
@@ -31,8 +34,7 @@ def check_width(origin: object, columns: int) -> None:
 
 def too_wide(origin: object, columns: int) -> InputError:
     return InputError(
-        f"{origin} must have 2 to {MOST_COLUMNS:,} columns, and has {columns:,}. "
-        "Give one column per variable, with the header on the first line."
+        f"{origin} must have 2 to {MOST_COLUMNS:,} columns, and has {columns:,}. Give one column per variable."
     )
 
 
@@ -40,6 +42,12 @@ def too_much_text(origin: object) -> InputError:
     return InputError(
         f"{origin} holds more than {MOST_TEXT_BYTES // 10**9} GB of text, the limit for a file that is read whole. "
         "Drop any columns of long text, give fewer rows at a time, or save it as Parquet."
+    )
+
+
+def too_much_json(origin: object) -> InputError:
+    return InputError(
+        f"{origin} holds more than {MOST_JSON_BYTES // 10**6} MB, the limit for JSON. Give CSV or Parquet."
     )
 
 

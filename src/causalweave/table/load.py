@@ -4,40 +4,40 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from causalweave.errors import InputError
 from causalweave.notices import Notice
 from causalweave.table import data_checks, types
 from causalweave.table.cells import read_cells
 from causalweave.table.likely_keys import named_like_a_unit, repeating
 from causalweave.table.limits import FEWEST_ROWS, check_width
+from causalweave.table.non_data_rows import refuse_non_data_row
 from causalweave.table.order_choice import with_scored_orders
-from causalweave.table.readers.files import read_frame
+from causalweave.table.readers.files import RawTable, read_table
 from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Table
 from causalweave.table.variables_file import Declarations, read_declarations
 
 
 def load_table(data: Any, variables: Any = None) -> Table:
-    """Read a path or frame, with the types declared in `variables` and the rest inferred."""
-    frame, origin = open_table(data)
-    return typed_table(frame, origin, *read_declarations(variables, [name for name in frame.columns if name]))
+    """Read a path, a frame or a `Source`, with the types declared in `variables` and the rest inferred."""
+    raw = open_table(data)
+    return typed_table(raw, *read_declarations(variables, raw.header, raw.reading))
 
 
-def open_table(data: Any) -> tuple[pd.DataFrame, str]:
-    """The untyped cells of a path or frame, checked for size and for rows that are not data, and its origin."""
-    frame, origin = read_frame(data, numbers=True)
-    _check_size(origin, *frame.shape)
-    data_checks.refuse_non_data_row(frame, origin)
-    return frame, origin
+def open_table(data: Any) -> RawTable:
+    """The untyped cells, checked for size and for rows that are not data."""
+    raw = read_table(data)
+    _check_size(raw.origin, *raw.frame.shape)
+    refuse_non_data_row(raw.frame, raw.origin)
+    return raw
 
 
 def typed_table(
-    frame: pd.DataFrame, origin: str, declared: Declarations, earlier: Sequence[Notice], keep_blank_rows: bool = False
+    raw: RawTable, declared: Declarations, earlier: Sequence[Notice], keep_blank_rows: bool = False
 ) -> Table:
     """Infer the types and convert the cells. The table's notices start with the `earlier` ones."""
-    header, series = list(frame.columns), dict(frame.items())
+    header, series, origin = list(raw.frame.columns), dict(raw.frame.items()), raw.origin
+    declared = declared.described(raw.descriptions)
     cells = {name: read_cells(series[name]) for name in declared.not_ignored(header)}
     unusable = types.unusable_columns(cells, declared)
     notices = [*earlier, *data_checks.header_notices(header), *unusable.values()]
@@ -55,9 +55,10 @@ def typed_table(
     columns = columns if keep_blank_rows else _without_blank_rows(columns)
     _check_size(origin, len(columns[0].values), len(columns))
     columns = with_scored_orders(columns, types.open_to_order(cells, declared))
-    notices += data_checks.content_notices(columns, cells, declared)
+    notices += data_checks.content_notices(columns, cells, declared, raw.reading)
     set_aside = tuple(name for name in header if name and name not in cells)
-    return Table(tuple(columns), set_aside, tuple(notices), identifiers=identifiers)
+    reading = raw.reading.with_markers(marker for own in cells.values() for marker in own.markers)
+    return Table(tuple(columns), set_aside, tuple(notices), identifiers=identifiers, reading=reading)
 
 
 def _check_size(origin: str, rows: int, columns: int) -> None:

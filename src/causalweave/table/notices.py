@@ -17,7 +17,8 @@ class ColumnNotice(Enum):
     DATES = "looks like dates, so it was set aside. To use it, make it a number and give it a type."
     ID = "looks like an ID, " + _GIVE_A_TYPE
     FREE_TEXT = "looks like an ID or free text{count}, " + _GIVE_A_TYPE
-    UNITS = "looks like numbers with a unit, so it was set aside. To use it, remove the unit from its cells."
+    CODES = "looks like postal codes or other labels, with too many for categories, " + _GIVE_A_TYPE
+    UNITS = "looks like numbers with different units, so it was set aside. To use it, convert them to one unit."
 
     # Likely mistakes of data entry.
     SPELLINGS_MERGED = (
@@ -28,15 +29,15 @@ class ColumnNotice(Enum):
     ABBREVIATED_CATEGORIES = "has the categories {labels}. " + _KEPT_APART
     TEXT_AMONG_NUMBERS = (
         "holds numbers and also {labels}, so it was read as categories. "
-        "Empty those cells if they are not values, or give it the type categorical in the variables file."
+        "List those in --missing if they are not values, or give it the type categorical in the variables file."
     )
     MISSING_VALUE_CODE = (
         "holds {code:g} again and again, far from its other values. It was read as a number, which can make false "
-        "edges. If it stands for a missing value, empty those cells."
+        "edges. If it stands for a missing value, give --missing={code:g}."
     )
     THOUSANDS_POINT = (
         "holds whole hundreds beside numbers such as 1.234, whose point was read as a decimal point. "
-        "If it marks thousands, remove it."
+        'If it marks thousands, give --decimal ",".'
     )
 
     # Changes between a study's batches.
@@ -106,6 +107,7 @@ class TableNotice(Enum):
         "{place}: the predictor knows {known}, and not {labels}. "
         "Those cells, {count:,} in all, count as the column's average. Check their spelling."
     )
+    READING = "{origin}: {sentences}"
     EMPTY_LAGS = "A lagged value counts as an empty cell in the first rows of a series, and after each gap in time."
     NO_PAST = (
         "{count:,} of the rows lack a row at {lags} before them. Their lagged values count as the "

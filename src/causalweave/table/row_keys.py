@@ -7,26 +7,26 @@ import numpy as np
 import pandas as pd
 
 from causalweave.errors import InputError, suggestion
-from causalweave.table.cells import Cells, read_cells
+from causalweave.table.cells import Cells, label, read_cells
 from causalweave.table.load import open_table, typed_table
 from causalweave.table.rows import filled_rows, table_rows
 from causalweave.table.table import Grouping, RowKeys, Table
-from causalweave.table.types import label
 from causalweave.table.units import UnitIndex
 from causalweave.table.variables_file import Declaration, read_declarations
 
 
 def load_keyed_table(data: Any, variables: Any, time: str | None, group: str | None, condition: str | None) -> Table:
     """As `load_table`, with the named columns read as the table's `keys`. They are not variables."""
-    frame, origin = open_table(data)
-    declared, notices = read_declarations(variables, [name for name in frame.columns if name])
+    raw = open_table(data)
+    frame, origin = raw.frame, raw.origin
+    declared, notices = read_declarations(variables, raw.header, raw.reading)
     declared |= {name: Declaration(type="ignore") for name in (time, group, condition) if name}
     for name, flag in ((time, "--time"), (group, "--group"), (condition, "--condition")):
         _require(frame, origin, name, flag)
-    table = typed_table(frame, origin, declared, notices, keep_blank_rows=True)
+    table = typed_table(raw, declared, notices, keep_blank_rows=True)
     filled = filled_rows(table.columns)
     keys = read_keys(frame, origin, time, group, condition, needed=filled)
-    table = table_rows(Table(table.columns, table.set_aside, table.notices, keys=keys), filled)
+    table = table_rows(Table(table.columns, table.set_aside, table.notices, keys=keys, reading=table.reading), filled)
     if unit := table.keys.unit:
         return replace(table, columns=tuple(map(UnitIndex.of(unit.codes).completed, table.columns)))
     return table

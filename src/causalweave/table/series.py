@@ -137,7 +137,7 @@ def read_lagged_inputs(
     """As `read_predictor_inputs`, with the lagged parents taken from the earlier rows of the same table."""
     bases, keys = {series.split(name)[0] for name in parents}, [series.time, *filter(None, [group])]
     own = [variable for variable in variables if variable.name in bases.intersection(series.columns)]
-    rows = read_predictor_inputs(data, own, list(dict.fromkeys([*keep, *keys])))
+    rows = read_predictor_inputs(data, own, keep, keys=keys)
     read = {column.variable.name: column for column in rows.columns}
     window = Window(series, read_keys(rows.kept, "The table", series.time, group, None), read.__getitem__)
     longest = max((series.split(name)[1] for name in parents), default=0)

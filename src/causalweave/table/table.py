@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from causalweave.arrays import Bools, Ints
 from causalweave.notices import Notice
+from causalweave.table.reading import Reading
 
 VariableType: TypeAlias = Literal["categorical", "continuous"]
 
@@ -94,6 +95,7 @@ class Table:
     keys: RowKeys = field(default=RowKeys(), kw_only=True)
     identifiers: tuple[Grouping, ...] = field(default=(), kw_only=True)
     """The columns that were set aside and whose values repeat. They may mark units."""
+    reading: Reading = field(default_factory=Reading, kw_only=True)
 
     @property
     def rows(self) -> int:

@@ -11,17 +11,17 @@ from causalweave.errors import InputError
 from causalweave.notices import Notice
 from causalweave.parallel import kernel
 from causalweave.spelling import name_words
-from causalweave.table.cells import Cells
-from causalweave.table.limits import LONGEST_NAME, MOST_CATEGORIES, MOST_COUNTED_VALUES
+from causalweave.table.cells import Cells, label
+from causalweave.table.limits import FEW_NUMBERS, LONGEST_NAME, MOST_CATEGORIES, MOST_COUNTED_VALUES
 from causalweave.table.notices import ColumnNotice
+from causalweave.table.number_forms import form_of, shapes, tidied
+from causalweave.table.numbers import either_mark
 from causalweave.table.order import with_order
 from causalweave.table.table import Column, Variable, commonest_first
 from causalweave.table.variables_file import Declaration, Declarations
 
-FEW_NUMBERS = 10
-"""A column of repeated numbers with at most this many distinct values is categorical."""
 FEW_CODES = 25
-"""The same limit in a table whose columns all hold text or at most this many whole numbers."""
+"""`FEW_NUMBERS` in a table whose columns all hold text or at most this many whole numbers."""
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"""(?ix)( \d{{4}} [-/.] (\d\d?|{_MONTH}) [-/.] \d\d?
@@ -40,7 +40,11 @@ _MANY_NEIGHBOURS = 25
 _DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|datetime|dob)([ _.-].*)?)|.*[a-z]Date")
 _DATE_NUMBERS = ((10_000, 60_000), (1900_01_01, 2100_12_31))
 """A spreadsheet's count of days, from 1927 to 2064, and dates written as 20240131."""
-_EITHER_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_CODE_NAME = re.compile(
+    r"(?!.* (by|per|in) )(.+ )?(zip\d?|zipcode|postcode|postal|plz|fips|cep|naics|(tele)?phone)( (code|no|number))?"
+    r"|code postal|c[oó]digo postal|postleitzahl|area code"
+)
+"""The words of a name whose numbers are labels, however many there are."""
 _WITH_UNIT = re.compile(r"-?\d[\d,.]*+ ?[^\W\d]{1,5}(/\w{1,4})?")
 _NUMBER_LIKE = re.compile(r"[^\w]*+\d[\d,.'\s]*+[^\w]*")
 
@@ -62,7 +66,7 @@ def infer_variables(
     variables = []
     for name, own in cells.items():
         given = declared[name]
-        categorical = given.categorical if given.type else is_categorical(own, among_codes)
+        categorical = given.categorical if given.type else _is_code(name, own) or is_categorical(own, among_codes)
         variables.append(Variable(name, "categorical" if categorical else "continuous", given.description))
     return variables
 
@@ -79,7 +83,7 @@ def is_categorical(cells: Cells, among_codes: bool = False) -> bool:
 
 def open_to_order(cells: Mapping[str, Cells], declared: Declarations) -> set[str]:
     """The columns that neither the user nor the frame calls unordered categories."""
-    return {name for name, own in cells.items() if not (own.labelled or declared[name].type)}
+    return {name for name, own in cells.items() if not (own.labelled or declared[name].type or _is_code(name, own))}
 
 
 def _why_unusable(name: str, cells: Cells) -> Notice | None:
@@ -87,13 +91,23 @@ def _why_unusable(name: str, cells: Cells) -> Notice | None:
         return None
     if _holds_dates(name, cells):
         return ColumnNotice.DATES.of(name)
+    few = distinct <= MOST_CATEGORIES and distinct <= max(FEW_NUMBERS, cells.counts.sum() / 2)
+    if _is_code(name, cells):
+        return None if few else ColumnNotice.CODES.of(name)
     if cells.numeric:
         return ColumnNotice.ID.of(name) if _is_numeric_id(name, cells) else None
-    if _mostly_numbers(cells) or distinct <= min(MOST_CATEGORIES, max(FEW_NUMBERS, cells.counts.sum() / 2)):
+    if few or _mostly_numbers(cells):
         return None
     if all(_WITH_UNIT.fullmatch(str(value)) for value in cells.distinct):
         return ColumnNotice.UNITS.of(name)
     return ColumnNotice.FREE_TEXT.of(name, count="" if cells.sampled else f" ({distinct:,} different values)")
+
+
+def _is_code(name: str, cells: Cells) -> bool:
+    """Whether these are postal codes or the like."""
+    if not (len(cells.distinct) and _CODE_NAME.fullmatch(" ".join(name_words(name))) and cells.numeric):
+        return False
+    return cells.whole and bool(cells.numbers.min() >= 100)
 
 
 def _holds_dates(name: str, cells: Cells) -> bool:
@@ -182,15 +196,11 @@ def as_continuous(variable: Variable, cells: Cells, origin: str, retypable: bool
 
 def not_a_number(origin: str, name: str, row: int, text: str, other_types: str) -> InputError:
     """The refusal of a cell in a continuous column. `other_types` names those that the user could declare instead."""
-    ambiguous = _EITHER_COMMA.fullmatch(text)
-    fault = "has a comma for either decimals or thousands" if ambiguous else "is not a plain, finite number"
+    place = f"{origin}, column {name!r}, row {row}"
+    if (form := form_of(shapes(tidied(text))[0])) and len(form.marks) == 2:
+        return InputError(f"{place}: {either_mark(text)}")
     retype = f" Or give the column the type {other_types} in the variables file." if other_types else ""
     return InputError(
-        f"{origin}, column {name!r}, row {row}: {text[:60]!r} {fault}. "
-        f"Write numbers like -1234.5, empty the cell, or delete the row if it is not data.{retype}"
+        f"{place}: {text[:60]!r} is not a finite number, and the column holds measurements. "
+        f"To read such cells as missing values, list them in --missing.{retype}"
     )
-
-
-def label(value: object) -> str:
-    """A value as the name of a category: 3.0 becomes "3"."""
-    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)

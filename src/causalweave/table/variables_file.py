@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -12,9 +12,37 @@ from causalweave.output import from_cell
 from causalweave.spelling import respellings
 from causalweave.table.notices import TableNotice
 from causalweave.table.readers.files import read_records, refuse_misspelt
+from causalweave.table.reading import Reading, as_source
 
 TYPES = ("categorical", "ordinal", "continuous", "ignore")
 _FIELDS = ("description", "type")
+_HEADERS = {
+    "name": (
+        "variable",
+        "variable name",
+        "variable_name",
+        "varname",
+        "var",
+        "column",
+        "column name",
+        "column_name",
+        "field",
+        "field name",
+        "variable / field name",
+    ),
+    "description": ("label", "variable label", "variable_label", "field label", "meaning", "definition", "question"),
+    "type": ("data type", "data_type", "dtype", "measure", "measurement level"),
+}
+"""What a codebook may call each header."""
+_OTHER_TYPES = {
+    "continuous": "numeric number float double real decimal scale interval ratio quantitative float32 float64 num dbl",
+    "categorical": "binary boolean bool logical factor nominal category dichotomous dummy",
+    "ordinal": "ordered likert",
+    "ignore": "id identifier drop exclude skip",
+    "": "int integer int32 int64 long byte count discrete string str text character chr object date datetime time",
+}
+"""What other programs call each type. The last say only how a column is stored, so its type is still inferred."""
+_TYPE_OF = {word: kind for kind, words in _OTHER_TYPES.items() for word in words.split()}
 _CHECKED_NAMES = 200
 """At most this many unknown names are checked for misspellings, since the comparison is slow."""
 
@@ -38,31 +66,43 @@ class Declarations(dict[str, Declaration]):
     def __missing__(self, name: str) -> Declaration:
         return Declaration()
 
+    def described(self, descriptions: Mapping[str, str]) -> "Declarations":
+        """With the data file's own descriptions where the user gave none."""
+        own = {name: replace(self[name], description=self[name].description or x) for name, x in descriptions.items()}
+        return Declarations(self | own)
+
     def not_ignored(self, header: Iterable[str]) -> list[str]:
         """The columns to read: those that have a name, and not the type ignore."""
         return [name for name in header if name and self[name].type != "ignore"]
 
 
-def read_declarations(source: Any, columns: Sequence[str]) -> tuple[Declarations, list[Notice]]:
-    """Read a file or frame with the header `name,description,type,order`, or a mapping keyed by name."""
+def read_declarations(
+    source: Any, columns: Sequence[str], reading: Reading | None = None
+) -> tuple[Declarations, list[Notice]]:
+    """Read a file or frame with the header `name,description,type,order`, or a mapping keyed by name.
+
+    A file that is not Unicode is taken to have the encoding in the table's `reading`.
+    """
     declarations = Declarations()
     if source is None:
         return declarations, []
     if isinstance(source, Mapping):
         records = list(map(_as_record, source.items()))
     else:
+        file = as_source(source, earlier=Reading(encoding=reading.encoding if reading else None))
         records = [
             (
                 place,
                 {key: cell if key == "name" and cell in columns else from_cell(cell) for key, cell in record.items()},
             )
-            for place, record in read_records(source, ["name"], optional=_FIELDS)
+            for place, record in read_records(file, ["name"], optional=_FIELDS, synonyms=_HEADERS)
         ]
     written = {record["name"] for _, record in records}
     respelt = {text: name for text, name in respellings(written, columns).items() if name not in written}
     for place, record in records:
         _check_fields(place, record)
         name, declared = respelt.get(record["name"], record["name"]), _field(record, "type").casefold()
+        declared = _TYPE_OF.get(declared, declared)
         if name in declarations:
             raise InputError(f"{place}: {name!r} is described twice. Keep one row.")
         if declared and declared not in TYPES:

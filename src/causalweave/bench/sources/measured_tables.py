@@ -12,7 +12,7 @@ from causalweave.errors import InputError, suggestion
 from causalweave.graph.graph import Edge, Graph
 from causalweave.graph.knowledge_files import load_knowledge
 from causalweave.spelling import respellings
-from causalweave.table.readers.files import read_frame, read_records
+from causalweave.table.readers.files import read_records, read_table
 
 DATA, EDGES, TIERS, VARIABLES = "data.csv", "edges.csv", "tiers.json", "variables.csv"
 CONDITION = "condition"
@@ -53,7 +53,7 @@ def open_folder(path: Path) -> MeasuredTable:
 
 def _variables(folder: Path) -> pd.DataFrame:
     """The columns are sorted by name, since a published table often has them in causal order."""
-    table, _ = read_frame(folder / DATA, numbers=True)
+    table = read_table(folder / DATA).frame
     return table[sorted(set(table) - {CONDITION, ""})]
 
 

@@ -43,7 +43,7 @@ def discover(
 @with_options(StudyOptions, remembered=True, repeatable=["model"])
 def update(
     study: _StudyFolder,
-    batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, TSV, Parquet or xlsx file.")],
+    batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, Excel, Parquet, Stata, SPSS or SAS file.")],
     *,
     unset: Annotated[
         list[str] | None,
@@ -119,8 +119,11 @@ def undo(study: _StudyFolder) -> None:
 
 
 def _find_graph(search: Callable[[Progress], "Result"], out: str | None, as_json: bool) -> None:
-    """Run a search, then save and print its result. A bad `--out` is refused before any work is done."""
-    from causalweave.cli.running import running
+    """Run a search, then save and print its result. A bad `--out` is refused before any work is done.
+
+    The result is printed even if it cannot be saved.
+    """
+    from causalweave.cli.running import relaying_warnings, running
     from causalweave.cli.views.result import show_result, show_saved_files
     from causalweave.cli.views.terminal import show_answer
 
@@ -128,9 +131,12 @@ def _find_graph(search: Callable[[Progress], "Result"], out: str | None, as_json
         if out is not None:
             writable_folder(out)
         result = search(progress)
+    try:
         if out is not None:
-            result.save(out)
-    show_answer(result, show_result, as_json)
+            with relaying_warnings(), running("Stopping."):
+                result.save(out)
+    finally:
+        show_answer(result, show_result, as_json)
     if out is not None and not as_json:
         show_saved_files(result, out)
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from causalweave.cli.flags import AsJson
+from causalweave.cli.flags import AsJson, with_read_options
 from causalweave.errors import InputError
+from causalweave.options import ReadOptions
 
 GraphPath = Annotated[
     str,
@@ -20,6 +21,7 @@ Category = Annotated[
 ]
 
 
+@with_read_options
 def effect(
     result: GraphPath,
     data: Data,
@@ -67,6 +69,7 @@ def effect(
     ] = None,
     out: Annotated[str | None, typer.Option(metavar="FILE", help="Also write an HTML page to share.")] = None,
     as_json: AsJson = False,
+    **reading: Any,
 ) -> None:
     """Estimate the total effect of one column on another."""
     from causalweave.cli.running import open_result, running
@@ -86,7 +89,7 @@ def effect(
         }
         named |= {"baseline": baseline, "treatment": treatment, "category": category, "placebo": placebo}
         graph = result if is_graph_file(result) else open_result(result)
-        found = estimate(graph, data, cause=cause, outcome=outcome, group=group, over=over, **named)
+        found = estimate(graph, data, cause=cause, outcome=outcome, group=group, over=over, **named, **reading)
     show_answer(found, show_effect, as_json)
     if page is not None:
         with running("Stopping."):
@@ -94,6 +97,7 @@ def effect(
         show_line(f"Wrote {page}.", stderr=True)
 
 
+@with_read_options
 def what_if(
     result: GraphPath,
     data: Data,
@@ -113,26 +117,38 @@ def what_if(
     rows: Annotated[str | None, typer.Option(metavar="FILE", help="Write each row's answer to this new CSV.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the resampling behind the interval.")] = 0,
     as_json: AsJson = False,
+    **reading: Any,
 ) -> None:
     """Work out what an outcome would have been, had other columns been different."""
     from causalweave.cli.running import open_graph, relaying_warnings, running
     from causalweave.cli.views.queries import show_what_if
     from causalweave.cli.views.terminal import show_answer, show_line
-    from causalweave.output import frame_as_csv, write_new
+    from causalweave.output import check_new, frame_as_csv, write_new
     from causalweave.report.distributions import picture_file
     from causalweave.what_if_facade import what_if as work_out
 
     with relaying_warnings(), running("Stopping."):
-        opened, picture = open_graph(result, data), None if plot is None else picture_file(plot)
+        if rows is not None:
+            check_new(rows)
+        opened, picture = open_graph(result, _source(data, reading)), None if plot is None else picture_file(plot)
         values, amounts = _assignments(fixed or [], opened.graph.nodes), _assignments(shift or [], opened.graph.nodes)
-        found = work_out(opened, data, outcome=outcome, set=values, shift=amounts, category=category, seed=seed)
+        found = work_out(
+            opened, data, outcome=outcome, set=values, shift=amounts, category=category, seed=seed, **reading
+        )
+    show_answer(found, show_what_if, as_json)
+    with relaying_warnings(), running("Stopping."):
         if rows is not None:
             write_new(rows, frame_as_csv(found.by_row))
         if picture is not None:
             found.save_plot(picture)
-    show_answer(found, show_what_if, as_json)
     if written := " and ".join(filter(None, (plot, rows))):
         show_line(f"Wrote {written}.", stderr=True)
+
+
+def _source(data: str, reading: dict[str, Any]) -> Any:
+    from causalweave.table.reading import as_source
+
+    return as_source(data, ReadOptions(**reading))
 
 
 def _assignments(texts: list[str], names: Collection[str]) -> dict[str, Any]:
@@ -149,6 +165,7 @@ def _assignments(texts: list[str], names: Collection[str]) -> dict[str, Any]:
     return found
 
 
+@with_read_options
 def check(
     result: GraphPath,
     data: Annotated[
@@ -157,6 +174,7 @@ def check(
     *,
     alpha: Annotated[float, typer.Option(metavar="P", help="The chance of rejecting a correct graph.")] = 0.05,
     as_json: AsJson = False,
+    **reading: Any,
 ) -> None:
     """Test the independences that a result's graph implies."""
     from causalweave.cli.running import open_graph, running
@@ -165,5 +183,5 @@ def check(
     from causalweave.queries import check as checking
 
     with running():
-        found = checking.check(open_graph(result, data), data, alpha=alpha)
+        found = checking.check(open_graph(result, _source(data, reading)), data, alpha=alpha, **reading)
     show_answer(found, show_check, as_json)

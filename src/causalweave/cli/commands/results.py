@@ -1,11 +1,11 @@
 """The commands that present or apply a saved result as it is: `report`, `explain` and `predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from causalweave.cli.flags import ResultPath
+from causalweave.cli.flags import ResultPath, with_read_options
 from causalweave.output import frame_as_csv
 
 
@@ -61,16 +61,19 @@ def explain(
     show_line(explanation)
 
 
+@with_read_options
 def predict(
     result: ResultPath,
     data: Annotated[str, typer.Argument(metavar="DATA", help="New rows, with a column for each parent of the target.")],
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as an ID; may be repeated.")
     ] = None,
+    **reading: Any,
 ) -> None:
     """Predict a result's target for new rows, as CSV."""
     from causalweave.cli.running import open_result, relaying_warnings, running
+    from causalweave.cli.views.terminal import show_file
 
     with relaying_warnings(), running():
-        predicted = open_result(result).predict(data, keep=keep or ())
-    typer.echo(frame_as_csv(predicted), nl=False)
+        predicted = open_result(result).predict(data, keep=keep or (), **reading)
+    show_file(frame_as_csv(predicted))

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
 from causalweave.estimation.prediction.predictor import Predictor
+from causalweave.table.cells import label
 from causalweave.table.table import Column
-from causalweave.table.types import label
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,7 +51,18 @@ def write_adjacency(graph: Graph) -> ExportedText:
 
 _DAGITTY_EDGES = {"-->": "->", "---": "--", "<->": "<->", "o->": "@->", "o-o": "@-@"}
 _NOT_DAGITTY = re.compile(r"\\\Z|[\x00-\x1f\x7f]")
-_DAGITTY_RESERVED = ("graph", "node", "constructor", "hasOwnProperty", "toString", "valueOf", "__proto__")
+_DAGITTY_RESERVED = (
+    *("graph", "node", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString"),
+    *(
+        "toString",
+        "valueOf",
+        "__proto__",
+        "__defineGetter__",
+        "__defineSetter__",
+        "__lookupGetter__",
+        "__lookupSetter__",
+    ),
+)
 """DAGitty's two keywords, and the properties that its JavaScript finds on every object."""
 
 

@@ -1,74 +1,74 @@
-"""Reads a large CSV file as a stream of frames.
+"""Reads a large CSV file as a stream of frames, with the steps that read a small one."""
 
-Each run of lines is put below the file's first lines and read as a file of its own, by the reader of small files.
-So the header, the separator and the encoding are found in the same way at any size.
-"""
-
-import codecs
-import gzip
-import io
 import re
-import tempfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
 
 import pandas as pd
 
-from causalweave.errors import InputError
+from causalweave.table import limits
 from causalweave.table.chunked import chunks
-from causalweave.table.readers.delimited import SEPARATORS, is_gzipped
-from causalweave.table.readers.files import read_excerpt
+from causalweave.table.readers.archives import unpacked
+from causalweave.table.readers.delimited import SEPARATORS, Layout, TextFile, read_rows
+from causalweave.table.readers.files import as_values
+from causalweave.table.readers.layout import without_footer, without_repeated_headers
+from causalweave.table.reading import Findings
 
-_TOP_LINES = 100
 _SAMPLE = 2**22
 _BYTES_PER_CELL = 4
 """A guess by which to size a run of lines, whose cells are not yet known."""
 _BULKY = 25
-"""Text counts as at least one cell for this many characters, which is more than any number takes."""
+"""Text counts as at least one cell for this many bytes, which is more than any number takes."""
 _LONGEST_CELL = 10_000
 """A quote that is open for more than this many lines is taken for a stray one, such as an inch mark."""
+_LAST_LINES = 50
+"""The last run has at least this many lines, so that it holds all the totals and notes."""
 _QUOTED = re.compile(r'(?:^|(?<=[\t;,|\r\n])) *"[^"]*(?:""[^"]*)*("|\Z)')
 
 
-def estimate_cells(path: Path) -> float:
+def estimate_cells(path: Path, member: str) -> float:
     """Extrapolate from the separators in the file's start. A start with no line end gives 0."""
-    with _opened(path) as (text, stored):
-        start = text.read(_SAMPLE)
+    with unpacked(path, member) as (contents, stored):
+        start = contents.read(_SAMPLE).decode("latin-1")
         ends = max(map(start.count, "\r\n"))
         cells = ends and max(max(map(start.count, SEPARATORS)) + ends, len(start) / _BULKY)
         return cells * path.stat().st_size / max(stored.tell(), 1)
 
 
-def column_names(path: Path) -> list[str]:
-    with _opened(path) as (text, _):
-        return list(_read(_top(text), text.encoding, path).columns)
+def read_frames(
+    file: TextFile, layout: Layout, findings: Findings, verbatim: Collection[str] = ()
+) -> Iterator[pd.DataFrame]:
+    """The `verbatim` columns stay as they are written."""
+    above, names = layout.lines_above, [name for name in layout.names if name]
+    try:
+        for run, last in _runs(islice(file.lines(), above, None)):
+            frame = read_rows(partial(iter, run), layout, findings, not verbatim, above, last)[names]
+            frame = without_repeated_headers(frame, findings)
+            frame = without_footer(frame, findings) if last else frame
+            yield as_values(frame, layout.origin, findings, verbatim=verbatim)
+            above += len(run)
+    except MemoryError:
+        raise limits.out_of_memory(layout.origin) from None
 
 
-def read_frames(path: Path, numbers: bool) -> Iterator[pd.DataFrame]:
-    with _opened(path) as (text, _):
-        top = _top(text)
-        first, skipped = _read(top, text.encoding, path, numbers), 0
-        names = [name for name in first.columns if name]
-        yield first[names]
-        while run := _with_quotes_closed(text.readlines(chunks.CHUNK_CELLS * _BYTES_PER_CELL), text):
-            frame = _read([*top, *run], text.encoding, path, numbers, skipped)
-            yield frame[names].iloc[len(first) :].reset_index(drop=True)
-            skipped += len(run)
+def _runs(lines: Iterator[str]) -> Iterator[tuple[list[str], bool]]:
+    """Runs of whole rows, each with whether it is the last."""
+    run, size = [], 0
+    for line in lines:
+        run.append(line)
+        if (size := size + len(line)) > chunks.CHUNK_CELLS * _BYTES_PER_CELL:
+            run = _with_quotes_closed(run, lines)
+            if len(ahead := list(islice(lines, _LAST_LINES))) < _LAST_LINES:
+                run += ahead
+                break
+            yield run, False
+            run, size = ahead, 0
+    yield run, True
 
 
-def _top(text: IO[str]) -> list[str]:
-    """The header and some rows, ending on a line that is not blank, so that they read the same whatever follows."""
-    top = _with_quotes_closed(list(islice(text, _TOP_LINES)), text)
-    while 0 < len(top) < 2 * _TOP_LINES and not any(map(str.isalnum, top[-1])) and (line := text.readline()):
-        top = _with_quotes_closed([*top, line], text)
-    return top
-
-
-def _with_quotes_closed(lines: list[str], rest: IO[str]) -> list[str]:
+def _with_quotes_closed(lines: list[str], rest: Iterator[str]) -> list[str]:
     """The lines, and those that follow as far as the end of a quoted cell that they leave open."""
     whole = "".join(lines)
     if '"' not in whole:
@@ -80,28 +80,3 @@ def _with_quotes_closed(lines: list[str], rest: IO[str]) -> list[str]:
             break
         whole = unclosed[0]
     return lines
-
-
-def _read(lines: list[str], encoding: str, path: Path, numbers: bool = False, skipped: int = 0) -> pd.DataFrame:
-    try:
-        with tempfile.TemporaryDirectory(prefix="causalweave-") as folder:
-            part = Path(folder) / "part.csv"
-            part.write_bytes("".join(lines).encode(encoding))
-            return read_excerpt(part, str(path), skipped, numbers)
-    except OSError as error:
-        raise chunks.no_room(error) from None
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[io.TextIOWrapper, IO[bytes]]]:
-    """The file's text, which encodes back to the same bytes, and the file as it is stored."""
-    try:
-        with path.open("rb") as stored:
-            plain = gzip.GzipFile(fileobj=stored) if is_gzipped(path) else stored
-            wide = plain.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            with io.TextIOWrapper(plain, "utf-16" if wide else "latin-1", newline="") as text:
-                yield text, stored
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
-        raise InputError(f"{path} could not be read ({error}). Save it again as UTF-8 CSV, or as Parquet.") from None
-    except MemoryError:
-        raise InputError(f"{path} has a line that does not fit in memory. Check that it is a CSV file.") from None

@@ -60,13 +60,15 @@ def load_any_size(
 
 def _load_in_chunks(source: LargeSource, variables: Any) -> ChunkedTable:
     check_width(source.origin, len(source.names))
-    declared, notices = read_declarations(variables, [name for name in source.names if name])
+    declared, notices = read_declarations(variables, [name for name in source.names if name], source.findings.reading())
+    declared = declared.described(source.findings.descriptions)
     wanted = declared.not_ignored(source.names)
     raw = source.read(wanted)
     counts = raw.total(_value_counts)
-    if source.read_as_text and any(own.mixed and own.complete for own in counts):
+    labels = [name for name, own in zip(wanted, counts, strict=True) if own.mixed and own.complete]
+    if source.read_as_text and labels:
         # Some numbers have proved to be labels, so how each was written matters.
-        raw = source.read_as_text(wanted)
+        raw = source.read_as_text(wanted, labels)
         counts = raw.total(_value_counts)
     if counts and not FEWEST_ROWS <= counts[0].rows <= _MOST_ROWS:
         raise InputError(f"{source.origin} has {counts[0].rows:,} rows. Give from {FEWEST_ROWS} to {_MOST_ROWS:,}.")
@@ -102,7 +104,8 @@ def _typed_table(
             column = ChunkedColumn.of(replace(variable, missing=missing), span.low, span.high)
         columns.append(column)
         converters.append(_Converter(column.variable, own, codes))
-    notices += data_checks.content_notices(columns, cells, declared)
+    reading = source.findings.reading().with_markers(marker for own in cells.values() for marker in own.markers)
+    notices += data_checks.content_notices(columns, cells, declared, reading)
     set_aside = tuple(name for name in source.names if name and name not in cells)
     chunks, rows = parsed.mapped(partial(_converted, converters)), converters[0].counts.rows
 
@@ -111,7 +114,7 @@ def _typed_table(
 
     variables = scored_variables([x.variable for x in columns], types.open_to_order(cells, declared), sample)
     columns = [replace(column, variable=variable) for column, variable in zip(columns, variables, strict=True)]
-    return ChunkedTable(tuple(columns), set_aside, tuple(notices), rows, chunks)
+    return ChunkedTable(tuple(columns), set_aside, tuple(notices), rows, chunks, reading=reading)
 
 
 def _with_ranges(

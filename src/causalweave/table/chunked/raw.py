@@ -9,10 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from causalweave.arrays import Floats, Ints
-from causalweave.table.cells import Cells, factorize, read_cells
+from causalweave.table.cells import Cells, factorize, label, read_cells
 from causalweave.table.chunked.chunks import CHUNK_CELLS
 from causalweave.table.limits import MOST_COUNTED_VALUES
-from causalweave.table.types import label
 
 _VARIED = 1024
 """Numbers that are mostly distinct in this many first rows are stored without codes."""
@@ -135,17 +134,14 @@ class ValueCounts:
         return pd.Index(self.values, dtype=self.values.dtype).get_indexer(values)
 
     def numbers(self, raw: RawColumn) -> Floats:
-        """A chunk's rows as numbers: NaN for a missing value, and infinity for a cell that is not a number.
-
-        Text is read together with these values, since only a whole column can tell a decimal comma from thousands.
-        """
+        """A chunk's rows as numbers: NaN for a missing value, and infinity for a cell that is not a number."""
         if raw.values.dtype != object:
             return raw.by_row(raw.values.astype(np.float64, copy=False), np.nan)
         if not len(raw.values):
             return np.full(len(raw), np.nan)
-        cells = read_cells(pd.Series(np.concatenate([raw.values, _as_text(self.values)]), dtype=object))
+        cells = read_cells(pd.Series(raw.values, dtype=object))
         numbers = np.append(np.where(np.isnan(cells.numbers), np.inf, cells.numbers), np.nan)
-        return raw.by_row(numbers[cells.codes[: len(raw.values)]], np.nan)
+        return raw.by_row(numbers[cells.codes], np.nan)
 
 
 @dataclass(frozen=True)

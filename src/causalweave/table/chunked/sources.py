@@ -2,23 +2,26 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.progress import Progress
-from causalweave.table.cells import stored_order
+from causalweave.table.cells import label, stored_order
 from causalweave.table.chunked import chunks, delimited
 from causalweave.table.chunked.chunks import Chunks, LocalChunks, is_dask_frame, stored_partitions
 from causalweave.table.chunked.raw import RawChunk, RawColumn
-from causalweave.table.data_checks import refuse_non_data_row
+from causalweave.table.non_data_rows import refuse_non_data_row
 from causalweave.table.readers import parquet
-from causalweave.table.readers.delimited import is_gzipped
-from causalweave.table.readers.files import checked_names, file_format
+from causalweave.table.readers.archives import is_packed
+from causalweave.table.readers.delimited import TextFile, find_layout
+from causalweave.table.readers.files import as_values, checked_names
+from causalweave.table.readers.formats import existing, format_and_member
+from causalweave.table.readers.layout import numbered_apart
+from causalweave.table.reading import Findings, Source, as_source
 
 LARGE_CELLS = 20_000_000
 """A file with more cells than this is read in chunks."""
@@ -39,32 +42,47 @@ class LargeSource:
     """An estimate of the number of cells. It is infinite for a Dask frame, which is never loaded."""
     read: Callable[[Collection[str]], Chunks[RawChunk]]
     """Reads the named columns."""
-    read_as_text: Callable[[Collection[str]], Chunks[RawChunk]] | None = None
-    """For a text file: reads without turning into numbers the columns that look numeric within one chunk."""
+    findings: Findings
+    """What has been assumed. It grows as the chunks are read."""
+    read_as_text: Callable[[Collection[str], Collection[str]], Chunks[RawChunk]] | None = None
+    """For a text file: reads the columns named first, with those named second as they are written."""
 
 
 def large_source(data: Any, progress: Progress) -> LargeSource | None:
-    """None for data to be loaded into memory, and for a path that is not a file, which `load_table` will refuse."""
-    if is_dask_frame(data):
-        return _dask_source(data, progress)
+    """None for data to be loaded into memory."""
+    findings = Findings(as_source(data))
+    if is_dask_frame(data := findings.source.data):
+        return _dask_source(data, findings, progress)
     if not isinstance(data, str | os.PathLike):
         return None
-    origin = os.fspath(data)
-    path = Path(os.path.expanduser(origin))  # noqa: PTH111
-    if not os.path.isfile(path) or file_format(path) == "workbook":  # noqa: PTH113
+    path = existing(origin := os.fspath(data))
+    kind, member = format_and_member(path, findings)
+    if kind not in ("text", "parquet") or (kind == "parquet" and is_packed(path)):
         return None
-    is_parquet = file_format(path) == "parquet"
-    if path.stat().st_size * (_DENSEST if is_parquet or is_gzipped(path) else 1) < LARGE_CELLS:
+    size = sum(part.stat().st_size for part in parquet.parts(path))
+    if size * (_DENSEST if kind == "parquet" or is_packed(path) else 1) < LARGE_CELLS:
         return None
-    if (cells := parquet.count_cells(path) if is_parquet else delimited.estimate_cells(path)) <= LARGE_CELLS:
+    cells = parquet.count_cells(path) if kind == "parquet" else delimited.estimate_cells(path, member)
+    if cells <= LARGE_CELLS:
         return None
-    names = checked_names(parquet.column_names(path), origin) if is_parquet else delimited.column_names(path)
-    store = partial(_stored, origin, cells / max(len(names), 1), progress)
-    if is_parquet:
-        frames = partial(parquet.read_frames, path, names, chunks.CHUNK_CELLS)
-        return LargeSource(origin, names, {}, cells, partial(store, frames))
-    fast, exact = (partial(store, partial(delimited.read_frames, path, numbers)) for numbers in (True, False))
-    return LargeSource(origin, names, {}, cells, fast, exact)
+    if kind == "parquet":
+        names = checked_names(parquet.column_names(path), origin)
+        labelled = {name: tuple(map(label, order)) for name, order in parquet.categorical_columns(path).items()}
+
+        def frames() -> Iterator[pd.DataFrame]:
+            return (as_values(x, origin, findings) for x in parquet.read_frames(path, names, chunks.CHUNK_CELLS))
+
+        read = partial(_stored, origin, cells / len(names), progress, frames)
+        return LargeSource(origin, names, labelled, cells, read, findings)
+    layout = find_layout(file := TextFile.open(path, member, findings), findings)
+    layout = replace(layout, names=checked_names(numbered_apart(layout.names, findings), origin))
+
+    def read_text(wanted: Collection[str], verbatim: Collection[str] = ()) -> Chunks[RawChunk]:
+        frames = partial(delimited.read_frames, file, layout, findings, verbatim)
+        return _stored(origin, cells / len(layout.names), progress, frames, wanted)
+
+    used = [x for at, x in enumerate(layout.names) if x or any(row[at] for row in layout.first_rows)]
+    return LargeSource(origin, used, {}, cells, read_text, findings, read_text)
 
 
 def _stored(
@@ -85,22 +103,24 @@ def _raw_chunk(frame: pd.DataFrame, wanted: Collection[str], origin: str, rows_b
     return {name: RawColumn.of(series) for name, series in frame.items() if name in wanted}
 
 
-def _dask_source(frame: Any, progress: Progress) -> LargeSource:
+def _dask_source(frame: Any, findings: Findings, progress: Progress) -> LargeSource:
     origin = "The Dask frame"
     names = checked_names(frame.columns, origin)
     kinds = zip(names, frame.dtypes, strict=True)
     labelled = {name: stored_order(kind) for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)}
 
     def read(wanted: Collection[str]) -> Chunks[RawChunk]:
-        return stored_partitions(frame, partial(_read_partition, list(frame.columns), names, wanted), progress)
+        task = partial(_read_partition, list(frame.columns), names, wanted, replace(findings.source, data=None))
+        return stored_partitions(frame, task, progress)
 
-    return LargeSource(origin, names, labelled, float("inf"), read)
+    return LargeSource(origin, names, labelled, float("inf"), read, findings)
 
 
 def _read_partition(
-    columns: list[object], names: list[str], wanted: Collection[str], part: pd.DataFrame, number: int
+    columns: list[object], names: list[str], wanted: Collection[str], source: Source, part: pd.DataFrame, number: int
 ) -> RawChunk:
     origin = f"Partition {number} of the Dask frame"
     if set(part.columns) != set(columns):
         raise InputError(f"{origin} has other columns than the frame says. Correct the `meta` that it was made with.")
-    return _raw_chunk(part[columns].set_axis(names, axis="columns").reset_index(drop=True), wanted, origin)
+    cells = part[columns].set_axis(names, axis="columns").reset_index(drop=True)
+    return _raw_chunk(as_values(cells, origin, Findings(source)), wanted, origin)

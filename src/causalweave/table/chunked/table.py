@@ -56,7 +56,7 @@ class ChunkedTable(Table):
         """The table with only these columns, in this order."""
         places = [self.names.index(name) for name in names]
         columns, chunks = tuple(self.columns[at] for at in places), self.chunks.mapped(partial(_picked, places))
-        return ChunkedTable(columns, self.set_aside, self.notices, self.rows, chunks)
+        return ChunkedTable(columns, self.set_aside, self.notices, self.rows, chunks, reading=self.reading)
 
     def as_scored(self) -> "ChunkedTable":
         """The table as scores and tests read it: see `order.as_scored`. It has no missing values."""
@@ -84,7 +84,7 @@ class ChunkedTable(Table):
             notices += (_warn_or_refuse(self, rows, blank, origin),)
         columns, new_codes = zip(*map(partial(_recounted, rows), self.columns, summaries), strict=True)
         chunks = self.chunks.mapped(partial(_take_complete, needed, [x.variable for x in columns], new_codes))
-        return ChunkedTable(columns, self.set_aside, notices, rows, chunks)
+        return ChunkedTable(columns, self.set_aside, notices, rows, chunks, reading=self.reading)
 
 
 def _picked(places: list[int], chunk: Chunk) -> Chunk:

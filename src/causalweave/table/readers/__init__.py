@@ -1,1 +1,1 @@
-"""A reader for each file format. `files.read_frame` chooses among them and returns a pandas frame."""
+"""A reader for each file format. `formats` chooses among them, and `files` makes a frame of any source."""

@@ -1,186 +1,246 @@
-"""Reads CSV and TSV files with DuckDB, once their encoding and separator have been found."""
+"""Reads CSV, TSV and other delimited text. `bulk` reads the rows of a large file faster, if they are well formed."""
 
-import errno
-import gzip
-import json
+import csv
+import io
 import re
-import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from math import inf
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from causalweave.decoding import find_encoding
 from causalweave.errors import InputError
 from causalweave.table import limits
-from causalweave.table.cells import EMPTY, has_decimal_commas
-from causalweave.table.readers.database import connect, literal
+from causalweave.table.readers import bulk
+from causalweave.table.readers.archives import is_packed, unpacked
+from causalweave.table.readers.layout import TOP_ROWS, HeaderTest, find_heading, is_comment, is_number, note_skipped
+from causalweave.table.reading import Findings
 
 SEPARATORS = "\t;,|"
 """In order of preference: commas line up by chance in a file with decimal commas, and semicolons do not."""
-_QUOTED = re.compile(r'(?m)(?:^|(?<=[\t;,|])) *+"(?:[^"]++|"")*+"')
-EMPTY_FILE = "is empty. It needs a header and at least one row."
-_LAYOUT = "Put the header on the first line, and separate cells with commas, semicolons or tabs."
-_ENCODING = (
-    "is not UTF-8 or UTF-16 text, and a file does not say which older encoding it has. "
-    'Save it again as UTF-8 (in Excel, "CSV UTF-8"), or as xlsx.'
-)
+FORMATS = "a CSV, TSV, Excel, Parquet, Feather, JSON, Stata, SPSS or SAS file"
+SMALL = 500_000
+"""A text of up to this many characters is read sooner than DuckDB starts."""
+_BLOCK = 2**20
+_STATED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\s*')
 _LONG = f"is longer than {limits.LONGEST_LINE // 10**6} MB. Shorten it, or close a quote that was left open."
-_LINES = (
-    "FROM read_csv($path, auto_detect = false, header = false, columns = $columns, delim = $separator, quote = '\"',"
-    " escape = '\"', null_padding = $short, parallel = NOT $short, hive_partitioning = false, store_rejects = true,"
-    f" max_line_size = {limits.LONGEST_LINE})"
-)
-_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?|-?\d(\.\d+)?e(-\d+|\+?0?\d)"
-_PLAIN = {
-    mark: "(?i) *(" + "|".join([_NUMBER.replace(r"\.", f"[{mark}]"), *map(re.escape, EMPTY)]) + ") *" for mark in ".,"
-}
-"""For each decimal mark, the cells that lose nothing as floats: not a code such as 007, nor an ID with many digits."""
-_FIRST_LINES = 100
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    member: str
+    """Its name inside an archive."""
+    encoding: str
+
+    @classmethod
+    def open(cls, path: Path, member: str, findings: Findings) -> "TextFile":
+        given, earlier = findings.source.given.encoding, findings.source.earlier.encoding
+        with unpacked(path, member) as (contents, _):
+            blocks = islice(iter(partial(contents.read, _BLOCK), b""), limits.MOST_TEXT_BYTES // _BLOCK + 1)
+            encoding = given or find_encoding(blocks, earlier)
+        if not encoding.startswith("utf"):
+            findings.encoding = encoding
+            advice = "" if given else " If letters look wrong, give --encoding."
+            findings.notes.append(f"The text was read as {encoding}.{advice}")
+        return cls(path, member, encoding)
+
+    def lines(
+        self, most: float = inf, too_large: Callable[[object], InputError] = limits.too_much_text, whole: bool = False
+    ) -> Iterator[str]:
+        """With one kind of line end. A file of over `most` characters is refused. It may be a line `whole`."""
+        longest = int(most) if whole else limits.LONGEST_LINE
+        with unpacked(self.path, self.member) as (contents, _):
+            text, size = io.TextIOWrapper(contents, self.encoding), 0
+            try:
+                for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
+                    if (size := size + len(line)) > most:
+                        raise too_large(self.path)
+                    if len(line) > longest:
+                        raise InputError(f"{self.path}, line {number}: it {_LONG}")
+                    yield line.removeprefix("\ufeff").removesuffix("\x1a")
+            except UnicodeError:
+                raise InputError(
+                    f"{self.path} is not {self.encoding} text throughout. Name its encoding with --encoding, such as "
+                    f"cp1252 or utf-16. If it is not text, give {FORMATS}."
+                ) from None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the first lines of a file say about the rest."""
+
+    origin: str
+    separator: str
+    names: list[str]
+    lines_above: int
+    """The lines before the first row of data."""
+    first_rows: list[list[str]]
+    records: bool
+    """Whether a line may stop short, as in a file that was typed by hand."""
 
 
 def read_delimited(
-    path: Path,
-    origin: str,
-    records: bool = False,
-    fewest_columns: int = 2,
-    numbers: bool = False,
-    lines_skipped: int = 0,
-) -> tuple[Sequence[object], pd.DataFrame]:
-    """The cells of the first line, and those of the other lines. `lines_skipped` is added to a faulty line's number.
-
-    Cells are text. With `numbers`, columns of plain numbers are floats, which take an eighth of the memory.
-    """
-    import duckdb
-
-    try:
-        with TemporaryDirectory(prefix="causalweave-") as folder, connect() as database:
-            plain = Path(folder) / "plain.csv"
-            _copy_as_plain_text(path, origin, plain, records)
-            separator, width = _dialect(origin, plain, fewest_columns)
-            columns = {f"c{position}": "VARCHAR" for position in range(width)}
-            given = {"path": literal(plain), "columns": columns, "separator": separator, "short": records}
-            select = partial(_select, database, given, origin, lines_skipped)
-            return _records(select, origin, width) if records else _rows(select, numbers)
-    except duckdb.OutOfMemoryException:
-        raise MemoryError from None
-    except UnicodeError:
-        raise InputError(f"{origin} {_ENCODING}") from None
-    except (duckdb.Error, OSError, EOFError, zlib.error) as error:
-        remedy = (
-            "Make room in the temporary folder, or name another in TMPDIR."
-            if getattr(error, "errno", None) == errno.ENOSPC
-            else "Save it again as UTF-8 CSV, or as Parquet or xlsx."
-        )
-        raise InputError(f"{origin} could not be read ({str(error).splitlines()[0]}). {remedy}") from None
-
-
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def _copy_as_plain_text(path: Path, origin: str, plain: Path, records: bool) -> None:
-    """Copy as UTF-8 with one kind of line end, as DuckDB needs. Invalid bytes stay, so it reports their line."""
+    file: TextFile, findings: Findings, records: HeaderTest | None, fewest_columns: int, numbers: bool
+) -> pd.DataFrame:
+    """The cells as text. With `numbers`, a large file's plain numbers are floats, for an eighth of the memory."""
     most = limits.MOST_RECORD_BYTES if records else limits.MOST_TEXT_BYTES
     too_large = limits.too_many_records if records else limits.too_much_text
-    if path.stat().st_size > most:
-        raise too_large(origin)
-    opener = gzip.open if is_gzipped(path) else open
-    with opener(path, "rb") as stored:
-        encoding = json.detect_encoding(stored.read(4))
-    with opener(path, "rt", encoding=encoding, errors="surrogateescape") as text, plain.open("wb") as copy:
-        while block := text.read(limits.LONGEST_LINE + 1):
-            copy.write(block.encode(errors="surrogateescape"))
-            if copy.tell() > most:
-                raise too_large(origin)
-            if len(block) > limits.LONGEST_LINE and "\n" not in block:
-                raise InputError(f"{origin}: one of its lines {_LONG}")
+    if not is_packed(file.path) and file.path.stat().st_size > most:
+        raise too_large(file.path)
+    layout = find_layout(file, findings, records, fewest_columns)
+
+    def body() -> Iterator[str]:
+        return islice(file.lines(most, too_large), layout.lines_above, None)
+
+    return read_rows(body, layout, findings, numbers, layout.lines_above)
 
 
-def _records(select: Any, origin: str, width: int) -> tuple[Sequence[object], pd.DataFrame]:
-    cells = select("*", limits.MOST_RECORD_CELLS // width + 1)
-    if cells.size > limits.MOST_RECORD_CELLS:
-        raise limits.too_many_records(origin)
-    return _first_line(cells), cells.iloc[1:]
-
-
-def _rows(select: Any, numbers: bool) -> tuple[Sequence[object], pd.DataFrame]:
-    """The first lines say which columns are numbers. One that later proves not to be is read again, as text."""
-    first = select("*", _FIRST_LINES)
-    marks = {name: mark for name, column in first.items() if numbers and (mark := _decimal_mark(column))}
-    cells = select(", ".join(_as_float(name, marks[name]) if name in marks else name for name in first)).iloc[1:]
-    if mistaken := [name for name in marks if np.isinf(cells[name]).any()]:
-        cells = cells.assign(**select(", ".join(mistaken)).iloc[1:])
-    return _first_line(first), cells
-
-
-def _first_line(cells: pd.DataFrame) -> Sequence[object]:
-    return list(cells.iloc[0]) if len(cells) else [None] * len(cells.columns)
-
-
-def _decimal_mark(column: pd.Series) -> str | None:
-    """The decimal mark of a column that has a name and then only plain numbers. None for any other column."""
-    name, *cells = column.fillna("").tolist() or [""]
-    if any(re.fullmatch(plain, name.strip()) for plain in _PLAIN.values()):
-        return None
-    mark = (
-        "," if has_decimal_commas([text for cell in cells if (text := cell.strip()).casefold() not in EMPTY]) else "."
-    )
-    return mark if all(map(re.compile(_PLAIN[mark]).fullmatch, cells)) else None
-
-
-def _as_float(name: str, mark: str) -> str:
-    """SQL that reads a column as floats, with infinity for any cell that is not a plain number."""
-    text = name if mark == "." else f"replace({name}, ',', '.')"
-    plain = f"regexp_full_match(coalesce({name}, ''), '{_PLAIN[mark]}')"
-    return f"CASE WHEN {plain} THEN try_cast({text} AS DOUBLE) ELSE 'inf'::DOUBLE END AS {name}"
-
-
-def _select(
-    database: Any, given: dict[str, Any], origin: str, lines_skipped: int, chosen: str, most: int | None = None
-) -> pd.DataFrame:
-    """Read the `chosen` columns of at most `most` lines, and refuse the first line that does not fit the header."""
-    cells = database.execute(f"SELECT {chosen} {_LINES}" + f" LIMIT {most}" * bool(most), given).df()
-    rejected = database.execute(
-        r"SELECT line, error_type, error_message FROM reject_errors"
-        r" WHERE NOT regexp_full_match(csv_line, '\s*') ORDER BY line LIMIT 1"
-    ).fetchall()
-    if not rejected:
-        return cells
-    (line, kind, reason), width = rejected[0], len(given["columns"])
-    faults = {
-        "TOO MANY COLUMNS": f"more cells than the header's {width}. Put quotes around a cell that holds "
-        f"{given['separator']!r}, and nothing above the header.",
-        "MISSING COLUMNS": f"fewer cells than the header's {width}. Complete the line or delete it.",
-        "UNQUOTED VALUE": 'a quote is not closed. Close it, and write a quote within a cell as "".',
-        "LINE SIZE OVER MAXIMUM": f"it {_LONG}",
-        "INVALID ENCODING": f"it {_ENCODING}",
-    }
-    fault = faults.get(kind, f"{reason} Save the file again as UTF-8 CSV.")
-    raise InputError(f"{origin}, line {lines_skipped + line}: {fault}")
-
-
-def _dialect(origin: str, plain: Path, fewest_columns: int) -> tuple[str, int]:
-    """The separator that splits the header and the next line alike, and the number of cells in the header.
-
-    DuckDB's sniffer takes decimal commas for separators, and silently skips the lines above a ragged one.
-    """
-    with plain.open(encoding="utf-8") as file:
-        lines = list(islice(filter(str.strip, file), 20))
-    if not lines:
-        raise InputError(f"{origin} {EMPTY_FILE}")
-    if "\0" in lines[0]:
-        raise InputError(f"{origin} {_ENCODING}")
-    header, row, *_ = [*_QUOTED.sub(lambda cell: cell[0].strip(' "') and "x", "".join(lines)).split("\n"), ""]
-    alike = (separator for separator in SEPARATORS if 0 < header.count(separator) == row.count(separator))
-    separator = next(alike, max(SEPARATORS, key=header.count))
-    names = header.split(separator)
-    if len(names) < fewest_columns or header.casefold().startswith("sep="):
-        raise InputError(f"{origin} starts with {lines[0].strip()[:60]!r}, not with several column names. {_LAYOUT}")
+def find_layout(
+    file: TextFile, findings: Findings, records: HeaderTest | None = None, fewest_columns: int = 2
+) -> Layout:
+    origin, top = str(file.path), _first_lines(file.lines())
+    if top and ("\0" in top[0] or top[0].startswith(("%PDF", "{\\rtf", "<?xml", "<html", "<!DOCTYPE", "<table"))):
+        raise InputError(f"{origin} does not hold a table as text. Give {FORMATS}.")
+    stated = _STATED.fullmatch(top[0]) if top else None
+    top = ["\n", *top[1:]] if stated else top
+    findings.separator = separator = stated[1] if stated else _separator(top, spaces=fewest_columns > 1 and not records)
+    reader = _reader(top, separator, strict=False)
+    ends, rows = [], []
+    for row in reader:
+        ends.append(reader.line_num)  # type: ignore[attr-defined]
+        rows.append(list(map(str.strip, row)))
+    names, header, first_row = find_heading(rows, origin, findings, records)
+    if len(names) < fewest_columns:
+        raise InputError(
+            f"{origin} starts with {names[0][:60]!r}, not with several column names. "
+            "Cells must be separated by commas, semicolons, tabs, bars or spaces."
+        )
     if len(names) > limits.MOST_CELLS_IN_A_LINE or sum(map(bool, names)) > limits.MOST_COLUMNS:
         raise limits.too_wide(origin, len(names))
-    return separator, len(names)
+    body = list(filter(any, rows[first_row:]))
+    quoted = top[ends[header] - 1].startswith('"')
+    if not records and (quoted or separator != ",") and _have_row_names(body[: TOP_ROWS // 2], len(names)):
+        names = ["", *names]
+    return Layout(
+        origin, separator, names, ends[first_row - 1], [x for x in body if len(x) == len(names)], bool(records)
+    )
+
+
+def _first_lines(lines: Iterator[str]) -> list[str]:
+    top, wanted = [], TOP_ROWS
+    for line in islice(lines, 100 * TOP_ROWS):
+        top.append(line)
+        if not (wanted := wanted - bool(line.strip())):
+            break
+    return top
+
+
+def _have_row_names(rows: list[list[str]], width: int) -> bool:
+    """R's write.table starts each row with a name of its own, and leaves that out of the header."""
+    longer = bool(rows) and all(len(row) == width + 1 for row in rows) and any(row[-1] for row in rows)
+    return longer and len({row[0] for row in rows}) == len(rows) > 1
+
+
+def _separator(top: list[str], spaces: bool) -> str:
+    """The one that splits the most lines, and splits them alike, with no quote left inside a cell."""
+
+    def merit(separator: str) -> float:
+        rows = [row for row in _reader(top, separator, strict=False) if len(row) > 1]
+        alike = max(Counter(map(len, rows)).values(), default=0)
+        return len(rows) + alike - sum('"' in "".join(row) for row in rows) / 2
+
+    whole = "".join(top)
+    present = [x for x in SEPARATORS if x in whole]
+    if spaces and 2 * max(map(whole.count, SEPARATORS)) < len(top) and merit(" ") > 1.4 * len(top):
+        return " "
+    return max(present, key=merit) if len(present) > 1 else next(iter(present), ",")
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+    """Spaces around a quoted cell are allowed."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LONGEST_LINE))
+    padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
+    if separator == " ":
+        lines = (line.strip(" \n") + "\n" for line in lines)
+    else:
+        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def read_rows(
+    body: Callable[[], Iterable[str]],
+    layout: Layout,
+    findings: Findings,
+    numbers: bool,
+    lines_above: int,
+    last: bool = True,
+) -> pd.DataFrame:
+    """Lines of data as a frame. `body` gives them afresh on each call, and `last` says that they end the file."""
+    size, lines, start = 0, iter(body()), []
+    while size <= SMALL and (line := next(lines, None)) is not None:
+        size += len(line)
+        start.append(line)
+    if size > SMALL and not layout.records and len(layout.names) > 1 and layout.separator != " ":
+        first_rows = layout.first_rows if numbers else []
+        with suppress(bulk.IrregularError):
+            return bulk.read_lines(chain(start, lines), layout.separator, layout.names, first_rows, findings)
+    cells = np.array([*_cells(body() if size > SMALL else start, layout, findings, lines_above, last)], object)
+    cells[cells == ""] = None
+    return pd.DataFrame(cells.reshape(-1, len(layout.names)), columns=layout.names, dtype=object)
+
+
+def _cells(
+    lines: Iterable[str], layout: Layout, findings: Findings, lines_above: int, last: bool
+) -> Iterator[list[str]]:
+    """Each row's cells. A line of another length is refused, unless it is a comment or a note below the table."""
+    reader, width = _reader(lines, layout.separator, strict=True), len(layout.names)
+    line, count, after_blank = lines_above + 1, 0, False
+    comments, notes, fault = [], [], None
+
+    def refusal(reason: str) -> InputError:
+        return InputError(f"{layout.origin}, line {line}: {reason}")
+
+    try:
+        for row in reader:
+            if (
+                len(row) != width
+                and not any(map(str.strip, row[width:]))
+                and (len(row) > width or layout.records or width == 1)
+            ):
+                row = (row + [""] * width)[:width] if any(row) or width == 1 else row
+            if len(row) == width:
+                if fault and any(row):
+                    raise fault
+                if layout.records and (count := count + width) > limits.MOST_RECORD_CELLS:
+                    raise limits.too_many_records(layout.origin)
+                after_blank = not any(row)
+                yield row
+            elif not any(map(str.strip, row)):
+                after_blank = True
+            elif is_comment(row):
+                comments.append(row)
+            else:
+                fault = fault or refusal(_misfit(len(row), width, layout.separator))
+                is_note = len(row) < width and (after_blank or len(row) == 1) and not is_number(row[0])
+                if not (last and is_note):
+                    raise fault
+                notes.append(row)
+            line = lines_above + reader.line_num + 1  # type: ignore[attr-defined]
+    except csv.Error:
+        raise refusal('a quote is not closed. Close it, and write a quote within a cell as "".') from None
+    note_skipped(findings, comments, "of comment")
+    note_skipped(findings, notes, "below the table")
+
+
+def _misfit(cells: int, width: int, separator: str) -> str:
+    if cells > width:
+        return f"more cells than the header's {width}. A cell that holds {separator!r} needs quotes around it."
+    return f"fewer cells than the header's {width}, so it is not known which are missing. The line may be cut short."

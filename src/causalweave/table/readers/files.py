@@ -2,66 +2,123 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
-from itertools import compress
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
 from causalweave.errors import InputError, listing
 from causalweave.spelling import respellings
 from causalweave.table import limits
-from causalweave.table.readers.delimited import EMPTY_FILE, read_delimited
-from causalweave.table.readers.parquet import read_parquet
-from causalweave.table.readers.workbooks import read_workbook
+from causalweave.table.missing_codes import without_missing_codes
+from causalweave.table.numbers import with_plain_numbers
+from causalweave.table.readers import layout
+from causalweave.table.readers.formats import existing, read_file
+from causalweave.table.reading import Findings, Reading, as_source
 
 
-def read_frame(
-    source: Any, *, records: bool = False, fewest_columns: int = 2, numbers: bool = False
-) -> tuple[pd.DataFrame, str]:
-    """The table behind a path or a data frame, and its origin: what to call it in messages. Blank headers stay blank.
+@dataclass(frozen=True)
+class RawTable:
+    """A table's cells, before its columns have types."""
 
-    `records` is for a small file that may have been typed by hand: it has lower limits, and its lines may stop short.
-    `numbers` reads a text file's numeric columns as floats, for callers that need not know how a number was written.
+    frame: pd.DataFrame
+    """Blank headers stay blank."""
+    origin: str
+    """What to call it in messages."""
+    reading: Reading = field(default_factory=Reading)
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """What the file itself says about its columns."""
+
+    @property
+    def header(self) -> list[str]:
+        return [name for name in self.frame.columns if name]
+
+
+def read_table(data: Any, *, row_by_row: bool = False, verbatim: Collection[str] = ()) -> RawTable:
+    """A path, a data frame or a `Source`, with its numbers made plain, but for those in the `verbatim` columns.
+
+    `row_by_row` is for rows that each get an answer: one column will do, numbers stay text, and none is taken for
+    totals.
     """
-    frame, origin = source, "The data frame"
-    if isinstance(source, str | os.PathLike):
+    findings = Findings(as_source(data))
+    frame, origin, laid_out = _cells(findings, None, 1 if row_by_row else 2, not row_by_row)
+    tidy = laid_out and not row_by_row
+    if tidy:
+        frame = layout.without_footer(layout.without_repeated_headers(frame, findings), findings)
+    verbatim = {*verbatim, *respellings(verbatim, frame.columns).values()}
+    frame = as_values(frame, origin, findings, not row_by_row, verbatim)
+    frame = layout.without_sums(frame, findings) if tidy else frame
+    if findings.source.given.sheet is not None and findings.sheet is None:
+        findings.notes.append("The table has no sheets, so --sheet was not used.")
+    return RawTable(frame, origin, findings.reading(), findings.descriptions)
+
+
+def as_values(
+    frame: pd.DataFrame, origin: str, findings: Findings, floats: bool = True, verbatim: Collection[str] = ()
+) -> pd.DataFrame:
+    """With plain numbers, and without what `--missing` names, whether as it is written or as a number."""
+    frame = with_plain_numbers(without_missing_codes(frame, findings), origin, findings, floats, verbatim)
+    return without_missing_codes(frame, findings)
+
+
+def origin_of(data: Any) -> str:
+    return os.fspath(data) if isinstance(data, str | os.PathLike) else "The data frame"
+
+
+def _cells(
+    findings: Findings, records: layout.HeaderTest | None, fewest_columns: int, numbers: bool
+) -> tuple[pd.DataFrame, str, bool]:
+    """The cells under checked names, their origin, and whether they were laid out for people to read."""
+    frame = data = findings.source.data
+    origin, kind = origin_of(data), ""
+    if isinstance(data, str | os.PathLike):
         try:
-            frame, origin = _read_file(os.fspath(source), records, fewest_columns, numbers)
+            frame, kind = read_file(existing(origin), findings, records, fewest_columns, numbers)
         except MemoryError:
-            raise limits.out_of_memory(source) from None
-    elif hasattr(type(source), "get_columns"):
-        frame = pd.DataFrame({series.name: _from_polars(series) for series in source.get_columns()})
-    elif not isinstance(source, pd.DataFrame):
+            raise limits.out_of_memory(origin) from None
+    elif hasattr(type(data), "get_columns"):
+        frame = pd.DataFrame({series.name: _from_polars(series) for series in data.get_columns()})
+    elif not isinstance(data, pd.DataFrame):
         raise InputError(
-            f"Expected a file's path or a pandas or polars DataFrame, not {type(source).__name__}. "
+            f"Expected a file's path or a pandas or polars DataFrame, not {type(data).__name__}. "
             "Wrap an array in pandas.DataFrame(array, columns=names); collect a lazy frame first. "
             "Only discover takes a Dask frame."
         )
-    return _with_checked_names(frame, origin), origin
-
-
-def read_excerpt(excerpt: Path, origin: str, lines_skipped: int, numbers: bool) -> pd.DataFrame:
-    """Read a copy of some lines of the large text file `origin`. An error names that file and its line number."""
-    try:
-        top, cells = read_delimited(excerpt, origin, numbers=numbers, lines_skipped=lines_skipped)
-        return _with_checked_names(_with_header(top, cells, origin), origin)
-    except MemoryError:
-        raise limits.out_of_memory(origin) from None
+    if laid_out := kind in ("text", "workbook"):
+        frame = _without_margins(frame, origin)
+    names = layout.numbered_apart(list(frame.columns), findings) if laid_out and not records else frame.columns
+    return frame.set_axis(checked_names(names, origin), axis="columns").reset_index(drop=True), origin, laid_out
 
 
 def read_records(
-    source: Any, needed: Sequence[str], distinct: bool = False, fewest_columns: int = 2, optional: Sequence[str] = ()
+    source: Any,
+    needed: Sequence[str],
+    distinct: bool = False,
+    fewest_columns: int = 2,
+    optional: Sequence[str] = (),
+    synonyms: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """The non-blank rows of a small table as text under lower-case headers, each with its place for messages.
 
-    Other headers than the `needed` and `optional` ones are allowed, unless one looks like a misspelling. With
-    `distinct`, no two headers at all may differ only in letter case.
+    It may have been typed by hand, so its lines may stop short. Other headers than the `needed` and `optional` ones
+    are allowed, unless one looks like a misspelling. An absent header's place is taken by the first of its `synonyms`.
+    With `distinct`, no two headers at all may differ only in letter case.
     """
-    frame, origin = read_frame(source, records=True, fewest_columns=fewest_columns)
-    headers, known = [name.casefold() for name in frame.columns], [*needed, *optional]
+
+    def known_as(row: Iterable[str]) -> list[str]:
+        headers = [name.casefold() for name in row]
+        for name, others in (synonyms or {}).items():
+            if name not in headers and (other := next((x for x in others if x in headers), None)):
+                headers[headers.index(other)] = name
+        return headers
+
+    def is_header(row: Sequence[str]) -> bool:
+        return {*needed} <= {*known_as(row)}
+
+    frame, origin, _ = _cells(Findings(as_source(source)), is_header, fewest_columns, numbers=False)
+    headers, known = known_as(frame.columns), [*needed, *optional]
     _refuse_repeats([header for header in headers if distinct or header in known], origin)
     absent = [name for name in needed if name not in headers]
     require_columns(frame, origin, absent, f"Start it with a header that has {listing(needed)}.")
@@ -75,10 +132,10 @@ def read_records(
 
 def refuse_misspelt(place: str, headers: Sequence[str], optional: Sequence[str]) -> None:
     """Refuse a header that is close to an absent optional one, since its column would be ignored with no warning."""
-    for field in (field for field in optional if field not in headers):
-        shortened = [header for header in headers if len(header) > 3 and field.startswith(header.removesuffix("."))]
-        if near := shortened or get_close_matches(field, headers, n=1, cutoff=0.8):
-            raise InputError(f"{place}: {near[0]!r} is not a known header. Did you mean {field!r}?")
+    for wanted in (wanted for wanted in optional if wanted not in headers):
+        shortened = [header for header in headers if len(header) > 3 and wanted.startswith(header.removesuffix("."))]
+        if near := shortened or get_close_matches(wanted, headers, n=1, cutoff=0.8):
+            raise InputError(f"{place}: {near[0]!r} is not a known header. Did you mean {wanted!r}?")
 
 
 def with_names(frame: pd.DataFrame, known: Sequence[str]) -> pd.DataFrame:
@@ -100,16 +157,6 @@ def checked_names(header: Iterable[object], origin: str) -> list[str]:
     _refuse_long(names, limits.LONGEST_NAME, f"{origin}, header")
     _refuse_repeats(names, origin)
     return names
-
-
-def file_format(path: Path) -> Literal["parquet", "workbook", "text"]:
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return "parquet"
-    return "workbook" if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods") else "text"
-
-
-def _with_checked_names(frame: pd.DataFrame, origin: str) -> pd.DataFrame:
-    return frame.set_axis(checked_names(frame.columns, origin), axis="columns").reset_index(drop=True)
 
 
 def _refuse_long(texts: Sequence[str], most: int, place: str) -> None:
@@ -139,33 +186,14 @@ def _from_polars(series: Any) -> pd.Series:
     return pd.Series(series.to_numpy(), dtype="category" if labelled else None)
 
 
-def _read_file(name: str, records: bool, fewest_columns: int, numbers: bool) -> tuple[pd.DataFrame, str]:
-    # Unlike pathlib's, these functions do not raise on an unknown ~user or an impossible name.
-    path = Path(os.path.expanduser(name))  # noqa: PTH111
-    if not os.path.isfile(path):  # noqa: PTH113
-        problem = "is not a file" if os.path.exists(path) else "does not exist"  # noqa: PTH110
-        raise InputError(f"{path} {problem}. Give the path of a CSV, TSV, Parquet or xlsx file.")
-    if file_format(path) == "parquet":
-        return read_parquet(path, records), name
-    if file_format(path) == "workbook":
-        cells, sheets = read_workbook(path, records)
-        origin = f"{name} (first sheet, {sheets[0]!r})" if len(sheets) > 1 else name
-        return _with_header((), cells, origin), origin
-    return _with_header(*read_delimited(path, str(path), records, fewest_columns, numbers), name), name
-
-
-def _with_header(top: Iterable[object], cells: pd.DataFrame, origin: str) -> pd.DataFrame:
-    """Take the first row that is not blank as the header, and drop the columns that have neither a name nor a value."""
-    while not any(header := [_text(cell) for cell in top]):
-        if not len(cells):
-            raise InputError(f"{origin} {EMPTY_FILE}")
-        top, cells = cells.iloc[0], cells.iloc[1:]
-    used = [bool(name) or any(map(_text, column)) for name, (_, column) in zip(header, cells.items(), strict=True)]
-    cells, header = cells.loc[:, used], list(compress(header, used))
-    _refuse_long(header, limits.LONGEST_NAME, f"{origin}, header")
+def _without_margins(frame: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """Without the columns that have neither a name nor a value."""
+    if "" in frame.columns:
+        frame = frame.loc[:, [bool(name) or any(map(_text, cells)) for name, cells in frame.items()]]
+    _refuse_long(header := list(frame.columns), limits.LONGEST_NAME, f"{origin}, header")
     if header.count("") >= max(2, len(header) / 2):
         raise InputError(
-            f"{origin}: the first row ({listing(filter(None, header))}) leaves {header.count('')} of {len(header)} "
-            "columns unnamed. Delete any title or notes above the header, and name every column."
+            f"{origin}: no row above the data names most columns. The fullest ({listing(filter(None, header))}) "
+            f"leaves {header.count('')} of {len(header)} unnamed, and every variable needs a name."
         )
-    return cells.set_axis(header, axis="columns")
+    return frame

@@ -1,9 +1,10 @@
-"""A script that prints the rows, columns and longest text of a workbook's first sheet.
+"""A script that prints, as JSON, the rows, columns and longest text of some sheets of a workbook.
 
 calamine fills the whole rectangle that a sheet's cells span, and aborts the process if that does not fit. So a workbook
 is first opened here, in a process of its own that imports nothing of the package.
 """
 
+import json
 import os
 import sys
 
@@ -12,8 +13,8 @@ from python_calamine import CalamineWorkbook
 _MOST_MEMORY = 1_500_000_000
 
 
-def _measure(path: str, most_cells: int) -> tuple[int, int, int]:
-    sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0)
+def _measure(book: CalamineWorkbook, name: str, most_cells: int) -> tuple[int, int, int]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows = sheet.iter_rows() if 0 < sheet.height * sheet.width <= most_cells else ()
     longest = max((len(cell) for row in rows for cell in row if isinstance(cell, str)), default=0)
     return sheet.height, sheet.width, longest
@@ -27,6 +28,8 @@ if __name__ == "__main__":
             resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, _MOST_MEMORY))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        sys.stdout.write(" ".join(map(str, _measure(sys.argv[1], int(sys.argv[2])))))
+        path, most, names = json.load(sys.stdin)
+        opened = CalamineWorkbook.from_path(path)
+        json.dump({name: _measure(opened, name, most) for name in names}, sys.stdout)
     except MemoryError:
         os.abort()
