@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from unicodedata import normalize
 
@@ -11,6 +12,7 @@ _GENOTYPE = re.compile(r"(?:([a-z])\1++)++")
 _SHORT_WORDS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 
 
+@lru_cache(4096)
 def folded(text: str) -> str:
     """Without regard to letter case, spacing, unseen characters, a final full stop or how letters are encoded."""
     plain = " ".join(normalize("NFKC", text).translate(_UNSEEN).casefold().split())

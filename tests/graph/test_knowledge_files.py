@@ -75,7 +75,6 @@ def test_a_star_in_a_name_matches_any_text_and_brackets_are_literal(tmp_path):
         ("/knowledge\nrequiredirect\nage blood pressure", "Line 3.*full stop"),
         ("/knowledge\n1 age", "Line 2"),
         ("/knowledge\naddtemporal\n1 age\n2 sex\nrequiredirect\nsex age", "cycle"),
-        (f"# âge\n{TOML}".encode("cp1252"), "UTF-8"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_name_and_the_cause(tmp_path, text, message):
@@ -90,6 +89,43 @@ def test_a_faulty_file_is_refused_with_its_name_and_the_cause(tmp_path, text, me
 def test_what_is_not_knowledge_is_refused(source, message):
     with pytest.raises(InputError, match=message):
         load_knowledge(source, COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "addtemporal\n0*- age sex\n1 x1\n2 x[1]",
+            {
+                "tiers": [["age", "sex"], ["x1"], ["x[1]"]],
+                "forbidden": [["age", "sex"], ["age", "x[1]"], ["sex", "age"], ["sex", "x[1]"]],
+            },
+        ),
+        (
+            'forbiddengroup\nage sex\n"blood pressure"\nrequiredgroup\nage\nx1 sex',
+            {
+                "forbidden": [["age", "blood pressure"], ["sex", "blood pressure"]],
+                "required": [["age", "x1"], ["age", "sex"]],
+            },
+        ),
+        ('requiredirect\nage "blood pressure"', {"required": [["age", "blood pressure"]]}),
+        ("tierstructure Second\n1 age\n2 sex", {"forbidden": [["sex", "age"]]}),
+    ],
+    ids=["only the next tier", "groups", "quotes", "further tiers"],
+)
+def test_the_rest_of_tetrads_format_is_read(tmp_path, text, expected):
+    assert load(tmp_path, f"/knowledge\n{text}") == Knowledge(**expected)
+
+
+def test_tetrads_names_may_have_commas_between_them(tmp_path):
+    text = '/knowledge comma\naddtemporal\n1 "a, b", c d\n2 é\nrequiredirect\nc d,é'
+    expected = Knowledge(tiers=[["a, b", "c d"], ["é"]], required=[["c d", "é"]])
+    assert load(tmp_path, text.encode("cp1252"), ["a, b", "c d", "é"]) == expected
+
+
+def test_a_group_of_causes_with_no_effects_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no line of effects"):
+        load(tmp_path, "/knowledge\nforbiddengroup\nage sex\nrequiredirect\nage x1")
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):

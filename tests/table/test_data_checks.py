@@ -13,7 +13,7 @@ TABLE = linear_table("ab bc", 300).round(3)
     [
         (TABLE.b.mask(TABLE.index < 9, -999), "holds -999 again and again"),
         (np.resize(["Yes", "No", "Yes", "No", "Y"], 300), "the categories 'Y', 'Yes'. They were kept apart"),
-        (TABLE.b.astype(str) + " mg", "remove the unit"),
+        (TABLE.b.astype(str) + np.resize([" mg", " g"], 300), "different units"),
         ((50 + 20 * TABLE.b).round().mask(TABLE.index < 9, 99), None),
     ],
 )

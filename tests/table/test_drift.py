@@ -85,7 +85,7 @@ def test_a_column_that_is_empty_at_first_is_set_aside_whatever_it_holds_later(tm
 
 
 def test_stray_text_in_a_measurement_is_named_with_a_remedy_that_works(study):
-    with pytest.raises(InputError, match=r"row 8: '<5'.*if it is not data\.$"):
+    with pytest.raises(InputError, match=r"row 8: '<5'.*list them in --missing\.$"):
         study.update(batch(1).astype(object).assign(b=lambda rows: rows.b.mask(rows.index == 7, "<5")))
 
 

@@ -121,16 +121,23 @@ def test_ids_free_text_and_dates_are_set_aside_with_a_notice(name, cells, looks)
     assert looks in notice
 
 
+@pytest.mark.parametrize("name", ["zip", "ZIP Code", "home_postcode", "PLZ"])
+def test_postal_codes_are_labels(name):
+    few = column_of(10_000 + np.arange(ROWS) % 20 * 371, name=name).variable
+    assert (few.type, len(few.categories), few.ordered) == ("categorical", 20, False)
+    assert table_with(10_000 + np.arange(ROWS) % 50 * 371, name).set_aside == (name,)
+
+
 def test_a_named_id_is_set_aside_in_a_tiny_table_too():
     assert load_table(pd.DataFrame({"ID": range(8), "x": X[:8], "y": Y[:8]})).set_aside == ("ID",)
 
 
-@pytest.mark.parametrize("name", ["heat index", "uric acid", "paid"])
+@pytest.mark.parametrize("name", ["heat index", "uric acid", "paid", "income by zip"])
 def test_a_measurement_is_not_taken_for_an_id(name):
     assert column_of(np.arange(ROWS) * 3, name=name).variable.type == "continuous"
 
 
-@pytest.mark.parametrize("stray", ["<5", "1,200.5", "#DIV/0!", "about 3", "inf", "."])
+@pytest.mark.parametrize("stray", ["<5", "1,20,0.5", "5k", "about 3", "inf"])
 def test_a_stray_among_measurements_is_refused_with_its_column_and_row(stray):
     cells = list(map(str, X))
     cells[6] = stray
@@ -140,19 +147,11 @@ def test_a_stray_among_measurements_is_refused_with_its_column_and_row(stray):
 
 
 @pytest.mark.parametrize(
-    ("form", "cause"), [("{},500", "decimals or thousands"), ("{}.500,25", "plain"), ("{}\u00a0500,25", "plain")]
-)
-def test_grouped_thousands_are_refused_and_never_guessed(form, cause):
-    with pytest.raises(InputError, match=f"row 1: .*{cause}"):
-        table_with([form.format(i + 1) for i in range(ROWS)])
-
-
-@pytest.mark.parametrize(
     ("cells", "words"),
     [
         (["AA", "Aa", "aa"] * 20, "letter case"),
         (["1", "2", "3", "-"] * 15, "numbers and also '-'"),
-        ([f"{800 + 7 * i:,}".replace(",", ".") for i in range(ROWS)], "marks thousands"),
+        ([float(f"{800 + 7 * i:,}".replace(",", ".")) for i in range(ROWS)], "marks thousands"),
     ],
 )
 def test_a_likely_slip_gets_a_notice_unless_the_column_is_declared_categorical(cells, words):

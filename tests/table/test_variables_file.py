@@ -18,6 +18,8 @@ def read(folder, text):
     [
         'name,description,type\nage,"age, in years",\nr\u00e9gion,,categorical\n',
         'name, description, type\nage, "age,  in\nyears"\nr\u00e9gion, , Categorical\n',
+        'Variable,Label,Type\nage,"age, in years",int\nr\u00e9gion,,factor\n',
+        'Codebook\n\nname,description,type\nage,"age, in years",\nr\u00e9gion,,binary\n',
         "Type;Name;Description;Unit\n;age;age, in years;y\ncategorical;re\u0301gion;;\n",
         '"","name","description","type"\n"1","AGE ","age, in years",NA\n"2","R\u00e9gion",NA,"categorical"\n',
     ],

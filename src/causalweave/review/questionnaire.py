@@ -109,5 +109,5 @@ def questions(
         ),
         {subject.name: subject.description for subject in subjects},
         int(np.triu(~settled(constraints), 1).sum()),
-        tuple(map(str, whole.warnings)),
+        tuple(map(str, (*whole.table.reading.notices(), *whole.warnings))),
     )

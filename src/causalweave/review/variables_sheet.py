@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
+from warnings import warn
 
 from causalweave.examples import find_example
 from causalweave.formatting import first_few
@@ -38,6 +39,7 @@ def write_variables(
     """Write a CSV or xlsx for `variables`, which as it stands changes nothing. An existing file is never replaced.
 
     A type is left empty where declaring it would change how the table is read, or would silence a warning.
+    A `UserWarning` says what was assumed in reading the table, if anything was.
     """
     check_new_sheet(path)
     options = Options(time=time, group=group, condition=condition)
@@ -51,6 +53,8 @@ def write_variables(
         load=keyed if options.row_keys else load_table,
     )
     table = load(variables)
+    for notice in table.reading.notices():
+        warn(notice, stacklevel=2)
     found = {column.variable.name: column.variable for column in table.columns}
     given, _ = read_declarations(variables, [*found, *table.set_aside], table.reading)
     inferred = {name: _declaration(variable) for name, variable in found.items()}

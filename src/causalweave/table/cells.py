@@ -108,7 +108,7 @@ def read_cells(series: pd.Series) -> Cells:
     texts, markers = texts[filled], tuple(filter(None, texts[~filled]))
     numbers = np.asarray(pd.to_numeric(texts, errors="coerce"), np.float64)
     padded = any(map(_ZERO_PADDED.fullmatch, texts))  # codes such as 007 keep their labels
-    merged, distinct = pd.factorize(numbers if (np.abs(numbers) <= 2**53).all() and not padded else texts)
+    merged, distinct = _merged(numbers if (np.abs(numbers) <= 2**53).all() and not padded else texts)
     kept, positions = np.empty(len(distinct)), np.full(len(values) + 1, -1)
     kept[merged], positions[:-1][filled] = numbers, merged
     labelled = isinstance(series.dtype, pd.CategoricalDtype)
@@ -121,6 +121,13 @@ def read_cells(series: pd.Series) -> Cells:
     unmoved = len(distinct) == len(values)
     cells = Cells(codes if unmoved else positions.take(codes), distinct, kept, **stored)
     return cells if cells.numeric or len(distinct) > _MOST_LABELS else _merge_spellings(cells)
+
+
+def _merged(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """`pd.factorize`, which has nothing to do for the few labels of most columns."""
+    if len(values) <= _MOST_LABELS and len(set(values.tolist())) == len(values):
+        return np.arange(len(values)), values
+    return pd.factorize(values)
 
 
 def label(value: object) -> str:

@@ -110,8 +110,7 @@ class NewRows:
     def _tell(self, reading: Reading) -> None:
         markers = tuple(marker for marker in reading.markers if marker not in self.told)
         self.told.update(markers)
-        if sentences := " ".join(replace(reading, markers=markers).sentences()):
-            self.notices.append(TableNotice.READING.of(origin=PurePath(self.origin).name, sentences=sentences))
+        self.notices.extend(replace(reading, markers=markers).notices(PurePath(self.origin).name))
 
     @classmethod
     def for_query(cls, data: Any, names: Sequence[str]) -> "NewRows":

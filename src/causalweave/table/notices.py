@@ -107,7 +107,6 @@ class TableNotice(Enum):
         "{place}: the predictor knows {known}, and not {labels}. "
         "Those cells, {count:,} in all, count as the column's average. Check their spelling."
     )
-    READING = "{origin}: {sentences}"
     EMPTY_LAGS = "A lagged value counts as an empty cell in the first rows of a series, and after each gap in time."
     NO_PAST = (
         "{count:,} of the rows lack a row at {lags} before them. Their lagged values count as the "

@@ -53,6 +53,10 @@ def shapes(joined: str) -> list[str]:
     return _LEADING_ZERO.sub("\x1e", joined).translate(_ONES).split(BETWEEN)
 
 
+def form_of_text(text: str) -> Form | None:
+    return form_of(shapes(tidied(text))[0])
+
+
 @lru_cache(4096)
 def form_of(shape: str) -> Form | None:
     """None if it is not a number."""

@@ -14,7 +14,7 @@ from causalweave.errors import InputError
 from causalweave.formatting import as_number
 from causalweave.table.cells import EMPTY, factorize
 from causalweave.table.limits import FEW_NUMBERS
-from causalweave.table.number_forms import BETWEEN, Form, form_of, shapes, tidied
+from causalweave.table.number_forms import BETWEEN, Form, form_of, form_of_text, shapes, tidied
 from causalweave.table.reading import Findings
 
 LOSSLESS = r"-?((0|[1-9]\d{0,14})(\.\d+)?|\.\d+)|-?\d(\.\d+)?e(-\d+|\+?0?\d)"
@@ -23,7 +23,7 @@ _ALL_LOSSLESS = re.compile(f"(?ia)(?:(?>(?:{LOSSLESS}){BETWEEN}))*+")
 _NO_NUMBER = re.compile(r"(?i)[-—_*.]+|n[./]?[adr]\.?|none|nil|missing|unknown|k\.?a\.?|#+")
 """These mean a missing value in a column of measurements. Elsewhere they may be categories."""
 _ACCOUNTING_ZERO = re.compile(r" *([$€£¥₹] *- *|- *[$€£¥₹] *|-  +)")
-_FIRST_CELLS = 30
+_FIRST_CELLS = 12
 _DIGIT = re.compile(r"\d")
 
 
@@ -162,11 +162,17 @@ def either_mark(text: str) -> str:
 def _may_hold_numbers(first: list[Any]) -> bool:
     """A glance at a column's first cells, so that one of words is not read twice."""
     texts = {cell for cell in first if isinstance(cell, str)}
-    words = [text for text in texts if text.strip().casefold() not in EMPTY and not _NO_NUMBER.fullmatch(text.strip())]
-    if any(isinstance(cell, Real) and cell == cell for cell in first) or not words:
+    if any(map(_is_written_number, texts)) or all(map(_may_be_missing, texts)):
         return True
-    joined = BETWEEN.join(map(str.strip, words))
-    return bool(_DIGIT.search(joined)) and any(map(form_of, set(shapes(tidied(joined)))))
+    return any(type(cell) in (int, float) and cell == cell for cell in first)
+
+
+def _is_written_number(text: str) -> bool:
+    return bool(_DIGIT.search(text) and form_of_text(text.strip()))
+
+
+def _may_be_missing(text: str) -> bool:
+    return text.strip().casefold() in EMPTY or bool(_NO_NUMBER.fullmatch(text.strip()))
 
 
 def _as_floats(cells: list[Any]) -> Any:
@@ -180,7 +186,7 @@ def read_numbers(texts: Sequence[str]) -> list[float]:
     """Each text by itself as a number, with NaN for one that is none or is ambiguous."""
     numbers = []
     for text in (tidied(text.strip()) for text in texts):
-        form = form_of(shapes(text)[0])
+        form = form_of_text(text)
         readable = form and (len(form.marks) < 2 or "," not in text)
         numbers.append(float(form.number(text, form.marks[:1] or ".")) if form and readable else as_number(text))
     return numbers

@@ -7,6 +7,7 @@ from typing import Any
 from causalweave.errors import listing
 from causalweave.examples import find_example
 from causalweave.formatting import first_few
+from causalweave.notices import Notice
 from causalweave.options import ReadOptions
 
 _MOST_EXAMPLES = 3
@@ -41,6 +42,10 @@ class Reading:
 
     def sentences(self) -> list[str]:
         return [*self.notes, *[f"Cells that hold {listing(self.markers)} were read as missing."] * bool(self.markers)]
+
+    def notices(self, origin: str = "The table") -> list[Notice]:
+        """The sentences as a warning, for a command that has no result to show them in."""
+        return [Notice(f"{origin}: {text}", "reading")] if (text := " ".join(self.sentences())) else []
 
 
 @dataclass(frozen=True)

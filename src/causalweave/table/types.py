@@ -14,7 +14,7 @@ from causalweave.spelling import name_words
 from causalweave.table.cells import Cells, label
 from causalweave.table.limits import FEW_NUMBERS, LONGEST_NAME, MOST_CATEGORIES, MOST_COUNTED_VALUES
 from causalweave.table.notices import ColumnNotice
-from causalweave.table.number_forms import form_of, shapes, tidied
+from causalweave.table.number_forms import form_of_text
 from causalweave.table.numbers import either_mark
 from causalweave.table.order import with_order
 from causalweave.table.table import Column, Variable, commonest_first
@@ -37,6 +37,8 @@ _SERIAL_NAME = re.compile(
 """The words of a name that makes a column an ID only if no value repeats."""
 _RUNNING_TOTAL = re.compile(r"(?i)cum|total|count")
 _MANY_NEIGHBOURS = 25
+_WORTH_A_KERNEL = 50_000
+"""With fewer rows, numpy renumbers a column sooner than numba starts."""
 _DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|datetime|dob)([ _.-].*)?)|.*[a-z]Date")
 _DATE_NUMBERS = ((10_000, 60_000), (1900_01_01, 2100_12_31))
 """A spreadsheet's count of days, from 1927 to 2064, and dates written as 20240131."""
@@ -174,7 +176,8 @@ def as_categorical(variable: Variable, cells: Cells, origin: str, given: Declara
     counts = cells.counts.tolist()
     variable, new_codes = commonest_first(replace(variable, categories=labels), counts, sum(counts) + cells.missing)
     variable = with_order(variable, given.type, given.order or cells.order, place)
-    return Column(variable, _renumbered(cells.codes, new_codes))
+    many = len(cells.codes) > _WORTH_A_KERNEL
+    return Column(variable, _renumbered(cells.codes, new_codes) if many else new_codes.take(cells.codes))
 
 
 @kernel
@@ -197,7 +200,7 @@ def as_continuous(variable: Variable, cells: Cells, origin: str, retypable: bool
 def not_a_number(origin: str, name: str, row: int, text: str, other_types: str) -> InputError:
     """The refusal of a cell in a continuous column. `other_types` names those that the user could declare instead."""
     place = f"{origin}, column {name!r}, row {row}"
-    if (form := form_of(shapes(tidied(text))[0])) and len(form.marks) == 2:
+    if (form := form_of_text(text)) and len(form.marks) == 2:
         return InputError(f"{place}: {either_mark(text)}")
     retype = f" Or give the column the type {other_types} in the variables file." if other_types else ""
     return InputError(

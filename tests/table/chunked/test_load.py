@@ -1,6 +1,7 @@
 import errno
 import gzip
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,12 @@ import pytest
 from chunking import saved, treat_as_large
 
 from causalweave import InputError
+from causalweave.options import ReadOptions
 from causalweave.table.chunked import load, sources
 from causalweave.table.chunked.load import load_any_size
 from causalweave.table.chunked.table import ChunkedTable
 from causalweave.table.load import load_table
+from causalweave.table.reading import as_source
 
 ROWS = 4500
 RNG = np.random.default_rng(0)
@@ -42,6 +45,8 @@ def assert_read_as_in_memory(path, variables=None):
     found, expected = load_any_size(path, variables), load_table(path, variables)
     assert len(found.chunks) > 1
     assert (found.rows, found.set_aside, found.notices) == (expected.rows, expected.set_aside, expected.notices)
+    assert replace(found.reading, notes=()) == replace(expected.reading, notes=())
+    assert len(found.reading.notes) == len(expected.reading.notes)
     parts = found.chunks.total(lambda chunk: [[column.values] for column in chunk])
     for heading, values, column in zip(found.columns, parts, expected.columns, strict=True):
         assert (heading.variable, heading.varies) == (column.variable, column.varies)
@@ -68,6 +73,26 @@ def test_semicolons_decimal_commas_blank_rows_and_gzip_are_read_alike(tmp_path):
     assert assert_read_as_in_memory(path).rows == ROWS
 
 
+def test_a_title_an_old_encoding_prices_a_repeated_header_and_totals_are_read_alike(tmp_path):
+    prices = [f"{price:,} €".replace(",", ".") for price in RNG.integers(1000, 9000, ROWS)]
+    lines = PLAIN.assign(prix=prices).to_csv(sep=";", decimal=",", index=False).splitlines()
+    lines = ["Enquête;;", *lines[:3000], lines[0], *lines[3000:], "Total;;9", "", "Source: nous"]
+    (path := tmp_path / "t.csv").write_text("\n".join(lines), "cp1252")
+    found = assert_read_as_in_memory(path)
+    assert (found.rows, found.reading.decimal, found.column("prix").low >= 1000) == (ROWS, ",", True)
+
+
+def test_the_flags_and_a_frames_categories_hold_in_a_folder_of_parquet(tmp_path):
+    grades = pd.Categorical(RNG.choice(list("zma"), ROWS), list("zma"), ordered=True)
+    frame = PLAIN.assign(
+        grade=grades, ward=pd.Categorical(RNG.integers(15, size=ROWS)), dose=RNG.choice(["1,250", "2,500"], ROWS)
+    )
+    frame.to_parquet(path := tmp_path / "t.parquet", partition_cols=["c"])
+    found = assert_read_as_in_memory(as_source(path, ReadOptions(decimal=",")))
+    assert found.column("grade").variable.order == ("z", "m", "a")
+    assert (found.column("ward").categorical, {*found.column("dose").variable.categories}) == (True, {"1.25", "2.5"})
+
+
 def test_no_row_is_lost_after_a_long_run_of_blank_lines(tmp_path):
     (path := tmp_path / "t.csv").write_text(PLAIN.to_csv(index=False).replace("\n", "\n" * 300, 1))
     assert assert_read_as_in_memory(path).rows == ROWS
@@ -82,7 +107,6 @@ def test_free_text_is_set_aside(tmp_path):
     ("line", "complaint"),
     [
         ("<5,u", "column 'x', row 4000: '<5' is not"),
-        ("x,c", "row 4000 repeats the header"),
         ("1,u,2", "line 4001: more"),
     ],
 )

@@ -1,6 +1,11 @@
 import csv
 import gzip
 import io
+import re
+import subprocess
+import sys
+import zipfile
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,9 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from causalweave import InputError
-from causalweave.table.cells import read_cells
+from causalweave.options import ReadOptions
 from causalweave.table.load import load_table
-from causalweave.table.readers.files import read_frame, read_records
+from causalweave.table.readers import delimited, text_file
+from causalweave.table.readers.files import read_records, read_table
+from causalweave.table.reading import as_source
 
 FRAME = pd.DataFrame(
     {
@@ -45,6 +52,14 @@ def written(folder, text, name="data.csv"):
         ("t.csv", lambda path: FRAME.to_csv(path, index=False)),
         ("t.tsv", lambda path: FRAME.to_csv(path, index=False, sep="\t")),
         ("t.csv.gz", lambda path: path.write_bytes(gzip.compress(CSV.encode()))),
+        ("t.csv.zip", lambda path: FRAME.to_csv(path, index=False)),
+        ("t.csv.bz2", lambda path: FRAME.to_csv(path, index=False)),
+        ("t.tsv.xz", lambda path: FRAME.to_csv(path, index=False, sep="\t")),
+        ("text.xls", lambda path: FRAME.to_csv(path, index=False, sep="\t")),
+        ("t.jsonl", lambda path: FRAME.to_json(path, orient="records", lines=True)),
+        ("rows.json", lambda path: FRAME.to_json(path, orient="records")),
+        ("columns.json.gz", lambda path: FRAME.to_json(path)),
+        ("t.feather", lambda path: FRAME.to_feather(path)),
         ("t.parquet", lambda path: FRAME.to_parquet(path)),
         ("t.xlsx", lambda path: FRAME.to_excel(path, index=False)),
         ("offset.XLSX", lambda path: FRAME.to_excel(path, index=False, startrow=2, startcol=3, engine="openpyxl")),
@@ -74,6 +89,12 @@ SPELLINGS = {
     "bare separators": CSV + ",,\n,,\n",
     "a separator after each line": CSV.replace("\n", ",\n"),
     "all quoted": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
+    "Windows-1252": CSV.encode("cp1252"),
+    "UTF-16 with no mark": CSV.encode("utf-16-be"),
+    "Excel's line for the separator": "sep=|\n" + FRAME.to_csv(index=False, sep="|"),
+    "spaces, as R writes them": FRAME.to_csv(index=False, sep=" ", quoting=csv.QUOTE_NONNUMERIC, na_rep="NA"),
+    "spaces around quotes": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "a separator after each row alone": CSV.replace("\n", ",\n").replace(",\n", "\n", 1),
     "bars": FRAME.to_csv(index=False, sep="|"),
     "semicolons and decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
 }
@@ -85,13 +106,13 @@ def test_the_way_a_csv_was_saved_changes_nothing(tmp_path, spelling):
 
 
 def test_commas_that_line_up_by_chance_do_not_beat_semicolons(tmp_path):
-    frame, _ = read_frame(written(tmp_path, "mass, kg;height, m\n70,5;1,75\n80,5;1,85\n"))
-    assert frame.to_dict("list") == {"mass, kg": ["70,5", "80,5"], "height, m": ["1,75", "1,85"]}
+    frame = read_table(written(tmp_path, "mass, kg;height, m\n70,5;1,75\n80,5;1,85\n")).frame
+    assert frame.to_dict("list") == {"mass, kg": [70.5, 80.5], "height, m": [1.75, 1.85]}
 
 
 def test_a_quoted_semicolon_is_no_separator(tmp_path):
-    frame, _ = read_frame(written(tmp_path, 'a,"b;c"\n1,"x;y"\n'))
-    assert frame.to_dict("list") == {"a": ["1"], "b;c": ["x;y"]}
+    frame = read_table(written(tmp_path, 'a,"b;c"\n1,"x;y"\n')).frame
+    assert frame.to_dict("list") == {"a": [1], "b;c": ["x;y"]}
 
 
 @settings(max_examples=15)
@@ -99,13 +120,13 @@ def test_a_quoted_semicolon_is_no_separator(tmp_path):
 def test_any_names_survive_a_csv(tmp_path_factory, names):
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows([names[:4], range(len(names[:4]))])
-    frame, _ = read_frame(written(tmp_path_factory.getbasetemp(), text.getvalue(), "names.csv"))
+    frame = read_table(written(tmp_path_factory.getbasetemp(), text.getvalue(), "names.csv")).frame
     assert list(frame.columns) == names[:4]
 
 
 def test_parquet_keeps_names_that_differ_only_in_case(tmp_path):
     pd.DataFrame({"x": [1], "X": [2], "y_1": [3]}).to_parquet(tmp_path / "t.parquet")
-    assert read_frame(tmp_path / "t.parquet")[0].to_dict("list") == {"x": [1], "X": [2], "y_1": [3]}
+    assert read_table(tmp_path / "t.parquet").frame.to_dict("list") == {"x": [1], "X": [2], "y_1": [3]}
 
 
 def test_a_file_name_is_not_a_pattern(tmp_path):
@@ -132,14 +153,17 @@ def test_the_users_frame_is_left_as_it_was():
         ("t.csv", "a,b\n1,2\n1,2,3\n", "line 3: more cells than the header's 2"),
         ("t.csv", "a,b\n1,2\n1\n", "line 3: fewer cells"),
         ("t.csv", 'a,b\n1,2\n"1,2\n1,2\n', "line 3: a quote is not closed"),
-        ("t.csv", "Report\n" + CSV, "starts with 'Report'"),
-        ("t.csv", "Report,,\n" + CSV, "Delete any title"),
-        ("t.csv", "sep=,\n" + CSV, "starts with 'sep=,'"),
-        ("t.csv", "a,a\n1,2\n", "more than one column named 'a'"),
-        ("t.csv", CSV.encode("cp1252"), "which older encoding.*CSV UTF-8"),
-        ("t.csv", CSV.encode("utf-16")[:-1], "UTF-16"),
+        ("t.csv", "a,b\n1,2\nnote\n1,2\n", "line 3: fewer cells"),
+        ("t.csv", "a\n1\n2\n", "starts with 'a'"),
+        ("t.csv", b"%PDF-1.7\n", "does not hold a table"),
+        ("t.rds", CSV, "R's own format"),
+        ("t.jsonl", '{"a": 1}\n{"a": }\n', "line 2: it is not valid JSON"),
+        ("t.json", "[1, 2]", "not a table"),
+        ("t.zip", CSV, "could not be read"),
+        ("t.dta", CSV, "as a .dta file"),
+        ("t.feather", CSV, "as Feather"),
+        ("t.csv", CSV.encode("utf-16")[:-1], "not utf-16 text.*--encoding"),
         ("t.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:-9], "could not be read"),
-        ("t.csv", b"a,b\n" + b"1,2\n" * 5000 + b"\xe9,2\n", "line 5002.*UTF-8"),
         ("t.parquet", CSV, "as Parquet"),
         ("t.xlsx", CSV, "as a workbook"),
     ],
@@ -147,27 +171,88 @@ def test_the_users_frame_is_left_as_it_was():
 )
 def test_a_broken_file_is_refused_with_its_name_and_the_cause(tmp_path, name, text, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
-        read_frame(written(tmp_path, text, name))
+        read_table(written(tmp_path, text, name))
 
 
 @pytest.mark.parametrize("path", ["absent.csv", "~no-such-user/t.csv", "x" * 400], ids=len)
 def test_a_path_that_leads_nowhere_is_refused(path):
     with pytest.raises(InputError, match="does not exist"):
-        read_frame(path)
+        read_table(path)
 
 
 @pytest.mark.parametrize("data", [np.zeros((9, 2)), pl.from_pandas(FRAME).lazy()])
 def test_what_is_not_a_frame_is_refused(data):
     with pytest.raises(InputError, match=f"not {type(data).__name__}"):
-        read_frame(data)
+        read_table(data)
 
 
-def test_an_error_in_a_workbook_of_several_sheets_names_the_one_read(tmp_path):
-    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
-        FRAME.head(1).to_excel(book, sheet_name="Notes", index=False)
-        FRAME.to_excel(book, sheet_name="Data", index=False)
-    with pytest.raises(InputError, match="first sheet, 'Notes'"):
-        load_table(tmp_path / "t.xlsx")
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "Köln München Gießen"),
+        ("cp1250", "Łódź Kraków Gdańsk"),
+        ("cp1251", "Москва Казань Омск"),
+        ("cp932", "東京 大阪 名古屋"),
+    ],
+)
+def test_an_older_encoding_is_found_and_named_however_late_it_shows(tmp_path, monkeypatch, encoding, words):
+    monkeypatch.setattr(text_file, "_SNIFFED", 1000)
+    text = "size,city\n" + "1,none\n" * 150 + "".join(f"2,{word}\n" for word in words.split())
+    raw = read_table(written(tmp_path, text.encode(encoding)))
+    assert (raw.frame["city"][-3:].tolist(), raw.reading.encoding) == (words.split(), encoding)
+    assert encoding in raw.reading.notes[0]
+
+
+def test_a_named_encoding_is_obeyed(tmp_path):
+    path = written(tmp_path, CSV.encode("mac_roman"))
+    assert_is_the_frame(load_table(as_source(path, ReadOptions(encoding="macintosh"))))
+    with pytest.raises(InputError, match=r"not utf-8 text.*--encoding"):
+        load_table(as_source(path, ReadOptions(encoding="utf8")))
+
+
+@pytest.mark.parametrize("flags", [{"encoding": "rot13"}, {"encoding": "windows"}, {"decimal": ";"}])
+def test_a_flag_that_cannot_be_obeyed_is_refused(flags):
+    with pytest.raises(InputError, match=next(iter(flags))):
+        ReadOptions(**flags)
+
+
+def test_sheet_chooses_among_the_files_of_an_archive(tmp_path):
+    FRAME.to_excel(tmp_path / "t.xlsx", index=False)
+    with zipfile.ZipFile(path := tmp_path / "t.zip", "w") as archive:
+        archive.writestr("data/new.csv", CSV)
+        archive.writestr("old.csv", "a,b\n")
+        archive.writestr("__MACOSX/._old.csv", "")
+    with pytest.raises(InputError, match=r"'data/new\.csv', 'old\.csv'\. Name one with --sheet"):
+        load_table(path)
+    assert_is_the_frame(load_table(as_source(path, ReadOptions(sheet="data/new.csv"))))
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.write(tmp_path / "t.xlsx", "t.xlsx")
+        archive.writestr("README.txt", "About the data")
+    assert_is_the_frame(load_table(path))
+
+
+@pytest.mark.parametrize("form", ["parquet", "feather"])
+def test_categories_that_pandas_saved_stay_categories_in_their_order(tmp_path, form):
+    medals = pd.Categorical(["silver", "gold", "bronze"] * 20, ["bronze", "silver", "gold"], ordered=True)
+    frame = pd.DataFrame({"ward": pd.Categorical(np.arange(60) % 15), "medal": medals, "x": np.arange(60) / 7})
+    getattr(frame, f"to_{form}")(tmp_path / f"t.{form}")
+    found, expected = ([x.variable for x in load_table(data).columns] for data in (tmp_path / f"t.{form}", frame))
+    assert found == expected
+    assert (found[0].type, found[1].order) == ("categorical", ("bronze", "silver", "gold"))
+
+
+def test_a_folder_of_parquet_gets_columns_only_from_the_folders_within_it(tmp_path):
+    FRAME.to_parquet(folder := tmp_path / "run=1" / "parts", partition_cols=["grade"])
+    frame = read_table(folder).frame
+    assert (list(frame.columns), sorted(frame["grade"])) == (list(FRAME.columns), sorted(FRAME["grade"]))
+
+
+def test_a_plain_csv_needs_no_further_library_and_assumes_nothing(tmp_path):
+    script = (
+        "import sys; from causalweave.table.load import load_table; assert not load_table(sys.argv[1]).reading;"
+        "assert not {'arro3', 'babel', 'chardet', 'duckdb', 'pyreadstat', 'python_calamine'} & {*sys.modules}"
+    )
+    assert subprocess.run([sys.executable, "-c", script, written(tmp_path, CSV)], check=False).returncode == 0
 
 
 def test_typed_records_may_leave_off_their_last_cells(tmp_path):
@@ -183,27 +268,45 @@ PLAIN += [" 3", "4.5 "]
 OTHER = ["007", "9007199254740993", "1e+30", "1_000", "inf", "1,5", "<5", "yes"]
 
 
-def test_only_columns_of_plain_numbers_are_read_as_floats(tmp_path):
+def test_only_columns_that_lose_nothing_are_read_as_floats(tmp_path):
     columns = {"plain": PLAIN, "2020": PLAIN} | {f"with {cell}": [cell, *PLAIN[1:]] for cell in OTHER}
     path = written(tmp_path, pd.DataFrame(columns).to_csv(index=False))
-    frame, _ = read_frame(path, numbers=True)
+    frame = read_table(path).frame
     assert list(frame.columns) == list(columns)
-    assert list(frame.select_dtypes(float).columns) == ["plain"]
-    assert read_frame(path)[0]["plain"][2] == "-12.50"
+    assert list(frame.select_dtypes(float).columns) == ["plain", "2020", "with 1,5"]
+    assert read_table(path, row_by_row=True, verbatim=["plain"]).frame["plain"][2] == "-12.50"
 
 
-@settings(max_examples=40)
-@given(
-    st.sampled_from(["x", "2020", "NA", " ", "inf"]),
-    st.sampled_from(["", ",\n", "\n"]),
-    st.lists(st.sampled_from(PLAIN), min_size=1, max_size=6),
-    st.lists(st.sampled_from(OTHER), max_size=1),
-)
-def test_a_column_means_the_same_as_floats_and_as_text(tmp_path_factory, name, above, plain, other):
-    table = pd.DataFrame({"id": "a", "y": "b", name: plain + other}).to_csv(index=False)
-    path = written(tmp_path_factory.getbasetemp(), above.replace(",", ",,") + table, "numbers.csv")
-    floats, text = (read_frame(path, numbers=numbers)[0] for numbers in (True, False))
-    assert list(floats.columns) == list(text.columns)
-    ours, theirs = (read_cells(frame.iloc[:, -1]) for frame in (floats, text))
-    assert [*ours.distinct[ours.codes[ours.codes >= 0]]] == [*theirs.distinct[theirs.codes[theirs.codes >= 0]]]
-    np.testing.assert_array_equal(ours.by_row(), theirs.by_row())
+ODD_LINES = [
+    "",
+    "  ",
+    ";;",
+    "1;2",
+    "1;2;3;4",
+    "1;2;3;",
+    "# note",
+    "x;y;z",
+    '1;"a;b";2',
+    '1;"a\nb";2',
+    '1;"a;2',
+    "Total;;9",
+]
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.sampled_from(".,"), st.lists(st.sampled_from([f"{x};u;{x}" for x in PLAIN + OTHER] + ODD_LINES), max_size=4))
+def test_a_file_means_the_same_in_bulk_as_line_by_line(tmp_path_factory, mark, odd):
+    rows = [f"{row * 0.37:.2f};{'uv'[row % 2]};{row % 3}".replace(".", mark) for row in range(110)]
+    path = written(tmp_path_factory.getbasetemp(), "\n".join(["x;y;z", *rows, *odd, *rows[:2], ""]), "numbers.csv")
+
+    def read(small):
+        with mock.patch.object(delimited, "SMALL", small):
+            try:
+                table = load_table(path)
+            except InputError as error:
+                return re.sub(r"row \d+", "", str(error))
+        return [
+            (x.variable, np.nan_to_num(x.values, nan=-7).round(9).tolist()) for x in table.columns
+        ], table.reading.markers
+
+    assert read(0) == read(10**6)

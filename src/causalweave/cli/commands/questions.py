@@ -56,12 +56,12 @@ def variables(
     **options: Any,
 ) -> None:
     """Write a variables file to fill in, with the inferred types."""
-    from causalweave.cli.running import running
+    from causalweave.cli.running import relaying_warnings, running
     from causalweave.cli.views.questions import discover_command, show_command
     from causalweave.cli.views.terminal import console, show_line
     from causalweave.review.variables_sheet import write_variables
 
-    with running("Stopping."):
+    with relaying_warnings(), running("Stopping."):
         write_variables(data, out, **options)
     show_line(f"Wrote {out}. Describe each column in a few words, correct any type that is wrong, and run:")
     show_command(console(), discover_command(data, options, variables=out))
@@ -95,4 +95,5 @@ def knowledge(
         result = discover(data, progress=progress, **options)
         order = SuggestedOrder.of(result)
         order.save(out)
-    show_order(console(), order, result.warnings, out, discover_command(data, options, knowledge=out))
+    warnings = (*(result.reading.notices() if result.reading else ()), *result.warnings)
+    show_order(console(), order, warnings, out, discover_command(data, options, knowledge=out))

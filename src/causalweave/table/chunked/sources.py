@@ -14,13 +14,16 @@ from causalweave.table.cells import label, stored_order
 from causalweave.table.chunked import chunks, delimited
 from causalweave.table.chunked.chunks import Chunks, LocalChunks, is_dask_frame, stored_partitions
 from causalweave.table.chunked.raw import RawChunk, RawColumn
+from causalweave.table.limits import FEW_NUMBERS
 from causalweave.table.non_data_rows import refuse_non_data_row
+from causalweave.table.number_forms import form_of_text
 from causalweave.table.readers import parquet
 from causalweave.table.readers.archives import is_packed
-from causalweave.table.readers.delimited import TextFile, find_layout
+from causalweave.table.readers.delimited import find_layout
 from causalweave.table.readers.files import as_values, checked_names
 from causalweave.table.readers.formats import existing, format_and_member
 from causalweave.table.readers.layout import numbered_apart
+from causalweave.table.readers.text_file import TextFile
 from causalweave.table.reading import Findings, Source, as_source
 
 LARGE_CELLS = 20_000_000
@@ -70,7 +73,8 @@ def large_source(data: Any, progress: Progress) -> LargeSource | None:
         labelled = {name: tuple(map(label, order)) for name, order in parquet.categorical_columns(path).items()}
 
         def frames() -> Iterator[pd.DataFrame]:
-            return (as_values(x, origin, findings) for x in parquet.read_frames(path, names, chunks.CHUNK_CELLS))
+            for frame in parquet.read_frames(path, names, chunks.CHUNK_CELLS):
+                yield as_values(_with_numbers_as_text(frame, labelled), origin, findings)
 
         read = partial(_stored, origin, cells / len(names), progress, frames)
         return LargeSource(origin, names, labelled, cells, read, findings)
@@ -81,8 +85,17 @@ def large_source(data: Any, progress: Progress) -> LargeSource | None:
         frames = partial(delimited.read_frames, file, layout, findings, verbatim)
         return _stored(origin, cells / len(layout.names), progress, frames, wanted)
 
-    used = [x for at, x in enumerate(layout.names) if x or any(row[at] for row in layout.first_rows)]
+    used = [x for at, x in enumerate(layout.names) if x or any(row[at] for row in layout.first_rows)][
+        layout.row_names :
+    ]
     return LargeSource(origin, used, {}, cells, read_text, findings, read_text)
+
+
+def _with_numbers_as_text(frame: pd.DataFrame, labelled: Collection[str]) -> pd.DataFrame:
+    """Parquet's repeated text comes as categories, for speed, and so would never be read as numbers."""
+    kinds = {x: kind for x, kind in frame.dtypes.items() if isinstance(kind, pd.CategoricalDtype) and x not in labelled}
+    written = [x for x, kind in kinds.items() if any(map(form_of_text, kind.categories[:FEW_NUMBERS].tolist()))]
+    return frame.astype(dict.fromkeys(written, object))
 
 
 def _stored(

@@ -1,108 +1,117 @@
-"""Reads many well-formed lines of delimited text with DuckDB, on all cores."""
+"""Reads a block of well-formed delimited text with pandas' parser, which is fast but does not say what is wrong."""
 
+import io
 import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causalweave.table import limits
 from causalweave.table.cells import EMPTY
 from causalweave.table.numbers import LOSSLESS, WrittenNumbers
-from causalweave.table.readers.database import connect, literal
 from causalweave.table.reading import Findings
 
-_LINES = (
-    "FROM read_csv($path, auto_detect = false, header = false, columns = $columns, delim = $separator, quote = '\"',"
-    f" escape = '\"', hive_partitioning = false, max_line_size = {limits.LONGEST_LINE})"
-)
-_PLAIN = {mark: "(?i) *(" + LOSSLESS.replace(r"\.", f"[{mark}]") + ") *" for mark in ".,"}
+_PLAIN = {mark: re.compile("(?ia)" + LOSSLESS.replace(r"\.", f"[{mark}]")) for mark in ".,"}
 _EITHER_MARK = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _USUAL_MARKERS = ("NA", "NaN", "NULL")
+_FEW_VALUES = 30
+_EXACT: dict[str, Any] = (
+    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+)
+"""From 3.1 pandas rounds correctly by default."""
 
 
-class IrregularError(Exception):
-    """The lines must be read one at a time, which finds the line at fault if there is one."""
+@dataclass(frozen=True)
+class BulkParser:
+    separator: str
+    decimal: str
+    types: dict[int, Any]
+    """The type of each column that is not measurements."""
+    markers: list[str]
+    """The texts for a missing value to expect among measurements."""
+    width: int
+
+    @classmethod
+    def of(
+        cls, separator: str, names: Sequence[str], rows: Sequence[Sequence[str]], numbers: bool, findings: Findings
+    ) -> "BulkParser":
+        """With `numbers`, the columns that have plain measurements in the first `rows` will be floats.
+
+        Codes stay text, and so does a column that may have either decimal mark, unless the table settles that.
+        """
+        types: dict[int, Any] = dict.fromkeys(range(len(names)), object)
+        plain, markers = {}, set(_USUAL_MARKERS)
+        for at, column in enumerate(map(dict.fromkeys, zip(*rows, strict=True))):
+            cells = [cell for cell in column if cell.casefold() not in EMPTY]
+            markers.update(column.keys() - cells)
+            mark = "," if "," in (joined := "".join(cells)) else "." if "." in joined else ""
+            if len(column) <= _FEW_VALUES:
+                types[at] = "category"
+            if not all(map(_PLAIN[mark or "."].fullmatch, cells)):
+                findings.marks |= written.marks if (written := WrittenNumbers.of(cells)) else set()
+            elif numbers and (mark or len(column) > _FEW_VALUES):
+                plain[at] = mark, next((x for x in cells if mark and mark in x and not _EITHER_MARK.fullmatch(x)), "")
+                findings.marks.update(mark * bool(plain[at][1]))
+        decimal = findings.decimal or "."
+        for at, (mark, sure) in plain.items():
+            if not mark or (mark == decimal and (sure or findings.decimal)):
+                del types[at]
+                if mark == "," and sure:
+                    findings.examples.setdefault(names[at], (sure, sure.replace(",", ".")))
+        return cls(separator, decimal, types, sorted(markers - {""}), len(names))
+
+    def columns(self, block: str, findings: Findings) -> list[Any] | None:
+        """An array for each column. None if a line may be irregular, as pandas fills a short one in silence."""
+        if self.separator == self.decimal or "\0" in block:
+            return None
+        missing = {at: [""] if at in self.types else ["", *self.markers] for at in range(self.width)}
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(block.encode()),
+                sep=self.separator,
+                header=None,
+                dtype=self.types,
+                decimal=self.decimal,
+                na_values=missing,
+                keep_default_na=False,
+                skipinitialspace=True,
+                low_memory=False,
+                **_EXACT,
+            )
+        except (ValueError, OverflowError, IndexError):
+            return None
+        columns = [_as_array(series) for _, series in frame.items()]
+        if len(columns) != self.width or any(values is None for values in columns):
+            return None
+        if block.count(self.separator) - len(frame) * (self.width - 1) != self._quoted_separators(block, frame):
+            return None
+        if any(values.dtype.kind == "f" and np.isnan(values).any() for values in columns):
+            edge = f'[^{re.escape(self.separator)}\\n" ]'
+            spelt = ((x, f"{re.escape(x)}(?<!{edge}{re.escape(x)})(?!{edge})") for x in self.markers)
+            findings.markers.update(
+                x for x, pattern in spelt if x not in findings.markers and re.search(pattern, block)
+            )
+        return columns
+
+    def _quoted_separators(self, block: str, frame: pd.DataFrame) -> int | None:
+        """How many there are within cells. None if a cell holds a whole line, as after a quote that was left open."""
+        total = 0
+        for _, series in frame.items() if '"' in block else ():
+            if series.dtype.kind == "O" and self.separator in "".join(map(str, series.dropna().unique().tolist())):
+                for text, times in series.value_counts().items():
+                    if "\n" in text and text.count(self.separator) >= self.width - 1:
+                        return None
+                    total += times * text.count(self.separator)
+        return total
 
 
-def read_lines(
-    lines: Iterable[str], separator: str, names: list[str], first_rows: Sequence[Sequence[str]], findings: Findings
-) -> pd.DataFrame:
-    """Columns with plain numbers in the `first_rows` are floats. One that proves to hold more is read again as text."""
-    import duckdb
-
-    marks, markers = _numeric_columns(names, first_rows, findings)
-    columns = {f"c{at}": "VARCHAR" for at in range(len(names))}
-    chosen = [_as_float(f"c{at}", marks[at], markers) if at in marks else f"c{at}" for at in range(len(names))]
-    try:
-        with TemporaryDirectory(prefix="causalweave-") as folder, connect() as database:
-            with (copy := Path(folder) / "rows.csv").open("w", encoding="utf-8", newline="") as file:
-                file.writelines(lines)
-            given = {"path": literal(copy), "columns": columns, "separator": separator}
-            cells = _select(database, chosen, given)
-            if mistaken := [f"c{at}" for at in marks if not _mark_missing(cells[f"c{at}"], markers, findings)]:
-                cells |= _select(database, mistaken, given)
-    except duckdb.OutOfMemoryException:
-        raise MemoryError from None
-    except (duckdb.Error, OSError):  # the copy may have met a full disk
-        raise IrregularError from None
-    series = {name: pd.Series(values, dtype=values.dtype, copy=False) for name, values in cells.items()}
-    return pd.DataFrame(series, copy=False).set_axis(names, axis="columns")
-
-
-def _select(database: Any, chosen: list[str], given: dict[str, Any]) -> dict[str, Any]:
-    fetched = database.execute(f"SELECT {', '.join(chosen)} {_LINES}", given).fetchnumpy()
-    for name, values in fetched.items():
-        if isinstance(values, np.ma.MaskedArray):
-            fetched[name] = np.where(values.mask, None if values.dtype == object else np.nan, values.data)
-    return fetched
-
-
-def _numeric_columns(
-    names: list[str], rows: Sequence[Sequence[str]], findings: Findings
-) -> tuple[dict[int, str], list[str]]:
-    """The decimal mark of each column of plain numbers, and the markers of missing values to expect in them.
-
-    A column that may have either mark is left out unless the table settles it, and is judged once it is read whole.
-    """
-    shown, markers = {}, set(_USUAL_MARKERS)
-    for at, column in enumerate(zip(*rows, strict=True)):
-        cells = [cell for cell in set(column) if cell.casefold() not in EMPTY]
-        markers.update(set(column).difference(cells))
-        mark = "," if "," in "".join(cells) else "."
-        if all(map(re.compile(_PLAIN[mark]).fullmatch, cells)):
-            fractions = [cell for cell in cells if mark in cell]
-            sure = next((cell for cell in fractions if not _EITHER_MARK.fullmatch(cell)), None)
-            shown[at] = mark if fractions else "", sure
-            findings.marks.update(mark * bool(sure))
-        elif written := WrittenNumbers.of(cells):
-            findings.marks |= written.marks
-    usual = findings.decimal
-    marks = {at: mark or usual or "." for at, (mark, sure) in shown.items() if sure or mark in ("", usual)}
-    for at, (_, sure) in shown.items():
-        if sure and marks[at] == ",":
-            findings.examples.setdefault(names[at], (sure, sure.replace(",", ".")))
-    return marks, sorted(markers - {""})
-
-
-def _as_float(name: str, mark: str, markers: list[str]) -> str:
-    """SQL for a column's floats. The markers become the lowest floats there are, and any other text infinity."""
-    text = name if mark == "." else f"replace({name}, ',', '.')"
-    listed = ", ".join(f"'{marker}'" for marker in ("", *markers))
-    code = f"list_position([{listed}], trim(coalesce({name}, ''))) * -1e300"
-    other = f"coalesce({code}, 'inf'::DOUBLE)"
-    return f"CASE WHEN regexp_full_match({name}, '{_PLAIN[mark]}') THEN {text}::DOUBLE ELSE {other} END AS {name}"
-
-
-def _mark_missing(values: Any, markers: list[str], findings: Findings) -> bool:
-    """Turn the markers' codes into NaN. False if the column held other text."""
-    if values.max(initial=0) == np.inf:
-        return False
-    if (coded := values < -1e299).any():
-        positions = np.rint(np.unique(values[coded]) / -1e300).astype(int) - 2
-        findings.markers.update(markers[at] for at in positions if at >= 0)
-        values[coded] = np.nan
-    return True
+def _as_array(series: pd.Series) -> Any:
+    """Floats, or text with None for an empty cell. None if pandas has lost how a cell was written."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return np.array([*series.cat.categories.tolist(), None], object)[series.array.codes]
+    if series.dtype.kind in "iuf":
+        values = series.to_numpy(np.float64)
+        return None if (np.abs(values) >= 1e15).any() else values
+    return None if series.dtype.kind == "b" else series.to_numpy(object, na_value=None)

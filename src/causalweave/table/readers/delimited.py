@@ -1,76 +1,30 @@
-"""Reads CSV, TSV and other delimited text. `bulk` reads the rows of a large file faster, if they are well formed."""
+"""Reads CSV, TSV and other delimited text. `bulk` reads a large block of it faster, if that is well formed."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, islice
-from math import inf
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causalweave.decoding import find_encoding
 from causalweave.errors import InputError
 from causalweave.table import limits
-from causalweave.table.readers import bulk
-from causalweave.table.readers.archives import is_packed, unpacked
+from causalweave.table.readers.bulk import BulkParser
 from causalweave.table.readers.layout import TOP_ROWS, HeaderTest, find_heading, is_comment, is_number, note_skipped
+from causalweave.table.readers.text_file import FORMATS, TextFile
 from causalweave.table.reading import Findings
 
 SEPARATORS = "\t;,|"
 """In order of preference: commas line up by chance in a file with decimal commas, and semicolons do not."""
-FORMATS = "a CSV, TSV, Excel, Parquet, Feather, JSON, Stata, SPSS or SAS file"
-SMALL = 500_000
-"""A text of up to this many characters is read sooner than DuckDB starts."""
-_BLOCK = 2**20
+SMALL = 50_000
+"""A block of up to this many characters is read line by line."""
+_BLOCK, _BLOCK_PER_COLUMN = 2**24, 2**16
+"""A wide file gets larger blocks, since each column of each block has a fixed cost."""
 _STATED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\s*')
-_LONG = f"is longer than {limits.LONGEST_LINE // 10**6} MB. Shorten it, or close a quote that was left open."
-
-
-@dataclass(frozen=True)
-class TextFile:
-    path: Path
-    member: str
-    """Its name inside an archive."""
-    encoding: str
-
-    @classmethod
-    def open(cls, path: Path, member: str, findings: Findings) -> "TextFile":
-        given, earlier = findings.source.given.encoding, findings.source.earlier.encoding
-        with unpacked(path, member) as (contents, _):
-            blocks = islice(iter(partial(contents.read, _BLOCK), b""), limits.MOST_TEXT_BYTES // _BLOCK + 1)
-            encoding = given or find_encoding(blocks, earlier)
-        if not encoding.startswith("utf"):
-            findings.encoding = encoding
-            advice = "" if given else " If letters look wrong, give --encoding."
-            findings.notes.append(f"The text was read as {encoding}.{advice}")
-        return cls(path, member, encoding)
-
-    def lines(
-        self, most: float = inf, too_large: Callable[[object], InputError] = limits.too_much_text, whole: bool = False
-    ) -> Iterator[str]:
-        """With one kind of line end. A file of over `most` characters is refused. It may be a line `whole`."""
-        longest = int(most) if whole else limits.LONGEST_LINE
-        with unpacked(self.path, self.member) as (contents, _):
-            text, size = io.TextIOWrapper(contents, self.encoding), 0
-            try:
-                for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), start=1):
-                    if (size := size + len(line)) > most:
-                        raise too_large(self.path)
-                    if len(line) > longest:
-                        raise InputError(f"{self.path}, line {number}: it {_LONG}")
-                    yield line.removeprefix("\ufeff").removesuffix("\x1a")
-            except UnicodeError:
-                raise InputError(
-                    f"{self.path} is not {self.encoding} text throughout. Name its encoding with --encoding, such as "
-                    f"cp1252 or utf-16. If it is not text, give {FORMATS}."
-                ) from None
 
 
 @dataclass(frozen=True)
@@ -85,6 +39,8 @@ class Layout:
     first_rows: list[list[str]]
     records: bool
     """Whether a line may stop short, as in a file that was typed by hand."""
+    row_names: bool
+    """Whether the first cell of each row is its name, for which `names` has a blank."""
 
 
 def read_delimited(
@@ -93,20 +49,33 @@ def read_delimited(
     """The cells as text. With `numbers`, a large file's plain numbers are floats, for an eighth of the memory."""
     most = limits.MOST_RECORD_BYTES if records else limits.MOST_TEXT_BYTES
     too_large = limits.too_many_records if records else limits.too_much_text
-    if not is_packed(file.path) and file.path.stat().st_size > most:
-        raise too_large(file.path)
     layout = find_layout(file, findings, records, fewest_columns)
+    size = max(_BLOCK, _BLOCK_PER_COLUMN * min(len(layout.names), 1000))
+    parts = list(read_blocks(file.blocks(layout.lines_above, size, most, too_large), layout, findings, numbers))
+    return as_frame([_joined(column) for column in zip(*(columns for columns, _ in parts), strict=True)], layout)
 
-    def body() -> Iterator[str]:
-        return islice(file.lines(most, too_large), layout.lines_above, None)
 
-    return read_rows(body, layout, findings, numbers, layout.lines_above)
+def as_frame(columns: list[Any], layout: Layout) -> pd.DataFrame:
+    series = (pd.Series(values, dtype=values.dtype, copy=False) for values in columns)
+    frame = pd.DataFrame(dict(enumerate(series)), copy=False).set_axis(layout.names, axis="columns")
+    return frame.iloc[:, 1:] if layout.row_names else frame
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    """One column's blocks. Where some are text, the numbers of the others stay numbers among it."""
+    if len({part.dtype for part in parts}) > 1:
+        parts = [part if part.dtype == object else _as_objects(part) for part in parts]
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+
+def _as_objects(numbers: Any) -> Any:
+    return np.array([None if x != x else int(x) if x.is_integer() else x for x in numbers.tolist()], object)
 
 
 def find_layout(
     file: TextFile, findings: Findings, records: HeaderTest | None = None, fewest_columns: int = 2
 ) -> Layout:
-    origin, top = str(file.path), _first_lines(file.lines())
+    origin, top = str(file.path), file.first_lines(TOP_ROWS)
     if top and ("\0" in top[0] or top[0].startswith(("%PDF", "{\\rtf", "<?xml", "<html", "<!DOCTYPE", "<table"))):
         raise InputError(f"{origin} does not hold a table as text. Give {FORMATS}.")
     stated = _STATED.fullmatch(top[0]) if top else None
@@ -115,7 +84,7 @@ def find_layout(
     reader = _reader(top, separator, strict=False)
     ends, rows = [], []
     for row in reader:
-        ends.append(reader.line_num)  # type: ignore[attr-defined]
+        ends.append(reader.line_num)
         rows.append(list(map(str.strip, row)))
     names, header, first_row = find_heading(rows, origin, findings, records)
     if len(names) < fewest_columns:
@@ -127,20 +96,11 @@ def find_layout(
         raise limits.too_wide(origin, len(names))
     body = list(filter(any, rows[first_row:]))
     quoted = top[ends[header] - 1].startswith('"')
-    if not records and (quoted or separator != ",") and _have_row_names(body[: TOP_ROWS // 2], len(names)):
+    if row_names := not records and (quoted or separator != ",") and _have_row_names(body[: TOP_ROWS // 2], len(names)):
         names = ["", *names]
-    return Layout(
-        origin, separator, names, ends[first_row - 1], [x for x in body if len(x) == len(names)], bool(records)
-    )
-
-
-def _first_lines(lines: Iterator[str]) -> list[str]:
-    top, wanted = [], TOP_ROWS
-    for line in islice(lines, 100 * TOP_ROWS):
-        top.append(line)
-        if not (wanted := wanted - bool(line.strip())):
-            break
-    return top
+        findings.notes.append("The rows have one cell more than the header, so the first was taken for the row's name.")
+    first_rows = [row for row in body if len(row) == len(names)]
+    return Layout(origin, separator, names, ends[first_row - 1], first_rows, bool(records), row_names)
 
 
 def _have_row_names(rows: list[list[str]], width: int) -> bool:
@@ -155,7 +115,9 @@ def _separator(top: list[str], spaces: bool) -> str:
     def merit(separator: str) -> float:
         rows = [row for row in _reader(top, separator, strict=False) if len(row) > 1]
         alike = max(Counter(map(len, rows)).values(), default=0)
-        return len(rows) + alike - sum('"' in "".join(row) for row in rows) / 2
+        return (len(rows) + alike) / (1 if _quotes_fit(top, separator) else 3) - sum(
+            '"' in "".join(row) for row in rows
+        ) / 2
 
     whole = "".join(top)
     present = [x for x in SEPARATORS if x in whole]
@@ -164,37 +126,42 @@ def _separator(top: list[str], spaces: bool) -> str:
     return max(present, key=merit) if len(present) > 1 else next(iter(present), ",")
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+def _quotes_fit(top: list[str], separator: str) -> bool:
+    """The lines may end within a quoted cell."""
+    reader = _reader([*top, "\n"], separator, strict=True)
+    try:
+        return all(row is not None for row in reader)
+    except csv.Error:
+        return reader.line_num > len(top)
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
     """Spaces around a quoted cell are allowed."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LONGEST_LINE))
-    padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
+    quoted = re.compile(rf'((?:^|(?<={re.escape(separator)})) *"(?:[^"]|"")*+") *')
     if separator == " ":
         lines = (line.strip(" \n") + "\n" for line in lines)
     else:
-        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+        lines = (quoted.sub(r"\1", line) if '" ' in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def read_rows(
-    body: Callable[[], Iterable[str]],
-    layout: Layout,
-    findings: Findings,
-    numbers: bool,
-    lines_above: int,
-    last: bool = True,
-) -> pd.DataFrame:
-    """Lines of data as a frame. `body` gives them afresh on each call, and `last` says that they end the file."""
-    size, lines, start = 0, iter(body()), []
-    while size <= SMALL and (line := next(lines, None)) is not None:
-        size += len(line)
-        start.append(line)
-    if size > SMALL and not layout.records and len(layout.names) > 1 and layout.separator != " ":
-        first_rows = layout.first_rows if numbers else []
-        with suppress(bulk.IrregularError):
-            return bulk.read_lines(chain(start, lines), layout.separator, layout.names, first_rows, findings)
-    cells = np.array([*_cells(body() if size > SMALL else start, layout, findings, lines_above, last)], object)
-    cells[cells == ""] = None
-    return pd.DataFrame(cells.reshape(-1, len(layout.names)), columns=layout.names, dtype=object)
+def read_blocks(
+    blocks: Iterable[tuple[str, int, bool]], layout: Layout, findings: Findings, numbers: bool
+) -> Iterator[tuple[list[Any], bool]]:
+    """An array for each column of each block, and whether that is the last."""
+    parser, width = None, len(layout.names)
+    regular = not layout.records and width > 1 and layout.separator != " "
+    for block, above, last in blocks:
+        columns = None
+        if regular and len(block) > SMALL:
+            parser = parser or BulkParser.of(layout.separator, layout.names, layout.first_rows, numbers, findings)
+            columns = parser.columns(block, findings)
+        if columns is None:
+            cells = np.array([*_cells(io.StringIO(block), layout, findings, above, last)], object).reshape(-1, width)
+            cells[cells == ""] = None
+            columns = list(cells.T)
+        yield columns, last
 
 
 def _cells(
@@ -233,7 +200,7 @@ def _cells(
                 if not (last and is_note):
                     raise fault
                 notes.append(row)
-            line = lines_above + reader.line_num + 1  # type: ignore[attr-defined]
+            line = lines_above + reader.line_num + 1
     except csv.Error:
         raise refusal('a quote is not closed. Close it, and write a quote within a cell as "".') from None
     note_skipped(findings, comments, "of comment")

@@ -12,11 +12,12 @@ from causalweave.errors import InputError
 from causalweave.table import limits
 from causalweave.table.readers.archives import inner_name, is_packed, unpacked
 from causalweave.table.readers.arrow import read_feather
-from causalweave.table.readers.delimited import FORMATS, TextFile, read_delimited
+from causalweave.table.readers.delimited import read_delimited
 from causalweave.table.readers.json_rows import read_json
 from causalweave.table.readers.layout import HeaderTest
 from causalweave.table.readers.parquet import is_parquet_folder, read_parquet
 from causalweave.table.readers.statistical import READERS, read_statistical
+from causalweave.table.readers.text_file import FORMATS, TextFile
 from causalweave.table.readers.workbooks import read_workbook
 from causalweave.table.reading import Findings
 
@@ -66,8 +67,8 @@ def read_file(
     if kind == "text":
         return read_delimited(TextFile.open(path, member, findings), findings, records, fewest_columns, numbers), kind
     if kind == "json":
-        lines = TextFile.open(path, member, findings).lines(limits.MOST_JSON_BYTES, limits.too_much_json, whole=True)
-        return read_json(lines, str(path)), kind
+        text = TextFile.open(path, member, findings).whole(limits.MOST_JSON_BYTES, limits.too_much_json)
+        return read_json(text, str(path)), kind
     if path.is_dir() or not is_packed(path):
         return _read_binary(path, kind, findings, records), kind
     with TemporaryDirectory(prefix="causalweave-") as folder:

@@ -1,7 +1,6 @@
 """Reads JSON that holds rows: one object on each line, a list of objects, or an object of columns."""
 
 import json
-from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -10,9 +9,9 @@ from causalweave.errors import InputError
 from causalweave.table.readers.layout import EMPTY_FILE
 
 
-def read_json(lines: Iterable[str], origin: str) -> pd.DataFrame:
+def read_json(text: str, origin: str) -> pd.DataFrame:
     """The key `b` of an object under `a` becomes the column `a.b`."""
-    text, decoder, values, at = "".join(lines), json.JSONDecoder(), [], 0
+    decoder, values, at = json.JSONDecoder(), [], 0
     try:
         while at < len(text):
             if text[at].isspace():

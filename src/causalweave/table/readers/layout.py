@@ -19,7 +19,7 @@ from causalweave.formatting import counted
 from causalweave.table.cells import EMPTY
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.non_data_rows import is_totals_label, repeated_headers
-from causalweave.table.number_forms import form_of, shapes, tidied
+from causalweave.table.number_forms import form_of_text
 from causalweave.table.reading import Findings
 
 Rows: TypeAlias = Sequence[Sequence[str]]
@@ -119,7 +119,7 @@ def _are_questions(row: Sequence[str], names: Sequence[str]) -> bool:
 
 
 def is_number(text: str) -> bool:
-    form = form_of(shapes(tidied(text))[0])
+    form = form_of_text(text)
     return form is not None and not form.like_a_label
 
 
@@ -157,7 +157,7 @@ def without_repeated_headers(frame: pd.DataFrame, findings: Findings) -> pd.Data
 
 def without_footer(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     """Without the last rows that are labelled as totals, or that hold only a note."""
-    end, skipped = len(frame), []
+    end, skipped = len(frame), list[list[str]]()
     while end and frame.shape[1] > 1:
         for row in frame.iloc[max(0, end - _LAST_ROWS) : end].to_numpy(object)[::-1]:
             if cells := [(at, cell) for at, cell in enumerate(row) if cell is not None and cell == cell != ""]:

@@ -1,0 +1,120 @@
+"""A table among titles and notes, in a text file and on a sheet."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from causalweave import InputError
+from causalweave.options import ReadOptions
+from causalweave.output import as_csv
+from causalweave.table.load import load_table
+from causalweave.table.reading import as_source
+from causalweave.table.variables_file import read_declarations
+
+HEADER = ["site", "dose", "weight", "smoker"]
+ROWS = [["ab"[row % 2], row * 1.5 + 0.25, 60 + row * row % 17 + 0.5, ["yes", "no", "no"][row % 3]] for row in range(30)]
+CLEAN = load_table(pd.DataFrame(ROWS, columns=HEADER))
+SUMS = [sum(row[at] for row in ROWS) for at in (1, 2)]
+QUESTIONS = ["Which site?", "What dose?", "Your weight", "Do you smoke?"]
+
+LAYOUTS = {
+    "a title": ([["Survey, 2024"], [], HEADER, *ROWS], "1 line above the header ('Survey, 2024')"),
+    "settings": ([["Exported", "2024-05-01"], ["Rows", 30], [], HEADER, *ROWS], "2 lines above"),
+    "a comment as wide as the table": ([["# by A", "B", "C", "and D"], HEADER, *ROWS], "1 line above"),
+    "groups of columns": ([["Place", "Measures", "", "Habits"], HEADER, *ROWS], "1 line above"),
+    "units": ([HEADER, ["", "mg", "kg", ""], *ROWS], "below the header ('mg, kg')"),
+    "a ruled line": ([HEADER, ["----"] * 4, *ROWS], "below the header"),
+    "Qualtrics": ([HEADER, QUESTIONS, [f'{{"ImportId":"QID{x}"}}' for x in range(4)], *ROWS], "descriptions"),
+    "totals": ([HEADER, *ROWS, ["Summe", *SUMS, ""]], "below the table ('Summe"),
+    "totals with no label": ([HEADER, *ROWS, ["", *SUMS, ""]], "totals of the others"),
+    "notes": ([HEADER, *ROWS, [], ["Source: a survey"], ["(30 rows)"]], "2 lines below the table"),
+    "joined files": ([HEADER, *ROWS[:9], HEADER, *ROWS[9:]], "header where it comes again"),
+}
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.active = len(sheets) - 1
+    book.save(path)
+    return path
+
+
+def assert_is_clean(table):
+    assert (table.names, table.notices) == (CLEAN.names, ())
+    for column, clean in zip(table.columns, CLEAN.columns, strict=True):
+        assert column.variable.categories == clean.variable.categories
+        np.testing.assert_array_equal(column.values, clean.values)
+
+
+@pytest.mark.parametrize("form", ["ragged", "padded", "sheet"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_what_is_not_data_is_skipped_and_named(tmp_path, layout, form):
+    rows, note = LAYOUTS[layout]
+    if form == "sheet":
+        path = workbook(tmp_path / "t.xlsx", data=rows)
+    else:
+        (path := tmp_path / "t.csv").write_text(as_csv(x + [""] * (4 - len(x)) * (form == "padded") for x in rows))
+    assert_is_clean(table := load_table(path))
+    assert note in " ".join(table.reading.notes)
+    assert [x.variable.description for x in table.columns] == (QUESTIONS if layout == "Qualtrics" else [""] * 4)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["site", "2019", "2020"], *(row[:3] for row in ROWS)],
+        [["#", "dose", "weight"], *(row[:3] for row in ROWS)],
+        [["site", "", "weight", "smoker"], *ROWS],
+        [HEADER, ["c", "NA", "NA", "unsure"], *ROWS[1:]],
+        [HEADER, ["a", "", "", ""], *ROWS[1:]],
+        [HEADER, *ROWS[1:], ["a", "", "", ""]],
+    ],
+    ids=["years", "a hash", "an unnamed column", "a first row of gaps", "a bare first row", "a bare last row"],
+)
+def test_an_odd_header_or_row_is_not_taken_for_a_title_or_a_note(tmp_path, rows):
+    (tmp_path / "t.csv").write_text(as_csv(rows))
+    table = load_table(tmp_path / "t.csv")
+    assert (table.names, table.rows, table.reading.notes) == (tuple(filter(None, rows[0])), 30, ())
+
+
+@pytest.mark.parametrize("separator", ["\t", " ", ","])
+def test_row_names_that_r_leaves_out_of_the_header_shift_no_column(tmp_path, separator):
+    lines = [[f'"{name}"' for name in HEADER], *([f'"{at}"', *map(str, row)] for at, row in enumerate(ROWS))]
+    (tmp_path / "t.txt").write_text("\n".join(map(separator.join, lines)))
+    assert_is_clean(load_table(tmp_path / "t.txt"))
+
+
+def test_a_name_that_comes_twice_gets_a_number(tmp_path):
+    (tmp_path / "t.csv").write_text(as_csv([["x", "x_2", "x", "smoker"], *ROWS]))
+    assert load_table(tmp_path / "t.csv").names == ("x", "x_2", "x_3", "smoker")
+
+
+def test_the_one_visible_sheet_with_a_table_is_read_and_named(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", hidden=[HEADER, *ROWS[:9]], about=[["Made in May"]], data=[HEADER, *ROWS])
+    assert_is_clean(table := load_table(path))
+    assert (table.reading.sheet, table.reading.notes) == ("data", ("The sheet 'data' was read.",))
+    assert load_table(as_source(path, ReadOptions(sheet="Hidden"))).rows == 9
+
+
+def test_several_tables_are_listed_and_a_codebook_among_them_serves_as_the_variables_file(tmp_path):
+    codebook = [["Variable", "Meaning"], *([name, f"the {name}"] for name in [*HEADER, "x", "y"])]
+    path = workbook(tmp_path / "t.xlsx", data=[HEADER, *ROWS], codebook=codebook)
+    with pytest.raises(InputError, match=r"'data', 'codebook'\. Name one with --sheet"):
+        load_table(path)
+    with pytest.raises(InputError, match=r"no sheet 'dta' for --sheet\. Did you mean 'data'"):
+        load_table(as_source(path, ReadOptions(sheet="dta")))
+    assert read_declarations(path, HEADER)[0]["dose"].description == "the dose"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_cell_merged_over_rows_holds_for_each(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=HEADER).sort_values("site").set_index(["site", "dose"])
+    frame.to_excel(tmp_path / "t.xlsx", startrow=2, startcol=1)
+    assert load_table(tmp_path / "t.xlsx").column("site").values.tolist() == [0] * 15 + [1] * 15
