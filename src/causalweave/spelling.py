@@ -8,6 +8,8 @@ from itertools import pairwise
 from unicodedata import normalize
 
 _UNSEEN = dict.fromkeys(map(ord, "\0\u00ad\u200b\ufeff"))
+_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+"""The quotes and dashes that a word processor puts in place of the keyboard's."""
 _GENOTYPE = re.compile(r"(?:([a-z])\1++)++")
 _SHORT_WORDS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 
@@ -15,7 +17,7 @@ _SHORT_WORDS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 @lru_cache(4096)
 def folded(text: str) -> str:
     """Without regard to letter case, spacing, unseen characters, a final full stop or how letters are encoded."""
-    plain = " ".join(normalize("NFKC", text).translate(_UNSEEN).casefold().split())
+    plain = " ".join(normalize("NFKC", text).translate(_UNSEEN).translate(_TYPED).casefold().split())
     return plain.removesuffix(".") or plain
 
 

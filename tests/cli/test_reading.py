@@ -88,6 +88,12 @@ def test_a_studys_later_batch_is_read_as_the_first_was(tmp_path):
     assert (result.reading.encoding, result.reading.decimal) == ("cp850", ".")
 
 
+def test_a_few_new_rows_are_read_as_the_many_were():
+    weights = PLAIN.assign(b=PLAIN.b.astype(str) + " kg")
+    result = discover(weights, knowledge=KNOWLEDGE, target="coût")
+    pd.testing.assert_frame_equal(result.predict(weights[:2]), result.predict(PLAIN[:2]))
+
+
 def test_a_category_is_found_with_or_without_its_sign():
     frame = PLAIN.assign(a=(PLAIN.a > 5000).map({True: "10%", False: "5%"}))
     result = discover(frame, knowledge=KNOWLEDGE)

@@ -129,7 +129,10 @@ def test_a_respelt_name_never_takes_that_of_another_column():
     [
         ("dot", ["ends\\", 'a\\"b', "% fat", "two\nlines", "bell\a", "a\rb"]),
         ("graphml", ["bell\a", "a\rb"]),
-        ("dagitty", ["ends\\", "two\nlines", "bell\a", "a\rb", "graph"]),
+        (
+            "dagitty",
+            ["ends\\", "two\nlines", "bell\a", "a\rb", "graph", "toLocaleString", "isPrototypeOf", "__lookupGetter__"],
+        ),
         ("tetrad", ["% fat", "two\nlines", "bell\a", "a\rb", "(x)", "[]", "a;b", "a b"]),
         ("adjacency", ["a\rb"]),
         ("dowhy", ["[]"]),

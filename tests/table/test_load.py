@@ -198,6 +198,7 @@ def test_one_rare_category_in_the_first_row_gets_no_notice():
     ("cells", "expected"),
     [
         (["yes", "yes", " Yes", "no", "no", "NO."], ["yes", "yes", "yes", "no", "no", "no"]),
+        (["can't say", "can't say", "can\u2019t say", "no", "no", "no"], ["can't say"] * 3 + ["no"] * 3),
         (["F", "F", "f", "M", "M", "m"], ["F", "F", "F", "M", "M", "M"]),
     ],
 )

@@ -49,6 +49,19 @@ def test_a_number_is_read_however_it_is_written_and_the_reading_shows_how(tmp_pa
         assert form == "a typographic minus" or "in 'c'" in table.reading.notes[-1]
 
 
+def test_quarters_are_not_numbers_with_a_unit_and_square_metres_are():
+    table = load_table(
+        pd.DataFrame(
+            {
+                "q": [f"{1990 + at // 4}q{at % 4 + 1}" for at in range(60)],
+                "area": [f"{at * 1.5} m²" for at in range(60)],
+                "x": np.arange(60) / 7,
+            }
+        )
+    )
+    assert (table.set_aside, table.reading.units) == (("q",), {"area": "m2"})
+
+
 def test_indian_grouping_and_an_accountants_zero_are_read(tmp_path):
     table = loaded(tmp_path, ["₹12,34,567", " ₹-   ", *(f"₹{x}" for x in WHOLE[2:])])
     assert (table.column("c").values[:2].tolist(), table.reading.units) == ([1234567, 0], {"c": "₹"})
@@ -93,13 +106,11 @@ def test_labels_that_look_like_numbers_stay_labels(tmp_path, labels):
     assert set(loaded(tmp_path, np.resize(labels, 40)).column("c").variable.categories) == set(labels)
 
 
-@pytest.mark.parametrize("units", [["kg", "lb"], ["%", ""], ["k", ""]])
-def test_numbers_in_two_units_are_never_mixed(tmp_path, units):
-    cells = [f"{x}{units[at % 2]}" for at, x in enumerate(WHOLE)]
-    try:
-        assert "c" not in loaded(tmp_path, cells).names
-    except InputError as error:
-        assert "'c'" in str(error)  # noqa: PT017
+def test_numbers_in_two_units_are_never_mixed(tmp_path):
+    frame = pd.DataFrame({"c": WHOLE.astype(str) + np.resize(["kg", "lb"], 40), "x": OTHER, "y": VALUES})
+    assert load_table(frame).set_aside == ("c",)
+    with pytest.raises(InputError, match="row 1: '1001%' is not"):
+        loaded(tmp_path, WHOLE.astype(str) + np.resize(["%", ""], 40))
 
 
 @pytest.mark.parametrize("marker", ["\\N", ".", ".a", "#DIV/0!", "#WERT!", "-", "n.d.", "None"])

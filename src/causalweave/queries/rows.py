@@ -13,12 +13,11 @@ from causalweave.errors import InputError, listing, suggestion
 from causalweave.formatting import as_number
 from causalweave.result.result import Result
 from causalweave.table.cells import label, read_cells
-from causalweave.table.conform import NewRows, as_numbers, category_codes
+from causalweave.table.conform import NewRows, as_numbers, category_codes, expecting
 from causalweave.table.likely_keys import named_like_a_unit, repeating
 from causalweave.table.notices import TableNotice
 from causalweave.table.order import WORD_RANKS, unplaced
 from causalweave.table.readers.files import require_columns
-from causalweave.table.reading import as_source
 from causalweave.table.row_keys import read_keys
 from causalweave.table.series import Window
 from causalweave.table.table import Column, Grouping, RowKeys, Variable
@@ -42,7 +41,7 @@ class QueryRows:
         self.group = group or result.options.get("group")
         self._result, self._rows = (
             result,
-            NewRows.for_query(as_source(data, earlier=result.reading), result.graph.nodes),
+            NewRows.for_query(expecting(data, result.variables, result.reading), result.graph.nodes),
         )
         self._read: dict[str, Column] = {}
         self._frame, self.origin, self.notices = self._rows.frame, self._rows.origin, self._rows.notices

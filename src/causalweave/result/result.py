@@ -30,7 +30,7 @@ from causalweave.result.expert_report import Disagreement, ExpertReport
 from causalweave.result.independence_tests import IndependenceTests
 from causalweave.result.records import Association, Assumption, Batch, Beliefs, Condition, LlmCdRecord, Units
 from causalweave.result.summary_graph import summary_pairs
-from causalweave.table.conform import read_predictor_inputs
+from causalweave.table.conform import expecting, read_predictor_inputs
 from causalweave.table.reading import Reading, as_source
 from causalweave.table.series import Series, read_lagged_inputs
 from causalweave.table.table import Variable
@@ -132,9 +132,8 @@ class Result:
         if (condition := self.options.get("condition")) in self.prediction.parents:
             parents.append(Variable(condition, "categorical", categories=tuple(x.label for x in self.conditions)))
         keep, names = [keep] if isinstance(keep, str) else keep, [parent.name for parent in parents]
-        source = as_source(
-            data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing), self.reading
-        )
+        flags = ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing)
+        source = expecting(as_source(data, flags), self.variables, self.reading)
         if self.series:
             rows = read_lagged_inputs(self.series, self.options.get("group"), self.variables, source, names, keep)
         else:

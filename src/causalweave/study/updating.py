@@ -28,6 +28,7 @@ from causalweave.result.result import Result
 from causalweave.study import settings
 from causalweave.study.store import State, holds_study, transaction
 from causalweave.table.batches import fingerprint, read_batch, sorted_by_contents
+from causalweave.table.conform import expecting
 from causalweave.table.drift import check_drift, mean_shifts
 from causalweave.table.load import open_table
 from causalweave.table.order import listed_in_order
@@ -57,19 +58,20 @@ class IncomingBatch:
             data, given = example.data, {key: value for key, value in own.items() if value} | dict(given)
         return cls(data, origin_of(data), name, given, force)
 
-    def read(self, options: StudyOptions, last: Reading | None) -> RawTable:
-        """What the batch leaves open is settled by the way the `last` one was read, or by the remembered flags."""
-        flags, last = ReadOptions.of(vars(options)), last or Reading()
+    def read(self, options: StudyOptions, state: State | None) -> RawTable:
+        """What the batch leaves open is settled by the way the last one was read, or by the remembered flags."""
+        flags, last = ReadOptions.of(vars(options)), (state and state.result.reading) or Reading()
         settled = {x: getattr(last, x) or getattr(flags, x) for x in ("sheet", "encoding", "decimal")}
         settled |= {name: None for name in settled if name in self.given}
         earlier = replace(last, missing=flags.missing, forced=last.forced and "decimal" not in self.given, **settled)
-        return open_table(as_source(self.data, ReadOptions.of(self.given), earlier))
+        known = state.layout.variables if state else ()
+        return open_table(expecting(as_source(self.data, ReadOptions.of(self.given)), known, earlier))
 
 
 def prepare(state: State | None, incoming: IncomingBatch) -> tuple[BatchStep, str]:
     """Check the batch and the settings before any long work starts. Also returns the batch's fingerprint."""
     options = settings.merge_settings(state.settings if state else None, incoming.given)
-    raw = incoming.read(options, state.result.reading if state else None)
+    raw = incoming.read(options, state)
     table, layout = read_batch(raw, options.variables, state.layout if state else None)
     if options.traits.as_published:
         layout = replace(layout, variables=tuple(replace(variable, scores=()) for variable in layout.variables))

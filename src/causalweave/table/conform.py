@@ -21,7 +21,7 @@ from causalweave.table.notices import TableNotice
 from causalweave.table.numbers import read_numbers
 from causalweave.table.order import placing
 from causalweave.table.readers.files import origin_of, read_table, require_columns, with_names
-from causalweave.table.reading import Reading, as_source, with_example
+from causalweave.table.reading import Reading, Source, as_source, with_example
 from causalweave.table.rows import filled_rows
 from causalweave.table.table import Column, Variable
 from causalweave.table.types import as_continuous
@@ -80,6 +80,13 @@ def _as_keys(labels: Sequence[str]) -> list[float]:
 def as_numbers(labels: Sequence[str]) -> Floats:
     """Each label as a number, or NaN where it is not one."""
     return np.asarray(pd.to_numeric(np.array(labels, object), errors="coerce"), np.float64)
+
+
+def expecting(data: Any, variables: Sequence[Variable], earlier: Reading | None) -> Source:
+    """The source of further rows of these variables, to be read as the `earlier` ones were."""
+    labels = (x.name for x in variables if np.isnan(as_numbers(x.categories)).any())
+    measurements = (x.name for x in variables if x.type == "continuous")
+    return replace(as_source(data, earlier=earlier), labels=frozenset(labels), measurements=frozenset(measurements))
 
 
 @dataclass(frozen=True)

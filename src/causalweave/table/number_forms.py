@@ -80,8 +80,9 @@ def form_of(shape: str) -> Form | None:
 
 
 def _is_unit(text: str, spaced: bool) -> bool:
-    """Capitals straight after the digits, as in 12A, make a code."""
-    return bool(_UNIT.fullmatch(text)) and (spaced or text[0] == "°" or not text.isupper())
+    """Straight after the digits, capitals as in 12A make a code, and so do more digits as in 1960q1."""
+    code = (text.isupper() and text[0] != "°") or (text[-1].isdigit() and "/" not in text)
+    return bool(_UNIT.fullmatch(text)) and (spaced or not code)
 
 
 def _is_currency(text: str) -> bool:

@@ -19,7 +19,7 @@ from causalweave.table.reading import Findings
 
 LOSSLESS = r"-?((0|[1-9]\d{0,14})(\.\d+)?|\.\d+)|-?\d(\.\d+)?e(-\d+|\+?0?\d)"
 """The numbers that lose nothing as floats: not a code such as 007, nor an ID with many digits."""
-_ALL_LOSSLESS = re.compile(f"(?ia)(?:(?>(?:{LOSSLESS}){BETWEEN}))*+")
+_LOSSLESS = re.compile(LOSSLESS, re.IGNORECASE | re.ASCII)
 _NO_NUMBER = re.compile(r"(?i)[-—_*.]+|n[./]?[adr]\.?|none|nil|missing|unknown|k\.?a\.?|#+")
 """These mean a missing value in a column of measurements. Elsewhere they may be categories."""
 _ACCOUNTING_ZERO = re.compile(r" *([$€£¥₹] *- *|- *[$€£¥₹] *|-  +)")
@@ -36,10 +36,10 @@ class WrittenNumbers:
     """Tidied, and empty for a cell that is not text."""
     forms: list[Form | None]
     measurements: bool
-    """Whether they are too many to be categories, or the column is known to have a unit."""
+    """Whether they are too many to be categories, or the column is known to be continuous."""
 
     @classmethod
-    def of(cls, cells: list[Any], has_unit: bool = False) -> "WrittenNumbers | None":
+    def of(cls, cells: list[Any], measured: bool = False) -> "WrittenNumbers | None":
         """None for a column of anything else. A few strays among measurements are allowed, and refused later."""
         joined = tidied(BETWEEN.join([cell.strip() if isinstance(cell, str) else "" for cell in cells]))
         texts, outlines = joined.split(BETWEEN), shapes(joined)
@@ -47,7 +47,7 @@ class WrittenNumbers:
         forms = list(map(known.__getitem__, outlines))
         rest = [(cell, text) for cell, text, form in zip(cells, texts, forms, strict=False) if form is None]
         count = len(cells) - len(rest) + sum(isinstance(cell, Real) for cell, _ in rest)
-        found = cls(cells, texts, forms, has_unit or count > FEW_NUMBERS)
+        found = cls(cells, texts, forms, measured or count > FEW_NUMBERS)
         strays = sum(text.casefold() not in EMPTY and not _ACCOUNTING_ZERO.fullmatch(str(x)) for x, text in rest)
         if len(texts) != len(cells) or not count or not found._has_one_unit():
             return None
@@ -108,7 +108,8 @@ class WrittenNumbers:
                 if len(text) - len(number) > len(shown[0]) - len(shown[1]):
                     findings.examples[name] = text, number
         if self.unit:
-            findings.units[name] = self.unit
+            text = next(text for text, form in zip(self.texts, self.forms, strict=True) if form and form.unit)
+            findings.units[name] = text[shapes(text)[0].index(self.unit) :][: len(self.unit)]
         return cells
 
     def _not_a_number(self, cell: Any, text: str, findings: Findings) -> Any:
@@ -126,13 +127,14 @@ def with_plain_numbers(
     frame: pd.DataFrame, origin: str, findings: Findings, floats: bool = True, verbatim: Collection[str] = ()
 ) -> pd.DataFrame:
     """The frame with its columns of written numbers as floats, where that loses nothing, or else as plain text."""
-    found, units = {}, {*findings.units, *findings.source.earlier.units}
+    found, verbatim = {}, {*verbatim, *findings.source.labels}
+    measured = {*findings.units, *findings.source.measurements}
     for at, (name, kind) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
         if kind.kind not in "OU" or isinstance(kind, pd.CategoricalDtype) or name in verbatim:
             continue
         if name and _may_hold_numbers((series := frame[name]).array[:_FIRST_CELLS].tolist()):
             codes, distinct = factorize(series)
-            if written := WrittenNumbers.of(distinct.tolist(), name in units):
+            if written := WrittenNumbers.of(distinct.tolist(), name in measured):
                 found[at] = name, codes, written
                 findings.marks |= written.marks
     if not found:
@@ -177,7 +179,7 @@ def _may_be_missing(text: str) -> bool:
 
 def _as_floats(cells: list[Any]) -> Any:
     """With NaN at the end. None unless every cell is missing or a lossless number."""
-    if not _ALL_LOSSLESS.fullmatch("".join([f"{cell}{BETWEEN}" for cell in cells if cell is not None])):
+    if not all(map(_LOSSLESS.fullmatch, [str(cell) for cell in cells if cell is not None])):
         return None
     return np.array([np.nan if cell is None else float(cell) for cell in (*cells, None)])
 

@@ -58,12 +58,15 @@ class Source:
     data: Any
     given: ReadOptions = field(default_factory=ReadOptions)
     earlier: Reading = field(default_factory=Reading)
+    labels: frozenset[str] = frozenset()
+    measurements: frozenset[str] = frozenset()
+    """The columns that are known to hold text, and those known to be continuous, however few their values."""
 
 
 def as_source(data: Any, given: ReadOptions | None = None, earlier: Reading | None = None) -> Source:
     """Of a path, a frame, an example's name or a `Source`, with these flags or this earlier reading."""
     source = data if isinstance(data, Source) else Source(data)
-    return Source(source.data, given or source.given, earlier or source.earlier)
+    return replace(source, given=given or source.given, earlier=earlier or source.earlier)
 
 
 def with_example(data: Any) -> Source:

@@ -39,7 +39,7 @@ _OTHER_TYPES = {
     "categorical": "binary boolean bool logical factor nominal category dichotomous dummy",
     "ordinal": "ordered likert",
     "ignore": "id identifier drop exclude skip",
-    "": "int integer int32 int64 long byte count discrete string str text character chr object date datetime time",
+    "": "int integer int32 int64 long byte count discrete string str text character chr varchar object date time",
 }
 """What other programs call each type. The last say only how a column is stored, so its type is still inferred."""
 _TYPE_OF = {word: kind for kind, words in _OTHER_TYPES.items() for word in words.split()}

@@ -56,9 +56,17 @@ def written(folder, text, name="data.csv"):
         ("t.csv.bz2", lambda path: FRAME.to_csv(path, index=False)),
         ("t.tsv.xz", lambda path: FRAME.to_csv(path, index=False, sep="\t")),
         ("text.xls", lambda path: FRAME.to_csv(path, index=False, sep="\t")),
+        (
+            "workbook.csv",
+            lambda path: (
+                FRAME.to_excel(path.with_suffix(".xlsx"), index=False) or path.with_suffix(".xlsx").rename(path)
+            ),
+        ),
         ("t.jsonl", lambda path: FRAME.to_json(path, orient="records", lines=True)),
         ("rows.json", lambda path: FRAME.to_json(path, orient="records")),
         ("columns.json.gz", lambda path: FRAME.to_json(path)),
+        ("split.json", lambda path: FRAME.to_json(path, orient="split")),
+        ("index.json", lambda path: FRAME.to_json(path, orient="index")),
         ("t.feather", lambda path: FRAME.to_feather(path)),
         ("t.parquet", lambda path: FRAME.to_parquet(path)),
         ("t.xlsx", lambda path: FRAME.to_excel(path, index=False)),
@@ -110,6 +118,11 @@ def test_commas_that_line_up_by_chance_do_not_beat_semicolons(tmp_path):
     assert frame.to_dict("list") == {"mass, kg": [70.5, 80.5], "height, m": [1.75, 1.85]}
 
 
+def test_a_quote_may_follow_a_backslash(tmp_path):
+    frame = read_table(written(tmp_path, 'a,b\n1,"a 5\\" pipe"\n')).frame
+    assert frame["b"][0] == 'a 5" pipe'
+
+
 def test_a_quoted_semicolon_is_no_separator(tmp_path):
     frame = read_table(written(tmp_path, 'a,"b;c"\n1,"x;y"\n')).frame
     assert frame.to_dict("list") == {"a": [1], "b;c": ["x;y"]}
@@ -156,6 +169,7 @@ def test_the_users_frame_is_left_as_it_was():
         ("t.csv", "a,b\n1,2\nnote\n1,2\n", "line 3: fewer cells"),
         ("t.csv", "a\n1\n2\n", "starts with 'a'"),
         ("t.csv", b"%PDF-1.7\n", "does not hold a table"),
+        ("t.csv", "0,0,1\n1,0,1\n", "no header"),
         ("t.rds", CSV, "R's own format"),
         ("t.jsonl", '{"a": 1}\n{"a": }\n', "line 2: it is not valid JSON"),
         ("t.json", "[1, 2]", "not a table"),

@@ -79,7 +79,7 @@ def large_source(data: Any, progress: Progress) -> LargeSource | None:
         read = partial(_stored, origin, cells / len(names), progress, frames)
         return LargeSource(origin, names, labelled, cells, read, findings)
     layout = find_layout(file := TextFile.open(path, member, findings), findings)
-    layout = replace(layout, names=checked_names(numbered_apart(layout.names, findings), origin))
+    layout = replace(layout, names=checked_names(numbered_apart(layout.names, origin, findings), origin))
 
     def read_text(wanted: Collection[str], verbatim: Collection[str] = ()) -> Chunks[RawChunk]:
         frames = partial(delimited.read_frames, file, layout, findings, verbatim)

@@ -41,6 +41,8 @@ class Layout:
     """Whether a line may stop short, as in a file that was typed by hand."""
     row_names: bool
     """Whether the first cell of each row is its name, for which `names` has a blank."""
+    backslashes: bool
+    """Whether a quote within a cell follows a backslash, as R and MySQL write it, and is not doubled."""
 
 
 def read_delimited(
@@ -81,6 +83,8 @@ def find_layout(
     stated = _STATED.fullmatch(top[0]) if top else None
     top = ["\n", *top[1:]] if stated else top
     findings.separator = separator = stated[1] if stated else _separator(top, spaces=fewest_columns > 1 and not records)
+    if backslashes := '\\"' in "".join(top) and not _quotes_fit(top, separator):
+        top = [line.replace('\\"', '""') for line in top]
     reader = _reader(top, separator, strict=False)
     ends, rows = [], []
     for row in reader:
@@ -100,7 +104,7 @@ def find_layout(
         names = ["", *names]
         findings.notes.append("The rows have one cell more than the header, so the first was taken for the row's name.")
     first_rows = [row for row in body if len(row) == len(names)]
-    return Layout(origin, separator, names, ends[first_row - 1], first_rows, bool(records), row_names)
+    return Layout(origin, separator, names, ends[first_row - 1], first_rows, bool(records), row_names, backslashes)
 
 
 def _have_row_names(rows: list[list[str]], width: int) -> bool:
@@ -153,7 +157,7 @@ def read_blocks(
     parser, width = None, len(layout.names)
     regular = not layout.records and width > 1 and layout.separator != " "
     for block, above, last in blocks:
-        columns = None
+        columns, block = None, block.replace('\\"', '""') if layout.backslashes else block
         if regular and len(block) > SMALL:
             parser = parser or BulkParser.of(layout.separator, layout.names, layout.first_rows, numbers, findings)
             columns = parser.columns(block, findings)

@@ -88,7 +88,7 @@ def _cells(
         )
     if laid_out := kind in ("text", "workbook"):
         frame = _without_margins(frame, origin)
-    names = layout.numbered_apart(list(frame.columns), findings) if laid_out and not records else frame.columns
+    names = layout.numbered_apart(list(frame.columns), origin, findings) if laid_out and not records else frame.columns
     return frame.set_axis(checked_names(names, origin), axis="columns").reset_index(drop=True), origin, laid_out
 
 

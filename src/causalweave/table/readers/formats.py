@@ -47,13 +47,13 @@ def existing(name: str) -> Path:
 
 
 def format_and_member(path: Path, findings: Findings) -> tuple[Format, str]:
-    """The format of what the path holds, and that file's name. Many exports call a text file .xls."""
+    """The format of what the path holds, and that file's name. Exports confuse .xls and .csv."""
     if path.is_dir():
         return "parquet", path.name
     member = inner_name(path, findings)
-    if member.lower().endswith(".xls"):
+    if member.lower().endswith((".xls", ".csv")):
         with unpacked(path, member) as (contents, _):
-            return "workbook" if contents.read(2) in (b"\xd0\xcf", b"PK") else "text", member
+            return "workbook" if contents.read(4) in (b"\xd0\xcf\x11\xe0", b"PK\3\4") else "text", member
     return file_format(Path(member)), member
 
 

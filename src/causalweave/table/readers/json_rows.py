@@ -1,4 +1,4 @@
-"""Reads JSON that holds rows: one object on each line, a list of objects, or an object of columns."""
+"""Reads JSON that holds rows: one object on each line, a list of objects, or any layout that pandas writes."""
 
 import json
 from typing import Any
@@ -35,6 +35,14 @@ def _frame(value: Any) -> pd.DataFrame | None:
         return pd.json_normalize(value) if value and all(isinstance(row, dict) for row in value) else None
     if not isinstance(value, dict) or not value:
         return None
+    if isinstance(names := value.get("columns"), list) and isinstance(rows := value.get("data"), list):
+        return (
+            pd.DataFrame(rows, columns=names)
+            if all(isinstance(x, list) and len(x) == len(names) for x in rows)
+            else None
+        )
+    if all(key.isdigit() and isinstance(row, dict) and not all(map(str.isdigit, row)) for key, row in value.items()):
+        return _frame(list(value.values()))
     if len(tables := [x for x in value.values() if isinstance(x, list) and x and isinstance(x[0], dict)]) == 1:
         return _frame(tables[0])
     kinds = {(type(x), len(x)) if isinstance(x, list | dict) else None for x in value.values()}

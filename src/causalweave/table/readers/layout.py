@@ -14,7 +14,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from causalweave.errors import InputError
+from causalweave.errors import InputError, listing
 from causalweave.formatting import counted
 from causalweave.table.cells import EMPTY
 from causalweave.table.limits import FEWEST_ROWS
@@ -32,6 +32,8 @@ _SUMMARIES = re.compile(
     r"(?i)(mean|average|totale?|total g[eé]n[eé]ral|totaal|summe|gesamt(ergebnis|summe)?|ergebnis|somme|suma|soma"
     r"|итого|合計|合计):?"
 )
+_NEVER_DATA = re.compile(r'|[-=+:]{3,}|\{"ImportId".*')
+"""A cell of a ruled line, or of the third row that Qualtrics writes."""
 _MOST_SUBHEADINGS, _LAST_ROWS, _SUMS_CHECKED = 3, 30, 8
 
 
@@ -102,6 +104,8 @@ def _is_data(row: Sequence[str], below: Rows) -> bool:
 
 def _is_subheading(row: Sequence[str], body: Rows) -> bool:
     """Whether it has words where the rows have numbers, and nothing in common with them, as a row of units has."""
+    if all(map(_NEVER_DATA.fullmatch, row)):
+        return True
     worded = numeric = 0
     for at, cell in enumerate(row):
         column = [other[at] for other in body if at < len(other) and other[at].casefold() not in EMPTY]
@@ -134,17 +138,22 @@ def note_skipped(findings: Findings, rows: Rows, where: str) -> None:
         findings.notes.append(f"Skipped {counted(len(texts), 'line')} {where} ({start!r}).")
 
 
-def numbered_apart(names: Sequence[str], findings: Findings) -> list[str]:
+def numbered_apart(names: Sequence[str], origin: str, findings: Findings) -> list[str]:
     """A name that comes again, as after a database's join, gets a number."""
-    taken, seen, renamed = set(names), set(), []
+    taken, seen, apart, renamed = set(names), set(), [], []
     for name in names:
         if name and name in seen:
-            first, name = name, next(new for n in count(2) if (new := f"{name}_{n}") not in taken)
-            findings.notes.append(f"Another column named {first!r} is called {name!r} here.")
+            if is_number(name) and not _YEAR.fullmatch(name):
+                raise InputError(
+                    f"{origin} seems to have no header: its first row holds {name!r} twice. Every column needs a name."
+                )
+            renamed.append(name := next(new for n in count(2) if (new := f"{name}_{n}") not in taken))
         taken.add(name)
         seen.add(name)
-        renamed.append(name)
-    return renamed
+        apart.append(name)
+    if renamed:
+        findings.notes.append(f"Columns with the name of an earlier one were numbered: {listing(renamed)}.")
+    return apart
 
 
 def without_repeated_headers(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:

@@ -29,9 +29,9 @@ def read_workbook(path: Path, findings: Findings, records: HeaderTest | None) ->
         _check_bytes(path)
         with CalamineWorkbook.from_path(path) as book:
             name = _chosen_sheet(path, book, findings, records)
-            rows = _cells(
-                book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() in (".xlsx", ".xlsm", ".xls"))
-            )
+            merges = path.suffix.lower() in (".xlsx", ".xlsm", ".xls")  # calamine finds them in no other format
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+            rows = _cells(sheet, (merges and sheet.merged_cell_ranges) or [])
     except PasswordError:
         raise InputError(f"{path} is locked with a password. Give a copy that has none.") from None
     except (CalamineError, OSError, zipfile.BadZipFile) as error:
@@ -74,13 +74,13 @@ def _chosen_sheet(path: Path, book: Any, findings: Findings, records: HeaderTest
     return name
 
 
-def _cells(sheet: Any) -> list[list[Any]]:
+def _cells(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> list[list[Any]]:
     """A cell that is merged over several rows holds its value in each of them."""
     rows = sheet.to_python()
     for row in rows:  # A workbook has no integers, and a header or a label must not read 2020.0.
         row[:] = [int(x) if isinstance(x, float) and x.is_integer() else None if x == "" else x for x in row]
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in merged:
         if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
