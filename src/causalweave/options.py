@@ -386,7 +386,10 @@ def _changed(options: Options | StudyOptions, names: list[str]) -> list[str]:
 
 
 def _stored(options: Options | StudyOptions) -> dict[str, Any]:
-    return {x.name: _plain(getattr(options, x.name)) for x in fields(options) if x.metadata["stored"]}
+    """The options for reading the table are left out unless they were given."""
+    unset = {x.name for x in fields(ReadOptions) if getattr(options, x.name) is None}
+    stored = (x.name for x in fields(options) if x.metadata["stored"] and x.name not in unset)
+    return {name: _plain(getattr(options, name)) for name in stored}
 
 
 def _model(given: object) -> object:

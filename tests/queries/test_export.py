@@ -100,6 +100,11 @@ def test_graphviz_draws_every_name_as_it_is():
     assert read.edges() == list(pairwise(read.nodes()[:-1]))
 
 
+@pytest.mark.parametrize("name", ["toLocaleString", "isPrototypeOf", "propertyIsEnumerable", "__lookupGetter__"])
+def test_dagitty_gets_no_name_that_javascript_finds_on_every_object(name):
+    assert write(result_of(Graph([name])), "dagitty").text == f'dag {{\n"{name}_"\n}}\n'
+
+
 def test_dagitty_names_the_kind_of_graph_and_its_marks():
     assert export(MARKS, "dagitty").replace('"', "").split("\n") == [
         *("pag {", *"abcdefg"),
@@ -131,7 +136,7 @@ def test_a_respelt_name_never_takes_that_of_another_column():
         ("graphml", ["bell\a", "a\rb"]),
         (
             "dagitty",
-            ["ends\\", "two\nlines", "bell\a", "a\rb", "graph", "toLocaleString", "isPrototypeOf", "__lookupGetter__"],
+            ["ends\\", "two\nlines", "bell\a", "a\rb", "graph"],
         ),
         ("tetrad", ["% fat", "two\nlines", "bell\a", "a\rb", "(x)", "[]", "a;b", "a b"]),
         ("adjacency", ["a\rb"]),
