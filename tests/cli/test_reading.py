@@ -1,6 +1,7 @@
 """Every command reads a table with the same flags, and a later one reads it as the first did."""
 
 import errno
+import io
 import json
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from truth import linear_table
 from typer.testing import CliRunner
 
 import causalweave
-from causalweave import Result, Study, discover
+from causalweave import InputError, Result, Study, discover
 from causalweave.cli.app import app
+from causalweave.study.store import Transaction
 
 pytestmark = pytest.mark.usefixtures("short_chains")
 
@@ -50,9 +52,7 @@ def test_a_result_says_what_was_assumed_and_later_commands_assume_the_same(book,
     assert any("The sheet 'data' was read" in warning for warning in effect.warnings)
     assert causalweave.check(result, book).rows == 300
     printed = run("predict", tmp_path, book, "--keep", "coût", charset="cp437").stdout_bytes.decode()
-    assert printed.splitlines()[1].startswith(
-        f'"{WRITTEN["coût"][0]}",{result.predict(PLAIN)["prediction"][0]:.0f}'[:10]
-    )
+    assert pd.read_csv(io.StringIO(printed))["coût"].tolist() == WRITTEN["coût"].tolist()
     assert printed.startswith("coût,prediction")
 
 
@@ -101,6 +101,17 @@ def test_a_category_is_found_with_or_without_its_sign():
     fall = causalweave.effect(result, frame, cause="a", outcome="b", baseline="10%", treatment="5%")
     assert rise.estimate == pytest.approx(-fall.estimate)
     assert rise.estimate != 0
+
+
+def test_a_study_that_cannot_store_its_batch_still_prints_the_graph(tmp_path, monkeypatch):
+    def full(*_):
+        raise InputError("The disk is full.")
+
+    PLAIN.to_csv(tmp_path / "t.csv", index=False)
+    monkeypatch.setattr(Transaction, "append", full)
+    done = run("update", tmp_path / "study", tmp_path / "t.csv", "--json", code=2)
+    assert len(json.loads(done.stdout)["edges"]) == 2
+    assert done.stderr.endswith("Error: The disk is full.\n")
 
 
 @pytest.mark.parametrize(("fits", "code", "words"), [((), 2, "Error: "), (("result", "edges"), 0, "Warning: ")])

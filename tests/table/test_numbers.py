@@ -95,6 +95,7 @@ def test_bare_hundreds_beside_a_last_zero_show_thousands(tmp_path, mark):
 def test_a_flag_that_overruled_the_other_columns_does_so_again_and_a_mere_finding_does_not(tmp_path):
     cells = [f"{x:,}".replace(",", ".") for x in WHOLE]
     forced = loaded(tmp_path, cells, flags={"decimal": ","}).reading
+    assert forced.forced == ("decimal",)
     assert loaded(tmp_path, cells, earlier=forced).column("c").values[0] == 1001
     assert loaded(tmp_path, cells, earlier=Reading(decimal=",")).column("c").values[0] == 1.001
 

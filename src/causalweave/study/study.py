@@ -16,6 +16,12 @@ from causalweave.study.store import State, Transaction, holds_study, transaction
 from causalweave.study.updating import IncomingBatch, advance, check_for_drift, prepare
 
 
+class UnsavedError(InputError):
+    """The graph was found, but the batch could not be stored, as on a full disk."""
+
+    result: Result
+
+
 class Study:
     """A folder that keeps summaries of each batch, and no rows. It is made by the first `update`.
 
@@ -80,19 +86,28 @@ class Study:
         if redo:
             self._read()
         first = None if holds_study(self.folder) else prepare(None, incoming)  # a bad first batch makes no folder
-        with transaction(self.folder, writing=True, progress=progress) as stored:
-            if redo:
-                self._remove_last_if_same(stored, incoming)
-            state = stored.state()
-            step, fingerprint = first if first and not state else prepare(state, incoming)
-            if state and (number := stored.number_of(fingerprint)):
-                return _unchanged(state.result, number)
-            try:
-                state = advance(state, check_for_drift(step, incoming), incoming.name, progress)
-            except ExpertError as error:
-                raise ExpertError(f"{error} The batch and its flags were not stored: give both again.") from None
-            progress("Saving the study", 0, None)
-            stored.append(state, state.result.batches[-1], fingerprint)
+        found = None
+        try:
+            with transaction(self.folder, writing=True, progress=progress) as stored:
+                if redo:
+                    self._remove_last_if_same(stored, incoming)
+                state = stored.state()
+                step, fingerprint = first if first and not state else prepare(state, incoming)
+                if state and (number := stored.number_of(fingerprint)):
+                    return _unchanged(state.result, number)
+                try:
+                    state = advance(state, check_for_drift(step, incoming), incoming.name, progress)
+                except ExpertError as error:
+                    raise ExpertError(f"{error} The batch and its flags were not stored: give both again.") from None
+                found = state.result
+                progress("Saving the study", 0, None)
+                stored.append(state, state.result.batches[-1], fingerprint)
+        except InputError as error:
+            if found is None:
+                raise
+            unsaved = UnsavedError(str(error))
+            unsaved.result = found
+            raise unsaved from None
         return state.result
 
     def result(self) -> Result:

@@ -61,9 +61,11 @@ class IncomingBatch:
     def read(self, options: StudyOptions, state: State | None) -> RawTable:
         """What the batch leaves open is settled by the way the last one was read, or by the remembered flags."""
         flags, last = ReadOptions.of(vars(options)), (state and state.result.reading) or Reading()
-        settled = {x: getattr(last, x) or getattr(flags, x) for x in ("sheet", "encoding", "decimal")}
-        settled |= {name: None for name in settled if name in self.given}
-        earlier = replace(last, missing=flags.missing, forced=last.forced and "decimal" not in self.given, **settled)
+        kept: dict[str, Any] = {
+            x: None if x in self.given else getattr(last, x) or getattr(flags, x) for x in ("encoding", "decimal")
+        }
+        forced = ("sheet", *(name for name in last.forced if kept.get(name)))
+        earlier = replace(last, sheet=flags.sheet, missing=flags.missing, forced=forced, **kept)
         known = state.layout.variables if state else ()
         return open_table(expecting(as_source(self.data, ReadOptions.of(self.given)), known, earlier))
 

@@ -23,8 +23,8 @@ class Reading:
     """None for Unicode, which a file shows by itself."""
     decimal: str | None = None
     """The decimal mark of numbers such as 1,250 and 1.250. None if the table had only plain numbers."""
-    forced: bool = False
-    """Whether `--decimal` went against the table's other columns."""
+    forced: tuple[str, ...] = ()
+    """Which of `sheet` and `decimal` the user chose, where the file by itself might have led to another."""
     units: dict[str, str] = field(default_factory=dict)
     """The currency, percent sign or unit that was taken off each column's numbers."""
     missing: str | None = None
@@ -97,16 +97,22 @@ class Findings:
     def decimal(self) -> str | None:
         """The mark of numbers that could have either: by the flag, the other columns or the earlier table."""
         earlier, shown = self.source.earlier, min(self.marks) if len(self.marks) == 1 else None
-        return self.source.given.decimal or (None if earlier.forced else shown) or earlier.decimal
+        return self.source.given.decimal or (None if "decimal" in earlier.forced else shown) or earlier.decimal
+
+    @property
+    def earlier_sheet(self) -> str | None:
+        """The one that the user named for an earlier table."""
+        return self.source.earlier.sheet if "sheet" in self.source.earlier.forced else None
 
     @property
     def missing(self) -> str | None:
         return self.source.given.missing or self.source.earlier.missing
 
     def reading(self) -> Reading:
-        told = self.source.given.decimal or self.source.earlier.forced
+        told = self.source.given.decimal or "decimal" in self.source.earlier.forced
         decimal = self.decimal if self.examples or told else None
-        forced = bool(told and self.marks - {decimal})
+        named = self.sheet and (self.source.given.sheet or self.sheet == self.earlier_sheet)
+        forced = ("sheet",) * bool(named) + ("decimal",) * bool(told and self.marks - {decimal})
         notes = tuple(dict.fromkeys([*self.notes, *self._about_numbers(decimal)]))
         markers = tuple(sorted(self.markers))
         return Reading(self.sheet, self.encoding, decimal, forced, dict(self.units), self.missing, markers, notes)

@@ -103,6 +103,16 @@ def test_the_one_visible_sheet_with_a_table_is_read_and_named(tmp_path):
     assert load_table(as_source(path, ReadOptions(sheet="Hidden"))).rows == 9
 
 
+def test_only_a_sheet_that_the_user_named_is_chosen_again(tmp_path):
+    one, two = (
+        workbook(tmp_path / "1.xlsx", a=[HEADER, *ROWS]),
+        workbook(tmp_path / "2.xlsx", b=[HEADER, *ROWS[:9]], a=[HEADER, *ROWS]),
+    )
+    assert_is_clean(load_table(as_source(two, earlier=load_table(as_source(one, ReadOptions(sheet="a"))).reading)))
+    with pytest.raises(InputError, match="--sheet"):
+        load_table(as_source(two, earlier=load_table(one).reading))
+
+
 def test_several_tables_are_listed_and_a_codebook_among_them_serves_as_the_variables_file(tmp_path):
     codebook = [["Variable", "Meaning"], *([name, f"the {name}"] for name in [*HEADER, "x", "y"])]
     path = workbook(tmp_path / "t.xlsx", data=[HEADER, *ROWS], codebook=codebook)

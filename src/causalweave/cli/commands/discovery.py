@@ -127,16 +127,26 @@ def _find_graph(search: Callable[[Progress], "Result"], out: str | None, as_json
     from causalweave.cli.views.result import show_result, show_saved_files
     from causalweave.cli.views.terminal import show_answer
 
+    failure: InputError | None = None
     with running() as progress:
         if out is not None:
             writable_folder(out)
-        result = search(progress)
-    try:
-        if out is not None:
-            with relaying_warnings(), running("Stopping."):
+        try:
+            result = search(progress)
+        except InputError as error:
+            if not hasattr(error, "result"):  # a study gives the result that it could not store
+                raise
+            result, failure = error.result, error
+    with relaying_warnings():
+        try:
+            if out is not None and failure is None:
                 result.save(out)
-    finally:
+        except InputError as error:
+            failure = error
         show_answer(result, show_result, as_json)
+    if failure is not None:
+        with running():
+            raise failure
     if out is not None and not as_json:
         show_saved_files(result, out)
 

@@ -45,7 +45,7 @@ def chosen_part(path: object, kind: str, names: Sequence[str], tables: Sequence[
         if (name := given if given in names else respellings([given], names).get(given)) is None:
             raise InputError(f"{path} has no {kind} {given!r} for --sheet. {suggestion(given, names)}")
         return name
-    if (earlier := findings.source.earlier.sheet) in names:
+    if (earlier := findings.earlier_sheet) in names:
         return str(earlier)
     if len(tables) > 1:
         raise InputError(f"{path} has {len(tables)} {kind}s with a table: {listing(tables)}. Name one with --sheet.")

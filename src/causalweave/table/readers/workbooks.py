@@ -50,7 +50,7 @@ def _chosen_sheet(path: Path, book: Any, findings: Findings, records: HeaderTest
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
-    if findings.source.given.sheet is not None or findings.source.earlier.sheet in names:
+    if findings.source.given.sheet is not None or findings.earlier_sheet in names:
         visible = [chosen_part(path, "sheet", names, visible, findings)]
     most = limits.MOST_WORKBOOK_CELLS
     sizes = _measured(path, visible, most)
