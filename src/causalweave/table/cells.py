@@ -87,10 +87,10 @@ class Cells:
         return int(np.argmax(self.codes == position)) + 1
 
 
-def factorize(series: pd.Series) -> tuple[np.ndarray, pd.Index]:
+def factorize(series: pd.Series) -> tuple[np.ndarray, Any]:
     """Codes and distinct values. Lists and records, which pandas and Arrow cannot hash, count as text."""
     try:
-        return pd.factorize(series)
+        return pd.factorize(series.to_numpy() if series.dtype == object else series.array)
     except (TypeError, NotImplementedError):
         return pd.factorize(series.map(str, na_action="ignore"))
 
@@ -103,6 +103,7 @@ def read_cells(series: pd.Series) -> Cells:
         codes, values = _factorize_numbers(series)
         return Cells(codes, values, values.astype(np.float64, copy=False))
     codes, values = factorize(series)
+    codes = codes.astype(np.int8) if len(values) <= _FEW_CODES else codes  # they are compared eight times as fast
     texts = np.array(list(map(_tidied, values.tolist() if values.dtype.kind == "O" else values)), object)
     filled = np.array([text.casefold() not in EMPTY for text in texts], np.bool_)
     texts, markers = texts[filled], tuple(filter(None, texts[~filled]))

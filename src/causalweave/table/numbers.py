@@ -129,11 +129,11 @@ def with_plain_numbers(
     """The frame with its columns of written numbers as floats, where that loses nothing, or else as plain text."""
     found, verbatim = {}, {*verbatim, *findings.source.labels}
     measured = {*findings.units, *findings.source.measurements}
-    for at, (name, kind) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
-        if kind.kind not in "OU" or isinstance(kind, pd.CategoricalDtype) or name in verbatim:
-            continue
-        if name and _may_hold_numbers((series := frame[name]).array[:_FIRST_CELLS].tolist()):
-            codes, distinct = factorize(series)
+    texts = [at for at, x in enumerate(frame.dtypes) if x.kind in "OU" and not isinstance(x, pd.CategoricalDtype)]
+    first = frame.iloc[:_FIRST_CELLS].iloc[:, texts].to_numpy(object).T.tolist() if texts else []
+    for at, name, cells in zip(texts, frame.columns[texts], first, strict=True):
+        if name and name not in verbatim and _may_hold_numbers(cells):
+            codes, distinct = factorize(frame[name])
             if written := WrittenNumbers.of(distinct.tolist(), name in measured):
                 found[at] = name, codes, written
                 findings.marks |= written.marks

@@ -9,7 +9,7 @@ from typing import Any
 from causalweave.errors import InputError, listing, suggestion
 from causalweave.notices import Notice
 from causalweave.output import from_cell
-from causalweave.spelling import respellings
+from causalweave.spelling import folded, respellings
 from causalweave.table.notices import TableNotice
 from causalweave.table.readers.files import read_records, refuse_misspelt
 from causalweave.table.reading import Reading, as_source
@@ -101,7 +101,7 @@ def read_declarations(
     respelt = {text: name for text, name in respellings(written, columns).items() if name not in written}
     for place, record in records:
         _check_fields(place, record)
-        name, declared = respelt.get(record["name"], record["name"]), _field(record, "type").casefold()
+        name, declared = respelt.get(record["name"], record["name"]), folded(_field(record, "type"))
         declared = _TYPE_OF.get(declared, declared)
         if name in declarations:
             raise InputError(f"{place}: {name!r} is described twice. Keep one row.")
