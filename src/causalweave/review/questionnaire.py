@@ -69,6 +69,10 @@ def questions(
     data: Any,
     *,
     variables: str | os.PathLike[str] | Mapping[str, Any] | None = Options.variables,
+    sheet: str | None = Options.sheet,
+    encoding: str | None = Options.encoding,
+    decimal: str | None = Options.decimal,
+    missing: str | Sequence[str | float] | None = Options.missing,
     context: str | None = Options.context,
     knowledge: str | os.PathLike[str] | Mapping[str, Any] | Knowledge | None = Options.knowledge,
     score: str = Options.score,
@@ -105,5 +109,5 @@ def questions(
         ),
         {subject.name: subject.description for subject in subjects},
         int(np.triu(~settled(constraints), 1).sum()),
-        tuple(map(str, whole.warnings)),
+        tuple(map(str, (*whole.table.reading.notices(), *whole.warnings))),
     )

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from causalweave.errors import InputError
 from causalweave.examples import find_example
@@ -22,16 +21,19 @@ from causalweave.methods.nlpscm.method import nlpscm
 from causalweave.methods.problem import Problem, knowledge_about, make_problem
 from causalweave.methods.support import with_support
 from causalweave.methods.weave.batches import weave_batch
-from causalweave.options import StudyOptions
+from causalweave.options import ReadOptions, StudyOptions
 from causalweave.progress import Progress
 from causalweave.result.records import Batch, Beliefs, edge_changes
 from causalweave.result.result import Result
 from causalweave.study import settings
 from causalweave.study.store import State, holds_study, transaction
 from causalweave.table.batches import fingerprint, read_batch, sorted_by_contents
+from causalweave.table.conform import expecting
 from causalweave.table.drift import check_drift, mean_shifts
 from causalweave.table.load import open_table
 from causalweave.table.order import listed_in_order
+from causalweave.table.readers.files import RawTable, origin_of
+from causalweave.table.reading import Reading, as_source
 from causalweave.table.rows import take_rows
 from causalweave.table.table import Table
 
@@ -40,9 +42,9 @@ _RUNNERS = {WEAVE: weave_batch, NLPSCM: nlpscm}
 
 @dataclass(frozen=True)
 class IncomingBatch:
-    """A batch as it was read, and the settings given with it."""
+    """A batch's path or frame, and the settings given with it."""
 
-    frame: pd.DataFrame
+    data: Any
     origin: str
     name: str
     given: Mapping[str, Any]
@@ -54,13 +56,25 @@ class IncomingBatch:
         if example := find_example(data):
             own = {"variables": example.variables, "knowledge": example.knowledge, "context": example.context}
             data, given = example.data, {key: value for key, value in own.items() if value} | dict(given)
-        return cls(*open_table(data), name, given, force)
+        return cls(data, origin_of(data), name, given, force)
+
+    def read(self, options: StudyOptions, state: State | None) -> RawTable:
+        """What the batch leaves open is settled by the way the last one was read, or by the remembered flags."""
+        flags, last = ReadOptions.of(vars(options)), (state and state.result.reading) or Reading()
+        kept: dict[str, Any] = {
+            x: None if x in self.given else getattr(last, x) or getattr(flags, x) for x in ("encoding", "decimal")
+        }
+        forced = ("sheet", *(name for name in last.forced if kept.get(name)))
+        earlier = replace(last, sheet=flags.sheet, missing=flags.missing, forced=forced, **kept)
+        known = state.layout.variables if state else ()
+        return open_table(expecting(as_source(self.data, ReadOptions.of(self.given)), known, earlier))
 
 
 def prepare(state: State | None, incoming: IncomingBatch) -> tuple[BatchStep, str]:
     """Check the batch and the settings before any long work starts. Also returns the batch's fingerprint."""
     options = settings.merge_settings(state.settings if state else None, incoming.given)
-    table, layout = read_batch(incoming.frame, incoming.origin, options.variables, state.layout if state else None)
+    raw = incoming.read(options, state)
+    table, layout = read_batch(raw, options.variables, state.layout if state else None)
     if options.traits.as_published:
         layout = replace(layout, variables=tuple(replace(variable, scores=()) for variable in layout.variables))
     shared = options.shared()

@@ -43,7 +43,7 @@ def discover(
 @with_options(StudyOptions, remembered=True, repeatable=["model"])
 def update(
     study: _StudyFolder,
-    batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, TSV, Parquet or xlsx file.")],
+    batch: Annotated[str, typer.Argument(metavar="BATCH", help="A CSV, Excel, Parquet, Stata, SPSS or SAS file.")],
     *,
     unset: Annotated[
         list[str] | None,
@@ -119,18 +119,34 @@ def undo(study: _StudyFolder) -> None:
 
 
 def _find_graph(search: Callable[[Progress], "Result"], out: str | None, as_json: bool) -> None:
-    """Run a search, then save and print its result. A bad `--out` is refused before any work is done."""
-    from causalweave.cli.running import running
+    """Run a search, then save and print its result. A bad `--out` is refused before any work is done.
+
+    The result is printed even if it cannot be saved.
+    """
+    from causalweave.cli.running import relaying_warnings, running
     from causalweave.cli.views.result import show_result, show_saved_files
     from causalweave.cli.views.terminal import show_answer
 
+    failure: InputError | None = None
     with running() as progress:
         if out is not None:
             writable_folder(out)
-        result = search(progress)
-        if out is not None:
-            result.save(out)
-    show_answer(result, show_result, as_json)
+        try:
+            result = search(progress)
+        except InputError as error:
+            if not hasattr(error, "result"):  # a study gives the result that it could not store
+                raise
+            result, failure = error.result, error
+    with relaying_warnings():
+        try:
+            if out is not None and failure is None:
+                result.save(out)
+        except InputError as error:
+            failure = error
+        show_answer(result, show_result, as_json)
+    if failure is not None:
+        with running():
+            raise failure
     if out is not None and not as_json:
         show_saved_files(result, out)
 
