@@ -11,7 +11,7 @@ from sections.cases import findings
 from sections.entrants import WITH_EXPERT
 from sections.markdown import table
 
-PRICED = "openai:gpt-4o"
+PRICED = "openai:gpt-6-luna"
 
 
 def blocks(setting):

@@ -120,7 +120,9 @@ class Options:
         "How an endpoint gives its confidence in a choice: logprobs, stated, or auto to try logprobs first.",
         choices=("auto", "logprobs", "stated"),
     )
-    concurrency: int = _option(8, "N", "Requests to an endpoint at one time.", stored=False, least=1)
+    concurrency: int | None = _option(
+        None, "N", "Requests to an endpoint at one time. By default 8, or 1 for Ollama.", stored=False, least=1
+    )
     cache: str | os.PathLike[str] | None = _option(
         None,
         "DIR",
@@ -270,7 +272,7 @@ class StudyOptions:
     max_cost: float | None = _as_for_discover("max_cost")
     base_url: str | None = _as_for_discover("base_url")
     probabilities: str = _as_for_discover("probabilities")
-    concurrency: int = _as_for_discover("concurrency")
+    concurrency: int | None = _as_for_discover("concurrency")
     cache: str | os.PathLike[str] | None = _as_for_discover("cache")
 
     def __post_init__(self) -> None:

@@ -66,7 +66,7 @@ def discover(
     max_cost: float | None = Options.max_cost,
     base_url: str | None = Options.base_url,
     probabilities: str = Options.probabilities,
-    concurrency: int = Options.concurrency,
+    concurrency: int | None = Options.concurrency,
     cache: str | os.PathLike[str] | None = Options.cache,
     progress: Progress = silent,
 ) -> Result:

@@ -1,3 +1,4 @@
+import os
 import sys
 import threading
 import time
@@ -14,7 +15,8 @@ from loopback import Response, billed, knowing
 
 from causalweave import ExpertError, InputError
 from causalweave.expert.chat import client
-from causalweave.expert.chat.client import MOST_REPLY_BYTES, Failure
+from causalweave.expert.chat.client import MOST_REPLY_BYTES
+from causalweave.expert.chat.failure import Failure
 from causalweave.expert.chat.providers import PROVIDERS, Provider
 
 SDKS = pytest.mark.parametrize("model", ["server:m", "anthropic:m"])
@@ -52,6 +54,48 @@ def test_a_silent_server_is_asked_again_and_then_given_up_on(serve, monkeypatch,
         over.set()
     assert arrived.acquire(timeout=30)
     assert arrived.acquire(timeout=30)
+
+
+@pytest.mark.parametrize(("local", "cap"), [(True, 1024), (False, 4096)])
+def test_a_model_on_this_machine_that_runs_out_of_time_is_asked_for_a_shorter_reply(serve, monkeypatch, local, cap):
+    server = serve(knowing(EDGES))
+    clock = count(step=Provider.timeout + 1)  # It runs only during the first reply.
+    monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=lambda: next(clock) * (len(server.requests) == 1)))
+    monkeypatch.setattr(Provider, "on_this_machine", local)
+    assert verdicts(ask(server, QUESTIONS[:1], probabilities="stated", concurrency=1)) == TRUTH[:1]
+    assert [request.body["max_tokens"] for request in server.requests] == [4096, cap, 4096]
+
+
+@pytest.fixture
+def set_proxy(serve, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    return monkeypatch.setenv
+
+
+@SDKS
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "all_proxy"])
+@pytest.mark.parametrize("local", [True, False])
+def test_a_proxy_is_used_for_every_server_but_one_on_this_machine(
+    serve, monkeypatch, set_proxy, model, variable, local
+):
+    server, proxy = serve(knowing(EDGES)), serve(knowing(EDGES))
+    set_proxy(variable, proxy.url.removesuffix("/v1"))
+    if not local:
+        monkeypatch.setattr(Provider, "on_this_machine", False)
+    ask(server, QUESTIONS[:1], model=model)
+    assert (len(server.requests), len(proxy.requests)) == ((2, 0) if local else (0, 2))
+
+
+@SDKS
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(serve, monkeypatch, set_proxy, model):
+    server = serve(knowing(EDGES))
+    set_proxy("ALL_PROXY", server.url.replace("http://", "gopher://me:hunter2@"))
+    assert ask(server, QUESTIONS[:1], model=model).calls == 2
+    monkeypatch.setattr(Provider, "on_this_machine", False)
+    with pytest.raises(InputError, match="ALL_PROXY") as raised:
+        ask(server, model=model)
+    assert "hunter2" not in str(raised.value)
 
 
 @SDKS
@@ -108,7 +152,21 @@ def test_a_date_to_come_back_on_is_read(monkeypatch):
     assert Failure.of(429, "", {"retry-after": formatdate(1_000_000_030, usegmt=True)}).pause(0, 0.5) == 30
 
 
-KEYS = st.sampled_from(["error", "message", "detail", "code", "type", "details", "metadata", "error_code", "usage"])
+KEYS = st.sampled_from(
+    [
+        "error",
+        "message",
+        "detail",
+        "code",
+        "type",
+        "details",
+        "metadata",
+        "error_code",
+        "usage",
+        "retryDelay",
+        "violations",
+    ]
+)
 BODIES = st.recursive(
     st.none() | st.floats() | st.integers(0, 700) | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),

@@ -21,6 +21,25 @@ def test_a_stated_charge_outranks_the_price_list():
 
 
 @pytest.mark.parametrize(
+    ("own_key", "upstream", "cost"),
+    [(True, 2.0, 2.1), (None, 2.0, 2.1), (True, None, 0.1035), (False, 0.1, 0.1), (None, 0.1, 0.1), (None, None, 0.1)],
+)
+def test_with_the_users_own_upstream_key_the_routers_fee_is_only_part_of_the_cost(own_key, upstream, cost):
+    usage = TOKENS | {"cost": 0.1, "cost_details": {"upstream_inference_cost": upstream}}
+    usage |= {} if own_key is None else {"is_byok": own_key}
+    assert Pricing("openai/gpt-4o", "openrouter").usage({"usage": usage}).cost == pytest.approx(cost)
+
+
+def test_a_dearer_service_tier_is_paid_for_and_reserved_for():
+    # $0.10 a million tokens in and $0.50 out, and twice that with priority.
+    pricing = Pricing("gpt-6-luna", "openai")
+    assert pricing.usage({"usage": TOKENS, "service_tier": "default"}).cost == pytest.approx(0.00015)
+    most = pricing.most(["question"], 4096)
+    assert pricing.usage({"usage": TOKENS, "service_tier": "priority"}).cost == pytest.approx(0.0003)
+    assert pricing.most(["question"], 4096) == pytest.approx(2 * most)
+
+
+@pytest.mark.parametrize(
     ("usage", "model", "prices"),
     [
         (TOKENS, "no-such", "openai"),

@@ -18,7 +18,13 @@ from causalweave.expert.prompts import ROLE
 
 KEY = "sk-made-up-for-this-test"
 KEYED = ["openai", "anthropic", "gemini", "deepseek", "openrouter", "azure"]
+NO_EFFORT = {"reasoning_effort": "none"}
 NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+WAIT = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "41s"}
+
+
+def google_failure(status, *details):
+    return Response([{"error": {"code": status, "message": "No.", "details": list(details)}}], status)
 
 
 @pytest.fixture
@@ -116,16 +122,17 @@ def test_a_placeholder_key_cannot_spoil_a_reply(serve, monkeypatch):
     ("name", "fields"),
     [
         ("server", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5}),
-        ("openai", {"max_completion_tokens": 16, "logprobs": True, "top_logprobs": 5}),
+        ("openai", {"max_completion_tokens": 16, "logprobs": True, "top_logprobs": 5, **NO_EFFORT}),
         ("deepseek", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, "thinking": {"type": "disabled"}}),
-        ("azure", {"max_completion_tokens": 16, "logprobs": True, "top_logprobs": 5}),
+        ("azure", {"max_completion_tokens": 16, "logprobs": True, "top_logprobs": 5, **NO_EFFORT}),
         ("anthropic", {"max_tokens": 4096, "system": ROLE}),
-        ("gemini", {"max_tokens": 4096}),
+        ("gemini", {"max_tokens": 4096, **NO_EFFORT}),
         (
             "openrouter",
-            {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, "provider": {"require_parameters": True}},
+            {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, "provider": {"require_parameters": True}}
+            | {"reasoning": {"effort": "none"}},
         ),
-        ("ollama", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5}),
+        ("ollama", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, **NO_EFFORT}),
         ("vllm", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, **NO_THINKING}),
         ("llama-server", {"max_tokens": 16, "logprobs": True, "top_logprobs": 5, **NO_THINKING}),
     ],
@@ -138,12 +145,44 @@ def test_a_request_holds_only_what_the_provider_accepts(serve, name, fields):
 
 
 @pytest.mark.parametrize(
-    ("ending", "query"), [("/", ""), ("\n", ""), ("/chat/completions", ""), ("/?api-version=1", "?api-version=1")]
+    ("ending", "query"),
+    [
+        ("/", ""),
+        ("\n", ""),
+        ("/chat/completions", ""),
+        ("/responses", ""),
+        ("/?api-version=1", "?api-version=1"),
+        ("/chat/completions/?api-version=1", "?api-version=1"),
+    ],
 )
 def test_an_address_works_as_people_paste_it(serve, ending, query):
     server = serve(knowing(EDGES))
     ask(server, QUESTIONS[:1], base_url=server.url + ending)
     assert server.requests[0].path == f"/v1/chat/completions{query}"
+
+
+@pytest.mark.parametrize(
+    ("given", "path"),
+    [
+        ("/openai/deployments/m/chat/completions?api-version=2025-01-01-preview", None),
+        ("/openai/v1/chat/completions", None),
+        ("/openai/responses?api-version=2025-04-01-preview", "/openai/v1/chat/completions"),
+    ],
+)
+def test_azures_address_works_as_its_portal_shows_it(serve, monkeypatch, given, path):
+    server = serve(knowing(EDGES))
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url.removesuffix("/v1") + given)
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
+    ask(server, QUESTIONS[:1], model="azure:m", base_url=None)
+    assert (server.requests[0].path, server.requests[0].headers["api-key"]) == (path or given, KEY)
+
+
+@pytest.mark.parametrize(("given", "workers"), [({}, 1), ({"concurrency": 3}, 3), ({"model": "vllm:m"}, 8)])
+def test_ollama_is_sent_one_request_at_a_time_unless_the_user_chooses(serve, monkeypatch, given, workers):
+    sizes, pool = set(), endpoint.ThreadPoolExecutor
+    monkeypatch.setattr(endpoint, "ThreadPoolExecutor", lambda size: sizes.add(size) or pool(size))
+    ask(serve(knowing(EDGES)), **{"model": "ollama:m", **given})
+    assert sizes == {workers}
 
 
 def test_as_many_requests_as_the_concurrency_are_under_way_at_once(serve):
@@ -191,6 +230,12 @@ def test_a_temporary_failure_is_repeated_and_is_not_a_question(serve, trouble):
         (failure(503, "Loading."), RETRIES + 1, "Loading.*later"),
         (failure(200, "No balance.", code=402), 1, "No balance.*credit"),
         (failure(400, "Too long.", code="context_length_exceeded"), 1, "Too long.*larger context"),
+        (failure(429, "Limit.", code="project_spend_limit_exceeded"), 1, "wants payment"),
+        (failure(400, "This model's maximum context length is 64 tokens.", code=400), 1, "no room.*larger context"),
+        (failure(400, "prompt is too long: 9 tokens > 8 maximum"), 1, "no room.*larger context"),
+        (google_failure(429, {"violations": [{"quotaId": "RequestsPerDayPerProject"}]}, WAIT), 1, "day's quota"),
+        (google_failure(400, {"reason": "API_KEY_INVALID"}), 1, "denied access"),
+        (failure(403, "Not in your country."), 1, "denied access"),
         (failure(404, "No such model."), 1, "No such model.*name"),
         (Response("<html>Welcome</html>"), 1, "sent no completion.*/v1"),
         (Response({"choices": []}), 1, "sent no completion"),
@@ -225,6 +270,13 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_says(serve, pauses
     assert pauses == [37, 8.5]
 
 
+def test_gemini_is_given_the_wait_that_it_names_in_the_body(serve, pauses):
+    knows, limit = knowing(EDGES), google_failure(429, {"violations": [{"quotaId": "RequestsPerMinute"}]}, WAIT)
+    server = serve(lambda request: knows(request) if request.number <= 3 or sum(pauses) > 41.9 else limit)
+    assert verdicts(ask(server, model="gemini:m", concurrency=1)) == TRUTH
+    assert pauses == [42]
+
+
 def test_an_endpoint_that_has_replied_is_given_longer_to_recover(serve, pauses):
     knows = knowing(EDGES)
     server = serve(lambda request: knows(request) if request.number == 1 else failure(503, "Restarting."))
@@ -238,6 +290,8 @@ def test_an_endpoint_that_has_replied_is_given_longer_to_recover(serve, pauses):
     [
         failure(429, "Limit.", type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}),
         failure(402, "Limit.", type="billing_error"),
+        failure(400, "You have reached your specified workspace API usage limits. Limit."),
+        failure(400, "Your credit balance is too low to access the Anthropic API. Limit."),
     ],
 )
 def test_anthropics_billing_stops_are_not_repeated(serve, trouble):
@@ -254,6 +308,40 @@ def test_a_router_with_no_upstream_for_log_probabilities_has_them_stated(serve):
     )
     outcome = ask(server, model="openrouter:m")
     assert (outcome.way, verdicts(outcome)) == ("stated", TRUTH)
+
+
+def test_log_probabilities_refused_with_403_are_stated_and_the_key_is_not_blamed(serve):
+    knows, refusal = knowing(EDGES), failure(403, "You are not allowed to request logprobs from this model")
+    server = serve(lambda request: refusal if request.wants_logprobs else knows(request))
+    with pytest.raises(ExpertError, match=r"this model\)\. Use --probabilities stated"):
+        ask(server, model="openai:m", probabilities="logprobs")
+    outcome = ask(server, model="openai:m")
+    assert (outcome.way, verdicts(outcome)) == ("stated", TRUTH)
+
+
+@pytest.mark.parametrize("code", ["invalid_prompt", "bio_policy", "content_policy_violation"])
+@pytest.mark.parametrize("flagged", [0, 1])
+def test_a_flagged_question_is_an_abstention_and_a_rerun_does_not_send_it(serve, code, flagged):
+    knows, names = knowing(EDGES), {subject.name for subject in QUESTIONS[flagged].about}
+    server = serve(lambda r: failure(400, "Invalid prompt.", code=code) if set(r.pair) == names else knows(r))
+    outcome, sent = ask(server, model="openai:m"), len(server.requests)
+    assert verdicts(outcome) == [None if at == flagged else verdict for at, verdict in enumerate(TRUTH)]
+    assert "4 refused" in outcome.notices[0]
+    assert (ask(server, model="openai:m").answers, len(server.requests)) == (outcome.answers, sent)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "This model's maximum context length is 4096 tokens. However, you requested 4300 tokens.",
+        "max_tokens=4096 cannot be greater than max_model_len=max_total_tokens=2048.",
+    ],
+)
+def test_a_context_with_no_room_for_a_long_reply_is_asked_for_a_shorter_one(serve, words):
+    knows, full = knowing(EDGES), failure(400, words, type="BadRequestError", code=400)
+    server = serve(lambda request: full if request.body["max_tokens"] > 1800 else knows(request))
+    assert verdicts(ask(server, model="vllm:m", probabilities="stated", budget=8)) == TRUTH
+    assert ask(server, model="vllm:m", probabilities="stated").calls == 0
 
 
 def test_a_failure_that_is_billed_is_part_of_the_cost(serve):

@@ -46,6 +46,19 @@ def test_a_server_needs_a_whole_address(address):
         locate("server", address)
 
 
+@pytest.mark.parametrize(
+    "address", ["http://a.invalid/v1/?api-version=1", "HTTP://A.invalid/v1", "http://a.invalid/v1?"]
+)
+def test_an_address_keeps_its_spelling_which_is_part_of_the_cache_key(address):
+    assert locate("server", address).base_url == address
+
+
+def test_only_loopback_hosts_are_on_this_machine():
+    local = ["localhost:11434", "LOCALHOST.", "llm.localhost", "127.0.0.1", "127.8.0.1:80", "[::1]:80", "0.0.0.0:8000"]
+    remote = ["localhost.invalid", "127.0.0.1.invalid", "localhost@a.invalid", "notlocalhost", "192.0.2.1"]
+    assert [host for host in local + remote if locate("server", f"http://{host}/v1").on_this_machine] == local
+
+
 def test_a_bad_address_in_the_environment_is_blamed_on_its_variable(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "gateway")
     with pytest.raises(InputError, match="OPENAI_BASE_URL"):

@@ -73,6 +73,45 @@ def test_a_router_that_charges_over_the_list_price_has_more_set_aside(serve):
     assert len(server.requests) == 2
 
 
+@pytest.mark.parametrize("price", ["0,1", "0,0"])
+def test_a_charge_far_over_the_list_price_is_learnt_before_requests_go_together(serve, monkeypatch, price):
+    monkeypatch.setenv("CAUSALWEAVE_PRICE", price)
+    server = serve(billed(knowing(EDGES), cost=40))
+    with pytest.raises(ExpertError, match=STOPPED):
+        ask(server, max_cost=110, probabilities="stated")
+    assert len(server.requests) == 2
+
+
+def test_the_cap_counts_what_an_upstream_bills_to_the_users_own_key(serve):
+    own_key = {"cost": 0.8, "is_byok": True, "cost_details": {"upstream_inference_cost": 16}}
+    server = serve(billed(knowing(EDGES), written=16, **own_key))
+    with pytest.raises(ExpertError, match=r"spent up to \$84\.00"):
+        ask(server, model="openrouter:m", max_cost=100)
+    assert len(server.requests) == 5
+
+
+@pytest.mark.parametrize("cap", [17, 30, 100, 200])
+def test_a_router_that_always_picks_the_dearest_upstream_allowed_cannot_pass_the_cap(serve, cap):
+    charges = []
+
+    def router(request):
+        allowed = float(request.body["provider"]["max_price"]["completion"]) / 1e6
+        price = max(offer for offer in (1, 1.5, 2.5, 10) if offer <= allowed) if request.number > 1 else 1
+        charges.append(16 * price)
+        return billed(knowing(EDGES), written=16, cost=16 * price)(request)
+
+    with pytest.raises(ExpertError, match=STOPPED):
+        ask(serve(router), model="openrouter:m", max_cost=cap)
+    assert cap - 16 * 2.5 < sum(charges) <= cap
+
+
+def test_a_router_with_no_upstream_at_the_price_names_the_cap(serve):
+    server = serve(lambda _: failure(404, "No endpoints found that satisfy the max price for this request"))
+    with pytest.raises(ExpertError, match=r"no upstream at a price.*Raise --max-cost"):
+        ask(server, model="openrouter:m", max_cost=100)
+    assert len(server.requests) == 1
+
+
 def test_a_cap_on_an_unknown_price_is_refused_before_anything_is_sent(serve, monkeypatch):
     monkeypatch.delenv("CAUSALWEAVE_PRICE")
     server = serve(knowing(EDGES))

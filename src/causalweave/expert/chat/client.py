@@ -7,24 +7,19 @@ completions, so Anthropic's Messages API is translated here.
 import importlib
 import json
 import os
-import random
+import ssl
 import time
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from causalweave.errors import InputError
 from causalweave.expert.backend import Json
+from causalweave.expert.chat.failure import Failure
 from causalweave.expert.chat.providers import OWN_KEY, Provider
 
-_DOUBLINGS = 4
-_LONGEST_PAUSE_SECONDS = 120
-_BILLING_CODES = {"insufficient_quota", "billing_error", "enforced_spend_limit_reached"}
 MOST_REPLY_BYTES = 1_000_000
 _SHORTEST_SECRET = 8
 """A shorter key is a placeholder, and redacting it from a completion could change the answer."""
@@ -32,79 +27,6 @@ _UNFINISHED = ("error", "aborted", "insufficient_system_resource")
 """Finish reasons by which OpenRouter and DeepSeek report a failure of their own."""
 _FINISH_REASONS = {"refusal": "content_filter", "max_tokens": "length", "model_context_window_exceeded": "length"}
 """Anthropic's stop reasons in OpenAI's terms."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A request that returned no completion: the endpoint's message, whether to retry, and whether it may be billed."""
-
-    status: int | None
-    """The HTTP status, or None if no complete response arrived."""
-    message: str
-    codes: frozenset[str] = frozenset()
-    """The endpoint's error codes, and ours: "unsent", "timeout", "oversized", and "midway" (after status 200)."""
-    retry_after: float | None = None
-    usage: Any = None
-    """The usage that the endpoint reports despite the failure."""
-
-    @classmethod
-    def of(cls, status: int, body: Any, headers: Mapping[str, str]) -> "Failure":
-        """Parse a response. Providers wrap their errors in several ways, and some send them with status 200."""
-        whole = body[0] if isinstance(body, list) and body else body
-        outer = whole if isinstance(whole, dict) else {}
-        error = outer.get("error") or whole
-        fields = error if isinstance(error, dict) else {"message": error}
-        message = fields.get("message") or fields.get("detail") or error
-        codes = _codes(fields)
-        if status < 300 and (outer.get("error") or (isinstance(body, str) and not body.strip())):
-            codes.add("midway")
-        if status < 300 and isinstance(fields.get("code"), int) and 400 <= fields["code"] < 600:
-            status = fields["code"]
-        text = message if isinstance(message, str) else json.dumps(message)
-        return cls(status, text, frozenset(codes), _retry_after(headers), outer.get("usage"))
-
-    @property
-    def billing(self) -> bool:
-        """Whether the account is out of money. A 402 with a Retry-After header is only a delay."""
-        return bool(self.codes & _BILLING_CODES) or (self.status == 402 and self.retry_after is None)
-
-    @property
-    def temporary(self) -> bool:
-        if self.billing or self.status is None:
-            return not self.billing
-        midway = self.status < 400 and "midway" in self.codes
-        return midway or self.status in (402, 408, 409, 429) or self.status >= 500
-
-    @property
-    def free(self) -> bool:
-        """Whether the request was rejected before a model could work on it, and so costs nothing."""
-        if self.status is None or "midway" in self.codes:
-            return "unsent" in self.codes
-        return self.status in (503, 529) or (300 <= self.status < 500 and self.status != 408)
-
-    def pause(self, retries: int, first: float) -> float | None:
-        """Seconds to wait after this many retries, doubling from `first`, or None if waiting will not help."""
-        if not self.temporary:
-            return None
-        seconds = self.retry_after or first * 2 ** min(retries, _DOUBLINGS) * random.Random().uniform(0.75, 1.25)
-        return seconds if seconds <= _LONGEST_PAUSE_SECONDS else None
-
-
-def _codes(fields: dict[str, Any]) -> set[str]:
-    details, metadata = (part if isinstance(part := fields.get(name), dict) else {} for name in ("details", "metadata"))
-    # OpenRouter's moderation answers 403, as a bad key might.
-    flagged = "content_filter" if "flagged_input" in metadata else None
-    return {str(code) for code in (fields.get("code"), fields.get("type"), details.get("error_code"), flagged) if code}
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        with suppress(KeyError, ValueError):
-            if (seconds := float(headers[name]) * unit) >= 0:
-                return seconds
-    with suppress(KeyError, ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
 
 
 class _OversizedError(Exception):
@@ -120,7 +42,6 @@ class Client:
             self._sdk = importlib.import_module(sdk := provider.sdk)
         except ImportError:
             raise InputError(f"This model needs the {sdk} package. Install it with: pip install {sdk}") from None
-        limits = {"response": [partial(_limit_body, provider.timeout)]}
         _check_key(key, provider)
         address, native = urlsplit(provider.base_url), provider.sdk == "anthropic"
         # Anthropic's SDK adds the version to the path itself.
@@ -133,8 +54,7 @@ class Client:
             # The SDK's own retries go on after a billing error, and its waits cannot be interrupted.
             max_retries=0,
             timeout=self._sdk.Timeout(provider.timeout, connect=10),
-            # A redirect would take the questions, and any header that holds a key, to an address that nobody chose.
-            http_client=self._sdk.DefaultHttpxClient(follow_redirects=False, event_hooks=limits),
+            http_client=self._http_client(),
         )
         self._create = (client.messages if native else client.chat.completions).with_raw_response.create
         weakref.finalize(self, client.close)
@@ -142,7 +62,7 @@ class Client:
     def post(self, request: Json) -> Json | Failure:
         """The reply as a chat completion, whichever SDK is used."""
         native = self._provider.sdk == "anthropic"
-        fields = _to_messages_api(request) if native else self._provider.routed(request)
+        fields = _to_messages_api(request) if native else dict(request)
         named = {name: fields.pop(name) for name in ("messages", "max_tokens") if name in fields}
         try:
             response = self._create(model=self._model, **named, extra_body=fields).http_response
@@ -156,6 +76,22 @@ class Client:
             return _unfinished(reply) or reply
         return Failure.of(response.status_code, body, response.headers)
 
+    def _http_client(self) -> Any:
+        settings: dict[str, Any] = {"event_hooks": {"response": [partial(_limit_body, self._provider.timeout)]}}
+        if self._provider.on_this_machine:
+            # A proxy would get a local server's questions and key. Python's own TLS context still reads SSL_CERT_FILE.
+            secure = urlsplit(self._provider.base_url).scheme == "https"
+            settings |= {"trust_env": False, "verify": ssl.create_default_context() if secure else True}
+        try:
+            # A redirect would take the questions, and any header that holds a key, to an address that nobody chose.
+            return self._sdk.DefaultHttpxClient(follow_redirects=False, **settings)
+        except (ImportError, ValueError):
+            # The reason is not repeated, since it may hold the proxy's password.
+            raise InputError(
+                "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY cannot be used. Give it an http:// or https:// "
+                "address, or for socks5:// run: pip install socksio"
+            ) from None
+
     def _headers(self) -> dict[str, Any]:
         """Headers that stop the SDK from sending what its own environment variables hold to another address."""
         prefix = self._provider.sdk.upper()
@@ -164,7 +100,8 @@ class Client:
         custom = [line.partition(":")[0].strip() for line in os.getenv(f"{prefix}_CUSTOM_HEADERS", "").splitlines()]
         private = [name for name in custom if name.lower() not in ("", "authorization")]
         omitted = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *private], self._sdk.omit)
-        return omitted | {"Authorization": f"Bearer {self._key or 'no-key'}"}
+        own = {self._provider.key_header: self._key} if self._provider.key_header and self._key else {}
+        return omitted | own | {"Authorization": f"Bearer {self._key or 'no-key'}"}
 
     def _parse(self, text: str) -> Any:
         text = text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text

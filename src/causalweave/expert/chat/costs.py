@@ -1,13 +1,12 @@
-"""The cost of a chat model: of each reply, of a dry run's requests, and the cap that `--max-cost` puts on a run."""
+"""The cost of a chat model: of each reply, of a dry run's requests, and the most that a request can cost."""
 
 import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from threading import Condition
 from typing import Any
 
-from causalweave.errors import ExpertError, InputError
+from causalweave.errors import InputError
 from causalweave.expert.backend import Usage
 from causalweave.expert.session import Preview
 
@@ -37,19 +36,25 @@ class Pricing:
 
     def __init__(self, model: str, price_list: str | None) -> None:
         self._model, self._price_list, self._own = model, price_list, _own_price()
+        self._tier = "default"
+        """The service tier of the latest reply. An OpenAI project can be set to a dearer one."""
 
     @property
     def known(self) -> bool:
         return self._price(1, 1) is not None
 
+    def per_million(self, factor: float) -> tuple[float, float]:
+        """A multiple of the dollars for a million tokens in and out, at the rate for short prompts."""
+        return 1000 * factor * (self._price(1000, 0) or 0), 1000 * factor * (self._price(0, 1000) or 0)
+
     def usage(self, reply: dict[str, Any]) -> Usage:
         """The usage that a reply reports, in OpenAI's form or Anthropic's."""
         usage = reply.get("usage")
-        stated = _amount(usage, "cost")  # OpenRouter states what it charged.
-        if (tokens := _openai_tokens(usage) or _anthropic_tokens(usage)) is None:
-            return Usage(1, dollars=stated or 0.0, unpriced=int(stated is None))
-        dollars = self._price(*tokens) if stated is None else stated
-        return Usage(1, *tokens[:2], dollars or 0.0, int(dollars is None))
+        if isinstance(tier := reply.get("service_tier"), str):
+            self._tier = tier
+        tokens = _openai_tokens(usage) or _anthropic_tokens(usage)
+        cost = _charge(usage, self._price(*tokens) if tokens else None)
+        return Usage(1, *(tokens[:2] if tokens else (0, 0)), cost or 0.0, int(cost is None))
 
     def most(self, texts: Sequence[str], output_cap: int) -> float | None:
         """The most that one request with these messages can cost. No token is shorter than a byte."""
@@ -75,7 +80,10 @@ class Pricing:
                 input_tokens=read, output_tokens=written, cache_read_tokens=cache_hits, cache_write_tokens=cache_writes
             )
             try:
-                return float(genai_prices.calc_price(tokens, self._model, provider_id=self._price_list).total_price)
+                listed = genai_prices.calc_price(
+                    tokens, self._model, provider_id=self._price_list, price_context={"service_tier": self._tier}
+                )
+                return float(listed.total_price)
             except LookupError:
                 pass
         return None if self._own is None else (read * self._own[0] + written * self._own[1]) / 1e6
@@ -97,6 +105,20 @@ def _own_price() -> tuple[float, float] | None:
     if not (0 <= read < math.inf and 0 <= written < math.inf):
         raise InputError(f"{OWN_PRICE} must be the dollars for a million tokens in and out, such as 2.5,10.")
     return read, written
+
+
+def _charge(usage: Any, listed: float | None) -> float | None:
+    """What OpenRouter says that a reply cost, or else its listed price.
+
+    With the user's own key for an upstream, `cost` is OpenRouter's fee alone, and the upstream bills the rest. Without
+    one, the upstream's cost may be given too, and is already part of `cost`.
+    """
+    if (stated := _amount(usage, "cost")) is None:
+        return listed
+    upstream = _amount(usage, "cost_details", "upstream_inference_cost")
+    if not usage.get("is_byok", (upstream or 0) > stated):
+        return stated
+    return None if (rest := upstream or listed) is None else stated + rest
 
 
 def _openai_tokens(usage: Any) -> tuple[int, int, int, int] | None:
@@ -133,36 +155,3 @@ def _amount(part: Any, *path: str) -> float | None:
     for name in path:
         part = part.get(name) if isinstance(part, dict) else None
     return part if isinstance(part, int | float) and not isinstance(part, bool) and 0 <= part < 1e15 else None
-
-
-class SpendingCap:
-    """Enforces `--max-cost`. Each request first reserves the most it can cost, so concurrent ones cannot overspend."""
-
-    def __init__(self, cap: float) -> None:
-        self._cap, self._spent, self._changed = cap, 0.0, Condition()
-        self._reserved: list[float] = []
-        self._markup = 1.0
-        """The highest ratio so far of a stated charge to the listed price, which a router may exceed."""
-
-    def reserve(self, most: float) -> None:
-        """Wait until the cap has room for a request. Raises if it has none and no other request is under way."""
-        with self._changed:
-            while self._spent + (sum(self._reserved) + most) * self._markup > self._cap:
-                if not self._reserved:
-                    raise ExpertError(
-                        f"The run stopped at --max-cost {self._cap:g}: it has spent up to {dollars(self._spent)}, and "
-                        f"the next request could cost {dollars(most * self._markup)}. Raise --max-cost, or set a "
-                        "--budget to finish with fewer questions. Replies received so far are cached, so running "
-                        "again goes on from here."
-                    )
-                self._changed.wait()
-            self._reserved.append(most)
-
-    def settle(self, most: float, cost: float | None) -> None:
-        """Replace a request's reservation by its cost. An unknown cost counts as the whole reservation."""
-        with self._changed:
-            self._reserved.remove(most)
-            self._spent += most * self._markup if cost is None else cost
-            if cost and most:
-                self._markup = max(self._markup, cost / most)
-            self._changed.notify_all()

@@ -1,7 +1,9 @@
 """The profile of each provider of chat models: its address, its key's variable and the request fields it takes."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
+from ipaddress import ip_address
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -22,6 +24,8 @@ class Provider:
     """Its name in genai-prices."""
     address_variable: str | None = None
     """An environment variable that overrides the address but keeps the key, as it does for the provider's own SDK."""
+    key_header: str | None = None
+    """A header that carries the key, besides `Authorization`."""
     path: str = ""
     """Appended to an address that names only a host."""
     sdk: Literal["openai", "anthropic"] = "openai"
@@ -33,8 +37,12 @@ class Provider:
     """False if the provider is known to take no temperature or top-p."""
     extras: dict[str, Any] = field(default_factory=dict)
     """Further fields for every request."""
-    routing: dict[str, Any] = field(default_factory=dict)
-    """Fields that stop a router from using upstream providers without log-probabilities. Not part of the cache key."""
+    no_thinking: dict[str, Any] = field(default_factory=dict)
+    """Fields that switch thinking off, which some of its models refuse. Unlike `extras`, not part of the cache key."""
+    router: bool = False
+    """Whether it passes requests on to upstream providers, which differ in their fields and their prices."""
+    concurrency: int = 8
+    """Requests at one time, unless the user chooses."""
     timeout: float = 180.0
     """The most seconds for one request."""
     first_pause: float = 0.5
@@ -45,6 +53,15 @@ class Provider:
         """The host and port, without any password."""
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 
+    @property
+    def on_this_machine(self) -> bool:
+        """Whether the host is a loopback address, or 0.0.0.0, which servers print as their own."""
+        name = (urlsplit(self.base_url).hostname or "").rstrip(".")
+        try:
+            return ip_address(name).is_loopback or ip_address(name).is_unspecified
+        except ValueError:
+            return name.rpartition(".")[2] == "localhost"
+
     def request(self, messages: list[dict[str, str]], mode: str) -> dict[str, Any]:
         """The body of a request in this `ProbabilityMode`."""
         return {
@@ -54,16 +71,41 @@ class Provider:
             **self.extras,
         }
 
-    def routed(self, request: dict[str, Any]) -> dict[str, Any]:
-        return request | (self.routing if "logprobs" in request else {})
+    def routing(self, request: dict[str, Any], ceiling: tuple[float, float] | None) -> dict[str, Any]:
+        """Fields that limit a router's choice of upstream. They are not part of the cache key.
+
+        It must give log-probabilities if they are asked for, and charge no more than `ceiling`, in dollars for a
+        million tokens in and out.
+        """
+        wanted: dict[str, Any] = {"require_parameters": True} if "logprobs" in request else {}
+        if ceiling:
+            wanted["max_price"] = {"prompt": f"{ceiling[0]:f}", "completion": f"{ceiling[1]:f}"}
+        return {"provider": wanted} if self.router and wanted else {}
 
 
 _NEW_CAP = "max_completion_tokens"
+_NO_EFFORT = {"reasoning_effort": "none"}
+"""OpenAI's reasoning models take log-probabilities, temperature and top-p only with this."""
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 PROVIDERS = {
-    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "openai", "OPENAI_BASE_URL", cap_field=_NEW_CAP),
-    # A deployment's name does not tell its price.
-    "azure": Provider("", "AZURE_OPENAI_API_KEY", None, "AZURE_OPENAI_ENDPOINT", "/openai/v1", cap_field=_NEW_CAP),
+    "openai": Provider(
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        "openai",
+        "OPENAI_BASE_URL",
+        cap_field=_NEW_CAP,
+        no_thinking=_NO_EFFORT,
+    ),
+    "azure": Provider(
+        "",
+        "AZURE_OPENAI_API_KEY",
+        None,  # A deployment's name does not tell its price.
+        "AZURE_OPENAI_ENDPOINT",
+        key_header="api-key",
+        path="/openai/v1",
+        cap_field=_NEW_CAP,
+        no_thinking=_NO_EFFORT,
+    ),
     "anthropic": Provider(
         "https://api.anthropic.com/v1",
         "ANTHROPIC_API_KEY",
@@ -74,7 +116,11 @@ PROVIDERS = {
         sampling=False,
     ),
     "gemini": Provider(
-        "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google", log_probabilities=False
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "GEMINI_API_KEY",
+        "google",
+        log_probabilities=False,
+        no_thinking=_NO_EFFORT,
     ),
     "deepseek": Provider(
         "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek", extras={"thinking": {"type": "disabled"}}
@@ -83,9 +129,11 @@ PROVIDERS = {
         "https://openrouter.ai/api/v1",
         "OPENROUTER_API_KEY",
         "openrouter",
-        routing={"provider": {"require_parameters": True}},
+        no_thinking={"reasoning": {"effort": "none"}},
+        router=True,
     ),
-    "ollama": Provider("http://localhost:11434/v1", path="/v1"),
+    # By default Ollama serves one request at a time, and those in its queue would time out.
+    "ollama": Provider("http://localhost:11434/v1", path="/v1", no_thinking=_NO_EFFORT, concurrency=1),
     "vllm": Provider("", path="/v1", extras=_NO_THINKING),
     "llama-server": Provider("", path="/v1", extras=_NO_THINKING),
     "server": Provider(""),
@@ -104,11 +152,22 @@ def locate(name: str, base_url: str | None) -> Provider:
         # The address is not repeated, since it may hold a password.
         example = "https://RESOURCE.openai.azure.com" if name == "azure" else "http://localhost:8000/v1"
         raise InputError(f"--model {name}:NAME needs an address such as {example} in {setting}.")
-    route = "/messages" if provider.sdk == "anthropic" else "/chat/completions"
-    whole = provider.base_url.rstrip("/").removesuffix(route)
-    if provider.path and not (address := urlsplit(whole)).path.strip("/"):
-        whole = address._replace(path=provider.path).geturl()
-    return replace(provider, base_url=whole)
+    return replace(provider, base_url=_without_route(provider))
+
+
+def _without_route(provider: Provider) -> str:
+    """The address that the SDK adds a route to, from a bare host or from the whole address that a console shows."""
+    whole = provider.base_url.rstrip("/")
+    address = urlsplit(whole)
+    route = "/messages" if provider.sdk == "anthropic" else "/(chat/completions|responses)"
+    path = re.sub(rf"{route}/*$", "", address.path)
+    if provider.path == "/openai/v1" and path == "/openai":
+        # Azure shows its dated API for responses, under which a chat completion would need the deployment's path.
+        return address._replace(path=provider.path, query="").geturl()
+    if provider.path and not path.strip("/"):
+        path = provider.path
+    # The address is part of the cache key, so one that needs no change keeps its spelling.
+    return whole if path == address.path else address._replace(path=path).geturl()
 
 
 def _is_address(text: str) -> bool:
