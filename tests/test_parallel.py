@@ -1,8 +1,10 @@
+import runpy
 import threading
 
 import numba
 import pytest
 
+from causalweave import parallel
 from causalweave.parallel import thread_map
 
 
@@ -18,6 +20,25 @@ def test_as_many_tasks_run_at_once_as_there_are_threads(monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
     meeting = threading.Barrier(3, timeout=60)
     assert sorted(thread_map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_kernels_run_whether_or_not_any_folder_can_hold_their_code(tmp_path, monkeypatch, caplog, writable):
+    source = tmp_path / "kernels.py"
+    source.write_text(
+        "from causalweave.parallel import inlined, kernel\n"
+        "@inlined\ndef double(x):\n    return 2 * x\n"
+        "@kernel\ndef ratio(x, y):\n    return double(x) / y\n"
+    )
+    if not writable:  # Not even root can make a folder where a file stands.
+        (tmp_path / "__pycache__").touch()
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr("numba.misc.appdirs.AppDirs.user_cache_dir", str(source))
+    parallel._warn_of_no_cache.cache_clear()
+    ratio = runpy.run_path(str(source), run_name=__name__)["ratio"]
+    assert (ratio(3.0, 4.0), ratio(1.0, 0.0)) == (1.5, float("inf"))
+    assert bool(list(tmp_path.rglob("*.nbi"))) == writable
+    assert caplog.text.count("Set NUMBA_CACHE_DIR") == (not writable)
 
 
 def test_a_tasks_error_reaches_the_caller():

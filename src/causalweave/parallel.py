@@ -4,21 +4,40 @@ Kernels release the GIL and run on plain threads. Unlike numba's own parallel lo
 fork and when several threads call the library at once. No task's result depends on how many threads run.
 """
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numba
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+def _compiled(function: Callable[..., Any], **options: str) -> Any:
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # numba found no folder that it may write to
+        _warn_of_no_cache()
+        return jit()
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger("causalweave").warning(
+        "No folder can be written to keep compiled code in, so every run compiles it again and starts slowly. "
+        "Set NUMBA_CACHE_DIR to a folder that you may write to."
+    )
+
+
+kernel: Any = _compiled
 """Compiles a function on first use and keeps the machine code on disk."""
 
-inlined = numba.njit(cache=True, nogil=True, error_model="numpy", inline="always")
+inlined: Any = partial(_compiled, inline="always")
 """As `kernel`, for the few lines inside a hot loop."""
 
 

@@ -106,7 +106,7 @@ def transaction(folder: str | os.PathLike[str], writing: bool, progress: Progres
     """Committed if the block ends without an error. A writer waits for any other; readers see the last commit."""
     path = (writable_folder(folder) if writing else Path(folder).expanduser()) / FILE
     try:
-        with closing(sqlite3.connect(path, _PATIENCE_MILLISECONDS / 1000, isolation_level=None)) as database:
+        with closing(sqlite3.connect(path, timeout=_PATIENCE_MILLISECONDS / 1000, isolation_level=None)) as database:
             if writing:
                 _begin_writing(database, progress)
             else:
