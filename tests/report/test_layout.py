@@ -1,4 +1,5 @@
 import random
+import sys
 from itertools import combinations
 
 import pytest
@@ -19,6 +20,13 @@ def gap(point, box):
     return max(abs(point[0] - box.x) - box.width / 2, abs(point[1] - box.y) - box.height / 2)
 
 
+@pytest.fixture(params=["with pygraphviz", "without"])
+def _either_way(request, monkeypatch):
+    if request.param == "without":
+        monkeypatch.setitem(sys.modules, "pygraphviz", None)
+
+
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize(("nodes", "main", "extra"), [(1, 0, 0), (5, 0, 3), (8, 28, 0), (100, 120, 5), (300, 400, 99)])
 def test_no_boxes_overlap_and_every_edge_runs_between_its_own_two(nodes, main, extra):
     names, edges = tangle(nodes, main + extra)
@@ -34,12 +42,25 @@ def test_no_boxes_overlap_and_every_edge_runs_between_its_own_two(nodes, main, e
         assert 0 < gap(route[-1], boxes[edge.b]) < 8
 
 
+@pytest.mark.usefixtures("_either_way")
 def test_causes_stand_above_their_effects_whatever_the_order_of_the_columns():
     edges = [Edge("z", "m"), Edge("m", "a", "o->"), Edge("b", "z", "<->")]
     found = lay_out(Graph(["a", "b", "m", "z"], edges))
     depth = {box.name: box.y for box in found.boxes}
     assert depth["z"] < depth["m"] < depth["a"]
     assert found == lay_out(Graph(["z", "m", "b", "a"], edges[::-1]))
+
+
+def test_without_pygraphviz_no_edge_passes_behind_a_box(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    names, edges = tangle(20, 30)
+    found = lay_out(Graph([*names, "alone " * 9], [*edges[1:], Edge("alone " * 9, names[0])]), edges)
+    for route in found.routes.values():
+        for at in range(1, len(route) - 2, 3):
+            xs, ys = zip(*route[at : at + 4], strict=True)  # A spline lies within its control points.
+            for box in found.boxes:
+                beside = min(xs) > box.x + box.width / 2 or max(xs) < box.x - box.width / 2
+                assert beside or min(ys) > box.y + box.height / 2 or max(ys) < box.y - box.height / 2
 
 
 def test_no_graphviz_program_is_needed(monkeypatch, tmp_path):

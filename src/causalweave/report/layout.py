@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,7 +13,7 @@ import networkx as nx
 
 from causalweave.errors import CausalweaveError
 from causalweave.graph.graph import Edge, Graph
-from causalweave.report import labels
+from causalweave.report import labels, plain_layers
 
 Point: TypeAlias = tuple[float, float]
 Route: TypeAlias = tuple[Point, ...]
@@ -61,7 +62,10 @@ def lay_out(graph: Graph, others: Iterable[Edge] = ()) -> GraphLayout:
 
     main, extra = numbered(graph.edges), numbered(x for x in others if not graph.edge(x.a, x.b))
     padded = [[side + 2 * _CLEARANCE for side in size] for size in sizes]
-    found = _run_graphviz({"sizes": padded, "main": main, "extra": extra})
+    if find_spec("pygraphviz"):
+        found = _run_graphviz({"sizes": padded, "main": main, "extra": extra})
+    else:
+        found = plain_layers.place(padded, main + extra)
     boxes = zip(names, lines, found["centres"], sizes, strict=True)
     routes = zip(main + extra, found["routes"], strict=True)
     return GraphLayout(
