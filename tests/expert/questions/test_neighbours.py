@@ -63,6 +63,7 @@ def test_an_empty_list_is_an_answer(text):
         '{"causes": {"V1": 0.9, "V7": 0.8}}',
         '{"causes": {"V1 (age)": 0.9}}',
         '{"causes": {"V1": "high"}}',
+        '{"causes": [{"label": "smoking", "p": 0.9}, {"label": "smoke", "p": 0.0}]}',
         '{"causes": {"V1": -0.9}}',
         '{"causes": {"V1": NaN}}',
         '{"causes": {"V1": 8, "V2": 3}}',

@@ -149,9 +149,8 @@ def read_columns(
         itself = asked and _column(written, {"X": asked}) and not (column and column.name == written)
         if column is None and (itself or (number is not None and number < _LEAST)):
             continue
-        if itself or column is None or number is None:
+        if itself or column is None or number is None or numbers.setdefault(column.name, number) != number:
             return None
-        numbers[column.name] = number
     if (top := max(numbers.values(), default=0)) <= 1:
         return numbers if numbers or not entries else None
     # Bare percentages are scaled down. Numbers up to 10 could as well be ratings, and a mix of scales is unclear.
