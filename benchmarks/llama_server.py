@@ -92,7 +92,7 @@ def serving(program, weights, log):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     os.environ["CAUSALWEAVE_API_KEY"] = os.environ["LLAMA_API_KEY"] = secrets.token_hex(16)
-    flags = f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size 1024 --n-predict 64 --seed 0".split()
+    flags = f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size 1024 --seed 0".split()
     with log.open("w") as written, subprocess.Popen([program, "-m", weights, *flags], stderr=written) as server:
         try:
             wait_for(server, f"http://127.0.0.1:{port}/health", log)
@@ -139,7 +139,9 @@ def check(method, options):
 
 def check_messages_api(options):
     """So small a model may not manage JSON, so only the exchange and its counts of tokens are checked."""
-    expert = run("weave", options | {"model": "anthropic:m", "budget": 2, "probabilities": "stated"}).expert
+    expert = run(
+        "weave", on_three_columns(options) | {"model": "anthropic:m", "budget": 2, "probabilities": "auto"}
+    ).expert
     print(f"Anthropic's SDK: {expert.calls} calls, {expert.input_tokens} tokens in, {expert.output_tokens} out.")
     return expert.calls == 2 and expert.input_tokens > 0 and expert.output_tokens > 0
 
@@ -157,7 +159,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--server", default="llama-server", help="the llama-server program")
     parser.add_argument("--work", type=Path, required=True, help="a folder for the GGUF file and the server's log")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--budget", type=int, default=8, help="for llm-cd and nlpscm")
     parser.add_argument("--probabilities", default="auto", choices=["auto", "logprobs", "stated"])
     given = parser.parse_args()
