@@ -11,7 +11,7 @@ from causalweave.options import Options
 from sections.accuracy import usual_cases
 from sections.markdown import table
 
-PRICED = "openai:gpt-4o"
+PRICED = "openai:gpt-6-luna"
 
 
 def blocks(setting):
