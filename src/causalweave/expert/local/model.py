@@ -5,14 +5,16 @@ A fine-tuned model is read as a source of evidence for yes and for no (Sensoy, K
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from causalweave.errors import ExpertError, InputError, listing
 from causalweave.expert.backend import Deliver, Json, Usage
+from causalweave.expert.local.batches import Batch, PaddedRows, PrefixTree, batches, reads_trees
 from causalweave.expert.uncertainty import MAX_MARGIN
 
 FORMAT = 1
@@ -20,7 +22,9 @@ MANIFEST = "finetune.json"
 """The file that marks a folder as written by `causalweave finetune`."""
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _BATCH_TOKENS = {"cpu": 512, "cuda": 4096, "mps": 1024}
-"""The most tokens in one forward pass. Memory goes mainly to their logits, one for each word of the vocabulary."""
+"""The tokens in one forward pass. Memory goes mainly to their logits, one for each word of the vocabulary."""
+_LOGIT_ROWS = 64
+"""Logits are normalised this many rows at a time, so that they are never all copied."""
 
 
 class LocalModel:
@@ -54,24 +58,18 @@ class LocalModel:
             self._send(encoded, kind, reply_key, deliver)
 
     def _send(self, encoded: dict[int, list[list[int]]], kind: str, reply_key: str, deliver: Deliver) -> None:
-        device = self.loaded[1].device.type
+        model = self.loaded[1]
         lengths = {position: max(map(len, texts)) for position, texts in encoded.items()}
-        waiting = sorted(encoded, key=lambda position: -lengths[position])
-        while waiting:
-            width = len(encoded[waiting[0]]) * lengths[waiting[0]]
-            size = max(1, _BATCH_TOKENS[device] // width)
-            batch, waiting = waiting[:size], waiting[size:]
-            try:
-                scores = iter(self._score(kind, [ids for position in batch for ids in encoded[position]]))
-            except RuntimeError as error:  # running out of memory is the usual one
-                raise ExpertError(
-                    f"The model {self.source!r} failed on {device} ({short_reason(error)}). "
-                    "Free some memory or choose a smaller model. Scores so far are cached."
-                ) from None
-            for position in batch:
-                texts, tokens = encoded[position], sum(map(len, encoded[position]))
-                self.usage += Usage(1, tokens)
-                deliver(position, {reply_key: [next(scores) for _ in texts], "tokens": tokens})
+        as_tree = reads_trees(model.config, max(lengths.values(), default=0))
+        # Neighbours in a tree should open alike, and neighbours in rows should need little padding.
+        order = sorted(encoded, key=lambda position: min(encoded[position]) if as_tree else -lengths[position])
+        distinct = {position: sorted(set(map(tuple, encoded[position]))) for position in order}
+        sequences = [list(ids) for position in order for ids in distinct[position]]
+        scores = self._scores(kind, sequences, PrefixTree if as_tree else PaddedRows)
+        for position in order:
+            scored, texts = {ids: next(scores) for ids in distinct[position]}, encoded[position]
+            self.usage += Usage(1, tokens := sum(map(len, texts)))
+            deliver(position, {reply_key: [scored[tuple(ids)] for ids in texts], "tokens": tokens})
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         """Tokenize after a start token, so the first word is scored too. Text such as "<|im_end|>" stays text."""
@@ -83,14 +81,27 @@ class LocalModel:
             raise InputError(f"A question of {longest} tokens is too long for {self.source}. Shorten the descriptions.")
         return [[start, *ids] for ids in plain]
 
-    def _score(self, kind: str, sequences: list[list[int]]) -> list[Any]:
+    def _scores(self, kind: str, sequences: list[list[int]], layout: type[Batch]) -> Iterator[Any]:
+        """Each sequence's score, computed a batch at a time as they are drawn."""
         import torch
 
-        tokenizer, model = self.loaded
-        with torch.inference_mode():
-            if kind == "statements" or self.manifest is None:
-                return _log_likelihoods(model, sequences)
-            return evidence(yes_over_no(tokenizer, model, sequences), self.manifest["offset"]).tolist()
+        (tokenizer, model), unscored = self.loaded, iter(sequences)
+        offset = self.manifest["offset"] if self.manifest and kind == "prompts" else None
+        # Nothing follows a statement's last token, so the model need not read it.
+        read = [ids[:-1] for ids in sequences] if offset is None else sequences
+        for batch in batches(read, layout, _BATCH_TOKENS[model.device.type]):
+            try:
+                with torch.inference_mode():
+                    if offset is None:
+                        scores = _log_likelihoods(model, batch, list(islice(unscored, len(batch.paths))))
+                    else:
+                        scores = evidence(yes_over_no(tokenizer, model, batch), offset).tolist()
+            except RuntimeError as error:  # running out of memory is the usual one
+                raise ExpertError(
+                    f"The model {self.source!r} failed on {model.device.type} ({short_reason(error)}). "
+                    "Free some memory or choose a smaller model. Scores so far are cached."
+                ) from None
+            yield from scores
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
@@ -167,24 +178,25 @@ def _placement() -> tuple[str, Any]:
     return "cpu", torch.bfloat16 if native else torch.float32
 
 
-def _log_likelihoods(model: Any, sequences: list[list[int]]) -> list[float]:
-    """The log-probability of each sequence of tokens given its first, in one padded batch."""
-    tokens, mask = _padded(sequences, model.device)
-    logits = model(input_ids=tokens[:, :-1], attention_mask=mask[:, :-1], use_cache=False).logits.float()
-    scores = logits.gather(2, tokens[:, 1:, None]).squeeze(2) - logits.logsumexp(dim=2)
-    return (scores * mask[:, 1:]).sum(dim=1).tolist()
+def _log_likelihoods(model: Any, batch: Batch, sequences: list[list[int]]) -> list[float]:
+    """The log-probability of each sequence of tokens given its first. The batch holds all but their last tokens."""
+    import torch
+
+    logits = model(**batch.inputs(model), use_cache=False).logits.flatten(0, 1)
+    normalisers = torch.cat([part.float().logsumexp(dim=1) for part in logits.split(_LOGIT_ROWS)])
+    places = torch.tensor([place for path in batch.paths for place in path], device=model.device)
+    following = torch.tensor([token for ids in sequences for token in ids[1:]], device=model.device)
+    scores = (logits[places, following].float() - normalisers[places]).cpu()
+    return [part.sum().item() for part in scores.split([len(ids) - 1 for ids in sequences])]
 
 
-def yes_over_no(tokenizer: Any, model: Any, sequences: Sequence[list[int]]) -> Any:
+def yes_over_no(tokenizer: Any, model: Any, batch: Batch) -> Any:
     """The margin after each sequence: the logit of "Yes" minus that of "No".
 
     Only those two rows of the output layer are applied, and in float32: bfloat16 would round them to eighths.
     """
-    import torch
-
-    tokens, mask = _padded(sequences, model.device)
-    states = model.base_model(input_ids=tokens, attention_mask=mask, use_cache=False).last_hidden_state
-    last = states[torch.arange(len(tokens), device=model.device), mask.sum(dim=1) - 1]
+    states = model.base_model(**batch.inputs(model), use_cache=False).last_hidden_state
+    last = states.flatten(0, 1)[[path[-1] for path in batch.paths]]
     words = [tokenizer.encode(f"Answer: {word}", add_special_tokens=False)[-1] for word in ("Yes", "No")]
     yes, no = model.get_output_embeddings().weight[words].float()
     return last.float() @ (yes - no)
@@ -200,13 +212,3 @@ def evidence(margins: Any, offset: float) -> Any:
     import torch
 
     return torch.stack([margins - offset, offset - margins], dim=1).clamp(0, MAX_MARGIN).expm1()
-
-
-def _padded(sequences: Sequence[list[int]], device: Any) -> tuple[Any, Any]:
-    """The tokens, padded on the right, and their attention mask."""
-    import torch
-
-    pad = torch.nn.utils.rnn.pad_sequence
-    tokens = pad([torch.tensor(ids) for ids in sequences], batch_first=True)
-    mask = pad([torch.ones(len(ids), dtype=torch.long) for ids in sequences], batch_first=True)
-    return tokens.to(device), mask.to(device)

@@ -15,6 +15,7 @@ import numpy as np
 
 from causalweave.errors import ExpertError, InputError
 from causalweave.expert.local import model as local
+from causalweave.expert.local.batches import PaddedRows
 from causalweave.expert.local.model import LocalModel, evidence, require_extra, short_reason, yes_over_no
 from causalweave.expert.tuning.examples import TrainingExample, TrainingSet, corr2cause, from_pairs
 from causalweave.expert.uncertainty import vacuity
@@ -159,7 +160,7 @@ class _Trainer:
             self.progress("Training", step, len(batches))
             share = min((step + 1) / (_WARM_UP * len(batches)), 1.0) * (1 - step / len(batches))
             optimiser.param_groups[0]["lr"] = share * self.options.learning_rate
-            margins = yes_over_no(*self.base.loaded, self.base.encode([example.prompt for example in batch]))
+            margins = self._forward(batch)
             truth = torch.tensor([[example.true, not example.true] for example in batch])
             loss = evidential_loss(evidence(margins, offset), truth, epoch).mean()
             if not math.isfinite(loss.item()):
@@ -184,9 +185,12 @@ class _Trainer:
         with torch.no_grad():
             for start in range(0, len(examples), size):
                 self.progress(stage, start, len(examples))
-                prompts = [example.prompt for example in examples[start : start + size]]
-                parts.append(yes_over_no(*self.base.loaded, self.base.encode(prompts)).cpu())
+                parts.append(self._forward(examples[start : start + size]).cpu())
         return torch.cat(parts)
+
+    def _forward(self, examples: Sequence[TrainingExample]) -> Any:
+        """The margins of one batch."""
+        return yes_over_no(*self.base.loaded, PaddedRows(self.base.encode([example.prompt for example in examples])))
 
 
 def _batches(examples: TrainingSet, options: TuningOptions) -> list[tuple[int, list[TrainingExample]]]:
