@@ -29,7 +29,7 @@ NO_TREE = [
     ("gemma2", {"sliding_window": 6}),
     ("gemma3_text", {"sliding_window": 6}),
     ("qwen2", {"use_sliding_window": True, "sliding_window": 6, "max_window_layers": 1}),
-    ("gpt_neo", {"attention_types": [[["global", "local"], 1]], "window_size": 6}),
+    ("gpt_neo", {"num_layers": 2, "attention_types": [[["global", "local"], 1]], "window_size": 6}),
     ("bloom", {}),
     ("mamba", {}),
     ("lfm2", {"layer_types": ["conv", "full_attention"]}),
