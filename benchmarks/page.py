@@ -22,7 +22,18 @@ GROUPS = {
         *("measured", "fitted", "flawed", "accuracy", "losses", "experts", "calibration", "cost"),
         *("llm-cd", "studies", "crashes", "hidden-causes"),
     ],
-    "timed": ["curves", "ratings", "series", "experiments", "units", "effects", "speed", "long-study"],
+    "timed": [
+        "curves",
+        "ratings",
+        "series",
+        "experiments",
+        "units",
+        "effects",
+        "speed",
+        "wide",
+        "beside-release",
+        "long-study",
+    ],
     "slow": ["hospital", "llm-cd-live", "local-models", "fine-tuning"],
 }
 SECTIONS = [name for group in GROUPS.values() for name in group]
@@ -39,6 +50,7 @@ def arguments(words):
     add("--variables", type=Path, metavar="FOLDER", default=ROOT / "benchmarks/variables", help="the descriptions")
     add("--page", type=Path, metavar="FILE", default=ROOT / "docs/benchmarks.md")
     add("--notebook", type=Path, metavar="FILE", default=ROOT / "build/benchmarks.jsonl", help="keeps each measurement")
+    add("--release", type=Path, metavar="FOLDER", help="the src folder of the first release")
     add("--resume", action="store_true", help="reuse the notebook's measurements, whatever code made them")
     add("--quick", action="store_true", help="run at a tiny size, print the tables and leave the page alone")
     given = parser.parse_args(words)
@@ -52,7 +64,7 @@ def arguments(words):
 
 def main(words=None):
     given, status = arguments(words), 0
-    setting = Setting(given.data, given.variables, given.quick, Notebook(given.notebook, given.resume))
+    setting = Setting(given.data, given.variables, given.quick, Notebook(given.notebook, given.resume), given.release)
     for name in given.sections:
         try:
             # Imported late: a timed process imports this file again, and its peak memory must be its own.

@@ -40,6 +40,8 @@ class Setting:
     """It holds each network's descriptions."""
     quick: bool
     notebook: Notebook
+    release: Path | None = None
+    """The `src` folder of an earlier release, to be timed beside this one."""
 
     def sized(self, full, quick):
         return quick if self.quick else full
