@@ -28,6 +28,7 @@ from causalweave.queries.what_if_graph import ChosenDag, choose_dag
 from causalweave.result.result import Result
 from causalweave.table.conform import as_numbers
 from causalweave.table.limits import FEWEST_ROWS
+from causalweave.table.reading import as_source
 from causalweave.table.rows import complete_rows, on_rows
 from causalweave.table.table import Column, Variable
 
@@ -156,7 +157,7 @@ def answer_what_if(
             *inherited,
             *rows.notices,
         ),
-        by_row=by_row.set_axis(data.index) if isinstance(data, pd.DataFrame) else by_row,
+        by_row=by_row.set_axis(frame.index) if isinstance(frame := as_source(data).data, pd.DataFrame) else by_row,
     )
 
 
