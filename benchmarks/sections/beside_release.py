@@ -54,7 +54,7 @@ def blocks(setting):
         "SmolLM2-135M, one pair": recall("a local model", lambda: list(map(seconds_per_pair, sources))),
     }
     cells = [[what, *(f"{seconds:.2f}" for seconds in both)] for what, both in rows.items()]
-    return {"speed beside the release": table(["seconds", "now", "first release"], cells)}
+    return {"beside-release": table(["seconds", "now", "first release"], cells)}
 
 
 def _run(source, *arguments):

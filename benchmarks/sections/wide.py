@@ -31,7 +31,7 @@ def blocks(setting):
     for columns, factors in setting.sized(DENSE, [(20, 2)]):
         cells = (_dense_cell(setting, x, task, columns, factors) for x, task in CONTESTANTS.items())
         rows.append([f"{columns} by {DENSE_ROWS:,}, {factors} factors", *cells])
-    return {"speed on wide tables": table(["columns by rows", "weave", "andrey BOSS", "flopsearch"], rows)}
+    return {"wide": table(["columns by rows", "weave", "andrey BOSS", "flopsearch"], rows)}
 
 
 def _dense_cell(setting, contestant, task, columns, factors):

@@ -78,7 +78,12 @@ def test_a_bad_option_is_refused_by_name(options, message):
 def test_progress_goes_to_the_callback_and_nothing_is_printed(capfd):
     stages = []
     discover(linear_table("ab", 50), progress=lambda stage, done, total: stages.append(stage))
-    assert list(dict.fromkeys(stages)) == ["Searching for the best graph", "Sampling graphs", "Checking the table"]
+    assert list(dict.fromkeys(stages)) == [
+        "Preparing the columns",
+        "Searching for the best graph",
+        "Sampling graphs",
+        "Checking the table",
+    ]
     assert capfd.readouterr() == ("", "")
 
 

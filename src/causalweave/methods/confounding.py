@@ -27,6 +27,8 @@ from causalweave.result.result import Result
 from causalweave.stats.scores.curved import Curved
 
 _MOST_NAMED = 8
+_ALPHA_OF_A_SCORE = 0.01
+"""weave's score draws no edge on weaker evidence than this, so no weaker evidence keeps one."""
 _Dependence = Callable[[int, int, Bools], bool | None]
 """Whether two variables are dependent given those in a mask. None if the rows cannot tell."""
 
@@ -102,10 +104,11 @@ def confounding_warnings(problem: Problem, graph: Graph) -> Iterator[Notice]:
 def _dependence(problem: Problem, curved: Curved | None) -> _Dependence:
     copies, options = bar_copies(problem.statistics), replace(problem.options, test="auto")
     test = copies.guarded(open_tester(copies.testable, options, silent, curved, problem.dependence)[0].test)
+    alpha = _ALPHA_OF_A_SCORE if problem.traits.gives_probabilities and not options.hidden else options.alpha
 
     def dependent(a: int, b: int, given: Bools) -> bool | None:
         log_p = test.log_p(np.array([[a, b, *np.flatnonzero(given)]], np.int16))[0]
-        return None if log_p > 0 else bool(log_p <= math.log(options.alpha))
+        return None if log_p > 0 else bool(log_p <= math.log(alpha))
 
     return dependent
 

@@ -165,7 +165,7 @@ def _warnings(report: ExpertReport, errors: ErrorModel, trust: str) -> list[str]
             "The model's answers fit the data's links too loosely for its denials to count, so the links that it "
             "denied were kept. If you side with it, use --trust model."
         )
-    if report.tested < _FEWEST_TESTED_ARROWS and trust != "model" and errors.is_arrow.any():
+    if report.tested < _FEWEST_TESTED_ARROWS and trust != "model" and errors.is_arrow.any() and not report.set_aside:
         found.append(
             f"{f'Only {report.tested}' if report.tested else 'None'} of the model's directions could be checked, so "
             "an arrow that it gave is its opinion. Check the ones that matter to you."
