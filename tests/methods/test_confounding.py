@@ -12,8 +12,8 @@ XY = {"confounded": [["x", "y"]]}
 RUNS = [{}, {"hidden": True}, {"method": "pc"}, {"method": "fci"}, {"method": "llm-cd", "target": "y", "rounds": 1}]
 
 
-def measured(edges):
-    return linear_table(f"ux uy {edges}", 1500).drop(columns="u")
+def measured(edges, seed=0):
+    return linear_table(f"ux uy {edges}", 1500, seed).drop(columns="u")
 
 
 def drawn(result):
@@ -31,8 +31,9 @@ def test_a_front_door_keeps_its_path_and_its_forbidden_edge_draws_no_complaint(r
 
 
 @pytest.mark.parametrize("run", [{}, {"method": "pc", "alpha": 0.01}])
-def test_the_hidden_cause_leaves_no_false_edge_or_arrow_around_the_pair(run):
-    frame = measured("ax by yc")
+@pytest.mark.parametrize("seed", [0, 1, 3])
+def test_the_hidden_cause_leaves_no_false_edge_or_arrow_around_the_pair(run, seed):
+    frame = measured("ax by yc", seed)
     result = discover(frame, knowledge=XY, **run)
     assert drawn(result) == {"a --> x", "b --> y", "y --> c", "x <-> y"}
     assert check(result, frame).passed

@@ -127,6 +127,15 @@ class _Revision:
     wanted: Bools
     """The arrows that an arrowhead from a hidden cause calls for."""
 
+    def unshield(self, end: int, other: int) -> None:
+        """Drop each edge c → other that only makes up for the collider c → end <-> other, however the guess runs."""
+        for c in np.flatnonzero(self.guess[:, other] & ~self.vouched[:, other] & (self.marks[:, end] != NONE)).tolist():
+            given = self.guess[:, other] & ~reachable_from(self.guess, [end])
+            given[c] = False
+            if self.marks[end, c] != ARROW and self.allowed[c, end] and self.dependent(c, other, given) is False:
+                self.guess[c, other], self.wanted[c, end] = False, True
+                self.marks[c, other] = self.marks[other, c] = NONE
+
     def settle(self, x: int, y: int) -> None:
         """Drop the stand-in x → y, unless a cause of x reaches y and has no other way there."""
         self.guess[x, y] = False
@@ -163,6 +172,8 @@ def _redrawn(
     vouched = known.required | known.allowed & matrix_of(((x.a, x.b) for x in searched if _asserted(x)), names)
     revision = _Revision(marks, guess, vouched, known.allowed, dependent, np.zeros_like(guess))
     confounded = problem.knowledge.shares_a_cause(names)
+    for end, other in np.argwhere(confounded & (guess | guess.T) & ~(vouched | vouched.T)).tolist():
+        revision.unshield(end, other)
     for x, y in np.argwhere(confounded & guess & ~vouched).tolist():
         revision.settle(x, y)
     hidden = confounded & ~(guess | guess.T)
