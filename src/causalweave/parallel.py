@@ -5,12 +5,14 @@ fork and when several threads call the library at once. No task's result depends
 """
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 from causalweave.compiling import compiled
 
@@ -55,6 +57,39 @@ def thread_map(task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
     """The pool is reused, because new threads take milliseconds to spread over the cores. A fork needs its own."""
     return ThreadPoolExecutor(threads, "causalweave")
+
+
+class _OneBlasThread:
+    """Keeps numpy's BLAS to one thread while any caller is inside.
+
+    Its threads spin for a while after each small product, on the cores that the kernels need.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit = _numpys_blas().limit(limits=1)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
+
+
+@cache
+def _numpys_blas() -> Any:
+    """Only the copy in numpy's own wheel, since a local language model may use another."""
+    libraries = ThreadpoolController()
+    return libraries.select(filepath=[x["filepath"] for x in libraries.info() if "numpy" in x["filepath"]])
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def in_slices(task: Callable[[slice], object], count: int, least: int = 8) -> None:

@@ -17,6 +17,7 @@ from causalweave.methods.support import with_support
 from causalweave.methods.targeting import with_prediction
 from causalweave.methods.weave.method import weave
 from causalweave.options import Options
+from causalweave.parallel import one_blas_thread
 from causalweave.progress import Progress, silent
 from causalweave.result.result import Result
 
@@ -90,8 +91,9 @@ def discover(
     given = locals()
     options = Options(**{option.name: given[option.name] for option in fields(Options)})
     try:
-        problem = in_conditions(load_problem(data, options, progress))
-        result = with_support(RUNNERS[problem.traits](problem, progress))
+        with one_blas_thread:
+            problem = in_conditions(load_problem(data, options, progress))
+            result = with_support(RUNNERS[problem.traits](problem, progress))
     except MemoryError:
         raise OutOfMemoryError from None
     table = os.fspath(data) if isinstance(data, str | os.PathLike) else None

@@ -13,15 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
-from causalweave.parallel import inlined, kernel
+from causalweave.stats.additive_kernels import COLUMN_COST, CURVE_COST, columns_that_pay, least_squares_residuals
 from causalweave.stats.moments import RIDGE, embed, offsets_of
 from causalweave.stats.protocols import LocalScore
 from causalweave.stats.splines import Basis
 from causalweave.table.table import Column
 from causalweave.table.units import UnitIndex
 
-_CURVE_COST, _COLUMN_COST = 4.0, 2.0
-"""In log likelihood: what a link pays for being curved at all, and for each of its basis columns."""
 _COARSE = 0.1
 """A column is coarse, as ratings and small counts are, if one value fills this share of its rows."""
 _LEAST_PROBABILITY = 0.02
@@ -108,29 +106,19 @@ class AdditiveModels(LocalScore):
 
     def residuals(self, child: int, parents: Sequence[int], curves: dict[int, int]) -> Floats:
         """[the child's feature, row]"""
-        own, terms = self._places({child: 0}), self._places({parent: curves.get(parent, 0) for parent in parents})
-        rows, left = self.gram[terms], self.features[own]
-        slopes = np.ascontiguousarray(np.linalg.solve(rows[:, terms], rows[:, own]))
-        _subtract_terms(left, self.features, terms, slopes)
-        return left
-
-    def _places(self, curves: dict[int, int]) -> Ints:
-        starts, lines = self.offsets.tolist(), self.lines.tolist()
-        return np.array([at for x, more in curves.items() for at in range(starts[x], starts[x] + lines[x] + more)], int)
+        members, kept = np.array(parents, np.int64), np.array([curves.get(x, 0) for x in parents], np.int64)
+        return least_squares_residuals(self.gram, self.features, self.offsets, self.lines, child, members, kept)
 
     def _fit(self, child: int, parents: tuple[int, ...], straight: int) -> AdditiveFit:
-        """Every parent starts with its whole basis. Each in turn then keeps as much of it as pays."""
         members, coarse = np.array(parents, np.int64), not self.resolution[child]
-        kept = (self.offsets[members + 1] - self.offsets[members] - self.lines[members]) * (members != straight)
-        _columns_that_pay(self.gram, self.offsets, self.lines, child, members, kept, self.rows, coarse)
+        kept = columns_that_pay(self.gram, self.offsets, self.lines, child, members, straight, self.rows, coarse)
         curves = {x: more for x, more in zip(parents, kept.tolist(), strict=True) if more}
-        residuals = self.residuals(child, parents, curves)
-        terms, added = int(self.lines[list(parents)].sum()), sum(curves.values())
+        terms, added = sum(self.lines[members].tolist()), sum(curves.values())
         if _ROWS_PER_TERM * (terms + added) > self.rows:
             return AdditiveFit(_IMPOSSIBLE * len(parents), _IMPOSSIBLE * len(parents), curves)
-        cost = len(residuals) * (0.5 * np.log(self.rows) * terms + _COLUMN_COST * added) + _CURVE_COST * len(curves)
-        spread = residuals @ residuals.T / residuals.shape[1] + RIDGE * np.eye(len(residuals))
-        entropy = normal = 0.5 * np.linalg.slogdet(2 * np.pi * np.e * spread)[1]
+        residuals = least_squares_residuals(self.gram, self.features, self.offsets, self.lines, child, members, kept)
+        cost = len(residuals) * (0.5 * math.log(self.rows) * terms + COLUMN_COST * added) + CURVE_COST * len(curves)
+        entropy = normal = _normal_entropy(residuals)
         if self.columns[child].categorical:
             entropy = -np.log(category_shares(self.columns[child], residuals)).mean()
         elif self.resolution[child]:
@@ -138,79 +126,19 @@ class AdditiveModels(LocalScore):
         return AdditiveFit(-self.rows * entropy - cost, -self.rows * normal - cost, curves)
 
 
-@kernel
-def _columns_that_pay(
-    gram: Floats, offsets: Ints, lines: Ints, child: int, parents: Ints, curves: Ints, rows: int, coarse: bool
-) -> None:
-    """Cut each parent's number of basis columns in turn to the one that pays best, given the others'.
-
-    A coarse or categorical child levels off at its ends, so its curve must explain more than the line does.
-    """
-    width, places = lines[child], np.empty(len(gram), np.int64)
-    for turn in range(len(parents)):
-        most = curves[turn]
-        if not most:
-            continue
-        size = 0
-        for step in range(len(parents) + 1):  # the other parents, then this one, then the child
-            at = (turn + 1 + step) % len(parents)
-            variable, more = (child, 0) if step == len(parents) else (parents[at], curves[at])
-            for feature in range(lines[variable] + more):
-                places[size] = offsets[variable] + feature
-                size += 1
-        factor, first = np.empty((size, size)), size - width
-        for i in range(size):
-            for j in range(i + 1):
-                value = gram[places[i], places[j]] - _dot(factor, i, j, j)
-                factor[i, j] = math.sqrt(value) if i == j else value / factor[j, j]
-        # With the child last, each of the parent's columns lowers the child's covariance by one outer product.
-        gains, left = np.zeros(most + 2), 0.0
-        for kept in range(most, -1, -1):
-            column = first - 1 - most + kept
-            for i in range(first, size):
-                for j in range(first, i):
-                    factor[i, column] -= factor[i, j] * factor[j, column]
-                factor[i, column] /= factor[i, i]
-                left += factor[i, column] ** 2
-            gains[kept] = -0.5 * rows * math.log1p(left)
-        best, best_net = 0, 0.0
-        for kept in range(1, most + 1):
-            net = gains[kept + 1] - gains[1] - width * _COLUMN_COST * kept - _CURVE_COST
-            if net > best_net:
-                best, best_net = kept, net
-        curves[turn] = 0 if coarse and best_net <= gains[1] - gains[0] else best
-
-
-@inlined
-def _dot(matrix: Floats, first: int, second: int, length: int) -> float:
-    """Of two rows, over their first columns. Four sums run side by side, since each addition waits for the last."""
-    a = b = c = d = 0.0
-    x, y = np.uint64(first), np.uint64(second)
-    for k in range(np.uint64(0), np.uint64(length - length % 4), np.uint64(4)):
-        a += matrix[x, k] * matrix[y, k]
-        b += matrix[x, k + np.uint64(1)] * matrix[y, k + np.uint64(1)]
-        c += matrix[x, k + np.uint64(2)] * matrix[y, k + np.uint64(2)]
-        d += matrix[x, k + np.uint64(3)] * matrix[y, k + np.uint64(3)]
-    for k in range(np.uint64(length - length % 4), np.uint64(length)):
-        a += matrix[x, k] * matrix[y, k]
-    return a + b + c + d
-
-
-@kernel
-def _subtract_terms(values: Floats, features: Floats, terms: Ints, slopes: Floats) -> None:
-    """In place, and with no copy of the features."""
-    for own in range(len(values)):
-        for at, term in enumerate(terms):
-            slope = slopes[at, own]
-            for row in range(values.shape[1]):
-                values[own, row] -= slope * features[term, row]
-
-
 def category_shares(column: Column, residuals: Floats) -> Floats:
     """The probability that a linear model of its indicators gives each row's own category."""
     fitted = embed([column]) - residuals
     shares = np.vstack([1 - fitted.sum(axis=0), fitted]).clip(_LEAST_PROBABILITY / len(fitted))
     return shares[column.values, np.arange(shares.shape[1])] / shares.sum(axis=0)
+
+
+def _normal_entropy(residuals: Floats) -> float:
+    """Of the normal distribution with the covariance of [feature, row]."""
+    spread = residuals @ residuals.T / residuals.shape[1]
+    if len(spread) == 1:
+        return 0.5 * math.log(2 * math.pi * math.e * (spread.item() + RIDGE))
+    return float(0.5 * np.linalg.slogdet(2 * np.pi * np.e * (spread + RIDGE * np.eye(len(spread))))[1])
 
 
 def _window(rows: int) -> int:
@@ -228,7 +156,7 @@ def _resolution(column: Column) -> float:
 def _entropy(values: Floats, resolution: float) -> float:
     """From the spacings of the sorted values (Vasicek, 1976)."""
     ordered, (below, above, correction) = np.sort(values), _windows(len(values))
-    return float(np.log(np.maximum(ordered[above] - ordered[below], resolution)).mean()) + correction
+    return float(np.log(np.maximum(ordered[above] - ordered[below], resolution)).sum()) / len(values) + correction
 
 
 @lru_cache(maxsize=4)
