@@ -108,22 +108,23 @@ def _standardised(values: Floats) -> Floats:
     return values * np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-12)
 
 
-def _lagged_products(values: NDArray[np.floating]) -> Floats:
-    """[feature, lag] the sum of each value times the one that many rows before it, from lag 1 on."""
-    rows = values.shape[1]
-    spectrum = np.fft.rfft(values, size := 2 ** int(np.ceil(np.log2(2 * rows))))
-    return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[:, 1:rows].astype(np.float64)
+def _lagged_products(values: NDArray[np.floating], lags: int) -> Floats:
+    """[feature, lag] the sum of each value times the one that many rows before it, from lag 1 to `lags`."""
+    size = 3 * 2 ** int(np.ceil(np.log2((values.shape[1] + lags) / 3)))
+    spectrum = np.fft.rfft(values, size)
+    return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[:, 1 : lags + 1].astype(np.float64)
 
 
 def _serial_evidence(values: Floats, starts: list[int]) -> Floats:
     """For each column, its autocorrelation in standard errors. A single far lag is scaled down to that of a span."""
     rows = values.shape[1]
-    products = _lagged_products(values.astype(np.float32))[:, : rows // 2]
+    products = _lagged_products(values.astype(np.float32), rows // 2)
     variances = np.broadcast_to(rows - 1.0 - np.arange(rows // 2), products.shape).copy()
     # A rare category that happens to come twice is no evidence, so where it matters the variance comes from the rows.
     doubtful = np.abs(products).max(axis=1) > _SUGGESTIVE * np.sqrt(rows)
     doubtful &= (np.abs(products) > _AT_A_LAG * np.sqrt(variances)).any(axis=1) | (np.abs(values).max(axis=1) > 4)
-    variances[doubtful] = np.maximum(variances[doubtful], _lagged_products(values[doubtful] ** 2)[:, : rows // 2])
+    squares = np.square(values[doubtful], dtype=np.float32)
+    variances[doubtful] = np.maximum(variances[doubtful], _lagged_products(squares, rows // 2))
     evidence = (np.abs(products) / np.sqrt(variances)).max(axis=1) * _OVER_A_SPAN / _AT_A_LAG
     evidence[evidence < _OVER_A_SPAN] = 0
     for span in (span for span in _SPANS if span <= rows // 8):
@@ -180,7 +181,7 @@ def _bartlett(values: Floats, starts: list[int], alike: Bools) -> Floats:
     A sample understates a long memory. So it is at least the value for two AR(1) series, with that bias made good.
     """
     rows = values.shape[1]
-    products = np.add.reduceat(_lagged_products(values), starts)
+    products = np.add.reduceat(_lagged_products(values, rows - 1), starts)
     lagged = products / np.add.reduceat(np.square(values).sum(axis=1), starts).clip(_NEGLIGIBLE)[:, None]
     lagged[~alike] = 0
     summed, first = 1 + 3 * lagged @ lagged.T, (lagged[:, 0] * (1 + 3 / rows)).clip(-1, 1)
