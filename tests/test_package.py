@@ -2,6 +2,8 @@ import doctest
 import importlib
 import pkgutil
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import causalweave
@@ -24,3 +26,11 @@ def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
     outcomes = [doctest.testmod(module) for module in modules]
     assert sum(outcome.attempted for outcome in outcomes) > 0
     assert not any(outcome.failed for outcome in outcomes)
+
+
+def test_a_plain_run_imports_no_slow_library_that_it_does_not_need():
+    script = (
+        "import sys, causalweave; str(causalweave.discover('example:diabetes', effort='low'));"
+        "print(*{'duckdb', 'networkx.classes', 'openai', 'sklearn', 'scipy.stats', 'scipy.special'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
