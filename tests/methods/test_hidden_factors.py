@@ -87,6 +87,14 @@ def test_other_strong_correlation_is_not_blamed_on_factors(frame):
     assert finding(discover(frame, score="linear")) is None
 
 
+def test_a_measured_cause_with_curved_effects_is_no_hidden_factor():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(500, 10)), columns=list("abcdefghij"))
+    frame[list("bcde")] = frame[list("bcde")].add(frame["a"] ** 2, axis=0)
+    result = discover(frame)
+    assert (finding(result), set(result.dag)) == (None, {("a", x) for x in "bcde"})
+
+
 @pytest.mark.parametrize("options", [{"method": "pc"}, {"method": "fci"}, {"trust": "data"}, {"hidden": True}])
 def test_a_run_that_keeps_the_edges_says_that_they_stand_for_the_factors(options):
     result = discover(questionnaire()[0], **options)

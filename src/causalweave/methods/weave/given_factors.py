@@ -13,8 +13,8 @@ from causalweave.progress import Progress
 from causalweave.stats.moments import Moments
 from causalweave.stats.scores.bge import BGe
 
-_MANY_CURVES = 5
-"""To straight lines, a column with this many curved effects looks like a hidden factor."""
+_CURVES_OF_A_CAUSE, _CURVED_SHARE = 5, 0.15
+"""To straight lines, a cause with several curved effects looks like a hidden factor. So few links may be curved."""
 
 
 class GivenFactors(NamedTuple):
@@ -42,7 +42,10 @@ def _linear_moments(problem: Problem, scored: ScoredTable, in_study: bool) -> Mo
     """None where lines do not describe the table, or its rows are a series, units or experiments."""
     if len(problem.columns) < FEWEST_COLUMNS or problem.options.row_keys:
         return None
-    if scored.curved and max(Counter(x.cause for x in scored.curved.curves).values(), default=0) >= _MANY_CURVES:
+    curves = Counter(x.cause for x in scored.curved.curves) if scored.curved else Counter()
+    if max(curves.values(), default=0) >= _CURVES_OF_A_CAUSE:
+        return None
+    if curves.total() > _CURVED_SHARE * scored.quick_modes[0].arrows.sum():
         return None
     if isinstance(scored.score, BGe) and not scored.curved:
         return scored.score.moments
