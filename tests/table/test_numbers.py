@@ -114,7 +114,7 @@ def test_numbers_in_two_units_are_never_mixed(tmp_path):
         loaded(tmp_path, WHOLE.astype(str) + np.resize(["%", ""], 40))
 
 
-@pytest.mark.parametrize("marker", ["\\N", ".", ".a", "#DIV/0!", "#WERT!", "-", "n.d.", "None"])
+@pytest.mark.parametrize("marker", ["\\N", ".", ".a", "#DIV/0!", "#WERT!", "-", ":", "n.d.", "None"])
 def test_a_marker_among_measurements_is_missing_and_is_named(tmp_path, marker):
     table = loaded(tmp_path, [*VALUES[:5], marker, *VALUES[6:]])
     assert (table.column("c").variable.missing, table.reading.markers) == (1, (marker,))
@@ -126,3 +126,16 @@ def test_missing_names_further_values_for_all_columns_or_for_one(tmp_path):
         loaded(tmp_path, cells, other)
     table = loaded(tmp_path, cells, other, flags={"missing": [-999, "<5", "c=99"]})
     assert [np.flatnonzero(~column.present).tolist() for column in table.columns] == [[0, 1, 2], [3]]
+
+
+@pytest.mark.parametrize("repeats", [1, 200])
+def test_ticked_boxes_do_not_turn_decimals_into_thousands_and_the_doubt_is_stated(tmp_path, repeats):
+    cells, boxes = [f"{x / 1000:.3f}" for x in WHOLE] * repeats, np.resize(["1,2", "3", "2,3"], 40 * repeats)
+    table = loaded(tmp_path, cells, boxes)
+    np.testing.assert_array_equal(table.column("c").values[:40], WHOLE / 1000)
+    assert "'1.001' in 'c' was read with a decimal point" in table.reading.notes[0]
+
+
+def test_euros_with_three_places_are_not_guessed(tmp_path):
+    with pytest.raises(InputError, match="--decimal"):
+        loaded(tmp_path, [f"{x / 1000:.3f} €" for x in WHOLE], np.arange(40) % 3)

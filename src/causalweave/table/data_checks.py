@@ -1,5 +1,6 @@
 """Checks for likely mistakes in a table: odd rows, inconsistent spellings, codes for missing values."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from causalweave.errors import listing
 from causalweave.notices import Notice
 from causalweave.spelling import folded, grouped
-from causalweave.table.cells import Cells
+from causalweave.table.cells import EMPTY, Cells
 from causalweave.table.notices import ColumnNotice, TableNotice
 from causalweave.table.reading import Reading
-from causalweave.table.table import Column
+from causalweave.table.table import Column, Variable
 from causalweave.table.variables_file import Declarations
 
 _OFTEN_ABBREVIATED = ("yes", "no", "true", "false", "male", "female")
@@ -22,8 +23,11 @@ _ENOUGH_ROWS = 20
 def header_notices(names: Sequence[str]) -> Iterator[Notice]:
     if "" in names:
         yield TableNotice.UNNAMED_COLUMNS.of()
-    if all(map(_is_number, names)):
+    numbers = list(filter(_is_number, names))
+    if len(numbers) == len(names):
         yield TableNotice.NUMERIC_HEADER.of()
+    elif 2 * len(numbers) >= len(names) and not all(map(str.isdigit, numbers)):
+        yield TableNotice.MEASUREMENTS_IN_HEADER.of(names=listing(numbers))
 
 
 def _is_number(name: str) -> bool:
@@ -42,11 +46,16 @@ def content_notices(
             yield from _number_notices(name, cells[name], reading)
         elif not declared[name].categorical:
             yield from _category_notices(name, column.variable.categories, cells[name])
-    named = [column.variable for column in columns if not _is_number(column.variable.name)]
-    if named and all(variable.name in variable.categories for variable in named):
+    if _header_is_like_a_row([column.variable for column in columns]):
         yield TableNotice.HEADER_AMONG_VALUES.of()
     if len(columns[0].values) >= _ENOUGH_ROWS:
         yield from _odd_end_rows(columns)
+
+
+def _header_is_like_a_row(variables: Sequence[Variable]) -> bool:
+    """Whether each name is a number, a missing value or one of its column's categories, perhaps numbered apart."""
+    named = [(re.sub(r"_\d+$", "", x.name), x.categories) for x in variables if not _is_number(x.name)]
+    return bool(named) and all(name in categories or name.casefold() in EMPTY for name, categories in named)
 
 
 def _odd_end_rows(columns: Sequence[Column]) -> Iterator[Notice]:

@@ -47,6 +47,10 @@ def repeated_headers(frame: pd.DataFrame) -> list[int]:
     for other in names[1:]:
         cells = frame[other].iloc[rows[same]].tolist()
         same[same] = [folded(str(cell)) == folded(other) for cell in cells]
+    others = np.ones(len(frame), np.bool_)
+    others[rows[same]] = False
+    if same.any() and all((frame[name].isin([name]).to_numpy() & others).any() for name in names):
+        return []  # Every name is also an answer, as with tick boxes.
     return rows[same].tolist()
 
 

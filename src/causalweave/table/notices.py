@@ -63,10 +63,11 @@ class TableNotice(Enum):
 
     UNNAMED_COLUMNS = "Columns with no name in the header were set aside. Name them to use them."
     NUMERIC_HEADER = "Every column's name is a number. " + _ADD_A_HEADER
+    MEASUREMENTS_IN_HEADER = "The header holds numbers such as {names}. " + _ADD_A_HEADER
     HEADER_AMONG_VALUES = "Every column's name is one of its values. " + _ADD_A_HEADER
     ODD_ROW = (
         "The {which} row holds {labels}, found in no other row, and was read as data. "
-        "Delete any title above the header, row of units or note below the table."
+        "If it is a title, a row of units or a note, list its cells in --missing."
     )
     CONSTANT = "These columns never vary, so the data gives them no edges: {names}. If they should, check the file."
     CALENDAR = (

@@ -85,6 +85,10 @@ def _is_unit(text: str, spaced: bool) -> bool:
     return bool(_UNIT.fullmatch(text)) and (spaced or not code)
 
 
+def is_money(unit: str) -> bool:
+    return any(category(character) == "Sc" for character in unit) or _is_currency(unit)
+
+
 def _is_currency(text: str) -> bool:
     if not re.fullmatch("[A-Z]{3}", text):
         return text in _CURRENCY_WORDS

@@ -14,16 +14,16 @@ from causalweave.errors import InputError
 from causalweave.formatting import as_number
 from causalweave.table.cells import EMPTY, factorize
 from causalweave.table.limits import FEW_NUMBERS
-from causalweave.table.number_forms import BETWEEN, Form, form_of, form_of_text, shapes, tidied
+from causalweave.table.number_forms import BETWEEN, Form, form_of, form_of_text, is_money, shapes, tidied
 from causalweave.table.reading import Findings
 
 LOSSLESS = r"-?((0|[1-9]\d{0,14})(\.\d+)?|\.\d+)|-?\d(\.\d+)?e(-\d+|\+?0?\d)"
 """The numbers that lose nothing as floats: not a code such as 007, nor an ID with many digits."""
 _LOSSLESS = re.compile(LOSSLESS, re.IGNORECASE | re.ASCII)
-_NO_NUMBER = re.compile(r"(?i)[-—_*.]+|n[./]?[adr]\.?|none|nil|missing|unknown|k\.?a\.?|#+")
+_NO_NUMBER = re.compile(r"(?i)[-—_*.:…]+|n[./]?[adr]\.?|none|nil|missing|unknown|k\.?a\.?|#+")
 """These mean a missing value in a column of measurements. Elsewhere they may be categories."""
 _ACCOUNTING_ZERO = re.compile(r" *([$€£¥₹] *- *|- *[$€£¥₹] *|-  +)")
-_FIRST_CELLS = 12
+_FIRST_CELLS, _FEW_CODES = 12, 25
 _DIGIT = re.compile(r"\d")
 
 
@@ -76,6 +76,10 @@ class WrittenNumbers:
     def marks(self) -> set[str]:
         """The decimal marks of the cells that can be read in only one way."""
         return {form.marks for form in self.kinds if len(form.marks) == 1}
+
+    def evidence(self, separator: str) -> set[str]:
+        """The marks that speak for the whole table."""
+        return {mark for mark in self.marks if not may_be_codes(self.texts, mark, separator)}
 
     @property
     def ambiguous(self) -> bool:
@@ -136,20 +140,32 @@ def with_plain_numbers(
             codes, distinct = factorize(frame[name])
             if written := WrittenNumbers.of(distinct.tolist(), name in measured):
                 found[at] = name, codes, written
-                findings.marks |= written.marks
+                findings.marks |= written.evidence(findings.separator)
     if not found:
         return frame
     if findings.decimal is None and not findings.marks:
         findings.marks |= {mark for *_, own in found.values() if own.ambiguous and (mark := own.likely_mark())}
     columns = {at: series for at, (_, series) in enumerate(frame.items())}
     for at, (name, codes, written) in found.items():
-        if written.ambiguous and findings.decimal is None and findings.separator == ";":
-            raise InputError(f"{origin}, column {name!r}: {either_mark(written.either_way()[0])}")
+        if findings.decimal == "." and written.marks == {","} and not written.evidence(findings.separator):
+            continue
+        if written.ambiguous and findings.decimal is None:
+            text = written.either_way()[0]
+            if findings.separator == ";" or is_money(written.unit.strip("$£")):
+                raise InputError(f"{origin}, column {name!r}: {either_mark(text)}")
+            if "," not in text and not findings.unsettled:
+                findings.unsettled = f"{text!r} in {name!r}"
         cells = written.plain(name, findings.decimal, findings)
         values = _as_floats(cells) if floats else None
         values = (np.array([*cells, None], object) if values is None else values)[codes]
         columns[at] = pd.Series(values, frame.index, values.dtype, copy=False)
     return pd.DataFrame(columns, copy=False).set_axis(frame.columns, axis="columns")
+
+
+def may_be_codes(texts: Collection[str], mark: str, separator: str) -> bool:
+    """Whether a few values such as 1,3 may be ticked boxes or versions, as the file's separator suits another mark."""
+    unusual = separator != "" and (mark == ",") != (separator == ";")
+    return unusual and len(texts) <= _FEW_CODES and not any(text.startswith(f"0{mark}") for text in texts)
 
 
 def either_mark(text: str) -> str:
@@ -164,7 +180,7 @@ def either_mark(text: str) -> str:
 def _may_hold_numbers(first: list[Any]) -> bool:
     """A glance at a column's first cells, so that one of words is not read twice."""
     texts = {cell for cell in first if isinstance(cell, str)}
-    if any(map(_is_written_number, texts)) or all(map(_may_be_missing, texts)):
+    if any(map(_is_written_number, texts)) or all(map(may_be_missing, texts)):
         return True
     return any(type(cell) in (int, float) and cell == cell for cell in first)
 
@@ -173,7 +189,7 @@ def _is_written_number(text: str) -> bool:
     return bool(_DIGIT.search(text) and form_of_text(text.strip()))
 
 
-def _may_be_missing(text: str) -> bool:
+def may_be_missing(text: str) -> bool:
     return text.strip().casefold() in EMPTY or bool(_NO_NUMBER.fullmatch(text.strip()))
 
 

@@ -85,6 +85,8 @@ class Findings:
     separator: str = ""
     marks: set[str] = field(default_factory=set)
     """The decimal marks of the columns that can be read in only one way."""
+    unsettled: str = ""
+    """A number such as 1.250, with its column, if nothing in the table shows that its point is a decimal point."""
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For each column whose numbers are not plain, a cell and what it was read as."""
     units: dict[str, str] = field(default_factory=dict)
@@ -120,6 +122,8 @@ class Findings:
     def _about_numbers(self, decimal: str | None) -> Iterator[str]:
         if decimal:
             yield f"The decimal mark is a {'comma' if decimal == ',' else 'point'}."
+        elif self.unsettled and not self.marks - {","}:
+            yield f'{self.unsettled} was read with a decimal point. If that marks thousands, give --decimal ",".'
         longest_first = sorted(self.examples.items(), key=lambda item: len(item[1][1]) - len(item[1][0]))
         if read := [f"{text!r} as {number} in {name!r}" for name, (text, number) in longest_first]:
             yield f"Numbers were read like this: {first_few(read, _MOST_EXAMPLES, '; ')}."

@@ -1,5 +1,7 @@
 """A table among titles and notes, in a text file and on a sheet."""
 
+from datetime import timedelta
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -16,6 +18,8 @@ HEADER = ["site", "dose", "weight", "smoker"]
 ROWS = [["ab"[row % 2], row * 1.5 + 0.25, 60 + row * row % 17 + 0.5, ["yes", "no", "no"][row % 3]] for row in range(30)]
 CLEAN = load_table(pd.DataFrame(ROWS, columns=HEADER))
 SUMS = [sum(row[at] for row in ROWS) for at in (1, 2)]
+MEANS = [total / 30 for total in SUMS]
+NORTH, SOUTH = ([sum(row[at] for row in rows) for at in (1, 2)] for rows in (ROWS[:12], ROWS[12:]))
 QUESTIONS = ["Which site?", "What dose?", "Your weight", "Do you smoke?"]
 
 LAYOUTS = {
@@ -28,6 +32,30 @@ LAYOUTS = {
     "Qualtrics": ([HEADER, QUESTIONS, [f'{{"ImportId":"QID{x}"}}' for x in range(4)], *ROWS], "descriptions"),
     "totals": ([HEADER, *ROWS, ["Summe", *SUMS, ""]], "below the table ('Summe"),
     "totals with no label": ([HEADER, *ROWS, ["", *SUMS, ""]], "totals of the others"),
+    "totals at the top": ([HEADER, ["Everywhere", *SUMS, ""], *ROWS], "first row, whose numbers are the totals"),
+    "totals among means": ([HEADER, *ROWS, ["Total (n=30)", SUMS[0], MEANS[1], ""]], "1 line of totals"),
+    "subtotals": (
+        [
+            HEADER,
+            *ROWS[:12],
+            ["North Total", *NORTH, ""],
+            *ROWS[12:],
+            ["South Total", *SOUTH, ""],
+            ["Total", *SUMS, ""],
+        ],
+        "2 lines of totals ('North Total",
+    ),
+    "subtotals above their groups": (
+        [HEADER, ["Nord Ergebnis", *NORTH, ""], *ROWS[:12], ["Süd Ergebnis", *SOUTH, ""], *ROWS[12:]],
+        "2 lines of totals",
+    ),
+    "statistics": ([HEADER, *ROWS, ["Min", 0, 60, ""], ["Mean", *MEANS, ""], ["SD", 9, 4, ""]], "3 lines below"),
+    "means with no label": ([HEADER, *ROWS, [""] * 4, ["", *MEANS, ""]], "means of the others"),
+    "a note in two cells": ([HEADER, *ROWS, [], ["Source:", "a survey"]], "1 line below the table"),
+    "settings as wide as the table": (
+        [["Site", "Leeds", "Operator", "AB"], ["Run", 12, "Heat", 21.5], [], HEADER, *ROWS],
+        "2 lines above",
+    ),
     "notes": ([HEADER, *ROWS, [], ["Source: a survey"], ["(30 rows)"]], "2 lines below the table"),
     "joined files": ([HEADER, *ROWS[:9], HEADER, *ROWS[9:]], "header where it comes again"),
 }
@@ -75,8 +103,16 @@ def test_what_is_not_data_is_skipped_and_named(tmp_path, layout, form):
         [HEADER, ["c", "NA", "NA", "unsure"], *ROWS[1:]],
         [HEADER, ["a", "", "", ""], *ROWS[1:]],
         [HEADER, *ROWS[1:], ["a", "", "", ""]],
+        [HEADER, ["c", "-", "unknown", "unsure"], *ROWS[1:]],
+        [HEADER, *ROWS[1:], ["SD", 3.5, 70.5, "no"]],
+        [HEADER, *([["Total knee", "Total hip", "Partial"][at % 3], *row[1:]] for at, row in enumerate(ROWS))],
+        [["heat", "speed"], *([10 + at % 2 * 10, 1 + at // 2 % 2 * 2] for at in range(28)), [15, 2], [15, 2]],
+        [["tea", "milk"], *([["tea", "no"][at % 2], ["milk", "no", "no"][at % 3]] for at in range(30))],
     ],
-    ids=["years", "a hash", "an unnamed column", "a first row of gaps", "a bare first row", "a bare last row"],
+    ids=[
+        *("years", "a hash", "an unnamed column", "a first row of gaps", "a bare first row", "a bare last row"),
+        *("a first row of dashes", "a state", "a category named total", "a centre point", "tick boxes"),
+    ],
 )
 def test_an_odd_header_or_row_is_not_taken_for_a_title_or_a_note(tmp_path, rows):
     (tmp_path / "t.csv").write_text(as_csv(rows))
@@ -128,3 +164,43 @@ def test_a_cell_merged_over_rows_holds_for_each(tmp_path):
     frame = pd.DataFrame(ROWS, columns=HEADER).sort_values("site").set_index(["site", "dose"])
     frame.to_excel(tmp_path / "t.xlsx", startrow=2, startcol=1)
     assert load_table(tmp_path / "t.xlsx").column("site").values.tolist() == [0] * 15 + [1] * 15
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ([["site", "Body", "", "smoker"], ["", "fat", "mass", ""]], ("site", "Body fat", "Body mass", "smoker")),
+        ([["", "Before", "After", ""], ["site", "kg", "kg", "smoker"]], ("site", "Before kg", "After kg", "smoker")),
+        ([["site", "kg", "kg", "smoker"], ["", "mean", "max", ""]], ("site", "kg mean", "kg max", "smoker")),
+        ([["Spectra", "run A", "", ""], ["site", "400", "450", "500"]], ("site", "400", "450", "500")),
+        ([[*HEADER, ""]], tuple(HEADER)),
+    ],
+)
+def test_a_header_of_two_rows_or_with_a_stray_cell_names_every_column(tmp_path, header, names):
+    (tmp_path / "t.csv").write_text(as_csv([*header, *ROWS]))
+    table = load_table(tmp_path / "t.csv")
+    assert (table.names, table.rows) == (names, 30)
+
+
+def test_the_header_that_numpy_writes_is_read(tmp_path):
+    np.savetxt(tmp_path / "t.txt", [row[1:3] for row in ROWS], header="dose weight")
+    assert load_table(tmp_path / "t.txt").names == ("dose", "weight")
+
+
+def test_a_survey_with_no_numbers_has_its_questions_as_descriptions(tmp_path):
+    (tmp_path / "t.csv").write_text(as_csv([["Q1", "Q2"], QUESTIONS[::3], *(row[::3] for row in ROWS)]))
+    table = load_table(tmp_path / "t.csv")
+    assert (table.rows, table.column("Q2").variable.description) == (30, "Do you smoke?")
+
+
+@pytest.mark.parametrize(
+    "rows", [[[f"P{at}", *row[1:3]] for at, row in enumerate(ROWS)], [["no", row[3], row[0]] for row in ROWS[1:]]]
+)
+def test_a_file_with_no_header_gets_a_warning(tmp_path, rows):
+    (tmp_path / "t.csv").write_text(as_csv(rows))
+    assert "If the first line is data" in " ".join(load_table(tmp_path / "t.csv").notices)
+
+
+def test_a_sheets_durations_are_seconds(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", data=[["dose", "wait"], *([x[2], timedelta(days=x[1])] for x in ROWS)])
+    assert load_table(path).column("wait").values.tolist() == [86400 * row[1] for row in ROWS]

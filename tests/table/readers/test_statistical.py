@@ -45,3 +45,9 @@ def test_a_sas_transport_file_has_descriptions(tmp_path):
     pyreadstat.write_xport(FRAME, path := str(tmp_path / "t.xpt"), column_labels={"sex": "Sex at birth"})
     sex = load_table(path).column("sex").variable
     assert (sex.description, sex.categories) == ("Sex at birth", ("1", "2"))
+
+
+def test_a_label_that_denies_anything_missing_is_a_value(tmp_path):
+    labels = {"trust": {1: "No missing payments", 5: "Missing"}}
+    pyreadstat.write_sav(FRAME, path := str(tmp_path / "t.sav"), variable_value_labels=labels)
+    assert load_table(path).reading.markers == ("5 (Missing)",)

@@ -10,7 +10,7 @@ from causalweave.table.chunked import chunks
 from causalweave.table.readers.archives import unpacked
 from causalweave.table.readers.delimited import SEPARATORS, Layout, as_frame, read_blocks
 from causalweave.table.readers.files import as_values
-from causalweave.table.readers.layout import without_footer, without_repeated_headers
+from causalweave.table.readers.summary_rows import without_footer, without_repeated_headers
 from causalweave.table.readers.text_file import TextFile
 from causalweave.table.reading import Findings
 

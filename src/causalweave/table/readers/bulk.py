@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from causalweave.table.cells import EMPTY
-from causalweave.table.numbers import LOSSLESS, WrittenNumbers
+from causalweave.table.numbers import LOSSLESS, WrittenNumbers, may_be_codes
 from causalweave.table.reading import Findings
 
 _PLAIN = {mark: re.compile("(?ia)" + LOSSLESS.replace(r"\.", f"[{mark}]")) for mark in ".,"}
@@ -50,10 +50,10 @@ class BulkParser:
             if len(column) <= _FEW_VALUES:
                 types[at] = "category"
             if not all(map(_PLAIN[mark or "."].fullmatch, cells)):
-                findings.marks |= written.marks if (written := WrittenNumbers.of(cells)) else set()
+                findings.marks |= written.evidence(separator) if (written := WrittenNumbers.of(cells)) else set()
             elif numbers and (mark or len(column) > _FEW_VALUES):
                 plain[at] = mark, next((x for x in cells if mark and mark in x and not _EITHER_MARK.fullmatch(x)), "")
-                findings.marks.update(mark * bool(plain[at][1]))
+                findings.marks.update(mark * bool(plain[at][1] and not may_be_codes(cells, mark, separator)))
         decimal = findings.decimal or "."
         for at, (mark, sure) in plain.items():
             if not mark or (mark == decimal and (sure or findings.decimal)):

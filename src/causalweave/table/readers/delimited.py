@@ -99,12 +99,20 @@ def find_layout(
     if len(names) > limits.MOST_CELLS_IN_A_LINE or sum(map(bool, names)) > limits.MOST_COLUMNS:
         raise limits.too_wide(origin, len(names))
     body = list(filter(any, rows[first_row:]))
+    names = _fitted(names, max(map(len, body), default=len(names)), separator)
     quoted = top[ends[header] - 1].startswith('"')
     if row_names := not records and (quoted or separator != ",") and _have_row_names(body[: TOP_ROWS // 2], len(names)):
         names = ["", *names]
         findings.notes.append("The rows have one cell more than the header, so the first was taken for the row's name.")
     first_rows = [row for row in body if len(row) == len(names)]
     return Layout(origin, separator, names, ends[first_row - 1], first_rows, bool(records), row_names, backslashes)
+
+
+def _fitted(names: list[str], width: int, separator: str) -> list[str]:
+    """Without the cells that only the header has: a separator at its end, or the # that numpy puts before it."""
+    if separator == " " and names[0] == "#" and len(names) == width + 1:
+        return names[1:]
+    return names if any(names[width:]) else names[:width]
 
 
 def _have_row_names(rows: list[list[str]], width: int) -> bool:

@@ -16,6 +16,7 @@ from causalweave.table.missing_codes import without_missing_codes
 from causalweave.table.numbers import with_plain_numbers
 from causalweave.table.readers import layout
 from causalweave.table.readers.formats import existing, read_file
+from causalweave.table.readers.summary_rows import without_footer, without_repeated_headers, without_sums
 from causalweave.table.reading import Findings, Reading, as_source
 
 
@@ -46,10 +47,10 @@ def read_table(data: Any, *, row_by_row: bool = False, verbatim: Collection[str]
     frame, origin, laid_out = _cells(findings, None, 1 if row_by_row else 2, not row_by_row)
     tidy = laid_out and not row_by_row
     if tidy:
-        frame = layout.without_footer(layout.without_repeated_headers(frame, findings), findings)
+        frame = without_footer(without_repeated_headers(frame, findings), findings)
     verbatim = {*verbatim, *respellings(verbatim, frame.columns).values()}
     frame = as_values(frame, origin, findings, not row_by_row, verbatim)
-    frame = layout.without_sums(frame, findings) if tidy else frame
+    frame = without_sums(frame, findings) if tidy else frame
     if findings.source.given.sheet is not None and findings.sheet is None:
         findings.notes.append("The table has no sheets, so --sheet was not used.")
     return RawTable(frame, origin, findings.reading(), findings.descriptions)

@@ -1,25 +1,24 @@
-"""Finds the table among titles, rows of units, totals and footnotes, in a text file or a sheet alike.
+"""Finds the header among titles, settings and rows of units, in a text file or a sheet alike.
 
 DuckDB's sniffer cannot do this. It takes a spreadsheet's padded title for the header and decimal commas for
 separators, and it skips all the rows above a ragged line.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import accumulate, count
 from statistics import median_low
 from typing import NamedTuple, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
 
 from causalweave.errors import InputError, listing
 from causalweave.formatting import counted
 from causalweave.table.cells import EMPTY
-from causalweave.table.limits import FEWEST_ROWS
-from causalweave.table.non_data_rows import is_totals_label, repeated_headers
 from causalweave.table.number_forms import form_of_text
+from causalweave.table.numbers import may_be_missing
 from causalweave.table.reading import Findings
 
 Rows: TypeAlias = Sequence[Sequence[str]]
@@ -28,13 +27,11 @@ TOP_ROWS = 100
 """The header is looked for among this many rows."""
 EMPTY_FILE = "is empty. It needs a header and at least one row."
 _YEAR = re.compile(r"(19|20)\d\d")
-_SUMMARIES = re.compile(
-    r"(?i)(mean|average|totale?|total g[eé]n[eé]ral|totaal|summe|gesamt(ergebnis|summe)?|ergebnis|somme|suma|soma"
-    r"|итого|合計|合计):?"
-)
-_NEVER_DATA = re.compile(r'|[-=+:]{3,}|\{"ImportId".*')
-"""A cell of a ruled line, or of the third row that Qualtrics writes."""
-_MOST_SUBHEADINGS, _LAST_ROWS, _SUMS_CHECKED = 3, 30, 8
+_RULE = re.compile("|[-=+:]{3,}")
+_IMPORT_ID = '{"ImportId"'
+"""How the cells start in the third row that Qualtrics writes."""
+_TWO_ROWS = "The columns' names were joined from two rows."
+_MOST_SUBHEADINGS = 3
 
 
 class Heading(NamedTuple):
@@ -50,18 +47,56 @@ def find_heading(rows: Rows, origin: str, findings: Findings, records: HeaderTes
         raise InputError(f"{origin} {EMPTY_FILE}")
     body = [rows[at] for at in filled[len(filled) // 2 :]]
     header = next((at for at in filled if records(rows[at])), filled[0]) if records else _header(rows, filled, body)
-    note_skipped(findings, rows[:header], "above the header")
-    names, last = [normalize("NFC", name) for name in rows[header]], header
-    for at in [] if records else [at for at in filled if at > header][:_MOST_SUBHEADINGS]:
-        if not _is_subheading(rows[at], body):
+    names, above, last = list(rows[header]), rows[:header], header
+    if not records and above and _are_groups(above[-1]) and (joined := _under_groups(above[-1], names)) != names:
+        names, above = joined, above[:-1]
+        findings.notes.append(_TWO_ROWS)
+    note_skipped(findings, above, "above the header")
+    below = [] if records else [at for at in filled if at > header][:_MOST_SUBHEADINGS]
+    for at in below:
+        from_qualtrics = any(rows[later][0].startswith(_IMPORT_ID) for later in below if later >= at)
+        if not (from_qualtrics or _is_subheading(rows[at], body)):
             break
         if last == header and _are_questions(rows[at], names):
-            findings.descriptions |= {x: " ".join(text.split()) for x, text in zip(names, rows[at], strict=False)}
+            described = zip(names, rows[at], strict=False)
+            findings.descriptions |= {normalize("NFC", name): " ".join(text.split()) for name, text in described}
             findings.notes.append("The row below the header was taken for descriptions of the columns.")
+        elif at == header + 1 and not _is_ruled(rows[at]) and (joined := _over_parts(names, rows[at])) != names:
+            names = joined
+            findings.notes.append(_TWO_ROWS)
         else:
             note_skipped(findings, [rows[at]], "below the header")
         last = at
-    return Heading(names, header, last + 1)
+    return Heading([normalize("NFC", name) for name in names], header, last + 1)
+
+
+def _are_groups(row: Sequence[str]) -> bool:
+    return sum(map(bool, row)) > 1 and not is_comment(row)
+
+
+def _under_groups(groups: Sequence[str], names: list[str]) -> list[str]:
+    """Names that repeat or are absent, completed by the row above, whose cells each span the blanks to their right."""
+    if len(groups) != len(names):
+        return names
+    spans, times = accumulate(groups, lambda left, own: own or left), Counter(names)
+    joined = [
+        f"{span} {name}".strip() if name and times[name] > 1 else name or group
+        for group, span, name in zip(groups, spans, names, strict=True)
+    ]
+    apart = len(set(joined) - {""}) == sum(map(bool, joined))
+    return joined if apart and joined[1:] != names[1:] else names
+
+
+def _over_parts(names: list[str], parts: Sequence[str]) -> list[str]:
+    """Where a name spans several columns, the row below names each of them."""
+    if len(parts) != len(names):
+        return names
+    spanned = [at > 0 and not name and bool(parts[at]) for at, name in enumerate(names)] + [False]
+    spans, times = accumulate(names, lambda left, own: own or left), Counter(names)
+    return [
+        f"{span} {part}".strip() if spanned[at] or spanned[at + 1] or (name and times[name] > 1) else name
+        for at, (name, span, part) in enumerate(zip(names, spans, parts, strict=True))
+    ]
 
 
 def _header(rows: Rows, filled: list[int], body: Rows) -> int:
@@ -74,21 +109,44 @@ def _header(rows: Rows, filled: list[int], body: Rows) -> int:
         first, *rest = (column < len(rows[at]) and bool(rows[at][column]) for column in used)
         return sum(rest) + (first or (bool(rest) and all(rest)))
 
-    def merit(at: int) -> tuple[int, bool, bool]:
-        names = list(filter(None, rows[at]))
-        return width(at), not is_comment(rows[at]), len(set(names)) == len(names)
+    def has_words_for_numbers(at: int) -> bool:
+        return any(is_word(cell) and _holds_numbers(body, column) for column, cell in enumerate(rows[at]))
 
-    candidates = []
-    for at in filled:
-        if not _is_data(rows[at], rows[at + 1 :]):
-            candidates.append(at)
-        elif width(at) >= usual:
-            break
+    def merit(at: int) -> tuple[int, bool, bool, bool]:
+        """A block of settings may be as wide as the table, and a blank line ends it."""
+        names = list(filter(None, rows[at]))
+        set_off = at > filled[0] and at - 1 not in filled and at + 1 in filled and has_words_for_numbers(at)
+        first = rows[at] not in rows[:at]
+        return width(at), not is_comment(rows[at]), set_off and first, len(set(names)) == len(names)
+
+    def is_like_a_header(at: int) -> bool:
+        """Although its names are numbers, such as wavelengths, or recur below it, as those of tick boxes do."""
+        numbers = [int(cell) for cell in rows[at][1:] if cell.isdecimal()]
+        rising = len(numbers) == width(at) - 1 > 2 and len(set(np.diff(numbers))) == 1 and numbers[0] < numbers[1]
+        return width(at) == len(used) and (rising or has_words_for_numbers(at))
+
     if len(used) == 1:
         return next((at for at in filled if not is_comment(rows[at])), filled[0])
+    candidates, seen = [], []
+    for at in filled:
+        seen.append(at)
+        if not _is_data(rows[at], rows[at + 1 :]):
+            candidates.append(at)
+        elif width(at) >= usual and not has_words_for_numbers(at):
+            break
+    if candidates and 2 * max(map(width, candidates)) <= len(used):
+        candidates += list(filter(is_like_a_header, seen))[:1]
     if candidates and width(best := max(candidates, key=merit)) > 1:
         return best
     return next((at for at in filled if width(at) > 1), filled[0])
+
+
+def _column(body: Rows, at: int) -> list[str]:
+    return [row[at] for row in body if at < len(row) and row[at].casefold() not in EMPTY]
+
+
+def _holds_numbers(body: Rows, at: int) -> bool:
+    return bool(column := _column(body, at)) and all(map(is_number, column))
 
 
 def _is_data(row: Sequence[str], below: Rows) -> bool:
@@ -104,17 +162,20 @@ def _is_data(row: Sequence[str], below: Rows) -> bool:
 
 def _is_subheading(row: Sequence[str], body: Rows) -> bool:
     """Whether it has words where the rows have numbers, and nothing in common with them, as a row of units has."""
-    if all(map(_NEVER_DATA.fullmatch, row)):
+    if _is_ruled(row):
         return True
     worded = numeric = 0
     for at, cell in enumerate(row):
-        column = [other[at] for other in body if at < len(other) and other[at].casefold() not in EMPTY]
-        if is_number(cell) or (cell in column and cell != "-"):
+        if is_number(cell) or (cell in _column(body, at) and cell != "-"):
             return False
-        if column and all(map(is_number, column)):
+        if _holds_numbers(body, at):
             numeric += 1
-            worded += cell.casefold() not in EMPTY and cell[0] not in "<>"
-    return 0 < numeric <= 3 * worded
+            worded += is_word(cell)
+    return 0 < numeric <= 3 * worded or 2 * sum(" " in cell and cell.endswith("?") for cell in row) > len(row)
+
+
+def _is_ruled(row: Sequence[str]) -> bool:
+    return all(map(_RULE.fullmatch, row))
 
 
 def _are_questions(row: Sequence[str], names: Sequence[str]) -> bool:
@@ -125,6 +186,11 @@ def _are_questions(row: Sequence[str], names: Sequence[str]) -> bool:
 def is_number(text: str) -> bool:
     form = form_of_text(text)
     return form is not None and not form.like_a_label
+
+
+def is_word(text: str) -> bool:
+    """Whether it is neither a number, a bound such as <5, nor a sign for a missing value."""
+    return not (may_be_missing(text) or is_number(text) or text[0] in "<>")
 
 
 def is_comment(row: Sequence[str]) -> bool:
@@ -154,47 +220,3 @@ def numbered_apart(names: Sequence[str], origin: str, findings: Findings) -> lis
     if renamed:
         findings.notes.append(f"Columns with the name of an earlier one were numbered: {listing(renamed)}.")
     return apart
-
-
-def without_repeated_headers(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
-    """They are emptied and not removed, so that the other rows keep their numbers."""
-    if not (rows := repeated_headers(frame)):
-        return frame
-    findings.notes.append("Skipped the header where it comes again among the rows.")
-    return frame.mask(np.broadcast_to(np.isin(np.arange(len(frame)), rows)[:, None], frame.shape))
-
-
-def without_footer(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
-    """Without the last rows that are labelled as totals, or that hold only a note."""
-    end, skipped = len(frame), list[list[str]]()
-    while end and frame.shape[1] > 1:
-        for row in frame.iloc[max(0, end - _LAST_ROWS) : end].to_numpy(object)[::-1]:
-            if cells := [(at, cell) for at, cell in enumerate(row) if cell is not None and cell == cell != ""]:
-                if not _is_footer(frame, cells):
-                    note_skipped(findings, skipped[::-1], "below the table")
-                    return frame.iloc[:end] if skipped else frame
-                skipped.append([str(cell) for _, cell in cells])
-            end -= 1
-    return frame
-
-
-def _is_footer(frame: pd.DataFrame, cells: list[tuple[int, object]]) -> bool:
-    at, first = cells[0]
-    if not isinstance(first, str) or is_number(first) or first.strip().casefold() in EMPTY:
-        return False
-    labelled = len(cells) == 1 or is_totals_label(first) or _SUMMARIES.fullmatch(first.strip())
-    return bool(labelled and frame.iloc[:, at].isin([first]).sum() == 1)
-
-
-def without_sums(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
-    """Without a last row of totals that has no label, which is known by its numbers."""
-    numeric = [at for at, kind in enumerate(frame.dtypes) if kind.kind == "f"][:_SUMS_CHECKED]
-    numbers = frame.iloc[:, numeric].to_numpy(np.float64)
-    if len(filled := np.flatnonzero(~np.isnan(numbers).all(axis=1))) <= FEWEST_ROWS:
-        return frame
-    above, last = np.nan_to_num(numbers[: filled[-1]]), numbers[filled[-1]]
-    summed = np.isclose(last, above.sum(axis=0), rtol=1e-4) & (np.count_nonzero(above, axis=0) >= FEWEST_ROWS)
-    if 2 * (summed & (last != 0)).sum() <= (~np.isnan(last)).sum():
-        return frame
-    findings.notes.append("Skipped the last row, whose numbers are the totals of the others.")
-    return frame.iloc[: filled[-1]]

@@ -21,8 +21,8 @@ READERS = {
     ".xpt": "read_xport",
 }
 _NO_ANSWER = re.compile(
-    r"(?i)missing|refus|(n.?t|not) (know|asked|applicable|ascertained|stated)|no (answer|response)|unknown|inapplicable"
-    r"|\b(dk|n/?a)\b|keine angabe|nicht zutreffend"
+    r"(?i)(?<!no )(?<!none )(?<!never )(missing|refus)|(n.?t|not) (know|asked|applicable|ascertained|stated)"
+    r"|no (answer|response)|unknown|inapplicable|\b(dk|n/?a)\b|keine angabe|nicht zutreffend"
 )
 _MOSTLY = 0.75
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,7 @@ def _cells(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) ->
     """A cell that is merged over several rows holds its value in each of them."""
     rows = sheet.to_python()
     for row in rows:  # A workbook has no integers, and a header or a label must not read 2020.0.
+        row[:] = [x.total_seconds() if isinstance(x, timedelta) else x for x in row]
         row[:] = [int(x) if isinstance(x, float) and x.is_integer() else None if x == "" else x for x in row]
     top, left = sheet.start or (0, 0)
     for (first, column), (last, _) in merged:
