@@ -139,3 +139,16 @@ def test_ticked_boxes_do_not_turn_decimals_into_thousands_and_the_doubt_is_state
 def test_euros_with_three_places_are_not_guessed(tmp_path):
     with pytest.raises(InputError, match="--decimal"):
         loaded(tmp_path, [f"{x / 1000:.3f} €" for x in WHOLE], np.arange(40) % 3)
+
+
+def test_missing_can_name_a_cell_that_holds_a_comma(tmp_path):
+    cells = ["<0,5", *(str(x).replace(".", ",") for x in VALUES[1:])]
+    with pytest.raises(InputError, match="--missing, with a point for each comma"):
+        loaded(tmp_path, cells, sep=";", decimal=",")
+    assert loaded(tmp_path, cells, sep=";", decimal=",", flags={"missing": "<0.5"}).reading.markers == ("<0,5",)
+
+
+@pytest.mark.parametrize("missing", ["refused", "-999,refused", "C=Refused", "other=99,c=refused"])
+def test_missing_leaves_every_other_text_alone(tmp_path, missing):
+    table = loaded(tmp_path, np.resize(["yes", "no", "refused", "no"], 40), flags={"missing": missing})
+    assert (table.column("c").variable.categories, table.reading.markers) == (("no", "yes"), ("refused",))

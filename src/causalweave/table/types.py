@@ -202,8 +202,9 @@ def not_a_number(origin: str, name: str, row: int, text: str, other_types: str) 
     place = f"{origin}, column {name!r}, row {row}"
     if (form := form_of_text(text)) and len(form.marks) == 2:
         return InputError(f"{place}: {either_mark(text)}")
+    comma = ", with a point for each comma" * ("," in text)
     retype = f" Or give the column the type {other_types} in the variables file." if other_types else ""
     return InputError(
         f"{place}: {text[:60]!r} is not a finite number, and the column holds measurements. "
-        f"To read such cells as missing values, list them in --missing.{retype}"
+        f"To read such cells as missing values, list them in --missing{comma}.{retype}"
     )

@@ -51,6 +51,17 @@ LAYOUTS = {
     ),
     "statistics": ([HEADER, *ROWS, ["Min", 0, 60, ""], ["Mean", *MEANS, ""], ["SD", 9, 4, ""]], "3 lines below"),
     "means with no label": ([HEADER, *ROWS, [""] * 4, ["", *MEANS, ""]], "means of the others"),
+    "a summary below": (
+        [
+            HEADER,
+            *ROWS,
+            [""] * 4,
+            ["By site", "", "", ""],
+            ["place", "mean dose", "mean weight", ""],
+            ["a", 21, 68, ""],
+        ],
+        "3 lines below the table ('By site')",
+    ),
     "a note in two cells": ([HEADER, *ROWS, [], ["Source:", "a survey"]], "1 line below the table"),
     "settings as wide as the table": (
         [["Site", "Leeds", "Operator", "AB"], ["Run", 12, "Heat", 21.5], [], HEADER, *ROWS],

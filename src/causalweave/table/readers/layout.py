@@ -74,11 +74,16 @@ def _are_groups(row: Sequence[str]) -> bool:
     return sum(map(bool, row)) > 1 and not is_comment(row)
 
 
+def _spread(row: Sequence[str]) -> list[str]:
+    """With each blank cell filled from its left, as a merged cell is saved."""
+    return list(accumulate(row, lambda left, own: own or left))
+
+
 def _under_groups(groups: Sequence[str], names: list[str]) -> list[str]:
-    """Names that repeat or are absent, completed by the row above, whose cells each span the blanks to their right."""
+    """Names that repeat or are absent, completed by the row above."""
     if len(groups) != len(names):
         return names
-    spans, times = accumulate(groups, lambda left, own: own or left), Counter(names)
+    spans, times = _spread(groups), Counter(names)
     joined = [
         f"{span} {name}".strip() if name and times[name] > 1 else name or group
         for group, span, name in zip(groups, spans, names, strict=True)
@@ -92,7 +97,7 @@ def _over_parts(names: list[str], parts: Sequence[str]) -> list[str]:
     if len(parts) != len(names):
         return names
     spanned = [at > 0 and not name and bool(parts[at]) for at, name in enumerate(names)] + [False]
-    spans, times = accumulate(names, lambda left, own: own or left), Counter(names)
+    spans, times = _spread(names), Counter(names)
     return [
         f"{span} {part}".strip() if spanned[at] or spanned[at + 1] or (name and times[name] > 1) else name
         for at, (name, span, part) in enumerate(zip(names, spans, parts, strict=True))

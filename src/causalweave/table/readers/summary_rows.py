@@ -1,7 +1,7 @@
 """Takes out the rows below the header that are not data: repeated headers, totals, statistics and footnotes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 
 import numpy as np
@@ -40,14 +40,34 @@ def _emptied(frame: pd.DataFrame, rows: Sequence[int]) -> pd.DataFrame:
 
 def without_footer(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     """Without the last rows that are labelled as totals or statistics, or that hold only a note."""
+    frame = _without_second_table(frame, findings)
     footer, end = list[tuple[int, list[str]]](), len(frame)
     while end and frame.shape[1] > 1:
         for row in frame.iloc[max(0, end - _LAST_ROWS) : end].to_numpy(object)[::-1]:
-            if cells := {at: cell for at, cell in enumerate(row) if cell is not None and cell == cell != ""}:
+            if cells := _filled(row):
                 if not _is_footer(frame, end - 1, cells):
                     return _cut(frame, footer, findings)
                 footer.insert(0, (end - 1, [str(cell).strip() for cell in cells.values()]))
             end -= 1
+    return frame
+
+
+def _filled(row: Iterable[object]) -> dict[int, object]:
+    return {at: cell for at, cell in enumerate(row) if cell is not None and cell == cell != ""}
+
+
+def _without_second_table(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    """Without a short one that has a gap above it and a header of its own, such as a summary by group."""
+    start = len(frame) - min(_LAST_ROWS, len(frame) // 4)
+    rows, gap = list(map(_filled, frame.iloc[start:].to_numpy(object))), None
+    for at, cells in enumerate(rows):
+        if not cells and gap is None:
+            gap = at
+        elif len(cells) > 1:
+            if gap is not None and _has_words_for_numbers(frame, start + at, cells):
+                note_skipped(findings, [list(map(str, row.values())) for row in rows[gap:]], "below the table")
+                return frame.iloc[: start + gap]
+            gap = None
     return frame
 
 
@@ -60,19 +80,25 @@ def _cut(frame: pd.DataFrame, footer: list[tuple[int, list[str]]], findings: Fin
 
 
 def _is_footer(frame: pd.DataFrame, row: int, cells: dict[int, object]) -> bool:
-    def is_lone_word(at: int) -> bool:
-        cell = cells[at]
-        return isinstance(cell, str) and is_word(cell.strip()) and frame.iloc[:, at].isin([cell]).sum() == 1
+    label = str(cells[first := min(cells)]).strip()
+    if len(cells) == 1 or is_totals_label(label) or _SUMMARY.fullmatch(label) or _STATISTIC.fullmatch(label):
+        return _is_lone_word(frame, first, cells[first])
+    return _has_words_for_numbers(frame, row, cells)
+
+
+def _is_lone_word(frame: pd.DataFrame, column: int, cell: object) -> bool:
+    return isinstance(cell, str) and is_word(cell.strip()) and frame.iloc[:, column].isin([cell]).sum() == 1
+
+
+def _has_words_for_numbers(frame: pd.DataFrame, row: int, cells: dict[int, object]) -> bool:
+    """Whether it holds only words that no other row has, and one of them where the rows above have numbers."""
 
     def holds_numbers(at: int) -> bool:
         above = frame.iloc[max(0, row - _LAST_ROWS) : row, at].dropna().tolist()
         return 2 * sum(isinstance(x, Real) or is_number(str(x).strip()) for x in above) > len(above)
 
-    label = str(cells[first := min(cells)]).strip()
-    if len(cells) == 1 or is_totals_label(label) or _SUMMARY.fullmatch(label) or _STATISTIC.fullmatch(label):
-        return is_lone_word(first)
     words = all(isinstance(cell, str) and is_word(cell.strip()) for cell in cells.values())
-    return words and any(map(holds_numbers, cells)) and all(map(is_lone_word, cells))
+    return words and any(map(holds_numbers, cells)) and all(_is_lone_word(frame, *cell) for cell in cells.items())
 
 
 def without_sums(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
