@@ -148,7 +148,12 @@ def test_missing_can_name_a_cell_that_holds_a_comma(tmp_path):
     assert loaded(tmp_path, cells, sep=";", decimal=",", flags={"missing": "<0.5"}).reading.markers == ("<0,5",)
 
 
-@pytest.mark.parametrize("missing", ["refused", "-999,refused", "C=Refused", "other=99,c=refused"])
+@pytest.mark.parametrize("missing", ["refused", "-999,refused", "C = Refused", "other=99,c=refused"])
 def test_missing_leaves_every_other_text_alone(tmp_path, missing):
     table = loaded(tmp_path, np.resize(["yes", "no", "refused", "no"], 40), flags={"missing": missing})
     assert (table.column("c").variable.categories, table.reading.markers) == (("no", "yes"), ("refused",))
+
+
+def test_a_part_of_missing_that_matches_nothing_is_named(tmp_path):
+    table = loaded(tmp_path, [-999, *VALUES[1:]], flags={"missing": "-999,othre=0"})
+    assert table.reading.notes == ("No cell matches 'othre=0' of --missing.",)

@@ -1,10 +1,10 @@
 """Empties the cells that `--missing` names."""
 
-from itertools import filterfalse
-from math import isnan
+import re
 
 import pandas as pd
 
+from causalweave.errors import listing
 from causalweave.formatting import as_number
 from causalweave.table.cells import factorize, label
 from causalweave.table.reading import Findings
@@ -17,14 +17,29 @@ def without_missing_codes(frame: pd.DataFrame, findings: Findings) -> pd.DataFra
     """
     if not findings.missing:
         return frame
-    items = [item.strip() for item in findings.missing.split(",")]
     frame = frame.copy(deep=False)
     for name in filter(None, frame.columns):
-        own = {item.casefold().removeprefix(f"{name.casefold()}=") for item in items}
-        numbers = set(filterfalse(isnan, map(as_number, own)))
+        own = re.compile(rf"(?i)^{re.escape(name)} *= *")
+        wanted = {item: _key(own.sub("", item)) for item in _items(findings.missing)}
+        keys = set(wanted.values())
         distinct = factorize(series := frame[name])[1].tolist()
-        spelt = ((x, str(x).strip().casefold().replace(",", ".")) for x in distinct)
-        if found := [x for x, text in spelt if text in own or as_number(str(x)) in numbers]:
+        if found := {x: key for x in distinct if (key := _key(str(x))) in keys}:
             findings.markers.update(label(value).strip() for value in found)
-            frame[name] = series.mask(series.isin(found))
+            findings.missing_found.update(item for item, key in wanted.items() if key in found.values())
+            frame[name] = series.mask(series.isin(list(found)))
     return frame
+
+
+def note_unused_codes(findings: Findings) -> None:
+    """A misspelt value or column would otherwise leave the codes in the table with no word of it."""
+    if unused := [x for x in _items(findings.source.given.missing or "") if x not in findings.missing_found]:
+        findings.notes.append(f"No cell matches {listing(unused)} of --missing.")
+
+
+def _items(missing: str) -> list[str]:
+    return list(filter(None, map(str.strip, missing.split(","))))
+
+
+def _key(text: str) -> str | float:
+    number = as_number(text)
+    return number if number == number else text.strip().casefold().replace(",", ".")

@@ -91,6 +91,8 @@ class Findings:
     """For each column whose numbers are not plain, a cell and what it was read as."""
     units: dict[str, str] = field(default_factory=dict)
     markers: set[str] = field(default_factory=set)
+    missing_found: set[str] = field(default_factory=set)
+    """The items of `--missing` that some cell matched."""
     descriptions: dict[str, str] = field(default_factory=dict)
     """What the file itself says about its columns."""
     notes: list[str] = field(default_factory=list)

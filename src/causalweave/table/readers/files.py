@@ -12,7 +12,7 @@ import pandas as pd
 from causalweave.errors import InputError, listing
 from causalweave.spelling import respellings
 from causalweave.table import limits
-from causalweave.table.missing_codes import without_missing_codes
+from causalweave.table.missing_codes import note_unused_codes, without_missing_codes
 from causalweave.table.numbers import with_plain_numbers
 from causalweave.table.readers import layout
 from causalweave.table.readers.formats import existing, read_file
@@ -51,6 +51,7 @@ def read_table(data: Any, *, row_by_row: bool = False, verbatim: Collection[str]
     verbatim = {*verbatim, *respellings(verbatim, frame.columns).values()}
     frame = as_values(frame, origin, findings, not row_by_row, verbatim)
     frame = without_sums(frame, findings) if tidy else frame
+    note_unused_codes(findings)
     if findings.source.given.sheet is not None and findings.sheet is None:
         findings.notes.append("The table has no sheets, so --sheet was not used.")
     return RawTable(frame, origin, findings.reading(), findings.descriptions)

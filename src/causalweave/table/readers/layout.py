@@ -76,7 +76,7 @@ def _are_groups(row: Sequence[str]) -> bool:
 
 def _spread(row: Sequence[str]) -> list[str]:
     """With each blank cell filled from its left, as a merged cell is saved."""
-    return list(accumulate(row, lambda left, own: own or left))
+    return list(accumulate(row, lambda left, own: own or left, initial=""))[1:]
 
 
 def _under_groups(groups: Sequence[str], names: list[str]) -> list[str]:
