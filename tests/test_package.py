@@ -31,6 +31,6 @@ def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
 def test_a_plain_run_imports_no_slow_library_that_it_does_not_need():
     script = (
         "import sys, causalweave; str(causalweave.discover('example:diabetes', effort='low'));"
-        "print(*{'duckdb', 'networkx.classes', 'openai', 'sklearn', 'scipy.stats', 'scipy.special'} & set(sys.modules))"
+        "print(*{'duckdb', 'networkx', 'openai', 'sklearn', 'scipy.stats', 'scipy.special'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

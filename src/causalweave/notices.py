@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Self
 
+HIDDEN_FACTORS = "hidden_factors"
+"""The kind of notice whose columns have hidden factors behind them."""
+
 
 class Notice(str):
     """A warning's sentence, with its kind and the columns that it concerns.
@@ -19,6 +22,11 @@ class Notice(str):
         notice = super().__new__(cls, text)
         notice.kind, notice.columns = kind, tuple(columns)
         return notice
+
+
+def behind_factors(warnings: Iterable[str]) -> frozenset[str]:
+    """The columns behind which discovery found hidden factors."""
+    return frozenset(name for x in warnings if isinstance(x, Notice) and x.kind == HIDDEN_FACTORS for name in x.columns)
 
 
 def notices_about(warnings: Iterable[str], columns: Iterable[str]) -> list[Notice]:

@@ -43,7 +43,9 @@ def relaying_warnings() -> Iterator[None]:
 
 
 @contextmanager
-def running(stopping: str = "Stopping once any pending model replies are cached.") -> Iterator[Progress]:
+def running(
+    stopping: str = "Stopping. Any replies that a language model is still sending are cached first.",
+) -> Iterator[Progress]:
     """Show progress on standard error, and turn an error into its message and an exit status.
 
     `stopping` is printed on Ctrl-C.

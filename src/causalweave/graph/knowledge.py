@@ -10,7 +10,6 @@ from itertools import pairwise
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
-from causalweave.deferred import nx
 from causalweave.errors import InputError, suggestion
 from causalweave.graph.marks import matrix_of
 
@@ -77,6 +76,8 @@ class Knowledge:
         try:
             TopologicalSorter(self._precedence()).prepare()
         except CycleError:
+            import networkx as nx
+
             cycle = [a for a, _ in nx.find_cycle(nx.DiGraph(self._precedence())) if isinstance(a, str)]
             raise InputError(
                 f"The knowledge's required edges and tiers form a cycle: "

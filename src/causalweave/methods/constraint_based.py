@@ -34,6 +34,7 @@ from causalweave.search.constraint.conditioning import IndependenceTester
 from causalweave.search.constraint.fci import fci
 from causalweave.search.constraint.pc import SearchOutcome, pc
 from causalweave.search.constraint.skeleton import Referee
+from causalweave.search.score.effort import DEFAULT_EFFORT
 from causalweave.stats.independence.given_the_past import GivenThePast
 from causalweave.stats.protocols import UNDECIDABLE
 from causalweave.stats.scores.curved import Curved
@@ -129,10 +130,10 @@ def _factor_warnings(problem: Problem, search: ConstraintSearch, progress: Progr
         return []
     if np.mean(marginal[np.triu_indices(len(marginal), 1)] < math.log(_CLEARLY)) < _MANY_PAIRS:
         return []
-    sample, barred = problem.statistics.sample(), bar_copies(problem.statistics).barred
+    sample = problem.statistics.sample()
     if (moments := sample.run(moments_of_sample)) is None:
         return []
-    factors = find_hidden_factors(problem.names, moments, sample, barred, None, problem.effort, progress)
+    factors = find_hidden_factors(problem.statistics, moments, sample, None, DEFAULT_EFFORT, progress)
     return [factors.notice(allowed_for=False)] if factors else []
 
 

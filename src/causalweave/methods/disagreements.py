@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from causalweave.deferred import nx
 from causalweave.graph.graph import Graph
 from causalweave.result.expert_report import Disagreement, Kind, PairAnswer
 
@@ -14,6 +13,8 @@ def disagreements(answers: Sequence[PairAnswer], data_only: Graph, final: Graph)
     """The disagreements in a graph without hidden causes. An arrow never conflicts with an undirected edge."""
     if not answers:
         return []
+    import networkx as nx
+
     steps = nx.DiGraph([(edge.a, edge.b) for edge in final.edges])
     steps.add_edges_from((edge.b, edge.a) for edge in final.edges if edge.mark == "---")
     steps.add_nodes_from(final.nodes)

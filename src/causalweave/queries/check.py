@@ -12,6 +12,7 @@ import numpy as np
 from causalweave.arrays import Floats
 from causalweave.errors import InputError, listing
 from causalweave.formatting import first_few
+from causalweave.notices import behind_factors
 from causalweave.options import ReadOptions
 from causalweave.queries.check_independences import (
     CheckedRows,
@@ -255,6 +256,8 @@ def _untested(
     if unsettled:
         what = "The marks and the hidden causes" if result.knowledge.confounded else "The marks"
         yield f"{what} leave too much open to imply an independence for {_pairs(unsettled)}."
+    if items := sorted(behind_factors(result.warnings)):
+        yield f"Hidden factors stand behind these columns, so they were not checked: {listing(items)}."
     if result.record and result.record.dropped:
         yield f"Screening left these out of the graph, so they were not checked: {listing(result.record.dropped)}."
 

@@ -14,6 +14,7 @@ from causalweave.errors import listing
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import NONE, marks_of
 from causalweave.graph.separation import ImpliedSeparations
+from causalweave.notices import behind_factors
 from causalweave.queries.equivalence_class import EquivalenceClass
 from causalweave.result.result import Result
 from causalweave.search.score.curves import curved_score
@@ -109,6 +110,8 @@ def check_implications(result: Result, names: list[str], sample: CheckedRows) ->
     separator = ImpliedSeparations.of(graph.marks, result.dag is None, unsettled, graph.confounded)
     pairs = [(a, b) for a, b in combinations(sorted(at[name] for name in names), 2) if marks[a, b] == NONE]
     pairs = [pair for pair in pairs if not graph.confounded[pair]]
+    if items := behind_factors(result.warnings):  # the graph leaves out their common causes
+        pairs = [(a, b) for a, b in pairs if not {every[a], every[b]} & items]
     sets = {pair: given for pair in pairs if (given := separator.nearest(*pair)) is not None}
 
     def stated(a: int, b: int, given: frozenset[int]) -> ImpliedIndependence:

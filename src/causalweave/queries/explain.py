@@ -10,6 +10,7 @@ from causalweave.errors import InputError
 from causalweave.formatting import counted, percent
 from causalweave.graph.graph import Edge, Pair, by_pair
 from causalweave.graph.paths import NodePath, OpenPathFinder
+from causalweave.notices import behind_factors
 from causalweave.queries.accounts import EdgeExplainer, declared_confounded
 from causalweave.queries.glossary import (
     ASSOCIATION,
@@ -96,6 +97,8 @@ class PairExplainer(EdgeExplainer):
         if pair in self._data_edges:
             return ["The data alone links them, but not once the language model's answers are counted."]
         test = self.test(a, b)
+        if self._through_factors(a, b):
+            return ["Hidden factors account for any association between them, so a direct link could not be judged."]
         if pair in self._unjudged or (test is None and not result.traits.gives_probabilities):
             return [
                 "The table could not judge this pair: one of the two never varies or follows from a third column, "
@@ -117,9 +120,14 @@ class PairExplainer(EdgeExplainer):
         """What stands for `paths` where there are none."""
         if self._result.series:
             return "Two series with no edge may still be associated, through their pasts or other columns."
+        if self._through_factors(a, b):
+            return "They may be associated through the hidden factors, which the graph does not draw."
         if self.associated(a, b):
             return "No path in the graph accounts for the association, which points to a hidden cause."
         return "The graph has no chain or common cause between them, so it implies no association."
+
+    def _through_factors(self, a: str, b: str) -> bool:
+        return frozenset((a, b)) in self._unjudged and bool({a, b} & behind_factors(self._result.warnings))
 
     def evidence(self, a: str, b: str) -> dict[str, list[str]]:
         """What each witness says of the pair, whatever the graph has, under headings. None is empty."""

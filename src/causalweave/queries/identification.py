@@ -19,6 +19,7 @@ from causalweave.graph.identification.adjustment import (
 from causalweave.graph.identification.hidden_causes import find_front_door, find_instruments
 from causalweave.graph.marks import NONE, TAIL, bidirected
 from causalweave.graph.paths import reachable_from
+from causalweave.notices import behind_factors
 from causalweave.queries.equivalence_class import EquivalenceClass, conflicts
 from causalweave.queries.formatting import percent
 from causalweave.queries.possible_graphs import PossibleDag, PossibleGraphs
@@ -34,6 +35,10 @@ _SHARED_CAUSE = (
 _BACK_DOOR = (
     "A path between {0!r} and {1!r} runs through a hidden common cause, and no set of measured variables blocks it. "
     "The graph has no instrument or front door either. " + _REMEDY
+)
+_FACTORS = (
+    "Hidden factors stand behind both {0!r} and {1!r}, and no column adjusts for them. If {0!r} came first, as a "
+    "treatment does, put it in an earlier tier and find the graph again. Otherwise combine each scale into one score."
 )
 _CONTRADICTION = (
     "A path from {!r} to {!r} needs an edge on which the tests contradict each other, and the other "
@@ -74,6 +79,8 @@ def identify_in(graphs: PossibleGraphs) -> Identification:
     for name in names:
         if result.record and name in result.record.dropped and not result.graph.neighbours(name):
             return Identification({}, f"Screening left {name!r} out of the search, so the graph says nothing of it.")
+    if behind_factors(result.warnings).issuperset(names) and not graph.precedes[graphs.x, graphs.y]:
+        return Identification({}, _FACTORS.format(*names))
     found = _in_a_pag(graphs) if graph.hidden else _in_each_dag(graphs)
     with_disputed = graph.arrows | (conflicts(result, graph) & ~graph.precedes.T)
     if list(found.estimands) == [NoPath()] and reachable_from(with_disputed, [graphs.x])[graphs.y]:

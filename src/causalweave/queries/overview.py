@@ -11,7 +11,7 @@ from causalweave.errors import listing
 from causalweave.formatting import counted, first_few, percent
 from causalweave.graph.graph import Edge
 from causalweave.graph.paths import reachable_from
-from causalweave.notices import Notice
+from causalweave.notices import Notice, behind_factors
 from causalweave.queries.accounts import EdgeAccount, EdgeExplainer, chance_as_drawn
 from causalweave.queries.glossary import DECIDERS, FAILURES, plain_model_name
 from causalweave.queries.summary import failed_checks, own_variables, shown_edges
@@ -101,10 +101,11 @@ def _analysed(result: Result) -> Iterator[str]:
 
 
 def _found(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
-    if _has_factors(result):
-        yield "A few hidden factors, which no column measures, explain most of the correlation. The warnings say more."
+    if behind_factors(result.warnings):
+        yield "Hidden factors explain most of the correlation between the columns, as a warning describes."
     if not accounts:
-        yield "No edges, that is, no direct links between the variables."
+        beyond = " beyond what they explain" * bool(behind_factors(result.warnings))
+        yield f"No edges, that is, no direct links between the variables{beyond}."
         return
     found = f"{counted(len(accounts), 'edge')} (direct link{'s' * (len(accounts) > 1)} between two variables)"
     chances = [x.edge.probability for x in accounts if x.edge.probability is not None]
@@ -123,10 +124,6 @@ def _found(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
         yield f"For {len(confounded):,}, something unmeasured causes both ends, according to {deciders}."
 
 
-def _has_factors(result: Result) -> bool:
-    return any(isinstance(warning, Notice) and warning.kind == "hidden_factors" for warning in result.warnings)
-
-
 def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Iterator[str]:
     if (outcome := outcome_of(result)) is None:
         if accounts:
@@ -134,7 +131,7 @@ def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Itera
         return
     name, why = outcome
     yield why.format(name)
-    causes, possible = defaultdict(list), []
+    causes, possible, factor = defaultdict(list), [], name in behind_factors(result.warnings)
     for account in sorted(accounts, key=lambda x: -(chance_as_drawn(x.edge) or 0)):
         edge = account.edge
         if edge.b == name and edge.mark == "-->":
@@ -152,7 +149,9 @@ def _causes_of_outcome(result: Result, accounts: Sequence[EdgeAccount]) -> Itera
     if possible:
         yield f"It is {'also ' * bool(causes)}linked to {named(possible)}, which may or may not cause it."
     if not (causes or possible):
-        yield "No cause of it was found."
+        yield "No cause of it was found among the columns." if factor else "No cause of it was found."
+    if factor:
+        yield "A hidden factor stands behind it."
     yield from _support_of(name, [*chain.from_iterable(causes.values()), *possible])
     if confounded := [x.edge for x in accounts if x.edge.mark == "<->" and name in (x.edge.a, x.edge.b)]:
         yield f"It shares an unmeasured cause with {named(confounded)}."
@@ -195,7 +194,7 @@ def _assumptions(result: Result) -> Iterator[str]:
         yield f"The graph allows for unmeasured causes, but assumes {loops}."
     else:
         but = ", but for the pairs that your knowledge names" * bool(result.knowledge.confounded)
-        but += ", which the hidden factors contradict" * _has_factors(result)
+        but += ", which the hidden factors contradict" * bool(behind_factors(result.warnings))
         yield f"The graph assumes {loops}, and that nothing unmeasured causes two of the variables{but}."
 
 

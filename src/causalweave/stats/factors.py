@@ -1,6 +1,6 @@
 """Factor analysis of a correlation matrix, and its comparison with a graph on one scale: the BIC."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +8,9 @@ import numpy as np
 from causalweave.arrays import Bools, Floats
 from causalweave.stats.moments import RIDGE, Moments
 
-_COLUMNS_PER_FACTOR, _MOST_FACTORS = 5, 20
+_COLUMNS_PER_FACTOR, _MOST_FACTORS = 4, 20
 _LEAST_EIGENVALUE = 1.3
 _LEAST_UNIQUENESS = 0.01
-_SUSPECTS, _DOUBT = 3, 3.0
-"""This many columns are tried in place of a factor, and one takes it unless it loses this much log likelihood."""
 _EM_STEPS, _ROTATIONS = 200, 50
 
 
@@ -25,14 +23,23 @@ class Factors:
     uniqueness: Floats  # [feature] the variance of its own noise
 
     @classmethod
-    def of(cls, moments: Moments, most: int = _MOST_FACTORS) -> "Factors":
-        """One factor for each eigenvalue beyond chance, by maximum likelihood (Rubin and Thayer, 1982)."""
-        correlation, most = moments.correlation, min((len(moments.offsets) - 1) // _COLUMNS_PER_FACTOR, most)
+    def of(cls, moments: Moments) -> "Factors":
+        """One factor for each eigenvalue beyond chance, and then as many more as raise the gain."""
+        correlation, most = moments.correlation, min(len(moments.offsets[1:]) // _COLUMNS_PER_FACTOR + 1, _MOST_FACTORS)
         values, vectors = np.linalg.eigh(correlation)
         by_chance = (1 + np.sqrt(len(values) / moments.rows)) ** 2  # the edge of the Marchenko-Pastur law
         if not (count := min(int((values > max(by_chance, _LEAST_EIGENVALUE)).sum()), most)):
             return cls(moments, vectors[:, :0], np.ones(len(values)))
-        loadings = vectors[:, -count:] * np.sqrt(values[-count:] - values[:-count].mean())
+        best = cls._fitted(moments, values, vectors, count)
+        while best.count < most and (more := cls._fitted(moments, values, vectors, best.count + 1)).gain > best.gain:
+            best = more
+        return best
+
+    @classmethod
+    def _fitted(cls, moments: Moments, values: Floats, vectors: Floats, count: int) -> "Factors":
+        """By maximum likelihood (Rubin and Thayer, 1982), starting from the principal components."""
+        correlation = moments.correlation
+        loadings = vectors[:, -count:] * np.sqrt((values[-count:] - values[:-count].mean()).clip(RIDGE))
         uniqueness = (1 - np.square(loadings).sum(axis=1)).clip(_LEAST_UNIQUENESS)
         for _ in range(_EM_STEPS):
             weights, spread = _given_a_row(loadings, uniqueness)
@@ -51,7 +58,7 @@ class Factors:
         (weights, spread), rows = _given_a_row(self.loadings, self.uniqueness), self.moments.rows
         log_determinant = np.log(self.uniqueness).sum() - np.linalg.slogdet(spread)[1]
         left = 1 - (self.loadings * (self.moments.correlation @ weights.T)).sum(axis=1)
-        parameters = self.count * ((np.abs(self.loadings) > RIDGE).any(axis=1).sum() - (self.count - 1) / 2)
+        parameters = self.loadings.size - self.count * (self.count - 1) / 2
         misfit = log_determinant + (left / self.uniqueness).sum() - len(left)
         return float(-0.5 * (rows * misfit + np.log(rows) * parameters))
 
@@ -64,39 +71,26 @@ class Factors:
         by_chance = (unique.sum() ** 2 - unique @ unique) / 2 / self.moments.rows
         return float((whole - left) / max(whole - min(by_chance, left), RIDGE)) if self.count else 0.0
 
-    def unmeasured(self) -> tuple["Factors", Floats]:
-        """Without each factor for which one column serves as well, and so with that column regressed out.
-
-        The second value is the standard deviation that those columns leave of each feature.
-        """
-        factors, left = self, np.ones(len(self.loadings))
-        while factors.count:
-            weights = _given_a_row(factors.loadings, factors.uniqueness)[0]
-            telling = np.argsort(-(factors.loadings * weights.T).sum(axis=1))[:_SUSPECTS]
-            gain, fewer, spread = max(map(factors._given_column, telling), key=lambda found: found[0])
-            if gain < factors.gain - _DOUBT:
-                break
-            factors, left = fewer, left * spread
-        return factors, left
-
-    def _given_column(self, column: int) -> tuple[float, "Factors", Floats]:
-        """With this feature in place of one factor: the gain, the other factors, and the deviations that it leaves."""
-        moments, count = self.moments, len(self.loadings)
-        slopes = moments.correlation[column] * (np.arange(count) != column)
-        partial = moments.correlation - np.outer(slopes, slopes)
-        partial[column], partial[:, column], partial[column, column] = 0, 0, 1
-        spread = np.sqrt(partial.diagonal().clip(RIDGE))
-        fewer = Factors.of(replace(moments, correlation=partial / np.outer(spread, spread)), self.count - 1)
-        by_column = -moments.rows * np.log(spread).sum() - 0.5 * np.log(moments.rows) * (count - 1)
-        return float(by_column + fewer.gain), fewer, spread
+    @property
+    def few(self) -> bool:
+        """Whether they are few enough beside the columns to be told from a dense graph."""
+        return self.count * _COLUMNS_PER_FACTOR < len(self.moments.offsets)
 
     @property
-    def explained(self) -> Floats:
-        """The covariance less the expected covariance of what the factors leave."""
+    def at_the_limit(self) -> bool:
+        return self.count == _MOST_FACTORS
+
+    def shared(self) -> Floats:
+        """[variable, variable] the size of the largest correlation that the factors give their features."""
+        starts = self.moments.offsets[:-1]
+        return np.maximum.reduceat(np.maximum.reduceat(np.abs(self.loadings @ self.loadings.T), starts), starts, axis=1)
+
+    def residuals(self) -> Moments:
+        """The expected correlations of what the factors leave of the columns."""
         weights, spread = _given_a_row(self.loadings, self.uniqueness)
         leaving = np.eye(len(self.loadings)) - self.loadings @ weights
         covariance = leaving @ self.moments.correlation @ leaving.T + self.loadings @ spread @ self.loadings.T
-        return self.moments.correlation - (covariance + covariance.T) / 2
+        return Moments.whitened(self.moments.rows, self.moments.offsets, (covariance + covariance.T) / 2, ridge=True)
 
     def by_variable(self) -> Floats:
         """[variable, factor] the share of variance, after a varimax rotation. The largest factor comes first."""

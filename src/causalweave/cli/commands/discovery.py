@@ -138,11 +138,13 @@ def _find_graph(search: Callable[[Progress], "Result"], out: str | None, as_json
                 raise
             result, failure = error.result, error
     with relaying_warnings():
-        try:
-            if out is not None and failure is None:
-                result.save(out)
-        except InputError as error:
-            failure = error
+        if out is not None and failure is None:
+            with running() as progress:
+                progress("Saving", 0, None)
+                try:
+                    result.save(out)
+                except InputError as error:
+                    failure = error
         show_answer(result, show_result, as_json)
     if failure is not None:
         with running():

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias, TypeVar
 
-from causalweave.deferred import nx
 from causalweave.expert.backend import Json
 from causalweave.expert.prompts import by_name, labelled, messages, quote, reply_form
 from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject
@@ -133,6 +132,8 @@ def pair_in_graph(x: Subject, y: Subject, graph: Sequence[Edge]) -> list[str]:
 def _nearest(graph: Sequence[Edge], pair: set[str]) -> list[Edge]:
     """The edges nearest to the pair. Its own edge is left out, or the model would repeat it."""
     others = [edge for edge in graph if {edge.a, edge.b} != pair]
+    import networkx as nx
+
     skeleton = nx.Graph([(edge.a, edge.b) for edge in others])
     skeleton.add_nodes_from(pair)
     steps = {node: step for step, layer in enumerate(nx.bfs_layers(skeleton, list(pair))) for node in layer}

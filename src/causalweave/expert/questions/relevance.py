@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalweave.arrays import Floats
-from causalweave.deferred import nx
 from causalweave.expert.prompts import labelled
 from causalweave.expert.question import PromptSettings, Subject
 from causalweave.expert.questions.choice import CROP, DICE, RAIN, WET, ChoiceQuestion
@@ -61,6 +60,8 @@ class RelevanceQuestion(ChoiceQuestion):
 
     def true_option(self, truth: SimulatedExpert) -> int:
         """6 minus the distance from the target in the true graph."""
+        import networkx as nx
+
         skeleton = nx.Graph(list(truth.edges))
         skeleton.add_node(self.b.name)
         return 6 - nx.single_source_shortest_path_length(skeleton, self.b.name, 5).get(self.a.name, 6)

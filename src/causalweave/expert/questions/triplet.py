@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from causalweave.deferred import nx
 from causalweave.expert.backend import Json
 from causalweave.expert.prompts import labelled, text_plan
 from causalweave.expert.question import AnswerPlan, Pair, ProbabilityMode, Prompt, PromptSettings, Question, Subject
@@ -54,6 +53,8 @@ class TripletQuestion(Question[Arrows]):
 def read_arrows(text: str, members: Mapping[str, Subject]) -> list[tuple[str, str]] | None:
     """`members` is keyed by the prompt's letters. Arrows that form a cycle make the reply unreadable."""
     names = {one.name: one.name for one in members.values()} | {label: one.name for label, one in members.items()}
+    import networkx as nx
+
     for listed in _listings(text):
         ends = [[names.get(end) or names.get(end.upper(), "") for end in _ends(item)] for item in listed]
         if all(len(pair) == 2 and all(pair) for pair in ends):

@@ -14,7 +14,6 @@ from typing import TypeAlias
 import numpy as np
 
 from causalweave.arrays import Ints
-from causalweave.deferred import nx
 from causalweave.graph.marks import ARROW, CIRCLE, TAIL
 from causalweave.graph.orientation.triples import Triples
 
@@ -129,6 +128,8 @@ def discriminating_paths(pag: WorkingPag, b: int, c: int) -> Iterator[tuple[int,
 def r5(pag: WorkingPag) -> Proposals:
     """An uncovered cycle of o-o edges is undirected: one arrowhead on it would run all the way round."""
     steps = {(a, b) for a, b in pag.circles if (b, a) in pag.circles}
+    import networkx as nx
+
     walks = nx.DiGraph([((a, b), (b, c)) for a, b in steps for c in pag.onward[a, b] if (b, c) in steps])
     for cycle in nx.strongly_connected_components(walks):
         if len(cycle) > 1:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from causalweave.deferred import nx
 from causalweave.graph.graph import Edge, by_pair
 from causalweave.graph.knowledge import Knowledge
 from causalweave.graph.orientation.extension import extend_to_dag
@@ -45,11 +45,15 @@ class EditableGraph:
 
     def has_path(self, a: str, b: str) -> bool:
         """Whether a directed path leads from a to b, so that b → a would close a cycle."""
+        import networkx as nx
+
         return nx.has_path(self._order(), a, b)
 
     def shortest_cycle(self) -> list[str] | None:
         """A shortest directed cycle, found by a breadth-first search from each arrow's head back to its tail."""
         order, paths = self._order(), []
+        import networkx as nx
+
         for members in nx.strongly_connected_components(order):
             for edge in self:
                 if edge.mark == "-->" and {edge.a, edge.b} <= members:
@@ -70,7 +74,9 @@ class EditableGraph:
             for edge in self
         ]
 
-    def _order(self) -> "nx.DiGraph":
+    def _order(self) -> Any:
+        import networkx as nx
+
         order = nx.DiGraph([(edge.a, edge.b) for edge in self if edge.mark == "-->"])
         order.add_nodes_from(self._names)
         order.add_edges_from(

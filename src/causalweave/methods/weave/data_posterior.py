@@ -58,7 +58,7 @@ class DataAssessment:
     dependence: float
     curve_arrows: CurveArrows
     scored: ScoredTable
-    """As it was sampled, which is net of any hidden factors."""
+    """As it was sampled, with the pairs barred that hidden factors explain."""
 
 
 def assess_data(

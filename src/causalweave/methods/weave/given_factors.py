@@ -1,4 +1,4 @@
-"""Where hidden factors explain a table, weave looks for links in what they leave (after Frot et al., 2019)."""
+"""Where hidden factors explain the link between two columns, weave leaves the pair unjudged."""
 
 from collections import Counter
 from dataclasses import replace
@@ -25,17 +25,23 @@ class GivenFactors(NamedTuple):
 def given_factors(
     problem: Problem, scored: ScoredTable, in_study: bool, rng: np.random.Generator, progress: Progress
 ) -> GivenFactors:
-    """The score is kept under --trust data, --score curved and --hidden, whose PAG has edges for hidden causes."""
+    """Nothing is barred where --trust names a winner, or under --hidden, whose PAG has edges for hidden causes.
+
+    Nor is a pair that the knowledge puts in order, since the earlier column may be a cause of the factor.
+    """
     if (moments := _linear_moments(problem, scored, in_study)) is None:
         return GivenFactors(scored)
     known = scored.quick_modes[0].arrows
-    factors = find_hidden_factors(problem.names, moments, scored.sample, scored.barred, known, scored.effort, progress)
+    factors = find_hidden_factors(problem.statistics, moments, scored.sample, known, scored.effort, progress)
     if factors is None:
         return GivenFactors(scored)
-    options = problem.options
-    if allowed_for := options.trust != "data" and options.score != "curved" and not options.hidden:
-        scored = with_quick_search(replace(scored, score=BGe(factors.residuals), curved=None), rng, progress)
-    return GivenFactors(replace(scored, warnings=(factors.notice(allowed_for), *scored.warnings)), factors)
+    precedes = problem.constraints.precedes
+    ordered = factors.confounded & (precedes | precedes.T)
+    if allowed_for := problem.options.trust == "auto" and not problem.options.hidden:
+        barred = scored.barred | (factors.confounded & ~ordered) | np.outer(factors.derived, factors.loaded)
+        scored = with_quick_search(replace(scored, barred=barred), rng, progress)
+    notice = factors.notice(allowed_for, bool(ordered.any()))
+    return GivenFactors(replace(scored, warnings=(notice, *scored.warnings)), factors)
 
 
 def _linear_moments(problem: Problem, scored: ScoredTable, in_study: bool) -> Moments | None:

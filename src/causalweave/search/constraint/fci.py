@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from causalweave.arrays import Bools, Ints
-from causalweave.deferred import nx
 from causalweave.graph.knowledge import Constraints
 from causalweave.graph.marks import pairs_in
 from causalweave.graph.orientation.pag import orient_pag
@@ -69,6 +68,8 @@ def separate_by_possible_d_sep(
 
 def _in_same_block(adjacent: Bools, pairs: Ints) -> Bools:
     """[pair, variable] says whether the variable is in the edge's biconnected block (Colombo et al., 2012)."""
+    import networkx as nx
+
     blocks = list(nx.biconnected_components(nx.Graph(pairs_in(adjacent).tolist())))
     members = np.zeros((len(adjacent), len(blocks)), np.bool_)
     for block, variables in enumerate(blocks):
