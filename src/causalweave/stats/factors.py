@@ -10,6 +10,7 @@ from causalweave.stats.moments import RIDGE, Moments
 
 _COLUMNS_PER_FACTOR, _MOST_FACTORS = 4, 20
 _LEAST_EIGENVALUE = 1.3
+_WORTH_A_FACTOR = 0.02
 _LEAST_UNIQUENESS = 0.01
 _EM_STEPS, _ROTATIONS = 200, 50
 
@@ -24,14 +25,17 @@ class Factors:
 
     @classmethod
     def of(cls, moments: Moments) -> "Factors":
-        """One factor for each eigenvalue beyond chance, and then as many more as raise the gain."""
+        """One factor for each eigenvalue beyond chance, and then as many more as clearly raise the gain."""
         correlation, most = moments.correlation, min(len(moments.offsets[1:]) // _COLUMNS_PER_FACTOR + 1, _MOST_FACTORS)
         values, vectors = np.linalg.eigh(correlation)
         by_chance = (1 + np.sqrt(len(values) / moments.rows)) ** 2  # the edge of the Marchenko-Pastur law
         if not (count := min(int((values > max(by_chance, _LEAST_EIGENVALUE)).sum()), most)):
             return cls(moments, vectors[:, :0], np.ones(len(values)))
         best = cls._fitted(moments, values, vectors, count)
-        while best.count < most and (more := cls._fitted(moments, values, vectors, best.count + 1)).gain > best.gain:
+        while best.count < most:
+            more = cls._fitted(moments, values, vectors, best.count + 1)
+            if more.gain < best.gain + _WORTH_A_FACTOR * abs(best.gain):
+                break
             best = more
         return best
 
