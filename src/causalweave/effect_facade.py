@@ -45,6 +45,7 @@ def effect(
     through: Names = None,
     placebo: str | None = None,
     sheet: str | None = None,
+    header: int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     missing: str | Sequence[str | float] | None = None,
@@ -60,9 +61,9 @@ def effect(
     list of columns. `through` names the mediators of the indirect effect, and `placebo` a column that the cause cannot
     affect, on which the same analysis ought to find nothing.
 
-    `sheet`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow how it read its table.
+    `sheet`, `header`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow its reading.
     """
-    data = as_source(data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing))
+    data = as_source(data, ReadOptions(sheet=sheet, header=header, encoding=encoding, decimal=decimal, missing=missing))
     named = {
         "adjust": adjust,
         "instrument": instrument,

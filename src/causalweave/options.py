@@ -40,6 +40,9 @@ class Options:
         None, "FILE", "A CSV of name,description and optionally type (categorical, ordinal, continuous or ignore)."
     )
     sheet: str | None = _option(None, "NAME", "The workbook's sheet to read, or the file in a zip archive.")
+    header: int | None = _option(
+        None, "LINE", "The line or sheet row that holds the columns' names, or 0 if none does.", least=0, most=10_000
+    )
     encoding: str | None = _option(None, "NAME", "The text's encoding, such as cp1252. Without it, it is detected.")
     decimal: str | None = _option(None, "MARK", "The decimal mark, a point or a comma, in numbers such as 1,250.")
     missing: Any = _option(
@@ -255,11 +258,13 @@ class ReadOptions:
     """The options of any command that reads a table, checked on creation."""
 
     sheet: str | None = _as_for_discover("sheet")
+    header: int | None = _as_for_discover("header")
     encoding: str | None = _as_for_discover("encoding")
     decimal: str | None = _as_for_discover("decimal")
     missing: Any = _as_for_discover("missing")
 
     def __post_init__(self) -> None:
+        _check_limits(self)
         marks = {None: None, ".": ".", ",": ",", "point": ".", "dot": ".", "comma": ","}
         if not isinstance(self.decimal, str | None) or self.decimal not in marks:
             raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
@@ -288,6 +293,7 @@ class StudyOptions:
     model: Any = _as_for_discover("model")
     variables: Any = _as_for_discover("variables")
     sheet: str | None = _as_for_discover("sheet")
+    header: int | None = _as_for_discover("header")
     encoding: str | None = _as_for_discover("encoding")
     decimal: str | None = _as_for_discover("decimal")
     missing: Any = _as_for_discover("missing")
@@ -331,7 +337,7 @@ class StudyOptions:
     def __post_init__(self) -> None:
         _check_limits(self)
         shared = self.shared()
-        for name in ("model", "alpha", "hidden", "max_cost", "sheet", "encoding", "decimal", "missing"):
+        for name in ("model", "alpha", "hidden", "max_cost", "sheet", "header", "encoding", "decimal", "missing"):
             object.__setattr__(self, name, getattr(shared, name))
         object.__setattr__(self, "weights", _weights(self.weights))
         _check_experts(self.traits, shared.models)
@@ -448,7 +454,7 @@ def _weights(given: object) -> str:
     return ",".join(f"{number:g}" for number in numbers)
 
 
-def _check_limits(options: Options | StudyOptions | TuningOptions) -> None:
+def _check_limits(options: Options | ReadOptions | StudyOptions | TuningOptions) -> None:
     """Check each option against its declared limits, and turn numbers into plain ints and floats."""
     for option in fields(options):
         name, value, limits = option.name, getattr(options, option.name), option.metadata

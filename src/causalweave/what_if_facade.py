@@ -33,6 +33,7 @@ def what_if(
     category: str | float | None = None,
     seed: int = 0,
     sheet: str | None = None,
+    header: int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     missing: str | Sequence[str | float] | None = None,
@@ -43,7 +44,7 @@ def what_if(
     latent is used as stored, and a latent can be set or shifted like a column. For a categorical outcome the summary
     is about the probability of `category`, by default its last; a count or a numbered rating gets its mean.
     In place of a `Result`, `result` may be your own graph: a networkx DiGraph, or the path of a DAGitty or edge file.
-    `sheet`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow how it read its table.
+    `sheet`, `header`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow its reading.
     """
-    data = as_source(data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing))
+    data = as_source(data, ReadOptions(sheet=sheet, header=header, encoding=encoding, decimal=decimal, missing=missing))
     return WhatIf(**vars(answer_what_if(as_result(result, data), data, outcome, set, shift, category, seed)))

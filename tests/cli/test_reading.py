@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("short_chains")
 PLAIN = (linear_table("ab bc", 300) * 400 + 5000).round().astype(int).rename(columns={"c": "coût"})
 WRITTEN = PLAIN.map("{:,}".format)
 """Nothing in it says that its commas mark thousands."""
-FLAGS = ["--sheet", "data", "--decimal", "."]
+FLAGS = ["--sheet", "data", "--header", "1", "--decimal", "."]
 KNOWLEDGE = {"tiers": [["a"], ["b"], ["coût"]]}
 
 
@@ -73,6 +73,21 @@ def test_each_command_takes_the_flags_and_says_what_it_assumed(book, tmp_path, m
     Path("graph.txt").write_text("a -> b\nb -> coût\n", "cp1252")
     done = run(*(book if word == "DATA" else word for word in command), *FLAGS)
     assert "The sheet 'data' was read." in done.output
+    assert "(--header)" in done.output
+
+
+def test_the_header_is_remembered_until_a_table_has_the_names_elsewhere(tmp_path):
+    bare, named = tmp_path / "bare.csv", tmp_path / "named.csv"
+    PLAIN[:150].to_csv(bare, index=False, header=False)
+    PLAIN.set_axis(["column_1", "column_2", "column_3"], axis=1).to_csv(named, index=False)
+    discover(bare, header=0, target="column_3").save(tmp_path / "result")
+    result = Result.load(tmp_path / "result")
+    assert [causalweave.check(result, path).rows for path in (bare, named)] == [150, 300]
+    with pytest.warns(UserWarning, match="--header 0"):
+        assert len(result.predict(bare)) == 150
+    Study(tmp_path / "study", header=0).update(bare)
+    PLAIN[150:].to_csv(bare, index=False, header=False)
+    assert Study(tmp_path / "study").update(bare).rows == 300
 
 
 def test_a_studys_later_batch_is_read_as_the_first_was(tmp_path):

@@ -182,7 +182,7 @@ WORDS = [["yes", "low"], ["no", "high"], ["no", "low"]] * 10
     [
         (["Survey", "wave 2"], [["smoker", "dose"], *WORDS], "The first row holds 'smoker', 'dose'"),
         (["smoker", "dose"], [*WORDS, ["Source: a survey", None]], "The last row holds 'Source: a survey'"),
-        (["yes", "high"], WORDS, "add a header"),
+        (["yes", "high"], WORDS, "--header 0"),
     ],
 )
 def test_a_title_a_footnote_or_a_missing_header_among_categories_gets_a_notice(header, rows, words):
@@ -218,7 +218,7 @@ def test_a_category_called_total_is_data():
 
 
 def test_a_header_of_numbers_or_with_a_gap_gets_a_notice():
-    assert "add a header" in load_table(pd.DataFrame({"1.5": X, "-2": Y})).notices[0]
+    assert "--header 0" in load_table(pd.DataFrame({"1.5": X, "-2": Y})).notices[0]
     assert "no name" in table_with(X, name="").notices[0]
 
 

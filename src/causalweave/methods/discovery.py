@@ -35,6 +35,7 @@ def discover(
     model: str | Expert | Sequence[str | Expert] | None = Options.model,
     variables: str | os.PathLike[str] | Mapping[str, Any] | None = Options.variables,
     sheet: str | None = Options.sheet,
+    header: int | None = Options.header,
     encoding: str | None = Options.encoding,
     decimal: str | None = Options.decimal,
     missing: str | Sequence[str | float] | None = Options.missing,

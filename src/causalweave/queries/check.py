@@ -116,6 +116,7 @@ def check(
     *,
     alpha: float = 0.05,
     sheet: str | None = None,
+    header: int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     missing: str | Sequence[str | float] | None = None,
@@ -124,11 +125,11 @@ def check(
 
     `alpha` bounds the chance that a right graph is faulted at all. New rows make a sterner check than its own.
     In place of a `Result`, `result` may be your own graph: a networkx DiGraph, or the path of a DAGitty or edge file.
-    `sheet`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow how it read its table.
+    `sheet`, `header`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow its reading.
     """
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must be a number between 0 and 1, such as 0.05, not {alpha!r}.")
-    data = as_source(data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing))
+    data = as_source(data, ReadOptions(sheet=sheet, header=header, encoding=encoding, decimal=decimal, missing=missing))
     result = unrolled(as_result(result, data))
     table, notices = _read(result, data)
     table, duplicates = (table, 0) if table.keys else without_duplicates(table)

@@ -115,6 +115,7 @@ class Result:
         *,
         keep: str | Sequence[str] = (),
         sheet: str | None = None,
+        header: int | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
         missing: str | Sequence[str | float] | None = None,
@@ -124,7 +125,7 @@ class Result:
         A categorical target also gets a column P(label) for each class. A missing value, or a category that the
         training rows lacked, counts as its column's average; a `UserWarning` names such categories.
         The columns in `keep`, such as an ID, are copied in front.
-        `sheet`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow this result.
+        `sheet`, `header`, `encoding`, `decimal` and `missing` are as for `discover`, and by default follow this result.
         """
         if self.prediction is None:
             raise InputError("This result has no predictor. Run discover with --target COLUMN.")
@@ -132,7 +133,7 @@ class Result:
         if (condition := self.options.get("condition")) in self.prediction.parents:
             parents.append(Variable(condition, "categorical", categories=tuple(x.label for x in self.conditions)))
         keep, names = [keep] if isinstance(keep, str) else keep, [parent.name for parent in parents]
-        flags = ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing)
+        flags = ReadOptions(sheet=sheet, header=header, encoding=encoding, decimal=decimal, missing=missing)
         source = expecting(as_source(data, flags), self.variables, self.reading)
         if self.series:
             rows = read_lagged_inputs(self.series, self.options.get("group"), self.variables, source, names, keep)

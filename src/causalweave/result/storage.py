@@ -21,6 +21,7 @@ from causalweave.output import as_cell, as_csv, write_text
 from causalweave.result.expert_report import ExpertReport, PairAnswer
 from causalweave.result.independence_tests import IndependenceTests, PairTests
 from causalweave.result.records import Decision
+from causalweave.table.reading import Reading
 from causalweave.table.table import Variable
 
 FORMAT = 1
@@ -48,6 +49,7 @@ _FIELDS_IF_FILLED = {
     Edge: ("round", "support", "follows_from", "rests_on"),
     Knowledge: ("confounded",),
     PairAnswer: ("counted",),
+    Reading: ("header",),
     Variable: ("scores", "order"),
     ExpertReport: (
         *("tested_by_knowledge", "agreed_with_knowledge", "beats_chance", "arrows_linked", "denials_linked"),

@@ -29,6 +29,7 @@ def write_variables(
     *,
     variables: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     sheet: str | None = None,
+    header: int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     missing: str | Sequence[str | float] | None = None,
@@ -48,7 +49,7 @@ def write_variables(
     keyed = partial(load_keyed_table, time=options.time, group=options.group, condition=options.condition)
     load = partial(
         load_any_size,
-        as_source(data, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, missing=missing)),
+        as_source(data, ReadOptions(sheet=sheet, header=header, encoding=encoding, decimal=decimal, missing=missing)),
         needing_rows=next(iter(options.row_keys), ""),
         load=keyed if options.row_keys else load_table,
     )

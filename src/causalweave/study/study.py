@@ -36,6 +36,7 @@ class Study:
         model: str | Expert | Sequence[str | Expert] | None = None,
         variables: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         sheet: str | None = None,
+        header: int | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
         missing: str | Sequence[str | float] | None = None,

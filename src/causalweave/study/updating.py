@@ -65,7 +65,7 @@ class IncomingBatch:
             x: None if x in self.given else getattr(last, x) or getattr(flags, x) for x in ("encoding", "decimal")
         }
         forced = ("sheet", *(name for name in last.forced if kept.get(name)))
-        earlier = replace(last, sheet=flags.sheet, missing=flags.missing, forced=forced, **kept)
+        earlier = replace(last, sheet=flags.sheet, header=flags.header, missing=flags.missing, forced=forced, **kept)
         known = state.layout.variables if state else ()
         return open_table(expecting(as_source(self.data, ReadOptions.of(self.given)), known, earlier))
 

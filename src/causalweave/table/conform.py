@@ -86,7 +86,8 @@ def expecting(data: Any, variables: Sequence[Variable], earlier: Reading | None)
     """The source of further rows of these variables, to be read as the `earlier` ones were."""
     labels = (x.name for x in variables if np.isnan(as_numbers(x.categories)).any())
     measurements = (x.name for x in variables if x.type == "continuous")
-    return replace(as_source(data, earlier=earlier), labels=frozenset(labels), measurements=frozenset(measurements))
+    source = replace(as_source(data, earlier=earlier), names=frozenset(x.name for x in variables))
+    return replace(source, labels=frozenset(labels), measurements=frozenset(measurements))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from causalweave.notices import Notice
 _GIVE_A_TYPE = "so it was set aside. To use it, give it a type in the variables file."
 _KEPT_APART = "They were kept apart; spell them alike if they mean the same."
 _CHECK = "Check it against its source."
-_ADD_A_HEADER = "If the first line is data, add a header above it."
+_ADD_A_HEADER = "If the first line is data, give --header 0, or name a data frame's columns."
 
 
 class ColumnNotice(Enum):

@@ -33,6 +33,8 @@ class Reading:
     """The texts that were found, and read as missing values."""
     notes: tuple[str, ...] = ()
     """The other assumptions, as sentences."""
+    header: int | None = None
+    """The line of `--header`."""
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -61,6 +63,8 @@ class Source:
     labels: frozenset[str] = frozenset()
     measurements: frozenset[str] = frozenset()
     """The columns that are known to hold text, and those known to be continuous, however few their values."""
+    names: frozenset[str] = frozenset()
+    """The earlier table's variables."""
 
 
 def as_source(data: Any, given: ReadOptions | None = None, earlier: Reading | None = None) -> Source:
@@ -82,6 +86,12 @@ class Findings:
     source: Source
     sheet: str | None = None
     encoding: str | None = None
+    header: int | None = None
+    """The line that `--header` named, if it was used."""
+    written_names: list[str] = field(default_factory=list)
+    """The header's own cell for each named column, before names were joined or numbered."""
+    around_header: dict[str, int] = field(default_factory=dict)
+    """For each title or subheading, its first cell and how many it fills."""
     separator: str = ""
     marks: set[str] = field(default_factory=set)
     """The decimal marks of the columns that can be read in only one way."""
@@ -109,6 +119,11 @@ class Findings:
         return self.source.earlier.sheet if "sheet" in self.source.earlier.forced else None
 
     @property
+    def named_header(self) -> int | None:
+        """The line that the user named, for this table or an earlier one."""
+        return self.source.earlier.header if self.source.given.header is None else self.source.given.header
+
+    @property
     def missing(self) -> str | None:
         return self.source.given.missing or self.source.earlier.missing
 
@@ -118,8 +133,8 @@ class Findings:
         named = self.sheet and (self.source.given.sheet or self.sheet == self.earlier_sheet)
         forced = ("sheet",) * bool(named) + ("decimal",) * bool(told and self.marks - {decimal})
         notes = tuple(dict.fromkeys([*self.notes, *self._about_numbers(decimal)]))
-        markers = tuple(sorted(self.markers))
-        return Reading(self.sheet, self.encoding, decimal, forced, dict(self.units), self.missing, markers, notes)
+        markers, units = tuple(sorted(self.markers)), dict(self.units)
+        return Reading(self.sheet, self.encoding, decimal, forced, units, self.missing, markers, notes, self.header)
 
     def _about_numbers(self, decimal: str | None) -> Iterator[str]:
         if decimal:

@@ -103,6 +103,10 @@ SPELLINGS = {
     "spaces, as R writes them": FRAME.to_csv(index=False, sep=" ", quoting=csv.QUOTE_NONNUMERIC, na_rep="NA"),
     "spaces around quotes": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
     "a separator after each row alone": CSV.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "each line quoted whole": "".join('"' + x.replace('"', '""') + '"\n' for x in CSV.splitlines()),
+    "lines with quotes quoted whole": re.sub('.*".*', lambda x: '"' + x[0].replace('"', '""') + '"', CSV),
+    "formulas that keep a cell as text": re.sub(r"(?m)(\d|north)(?=,|$)(?<![.\d]\d)", r'="\1"', CSV),
+    "such formulas, quoted": re.sub(r"(?m)(\d)$", r'"=""\1"""', CSV),
     "bars": FRAME.to_csv(index=False, sep="|"),
     "semicolons and decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
 }
@@ -116,6 +120,23 @@ def test_the_way_a_csv_was_saved_changes_nothing(tmp_path, spelling):
 def test_commas_that_line_up_by_chance_do_not_beat_semicolons(tmp_path):
     frame = read_table(written(tmp_path, "mass, kg;height, m\n70,5;1,75\n80,5;1,85\n")).frame
     assert frame.to_dict("list") == {"mass, kg": [70.5, 80.5], "height, m": [1.75, 1.85]}
+
+
+@pytest.mark.parametrize("small", [0, 10**6])
+def test_empty_last_cells_may_be_left_off(tmp_path, monkeypatch, small):
+    monkeypatch.setattr(delimited, "SMALL", small)
+    lines = [f"#{row},{row / 8},{row % 7 + 0.5},{'ab'[row % 2]}" for row in range(30)]
+    lines[9], lines[20], lines[-1] = "P9", "#20,2.5,1.5", "\nP29,1.5,2.5"
+    raw = read_table(written(tmp_path, "\n".join(["id,x,y,g", *lines])))
+    assert raw.frame.notna().sum().tolist() == [30, 29, 29, 27]
+    assert raw.reading.notes == (
+        "The last cells were absent from 3 lines (first from line 11), and were read as missing.",
+    )
+
+
+def test_a_named_header_settles_that_the_last_column_is_empty(tmp_path):
+    raw = read_table(as_source(written(tmp_path, "a,b,note\n1,2\n3,4\n"), ReadOptions(header=1)))
+    assert raw.frame.notna().sum().to_dict() == {"a": 2, "b": 2, "note": 0}
 
 
 def test_a_quote_may_follow_a_backslash(tmp_path):
@@ -164,12 +185,16 @@ def test_the_users_frame_is_left_as_it_was():
     [
         ("t.csv", "", "is empty"),
         ("t.csv", "a,b\n1,2\n1,2,3\n", "line 3: more cells than the header's 2"),
-        ("t.csv", "a,b\n1,2\n1\n", "line 3: fewer cells"),
+        ("t.csv", "a,b\n1,2\n1", "line 3: fewer cells.*cut off"),
+        ("t.csv", "a,b, kg\n1,2\n3,4\n", "line 2: fewer cells.*--header"),
+        ("t.csv", "a b c\n" + "1 2 3\n" * 9 + "1 3\n", "line 11: fewer cells.*not known which"),
+        ("t.csv", "a,b,c\n" + "1,2,x\n" * 9 + "1,x\n1,2,x\n", "line 11: fewer cells.*not known which"),
+        ("t.xls", "\n<HTML><table><tr><td>a,b</td></tr></table>", "is a web page"),
+        ("t.xls", '<meta charset="utf-8">\n<table>', "is a web page"),
         ("t.csv", 'a,b\n1,2\n"1,2\n1,2\n', "line 3: a quote is not closed"),
-        ("t.csv", "a,b\n1,2\nnote\n1,2\n", "line 3: fewer cells"),
         ("t.csv", "a\n1\n2\n", "starts with 'a'"),
         ("t.csv", b"%PDF-1.7\n", "does not hold a table"),
-        ("t.csv", "0,0,1\n1,0,1\n", "no header"),
+        ("t.csv", "0,0,1\n1,0,1\n", "no header.*--header 0"),
         ("t.rds", CSV, "R's own format"),
         ("t.jsonl", '{"a": 1}\n{"a": }\n', "line 2: it is not valid JSON"),
         ("t.json", "[1, 2]", "not a table"),
@@ -224,7 +249,7 @@ def test_a_named_encoding_is_obeyed(tmp_path):
         load_table(as_source(path, ReadOptions(encoding="utf8")))
 
 
-@pytest.mark.parametrize("flags", [{"encoding": "rot13"}, {"encoding": "windows"}, {"decimal": ";"}])
+@pytest.mark.parametrize("flags", [{"encoding": "rot13"}, {"encoding": "windows"}, {"decimal": ";"}, {"header": -1}])
 def test_a_flag_that_cannot_be_obeyed_is_refused(flags):
     with pytest.raises(InputError, match=next(iter(flags))):
         ReadOptions(**flags)

@@ -11,6 +11,8 @@ from causalweave import InputError
 from causalweave.options import ReadOptions
 from causalweave.output import as_csv
 from causalweave.table.load import load_table
+from causalweave.table.readers import delimited
+from causalweave.table.readers.files import read_table
 from causalweave.table.reading import as_source
 from causalweave.table.variables_file import read_declarations
 
@@ -69,6 +71,10 @@ LAYOUTS = {
     ),
     "notes": ([HEADER, *ROWS, [], ["Source: a survey"], ["(30 rows)"]], "2 lines below the table"),
     "joined files": ([HEADER, *ROWS[:9], HEADER, *ROWS[9:]], "header where it comes again"),
+    "joined files with titles and units": (
+        [["May"], HEADER, ["", "mg", "kg", ""], *ROWS[:20], [], ["June"], HEADER, ["", "mg", "kg", ""], *ROWS[20:]],
+        "2 lines beside it ('June')",
+    ),
 }
 
 
@@ -209,9 +215,76 @@ def test_a_survey_with_no_numbers_has_its_questions_as_descriptions(tmp_path):
 )
 def test_a_file_with_no_header_gets_a_warning(tmp_path, rows):
     (tmp_path / "t.csv").write_text(as_csv(rows))
-    assert "If the first line is data" in " ".join(load_table(tmp_path / "t.csv").notices)
+    assert "give --header 0" in " ".join(load_table(tmp_path / "t.csv").notices)
 
 
 def test_a_sheets_durations_are_seconds(tmp_path):
     path = workbook(tmp_path / "t.xlsx", data=[["dose", "wait"], *([x[2], timedelta(days=x[1])] for x in ROWS)])
     assert load_table(path).column("wait").values.tolist() == [86400 * row[1] for row in ROWS]
+
+
+def saved(folder, form, rows):
+    if form == "sheet":
+        return workbook(folder / "t.xlsx", data=rows)
+    (folder / "t.csv").write_text(as_csv(rows), "utf-8-sig")
+    return folder / "t.csv"
+
+
+@pytest.mark.parametrize("form", ["text", "sheet"])
+def test_the_flag_overrules_the_guess_at_the_header(tmp_path, form):
+    path = saved(tmp_path, form, [[], ["Site; of", "Leeds", "Operator", "AB"], HEADER, *ROWS])
+    assert "give --header" in " ".join(load_table(path).reading.notes)
+    assert_is_clean(table := load_table(as_source(path, ReadOptions(header=3))))
+    assert (table.reading.header, "1 line above" in " ".join(table.reading.notes)) == (3, True)
+    with pytest.raises(InputError, match="nothing on line 1"):
+        load_table(as_source(path, ReadOptions(header=1)))
+    far = saved(tmp_path, form, [*(["a", "b", "c", "d", at] for at in range(150)), HEADER, *ROWS])
+    assert_is_clean(load_table(as_source(far, ReadOptions(header=151))))
+
+
+@pytest.mark.parametrize("form", ["text", "sheet"])
+def test_a_table_with_no_header_gets_numbered_columns(tmp_path, form):
+    frame = read_table(as_source(saved(tmp_path, form, ROWS), ReadOptions(header=0))).frame
+    assert (list(frame.columns), frame.to_numpy().tolist()) == ([f"column_{at}" for at in (1, 2, 3, 4)], ROWS)
+
+
+@pytest.mark.parametrize("first", [["c", "maybe", "top", "no"], ["c", "maybe", "top", 7]])
+@pytest.mark.parametrize("distinct", [False, True])
+def test_text_with_an_unnamed_column_keeps_its_header(tmp_path, first, distinct):
+    rows = [[row[0] + "x" * at * distinct, "u" + "x" * at, "v" + "x" * at, row[3]] for at, row in enumerate(ROWS)]
+    raw = read_table(saved(tmp_path, "text", [["site", "", "remark", "smoker"], first, *rows]))
+    assert (raw.header, len(raw.frame), raw.reading.notes) == (["site", "remark", "smoker"], 31, ())
+
+
+@pytest.mark.parametrize("form", ["text", "bulk", "sheet"])
+@pytest.mark.parametrize(
+    "header", [["site", 2019, 2020], [2018, 2019, 2020], ["site", "kg", "kg"], [0.5, "site", "kg"]]
+)
+def test_a_repeated_header_is_found_whatever_its_names(tmp_path, monkeypatch, form, header):
+    monkeypatch.setattr(delimited, "SMALL", 0 if form == "bulk" else 10**6)
+    rows = [[at + 0.25, at % 7 + 0.25, at % 11 + 0.25] for at in range(120)]
+    raw = read_table(saved(tmp_path, form, [header, *rows[:110], header, *rows[110:]]))
+    assert raw.frame.dropna().to_numpy().tolist() == rows
+
+
+def test_a_second_header_in_another_order_is_refused(tmp_path):
+    rows = [row[::3] for row in ROWS]
+    with pytest.raises(InputError, match=r"second header among its rows \('smoker', 'site'\)"):
+        read_table(saved(tmp_path, "text", [["site", "smoker"], *rows, ["smoker", "site"], *rows]))
+
+
+@pytest.mark.parametrize("form", ["text", "sheet"])
+@pytest.mark.parametrize("last", [["P30"], ["P30", "", "", ""], ["2024-03-01", "", "", ""]])
+def test_a_last_row_with_only_an_id_or_a_date_is_named_when_skipped(tmp_path, form, last):
+    table = load_table(saved(tmp_path, form, [HEADER, *ROWS, last]))
+    assert f"Skipped 1 line below the table ({last[0]!r})." in table.reading.sentences()
+
+
+@pytest.mark.parametrize("form", ["text", "sheet"])
+@pytest.mark.parametrize(
+    "end",
+    [[["P30", 3.5, 70.5]], [[], ["P30", 3.5, 70.5]], [[""] * 4, ["P29", "lost", "", ""], ["P30", 3.5, 70.5, "no"]]],
+)
+def test_a_last_row_with_measurements_is_kept(tmp_path, form, end):
+    raw = read_table(as_source(saved(tmp_path, form, [HEADER, *ROWS, *end]), ReadOptions(missing="lost")))
+    assert raw.frame.iloc[-1].tolist()[:3] == ["P30", 3.5, 70.5]

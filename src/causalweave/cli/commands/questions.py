@@ -10,7 +10,7 @@ from causalweave.errors import InputError
 from causalweave.options import Options
 from causalweave.output import check_new
 
-_ABOUT_ROWS = ("sheet", "encoding", "decimal", "missing", "time", "group", "condition")
+_ABOUT_ROWS = ("sheet", "header", "encoding", "decimal", "missing", "time", "group", "condition")
 _ABOUT_TABLE = ("variables", "context", "knowledge", "score", *_ABOUT_ROWS, "lags", "interventions", "seed")
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 from causalweave.table import limits
 from causalweave.table.chunked import chunks
 from causalweave.table.readers.archives import unpacked
-from causalweave.table.readers.delimited import SEPARATORS, Layout, as_frame, read_blocks
+from causalweave.table.readers.delimited import SEPARATORS, as_frame, read_blocks
 from causalweave.table.readers.files import as_values
+from causalweave.table.readers.lines import Layout
 from causalweave.table.readers.summary_rows import without_footer, without_repeated_headers
 from causalweave.table.readers.text_file import TextFile
 from causalweave.table.reading import Findings
@@ -37,7 +38,8 @@ def read_frames(
     blocks = file.blocks(layout.lines_above, chunks.CHUNK_CELLS * _BYTES_PER_CELL)
     try:
         for columns, last in read_blocks(blocks, layout, findings, numbers=not verbatim):
-            frame = without_repeated_headers(as_frame(columns, layout)[list(filter(None, layout.names))], findings)
+            frame = as_frame(columns, layout)[list(filter(None, layout.names))]
+            frame = without_repeated_headers(frame, layout.origin, findings)
             frame = without_footer(frame, findings) if last else frame
             yield as_values(frame, layout.origin, findings, verbatim=verbatim)
     except MemoryError:

@@ -1,11 +1,9 @@
 """Reads CSV, TSV and other delimited text. `bulk` reads a large block of it faster, if that is well formed."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,8 @@ import pandas as pd
 from causalweave.errors import InputError
 from causalweave.table import limits
 from causalweave.table.readers.bulk import BulkParser
-from causalweave.table.readers.layout import TOP_ROWS, HeaderTest, find_heading, is_comment, is_number, note_skipped
+from causalweave.table.readers.layout import TOP_ROWS, HeaderTest, find_heading, note_skipped, settle_header
+from causalweave.table.readers.lines import WRAPPED, Layout, LineParser, row_reader
 from causalweave.table.readers.text_file import FORMATS, TextFile
 from causalweave.table.reading import Findings
 
@@ -25,24 +24,11 @@ SMALL = 50_000
 _BLOCK, _BLOCK_PER_COLUMN = 2**24, 2**16
 """A wide file gets larger blocks, since each column of each block has a fixed cost."""
 _STATED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\s*')
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the first lines of a file say about the rest."""
-
-    origin: str
-    separator: str
-    names: list[str]
-    lines_above: int
-    """The lines before the first row of data."""
-    first_rows: list[list[str]]
-    records: bool
-    """Whether a line may stop short, as in a file that was typed by hand."""
-    row_names: bool
-    """Whether the first cell of each row is its name, for which `names` has a blank."""
-    backslashes: bool
-    """Whether a quote within a cell follows a backslash, as R and MySQL write it, and is not doubled."""
+_MARKUP = re.compile(r"(?i)\s*(<(\?xml|!doctype|!--|html|head|meta|style|body|div|table)(?!\w)|MIME-Version:)")
+_WHOLE_LINE = re.compile(r'"((?:[^"]|"")*+)"\n?')
+_QUOTED_CELL = re.compile(r'^"""|[\t;,|]""')
+_FORMULA = re.compile(r'(?<![^\t;,|\n])(?:=("[^"\n]*")|"="("[^"\n]*")"")(?![^\t;,|\n])')
+"""A cell such as ="007", by which an export stops a spreadsheet from dropping the zeros."""
 
 
 def read_delimited(
@@ -77,15 +63,26 @@ def _as_objects(numbers: Any) -> Any:
 def find_layout(
     file: TextFile, findings: Findings, records: HeaderTest | None = None, fewest_columns: int = 2
 ) -> Layout:
-    origin, top = str(file.path), file.first_lines(TOP_ROWS)
-    if top and ("\0" in top[0] or top[0].startswith(("%PDF", "{\\rtf", "<?xml", "<html", "<!DOCTYPE", "<table"))):
+    origin, top = str(file.path), file.first_lines(TOP_ROWS + (findings.named_header or 0))
+    if _MARKUP.match(next(filter(str.strip, top), "")):
+        raise InputError(
+            f"{origin} is a web page (HTML) or XML, as some systems export under the name .xls. That is not read. "
+            "Open it in a spreadsheet program, and save it as xlsx or CSV."
+        )
+    if top and ("\0" in top[0] or top[0].startswith(("%PDF", "{\\rtf"))):
         raise InputError(f"{origin} does not hold a table as text. Give {FORMATS}.")
     stated = _STATED.fullmatch(top[0]) if top else None
     top = ["\n", *top[1:]] if stated else top
+    settle_header((re.split('[\t;,|"]', line) for line in top), findings)
+    if findings.header:  # The lines above it must not decide the separator, or leave a quote open.
+        above = top[: findings.header - 1]
+        note_skipped(findings, [[line.strip("\t;,| \n")] for line in above], "above the header")
+        top = ["\n"] * len(above) + top[len(above) :]
+    top, wrapped = _unwrapped([_without_formulas(line, findings) for line in top], findings, fewest_columns)
     findings.separator = separator = stated[1] if stated else _separator(top, spaces=fewest_columns > 1 and not records)
     if backslashes := '\\"' in "".join(top) and not _quotes_fit(top, separator):
         top = [line.replace('\\"', '""') for line in top]
-    reader = _reader(top, separator, strict=False)
+    reader = row_reader(top, separator, strict=False)
     ends, rows = [], []
     for row in reader:
         ends.append(reader.line_num)
@@ -94,7 +91,7 @@ def find_layout(
     if len(names) < fewest_columns:
         raise InputError(
             f"{origin} starts with {names[0][:60]!r}, not with several column names. "
-            "Cells must be separated by commas, semicolons, tabs, bars or spaces."
+            "Cells must be separated by commas, semicolons, tabs, bars or spaces. Below a title, give --header LINE."
         )
     if len(names) > limits.MOST_CELLS_IN_A_LINE or sum(map(bool, names)) > limits.MOST_COLUMNS:
         raise limits.too_wide(origin, len(names))
@@ -105,7 +102,27 @@ def find_layout(
         names = ["", *names]
         findings.notes.append("The rows have one cell more than the header, so the first was taken for the row's name.")
     first_rows = [row for row in body if len(row) == len(names)]
-    return Layout(origin, separator, names, ends[first_row - 1], first_rows, bool(records), row_names, backslashes)
+    lines_above = [0, *ends][first_row]
+    return Layout(origin, separator, names, lines_above, first_rows, bool(records), row_names, backslashes, wrapped)
+
+
+def _without_formulas(text: str, findings: Findings) -> str:
+    if "=" in text and '="' in text and (plain := _FORMULA.sub(r"\1\2", text)) != text:
+        findings.notes.append('Cells such as ="45" were read as what stands between the quotes.')
+        return plain
+    return text
+
+
+def _unwrapped(top: list[str], findings: Findings, fewest_columns: int) -> tuple[list[str], bool]:
+    """Without the quotes around whole lines, and whether most had them.
+
+    Excel adds them after it has read a file into one column: to every line, or only to those with a quoted cell.
+    """
+    whole = {at: x[1] for at, line in enumerate(top) if (x := _WHOLE_LINE.fullmatch(line)) and {*x[1]} & {*SEPARATORS}}
+    most = 2 * len(whole) > sum(map(bool, map(str.strip, top))) and (fewest_columns > 1 or 0 in whole)
+    inner = {at: text.replace('""', '"') + "\n" for at, text in whole.items() if most or _QUOTED_CELL.search(top[at])}
+    findings.notes += [WRAPPED] * bool(inner)
+    return [inner.get(at, line) for at, line in enumerate(top)], most
 
 
 def _fitted(names: list[str], width: int, separator: str) -> list[str]:
@@ -125,7 +142,7 @@ def _separator(top: list[str], spaces: bool) -> str:
     """The one that splits the most lines, and splits them alike, with no quote left inside a cell."""
 
     def merit(separator: str) -> float:
-        rows = [row for row in _reader(top, separator, strict=False) if len(row) > 1]
+        rows = [row for row in row_reader(top, separator, strict=False) if len(row) > 1]
         alike = max(Counter(map(len, rows)).values(), default=0)
         return (len(rows) + alike) / (1 if _quotes_fit(top, separator) else 3) - sum(
             '"' in "".join(row) for row in rows
@@ -140,86 +157,30 @@ def _separator(top: list[str], spaces: bool) -> str:
 
 def _quotes_fit(top: list[str], separator: str) -> bool:
     """The lines may end within a quoted cell."""
-    reader = _reader([*top, "\n"], separator, strict=True)
+    reader = row_reader([*top, "\n"], separator, strict=True)
     try:
         return all(row is not None for row in reader)
     except csv.Error:
         return reader.line_num > len(top)
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
-    """Spaces around a quoted cell are allowed."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LONGEST_LINE))
-    quoted = re.compile(rf'((?:^|(?<={re.escape(separator)})) *"(?:[^"]|"")*+") *')
-    if separator == " ":
-        lines = (line.strip(" \n") + "\n" for line in lines)
-    else:
-        lines = (quoted.sub(r"\1", line) if '" ' in line else line for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
 def read_blocks(
     blocks: Iterable[tuple[str, int, bool]], layout: Layout, findings: Findings, numbers: bool
 ) -> Iterator[tuple[list[Any], bool]]:
     """An array for each column of each block, and whether that is the last."""
-    parser, width = None, len(layout.names)
-    regular = not layout.records and width > 1 and layout.separator != " "
+    parser, by_line, width = None, LineParser(layout, findings), len(layout.names)
+    regular = not layout.records and width > 1 and layout.separator != " " and not layout.wrapped
     for block, above, last in blocks:
         columns, block = None, block.replace('\\"', '""') if layout.backslashes else block
+        block = _without_formulas(block, findings)
         if regular and len(block) > SMALL:
             parser = parser or BulkParser.of(layout.separator, layout.names, layout.first_rows, numbers, findings)
             columns = parser.columns(block, findings)
+            by_line.full |= columns is not None
         if columns is None:
-            cells = np.array([*_cells(io.StringIO(block), layout, findings, above, last)], object).reshape(-1, width)
+            cells = np.array([*by_line.rows(block, above, last)], object).reshape(-1, width)
             cells[cells == ""] = None
             columns = list(cells.T)
+        if last:
+            by_line.note_short_lines()
         yield columns, last
-
-
-def _cells(
-    lines: Iterable[str], layout: Layout, findings: Findings, lines_above: int, last: bool
-) -> Iterator[list[str]]:
-    """Each row's cells. A line of another length is refused, unless it is a comment or a note below the table."""
-    reader, width = _reader(lines, layout.separator, strict=True), len(layout.names)
-    line, count, after_blank = lines_above + 1, 0, False
-    comments, notes, fault = [], [], None
-
-    def refusal(reason: str) -> InputError:
-        return InputError(f"{layout.origin}, line {line}: {reason}")
-
-    try:
-        for row in reader:
-            if (
-                len(row) != width
-                and not any(map(str.strip, row[width:]))
-                and (len(row) > width or layout.records or width == 1)
-            ):
-                row = (row + [""] * width)[:width] if any(row) or width == 1 else row
-            if len(row) == width:
-                if fault and any(row):
-                    raise fault
-                if layout.records and (count := count + width) > limits.MOST_RECORD_CELLS:
-                    raise limits.too_many_records(layout.origin)
-                after_blank = not any(row)
-                yield row
-            elif not any(map(str.strip, row)):
-                after_blank = True
-            elif is_comment(row):
-                comments.append(row)
-            else:
-                fault = fault or refusal(_misfit(len(row), width, layout.separator))
-                is_note = len(row) < width and (after_blank or len(row) == 1) and not is_number(row[0])
-                if not (last and is_note):
-                    raise fault
-                notes.append(row)
-            line = lines_above + reader.line_num + 1
-    except csv.Error:
-        raise refusal('a quote is not closed. Close it, and write a quote within a cell as "".') from None
-    note_skipped(findings, comments, "of comment")
-    note_skipped(findings, notes, "below the table")
-
-
-def _misfit(cells: int, width: int, separator: str) -> str:
-    if cells > width:
-        return f"more cells than the header's {width}. A cell that holds {separator!r} needs quotes around it."
-    return f"fewer cells than the header's {width}, so it is not known which are missing. The line may be cut short."

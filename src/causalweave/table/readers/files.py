@@ -47,13 +47,15 @@ def read_table(data: Any, *, row_by_row: bool = False, verbatim: Collection[str]
     frame, origin, laid_out = _cells(findings, None, 1 if row_by_row else 2, not row_by_row)
     tidy = laid_out and not row_by_row
     if tidy:
-        frame = without_footer(without_repeated_headers(frame, findings), findings)
+        frame = without_footer(without_repeated_headers(frame, origin, findings), findings)
     verbatim = {*verbatim, *respellings(verbatim, frame.columns).values()}
     frame = as_values(frame, origin, findings, not row_by_row, verbatim)
     frame = without_sums(frame, findings) if tidy else frame
     note_unused_codes(findings)
     if findings.source.given.sheet is not None and findings.sheet is None:
         findings.notes.append("The table has no sheets, so --sheet was not used.")
+    if findings.source.given.header is not None and findings.header is None:
+        findings.notes.append("The table is not text or a sheet, so --header was not used.")
     return RawTable(frame, origin, findings.reading(), findings.descriptions)
 
 
@@ -196,6 +198,6 @@ def _without_margins(frame: pd.DataFrame, origin: str) -> pd.DataFrame:
     if header.count("") >= max(2, len(header) / 2):
         raise InputError(
             f"{origin}: no row above the data names most columns. The fullest ({listing(filter(None, header))}) "
-            f"leaves {header.count('')} of {len(header)} unnamed, and every variable needs a name."
+            f"leaves {header.count('')} of {len(header)} unnamed. {layout.NAME_THE_HEADER}"
         )
     return frame

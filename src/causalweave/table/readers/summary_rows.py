@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import product
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from causalweave.arrays import Floats
+from causalweave.errors import InputError, listing
 from causalweave.table.limits import FEWEST_ROWS
 from causalweave.table.non_data_rows import is_totals_label, repeated_headers
 from causalweave.table.readers.layout import is_number, is_word, note_skipped
@@ -25,10 +27,36 @@ _NAMES_A_TOTAL = re.compile(rf"(?i)\b({_TOTAL})\b|{_TOTAL_IN_CJK}")
 _LAST_ROWS, _COLUMNS_CHECKED, _LABELS_CHECKED = 30, 8, 1000
 
 
-def without_repeated_headers(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
-    if rows := repeated_headers(frame):
+def without_repeated_headers(frame: pd.DataFrame, origin: str, findings: Findings) -> pd.DataFrame:
+    """With each goes what came with it when exports were joined: titles above, and units or questions below."""
+    if rows := repeated_headers(frame, findings.written_names):
         findings.notes.append("Skipped the header where it comes again among the rows.")
-    return _emptied(frame, rows)
+    beside: dict[int, list[str]] = {}
+    for row, step in product(rows, (-1, 1)):
+        while 0 <= (row := row + step) < len(frame):
+            if cells := [str(cell).strip() for cell in _filled(frame.iloc[row]).values()]:
+                is_title = step < 0 and len(cells) == 1 and bool(cells[0]) and is_word(cells[0])
+                if not is_title and len(cells) != findings.around_header.get(cells[0].removeprefix("\ufeff")):
+                    break
+                beside[row] = cells
+    note_skipped(findings, list(beside.values()), "beside it")
+    frame = _emptied(frame, [*rows, *beside])
+    _refuse_another_header(frame, origin)
+    return frame
+
+
+def _refuse_another_header(frame: pd.DataFrame, origin: str) -> None:
+    """A row that has most of the names, in columns that hold them nowhere else, starts an export with other columns."""
+    names = set(filter(None, frame.columns))
+    if len(names) < 2 or any(kind.kind != "O" for kind in frame.dtypes):
+        return
+    for row in np.flatnonzero(frame.iloc[:, 0].isin(names))[:_COLUMNS_CHECKED]:
+        named = {at: cell for at, cell in _filled(frame.iloc[row]).items() if cell in names}
+        if 2 * len(set(named.values())) > len(names) and all(_is_lone_word(frame, *x) for x in named.items()):
+            raise InputError(
+                f"{origin} has a second header among its rows ({listing(map(str, frame.iloc[row].dropna()))}), with "
+                "other names or another order, so the rows below it do not fit the first. Give each part by itself."
+            )
 
 
 def _emptied(frame: pd.DataFrame, rows: Sequence[int]) -> pd.DataFrame:
@@ -57,14 +85,15 @@ def _filled(row: Iterable[object]) -> dict[int, object]:
 
 
 def _without_second_table(frame: pd.DataFrame, findings: Findings) -> pd.DataFrame:
-    """Without a short one that has a gap above it and a header of its own, such as a summary by group."""
+    """Without a short one that has a gap above it and a header over each of its columns, such as a summary."""
     start = len(frame) - min(_LAST_ROWS, len(frame) // 4)
     rows, gap = list(map(_filled, frame.iloc[start:].to_numpy(object))), None
     for at, cells in enumerate(rows):
         if not cells and gap is None:
             gap = at
         elif len(cells) > 1:
-            if gap is not None and _has_words_for_numbers(frame, start + at, cells):
+            heads = {*next(filter(None, rows[at + 1 :]), {})} <= {*cells, min(cells) - 1}
+            if gap is not None and heads and _has_words_for_numbers(frame, start + at, cells):
                 note_skipped(findings, [list(map(str, row.values())) for row in rows[gap:]], "below the table")
                 return frame.iloc[: start + gap]
             gap = None

@@ -79,7 +79,7 @@ class TextFile:
                 if (total := total + len(block)) > most:
                     raise too_large(self.path)
                 self._check_lengths(block, above)
-                yield block, above, last
+                yield block if above else block.removeprefix("\ufeff"), above, last
                 if last:
                     return
                 above += block.count("\n")

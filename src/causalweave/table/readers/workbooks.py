@@ -13,7 +13,7 @@ import pandas as pd
 from causalweave.errors import InputError
 from causalweave.table import limits
 from causalweave.table.readers.archives import chosen_part
-from causalweave.table.readers.layout import TOP_ROWS, HeaderTest, find_heading
+from causalweave.table.readers.layout import TOP_ROWS, HeaderTest, find_heading, settle_header
 from causalweave.table.reading import Findings
 
 _SAVE = "Delete any stray cells far from the table, or save its sheet as CSV."
@@ -41,7 +41,10 @@ def read_workbook(path: Path, findings: Findings, records: HeaderTest | None) ->
         raise InputError(f"{path} could not be read as a workbook ({error}). Save it again as xlsx.") from None
     findings.sheet = name
     findings.notes.append(f"The sheet {name!r} was read.")
-    names, _, first_row = find_heading(_as_text(rows[:TOP_ROWS]), str(path), findings, records)
+    line = findings.named_header or 0
+    rows = [[None] * sheet.width] * min(line, (sheet.start or (0, 0))[0]) + rows  # calamine drops empty first rows
+    settle_header(top := _as_text(rows[: TOP_ROWS + line]), findings)
+    names, _, first_row = find_heading(top, str(path), findings, records)
     return pd.DataFrame(rows[first_row:], columns=names, dtype=object)
 
 
