@@ -12,7 +12,7 @@ from pathlib import Path
 
 import contestants
 
-MOST_CALLS, WINDOW_SECONDS = 25, 1
+MOST_CALLS, WINDOW_SECONDS = 25, 2
 
 
 def race(contestant, task, frame, limit):

@@ -14,7 +14,7 @@ from sections.racing import machine, race
 from sections.setting import require
 from sections.speed import cell, entry
 
-LIMIT_SECONDS = 120
+LIMIT_SECONDS = 75
 SPARSE = [(100, 1_000), (100, 10_000), (120, 60), (120, 1_000), (300, 1_000), (1_000, 1_000), (1_000, 10_000)]
 DENSE = [(100, 5), (120, 4)]
 """Columns and factors."""
@@ -26,12 +26,18 @@ def blocks(setting):
     require("peers", "andrey", "flopsearch")
     rows = []
     for columns, size in setting.sized(SPARSE, [(20, 500)]):
-        found = (entry(setting, x, task, f"random-{columns}", size, LIMIT_SECONDS) for x, task in CONTESTANTS.items())
-        rows.append([f"{columns:,} by {size:,}", *(cell(x, LIMIT_SECONDS) for x in found)])
+        cells = (_sparse_cell(setting, x, task, columns, size) for x, task in CONTESTANTS.items())
+        rows.append([f"{columns:,} by {size:,}", *cells])
     for columns, factors in setting.sized(DENSE, [(20, 2)]):
         cells = (_dense_cell(setting, x, task, columns, factors) for x, task in CONTESTANTS.items())
         rows.append([f"{columns} by {DENSE_ROWS:,}, {factors} factors", *cells])
     return {"wide": table(["columns by rows", "weave", "andrey BOSS", "flopsearch"], rows)}
+
+
+def _sparse_cell(setting, contestant, task, columns, rows):
+    if contestant == "flopsearch" and rows <= columns:
+        return "needs more rows"
+    return cell(entry(setting, contestant, task, f"random-{columns}", rows, LIMIT_SECONDS), LIMIT_SECONDS)
 
 
 def _dense_cell(setting, contestant, task, columns, factors):

@@ -6,12 +6,13 @@ Each search screens all columns by one matrix product on a sample of the rows, a
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from causalweave.arrays import Bools, Floats, Ints
+from causalweave.parallel import thread_map
 from causalweave.spelling import name_words
 from causalweave.stats.transforms import standardised
 from causalweave.table.rows import on_rows, spread_runs
@@ -53,7 +54,8 @@ def find_formulas(sample: Sequence[Column], skipped: Collection[int]) -> list[Fo
     measured = {at: x for at, x in measured.items() if at not in {copy.column for copy in copies}}
     binary = {at: np.where(x.present, x.values, np.nan) for at, x in columns.items() if len(x.variable.categories) == 2}
     logs = {at: np.log(np.abs(np.where(x == 0, np.nan, x))) for at, x in measured.items() if np.mean(x == 0) < 0.1}
-    relations = [*_relations("sum", measured | binary), *_relations("product", logs)]
+    searches = _relations("sum", measured | binary), _relations("product", logs)
+    relations = chain.from_iterable(thread_map(list, searches))
     found: list[Formula] = []
     for relation in sorted(relations, key=lambda x: (len(x.weights), x.left)):
         known, members = [{x.column, *x.terms} for x in found], set(relation.weights)

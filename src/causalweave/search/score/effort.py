@@ -31,7 +31,11 @@ class Effort:
 
     def explored_per_round(self, variables: int) -> int:
         """The families whose neighbours are scored in one round. Each costs more as the table gets wider."""
-        return int(self.scale * max(60_000 // variables, 2 * variables))
+        return int(self.scale * max(60_000 // variables, 6 * variables))
+
+    def explored_per_pilot(self, variables: int) -> int:
+        """The same, after one of the sampler's pilot runs."""
+        return int(self.scale * max(120_000 // variables, 4 * variables))
 
     def lookups(self, variables: int) -> int:
         """The families and positions that one search over orders may look at."""

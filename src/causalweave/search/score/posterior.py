@@ -22,8 +22,6 @@ _FEW_FAMILIES = 128
 """With no more families than this for each variable, the chains choose among them all."""
 _UNLIKELY, _MISSED = 1e-3, 0.05
 """A family is kept if some redraw gave it the first probability. To lose one with the second is to be cut short."""
-_PILOT_ROUNDS = 2
-"""After a pilot run, as many families are explored as in this many rounds of the search."""
 _BLOCK = 10
 """The most graphs that a chain draws in one task, so that progress moves and Ctrl-C is heard."""
 _SEEN = 3
@@ -86,7 +84,7 @@ def sample_posterior(
         seen += families.arrow_counts(graphs)
         drawn, times = np.unique(families.ids[graphs], return_counts=True)
         commonest = drawn[np.argsort(-times, kind="stable")[: (times >= 2).sum()]]
-        fresh = commonest[~np.isin(commonest, visited)][: _PILOT_ROUNDS * effort.explored_per_round(count)]
+        fresh = commonest[~np.isin(commonest, visited)][: effort.explored_per_pilot(count)]
         store.cut_short |= not store.explore(fresh, most_stored, chains.report)
         visited = np.union1d(visited, fresh)
     graphs, paired = chains.run(families, pairs, effort.draws)
