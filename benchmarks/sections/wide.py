@@ -35,7 +35,7 @@ def blocks(setting):
 
 
 def _sparse_cell(setting, contestant, task, columns, rows):
-    if contestant == "flopsearch" and rows <= columns:
+    if contestant == "flopsearch" and rows < columns:
         return "needs more rows"
     return cell(entry(setting, contestant, task, f"random-{columns}", rows, LIMIT_SECONDS), LIMIT_SECONDS)
 
