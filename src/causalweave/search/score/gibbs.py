@@ -35,13 +35,9 @@ class GibbsTarget(NamedTuple):
         factors, max_factors = np.ones(len(decay)), np.ones(len(successors))
         return cls(families.starts, families.parents, families.scores, decay, factors, max_factors, successors)
 
-    def weighted(self, log_weights: Floats) -> "GibbsTarget":
-        """This distribution, with the log-weight [a, b] on each edge a → b."""
-        factors = np.exp(
-            sum_over_parents(
-                self.parents, np.repeat(np.arange(len(self.max_factors)), np.diff(self.starts)), log_weights
-            )
-        )
+    def weighted(self, log_weights: Floats, children: Ints) -> "GibbsTarget":
+        """This distribution, with the log-weight [a, b] on each edge a → b. `children` is each family's child."""
+        factors = np.exp(sum_over_parents(self.parents, children, log_weights))
         return self._replace(factors=factors, max_factors=np.maximum.reduceat(factors, self.starts[:-1]))
 
 

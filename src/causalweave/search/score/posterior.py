@@ -153,14 +153,14 @@ class _Chains:
         self, target: GibbsTarget, families: Families, pairs: Ints, draws: int, chances: Floats
     ) -> tuple[Ints, Floats]:
         effort, count = self._store.effort, self._states.shape[1]
-        sweeps = effort.sweeps(len(pairs) + count, len(families.ids) / count)
+        sweeps, children = effort.sweeps(len(pairs) + count, len(families.ids) / count), families.children
 
         def advance(chain: tuple[Ints, np.random.Generator]) -> tuple[Ints, Floats, Floats]:
             (graph, rng), weighted = chain, target
             graphs, paired, own = np.empty((draws, count), np.int64), np.zeros(pairs.shape), np.zeros(len(chances))
             for draw in range(draws):
                 if self._reweigh is not None:
-                    weighted = target.weighted(self._reweigh(families.arrows(graph), rng))
+                    weighted = target.weighted(self._reweigh(families.arrows(graph), rng), children)
                 sweep(weighted, graph, pairs, sweeps, paired, own, rng)
                 graphs[draw] = graph
             return graphs, paired / sweeps, own
